@@ -1,0 +1,1 @@
+"""Seeded scripts that draw the sample dataset and train its two detectors."""
