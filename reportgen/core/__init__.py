@@ -1,0 +1,1 @@
+"""Frozen values, errors and resampling: what every other layer shares."""

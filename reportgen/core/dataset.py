@@ -1,0 +1,98 @@
+"""Samples and their labels, whatever file layout they came from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from reportgen.core.findings import Finding
+
+Indices = NDArray[np.integer]
+Mask = NDArray[np.bool_]
+Floats = NDArray[np.floating]
+
+SPLITS = ("train", "val", "test")
+UNSPLIT = "all"
+
+SAMPLE_SCHEMA = pl.Schema(
+    {
+        "key": pl.String,  # unique: the path below the image folder, after "split/" where names repeat; a table's row
+        "split": pl.String,  # one of SPLITS, another name that the dataset uses, or UNSPLIT
+        "labelled": pl.Boolean,  # false where labels are unknown, which differs from "no objects"
+        "path": pl.String,  # the image file, null when there is none; never written to a report
+        "width": pl.Int32,  # in the orientation that the labels use; null when unknown
+        "height": pl.Int32,
+        "id": pl.String,  # the annotation file's own id (COCO's image id), else null
+        "position": pl.Int32,  # row in a bare array: the order of the annotation file's images, else of sorted paths
+        "group": pl.String,  # the video or scene that the dataset itself names, else null
+    }
+)
+
+# One row per object, in file order within a sample. Boxes are pixels from the top left, as in COCO.
+OBJECT_SCHEMA = pl.Schema(
+    {
+        "sample": pl.Int32,
+        "label": pl.Int32,
+        "x": pl.Float64,
+        "y": pl.Float64,
+        "width": pl.Float64,
+        "height": pl.Float64,
+        "area": pl.Float64,  # the file's own, else the mask's, else the box's
+        "crowd": pl.Boolean,
+        "difficult": pl.Boolean,
+    }
+)
+# Further columns of objects, labelled or predicted, present only where the source has them.
+OUTLINE_SCHEMA = pl.Schema(
+    {
+        "segmentation": pl.String(),  # COCO's field as JSON text: polygons in pixels, or run lengths
+        "corners": pl.Array(pl.Float64, 8),  # a rotated box: x1, y1, ... x4, y4 in pixels
+    }
+)
+CLASS_SCHEMA = pl.Schema({"sample": pl.Int32, "label": pl.Int32})  # several rows a sample when multi-label
+VALUE_SCHEMA = pl.Schema({"sample": pl.Int32, "value": pl.Float64})
+MASK_SCHEMA = pl.Schema({"sample": pl.Int32, "mask": pl.String})  # the mask's file
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dataset:
+    """Samples are sorted by key (a table's by row), and `sample` everywhere is a row number of `samples`."""
+
+    name: str
+    layout: str
+    task: str  # the task that these labels call for
+    samples: pl.DataFrame  # SAMPLE_SCHEMA
+    labels: pl.DataFrame  # one of the label schemas above, sorted by sample
+    classes: tuple[str, ...] = ()
+    class_ids: tuple[int | str, ...] = ()  # the files' own id of each class
+    parents: Mapping[str, str] = field(default_factory=dict)  # the class hierarchy
+    ignored_classes: tuple[str, ...] = ()  # regions that count neither as missed nor as false
+    colours: Mapping[tuple[int, int, int], int] = field(default_factory=dict)  # class of each colour in RGB masks
+    metadata: pl.DataFrame = field(default_factory=pl.DataFrame)  # a row per sample, or no columns
+    features: pl.DataFrame = field(default_factory=pl.DataFrame)  # a table's model inputs, a row per sample
+    files: tuple[Path, ...] = ()  # label files that were read, which no output may replace
+    notes: tuple[str, ...] = ()  # repairs and skipped shapes, with counts, for the page
+    findings: tuple[Finding, ...] = ()
+
+    def __len__(self) -> int:
+        return self.samples.height
+
+    def keys(self, samples: Indices | list[int]) -> tuple[str, ...]:
+        return tuple(self.samples["key"].gather(samples))
+
+    @property
+    def splits(self) -> tuple[str, ...]:
+        """Split names: train, val and test first."""
+        present = set(self.samples["split"].unique())
+        return (*(split for split in SPLITS if split in present), *sorted(present - set(SPLITS)))
+
+    def in_split(self, split: str) -> Mask:
+        """The samples of a split; UNSPLIT means every sample."""
+        return np.ones(len(self), bool) if split == UNSPLIT else (self.samples["split"] == split).to_numpy()
+
+    @property
+    def has_images(self) -> bool:
+        return self.samples["path"].null_count() < len(self)

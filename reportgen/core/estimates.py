@@ -1,0 +1,31 @@
+"""Metrics and their measured values."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from reportgen.core.wording import Unit
+
+Verdict = Literal["better", "worse", "same", "unclear", "mixed"]
+
+
+class Estimate(Struct, frozen=True):
+    """A value and its 95% interval. None means undefined."""
+
+    value: float | None
+    low: float | None = None
+    high: float | None = None
+
+
+class Metric(Struct, frozen=True):
+    """What a task declares about one of its metrics."""
+
+    id: str
+    label: str
+    meaning: str = ""  # for a reader who is no specialist
+    unit: Unit = "fraction"
+    higher_is_better: bool = True
+    margin: float = 0.005  # the smallest change that matters
+    relative_margin: bool = False  # the margin is a share of the old value
+    bounds: tuple[float, float] = (0.0, 1.0)
+    follows_threshold: bool = False  # trades off against another metric as the threshold moves

@@ -1,0 +1,10 @@
+"""Sizes past which input is refused. Each is well above what real evaluations bring."""
+
+MAX_IMAGE_PIXELS = 250_000_000  # decoded whole
+MAX_SCENE_PIXELS = 10_000_000_000  # read window by window, with --tile
+MAX_FILE_BYTES = 4 * 1024**3  # annotations, predictions, tables
+MAX_SMALL_FILE_BYTES = 64 * 1024**2  # YAML, TOML and one image's labels
+MAX_NESTING = 64
+MAX_CLASSES = 50_000
+MAX_REPORT_BYTES = 1024**3
+MAX_UNPACKED_REPORT_BYTES = 2 * 1024**3

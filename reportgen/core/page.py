@@ -1,0 +1,103 @@
+"""A whole page, as data: what `evaluate`, `diff`, `variants` and `history` all hand to `render`."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from reportgen.core.estimates import Verdict
+from reportgen.core.findings import Finding
+from reportgen.core.sections import Figure, Region, Section, Value
+from reportgen.core.wording import Unit
+
+
+class SampleColumn(Value, frozen=True):
+    """A map overlay, a filter, and a column of the per-sample table.
+
+    number: `values` holds a number per sample.
+    category: `codes` holds an index into `levels` per sample, or -1 for a blank; `colours` may fix their colours.
+    A binned number has both, and is coloured by its values and selected by its levels.
+    tags: a sample has any number of `levels`, and `members` lists the samples of each.
+    """
+
+    name: str
+    kind: Literal["number", "category", "tags"]
+    source: str  # heading in menus: Dataset, Model, Metadata, Image, Estimated
+    values: tuple[float | None, ...] = ()
+    unit: Unit = "number"
+    levels: tuple[str, ...] = ()
+    codes: tuple[int, ...] = ()
+    colours: tuple[str, ...] = ()  # "#rrggbb" per level
+    members: tuple[tuple[int, ...], ...] = ()
+
+
+class SampleTable(Value, frozen=True):
+    keys: tuple[str, ...] = ()
+    columns: tuple[SampleColumn, ...] = ()
+    noun: str = "image"
+    order_by: str = ""  # the number column whose largest values are the worst samples
+
+
+class Check(Struct, frozen=True):
+    """One release rule, with expected beside found."""
+
+    rule: str
+    expected: str
+    found: str
+    passed: bool
+
+
+class Page(Value, frozen=True, kw_only=True):
+    kind: Literal["report", "diff", "variants", "history"]
+    title: str
+    subtitle: str = ""
+    lead: str  # the summary in one sentence
+    verdict: Verdict | None = None
+    preface: tuple[str, ...] = ()  # shown before the lead: what else differs between the things compared
+    caveats: tuple[str, ...] = ()  # shown beside the headline figures
+    figures: tuple[Figure, ...] = ()
+    checks: tuple[Check, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    sections: tuple[Section, ...] = ()
+    skipped: tuple[tuple[str, str], ...] = ()  # analyses that did not run, and why
+    classes: tuple[str, ...] = ()  # most frequent first, which is the order that colours are handed out in
+    samples: SampleTable = SampleTable()
+    notes: str = ""  # the team's own text
+    logo: str = ""  # a data: URL
+
+
+class Shape(Struct, frozen=True, array_like=True, omit_defaults=True):
+    """A label or a prediction, to draw over a picture.
+
+    At threshold t, a prediction shows if it has no score or `score` >= t, and is false unless `matched`.
+    A label is found if it is `matched` and has no score or `score` >= t (the score is that of its match).
+    """
+
+    role: Literal["label", "prediction"]
+    name: str
+    points: tuple[float, ...]  # none: a caption; four: x, y, width, height; more: a polygon's x1, y1, x2, y2, ...
+    score: float | None = None
+    matched: bool | None = None  # None: not evaluated, or ignored
+    error: str = ""  # the kind of error, such as "wrong class"
+
+
+class Picture(Value, frozen=True):
+    """Clean pixels: a whole image, a thumbnail of it, or a crop at native resolution."""
+
+    sample: int
+    region: Region  # the part of the image that it shows
+    width_px: int
+    data: bytes  # WebP or JPEG
+
+
+class Drawing(Value, frozen=True):
+    sample: int
+    size: tuple[int, int]  # the image's width and height
+    shapes: tuple[Shape, ...]
+    layer: str = ""
+
+
+class Album(Value, frozen=True):
+    """What the size budget had room for. A page's scripts lay it into galleries, the explorer and the map."""
+
+    pictures: tuple[Picture, ...] = ()
+    drawings: tuple[Drawing, ...] = ()

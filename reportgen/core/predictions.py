@@ -1,0 +1,62 @@
+"""What a model said about a dataset's samples."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from reportgen.core.dataset import Floats, Mask
+from reportgen.core.findings import Finding
+
+# In the source's order within a sample. Columns of OUTLINE_SCHEMA may follow.
+DETECTION_SCHEMA = pl.Schema(
+    {
+        "sample": pl.Int32,
+        "label": pl.Int32,
+        "score": pl.Float64,
+        "x": pl.Float64,
+        "y": pl.Float64,
+        "width": pl.Float64,
+        "height": pl.Float64,
+    }
+)
+CHOICE_SCHEMA = pl.Schema({"sample": pl.Int32, "label": pl.Int32, "score": pl.Float64})  # score may be null
+PREDICTED_MASK_SCHEMA = pl.Schema({"sample": pl.Int32, "mask": pl.Binary})  # an image file's bytes: a class per pixel
+
+
+class ModelInfo(Struct, frozen=True, kw_only=True):
+    name: str  # the file's stem
+    hash: str  # SHA-256 of the model, or of the prediction files
+    family: str | None = None
+    size_bytes: int | None = None
+    parameters: int | None = None
+    precision: str | None = None  # FP32, FP16 or INT8
+    latency_ms: float | None = None  # the network alone: median per sample
+    hardware: str | None = None
+    setup: dict[str, str] = {}  # pre- and post-processing in words, such as {"Input size": "640 × 640"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Predictions:
+    """`rows` follows a schema above or VALUE_SCHEMA. A classifier's full output is in `scores` instead.
+
+    `label` indexes `classes`, which are the source's own until the pipeline matches them to the dataset's by name.
+    From then on they are the dataset's classes, followed by those that only the model knows.
+    """
+
+    model: ModelInfo
+    ran: Mask  # per sample: "not run" differs from "nothing found"
+    rows: pl.DataFrame
+    scores: Floats | None = None  # probabilities: a row for each sample that ran, in order, and a column per class
+    classes: tuple[str, ...] = ()
+    unknown_classes: tuple[str, ...] = ()  # the dataset's classes that the model cannot predict
+    embeddings: Floats | None = None  # a row for each sample of the dataset; NaN where there is none
+    notes: tuple[str, ...] = ()  # choices made while reading or running, for the page
+    findings: tuple[Finding, ...] = ()
+
+
+# Runs the model on RGB pictures. In the result, `sample` counts those pictures.
+Predict = Callable[[Sequence[NDArray[np.uint8]]], Predictions]

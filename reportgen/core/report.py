@@ -1,0 +1,98 @@
+"""Everything that one evaluation found: what the HTML file embeds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import polars as pl
+from msgspec import Struct
+
+from reportgen.core.embedding import StoredEmbedding
+from reportgen.core.estimates import Estimate
+from reportgen.core.findings import Finding
+from reportgen.core.outcomes import Outcomes
+from reportgen.core.page import Album, Check, Page
+from reportgen.core.predictions import ModelInfo
+
+FORMAT_VERSION = 1
+
+Estimates = dict[str, Estimate]
+
+
+class DatasetSummary(Struct, frozen=True, kw_only=True):
+    name: str
+    layout: str
+    hash: str
+    samples: int
+    annotated: int
+    objects: int
+    splits: dict[str, int]
+    labels: dict[str, int] = {}
+    labels_by_split: dict[str, dict[str, int]] = {}
+
+
+class Threshold(Struct, frozen=True):
+    value: float | None  # None when each class has its own
+    chosen_on: str | None  # the split that it was tuned on; None when it was given
+    rule: str = "best F1"  # or "given", or a target such as "precision>=0.9"
+    by_class: dict[str, float] = {}
+
+
+class ClassSummary(Struct, frozen=True):
+    name: str
+    support: int
+    metrics: Estimates = {}
+
+
+class SliceSummary(Struct, frozen=True):
+    column: str
+    value: str
+    samples: int
+    metrics: Estimates = {}
+
+
+class SplitSummary(Struct, frozen=True):
+    samples: int  # evaluated; 0 means "not evaluated"
+    metrics: Estimates = {}
+    classes: tuple[ClassSummary, ...] = ()
+
+
+class Resampling(Struct, frozen=True):
+    unit: str  # "image", "row", or the grouping column
+    units: int
+    resamples: int
+
+
+class Summary(Struct, frozen=True, kw_only=True):
+    """What `--json` writes."""
+
+    format_version: int = FORMAT_VERSION
+    name: str
+    created: str  # ISO 8601, UTC
+    task: str
+    split: str
+    samples: int
+    dataset: DatasetSummary
+    model: ModelInfo | None = None
+    metrics: Estimates = {}
+    threshold: Threshold | None = None
+    resampling: Resampling | None = None
+    classes: tuple[ClassSummary, ...] = ()
+    slices: tuple[SliceSummary, ...] = ()
+    splits: dict[str, SplitSummary] = {}
+    findings: tuple[Finding, ...] = ()
+    gates: tuple[Check, ...] = ()
+    settings: dict[str, str] = {}  # those that bear on the numbers, in words
+    versions: dict[str, str] = {}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    """`sample` is a row number of `samples` and of the page's sample table, whose Metadata columns are the slices."""
+
+    summary: Summary
+    page: Page
+    samples: pl.DataFrame  # key, hash, split, width, height, group (a number, or null), headline (scored or not)
+    outcomes: Outcomes | None = None  # of the headline split
+    embedding: StoredEmbedding | None = None
+    tables: Mapping[str, pl.DataFrame] = field(default_factory=dict)  # what analyses keep for a later diff, by name
+    album: Album = field(default_factory=Album)

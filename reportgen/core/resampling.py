@@ -1,0 +1,73 @@
+"""Bootstrap weights, and the intervals that come from them."""
+
+import warnings
+
+import numpy as np
+from numpy.typing import NDArray
+
+from reportgen.core.dataset import Floats, Indices
+from reportgen.core.estimates import Estimate
+
+Weights = NDArray[np.uint8]  # samples × weightings: how many times each sample counts
+
+FEWEST_GROUPS = 5  # with fewer, resampling groups says nothing, and samples are resampled instead
+
+
+def ones(size: int) -> Weights:
+    return np.ones((size, 1), np.uint8)
+
+
+def units_of(groups: Indices) -> Indices:
+    """Per sample, the resampling unit, counted from 0: its group where there are enough groups, else itself."""
+    names, units = np.unique(groups, return_inverse=True)
+    return units if len(names) >= FEWEST_GROUPS else np.arange(len(groups))
+
+
+def bootstrap_weights(units: Indices, resamples: int, *, seed: int = 0) -> Weights:
+    """Each column draws as many units as there are, with replacement; a unit's samples share its count.
+
+    >>> bootstrap_weights(np.arange(4), 3).sum(axis=0).tolist()
+    [4, 4, 4]
+    """
+    count = int(units.max(initial=-1)) + 1
+    random = np.random.default_rng(seed)
+    draws = np.zeros((resamples, count), np.uint8)
+    for row in draws if count else ():
+        row[:] = np.bincount(random.integers(count, size=count), minlength=count)
+    return np.ascontiguousarray(draws.T[units])
+
+
+def interval(value: Floats, replicates: Floats, *, units: int | Indices) -> tuple[Floats, Floats]:
+    """95% limits for each value from its replicates (the last axis); NaN where there are none.
+
+    The replicates' spread is centred on the estimate, because resampled AP is biased upwards. It is widened as
+    Student's t would, because the bootstrap understates the spread of few units.
+    """
+    ordered = np.sort(replicates, axis=-1)
+    defined = np.isfinite(ordered).sum(axis=-1)
+    if not ordered.shape[-1]:
+        return np.full_like(value, np.nan), np.full_like(value, np.nan)
+    tail = np.floor(0.025 * np.maximum(defined - 1, 0) + 0.5).astype(int)
+    low, high = (
+        np.take_along_axis(ordered, np.maximum(rank, 0)[..., None], axis=-1)[..., 0]
+        for rank in (tail, defined - 1 - tail)
+    )
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        centre = np.clip(np.nanmean(replicates, axis=-1), low, high)
+        widening = _small_sample_widening(np.asarray(units, float))
+    return value - widening * (centre - low), value + widening * (high - centre)
+
+
+def _small_sample_widening(units: Floats) -> Floats:
+    from scipy.special import ndtri, stdtrit
+
+    return stdtrit(units - 1, 0.975) / ndtri(0.975) * np.sqrt(units / (units - 1))
+
+
+def estimates(
+    value: Floats, replicates: Floats, *, units: int | Indices, bounds: tuple[float, float] = (-np.inf, np.inf)
+) -> list[Estimate]:
+    """An `Estimate` for each value, from values × replicates."""
+    low, high = np.clip(interval(value, replicates, units=units), *bounds)
+    rows = np.stack([value, low, high], axis=-1)
+    return [Estimate(*row) for row in np.where(np.isfinite(rows), rows, None).tolist()]  # type: ignore[call-overload]

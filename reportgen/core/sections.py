@@ -1,0 +1,244 @@
+"""The contents of a page, as data: no HTML and no chart specs.
+
+A `sample` is a row number of the page's `SampleTable`. Fields named `by_step` hold one entry for each step of the
+page's `Slider`, so that scripts only look figures up.
+"""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from reportgen.core.estimates import Estimate, Verdict
+from reportgen.core.wording import Unit
+
+Chapter = Literal["Changes", "Performance", "Failures", "Slices", "Map", "Data", "Training", "Model and provenance"]
+Region = tuple[float, float, float, float]  # x, y, width, height in the image's pixels
+Cell = str | float | Estimate | None
+
+
+class Value(Struct, frozen=True, omit_defaults=True):
+    """Base of everything that is stored with a page."""
+
+
+class Selection(Value, frozen=True):
+    """The samples that a click shows: those listed, or else those whose `column` holds `value`."""
+
+    label: str
+    samples: tuple[int, ...] = ()
+    column: str = ""
+    value: str = ""
+
+
+class Block(Value, frozen=True, kw_only=True, tag_field="kind", tag=str.lower):
+    title: str = ""  # needed only where a section holds several blocks
+    folded: bool = False  # detail, hidden until asked for
+
+
+class Figure(Value, frozen=True):
+    label: str
+    value: Cell
+    unit: Unit = "fraction"
+    note: str = ""  # what it means, or the counts behind it
+    by_step: tuple[Cell, ...] = ()
+
+
+class Figures(Block, frozen=True):
+    items: tuple[Figure, ...]
+
+
+class Facts(Block, frozen=True):
+    """Names and their values, such as settings and hashes."""
+
+    items: tuple[tuple[str, str], ...]
+
+
+class Note(Block, frozen=True):
+    text: str
+
+
+class Slider(Block, frozen=True):
+    """The confidence threshold. A page has at most one."""
+
+    steps: tuple[float, ...]
+    start: int
+
+
+class Column(Value, frozen=True):
+    name: str
+    values: tuple[Cell, ...]
+    unit: Unit = "text"
+    by_step: tuple[tuple[float | None, ...], ...] = ()  # steps × rows
+
+
+class Table(Block, frozen=True):
+    """Rows come most important first; long tables show their start and fold the rest."""
+
+    columns: tuple[Column, ...]
+    selections: tuple[Selection | None, ...] = ()  # per row
+
+
+class Series(Value, frozen=True):
+    """Named numbers. A class, split or version keeps one colour throughout a page, by its name."""
+
+    name: str
+    y: tuple[float | None, ...]
+    x: tuple[float, ...] = ()  # curves and scatters
+    low: tuple[float | None, ...] = ()  # a band around a curve
+    high: tuple[float | None, ...] = ()
+    samples: tuple[int, ...] = ()  # per point of a scatter
+    labels: tuple[str, ...] = ()  # per point of a scatter, written beside it
+    outline: tuple[tuple[float, float], ...] = ()  # a closed line around a scatter's typical points
+    muted: bool = False  # a reference, or a point that is out of the running
+
+
+class Axis(Value, frozen=True):
+    label: str
+    unit: Unit = "number"
+    log: bool = False
+    domain: tuple[float, float] | None = None
+    ticks: tuple[str, ...] = ()  # names for x = 0, 1, 2, ..., such as versions
+
+
+class Marker(Value, frozen=True):
+    """A labelled point on a curve, or a vertical line when it has no `y`."""
+
+    label: str
+    x: float
+    y: float | None = None
+    by_step: tuple[tuple[float, float | None], ...] = ()
+
+
+class Curve(Block, frozen=True):
+    series: tuple[Series, ...]
+    x: Axis
+    y: Axis
+    markers: tuple[Marker, ...] = ()
+
+
+class Scatter(Block, frozen=True):
+    series: tuple[Series, ...]
+    x: Axis
+    y: Axis
+    guides: tuple[Series, ...] = ()  # reference lines
+    one_at_a_time: bool = False  # offer a menu of the series
+
+
+class Bars(Block, frozen=True):
+    categories: tuple[str, ...]
+    series: tuple[Series, ...]
+    axis: Axis
+    stacked: bool = False
+    selections: tuple[Selection | None, ...] = ()  # per category
+
+
+class Histogram(Block, frozen=True):
+    edges: tuple[float, ...]
+    series: tuple[Series, ...]  # a count per bin
+    x: Axis
+    y: Axis
+
+
+class Interval(Value, frozen=True):
+    label: str
+    estimate: Estimate
+    note: str = ""  # such as "31 images"
+    verdict: Verdict | None = None
+    selection: Selection | None = None
+
+
+class Forest(Block, frozen=True):
+    """Estimates with their intervals, a row each, worst first."""
+
+    rows: tuple[Interval, ...]
+    axis: Axis
+    reference: float | None = None  # the overall score, or no change
+    margin: float = 0.0  # shaded on both sides of the reference
+
+
+class MatrixCell(Struct, frozen=True, array_like=True, omit_defaults=True):
+    row: int
+    column: int
+    value: float
+    samples: tuple[int, ...] = ()
+
+
+class Matrix(Block, frozen=True):
+    """Sparse: cells that are left out hold 0. A large matrix is drawn as its most confused rows and columns."""
+
+    rows: tuple[str, ...]
+    columns: tuple[str, ...]
+    cells: tuple[MatrixCell, ...]
+    row_label: str = "Labelled"
+    column_label: str = "Predicted"
+    unit: Unit = "count"
+    signed: bool = False  # differences, on a diverging scale
+    # For each slider step, flat (row, column, change) triples. A cell's value is the sum of its changes so far.
+    changes_by_step: tuple[tuple[int, ...], ...] = ()
+
+
+class Shot(Value, frozen=True):
+    """One picture with its shapes drawn over it."""
+
+    sample: int
+    focus: Region | None = None  # the object to zoom in on and mark
+    layer: str = ""  # whose shapes to draw, where a page compares versions
+    caption: str = ""
+    heat: tuple[tuple[float, ...], ...] = ()  # a coarse 0-1 grid laid over the whole picture
+
+
+class Exhibit(Value, frozen=True):
+    """A picture, or several side by side."""
+
+    shots: tuple[Shot, ...]
+    caption: str = ""
+
+
+class Gallery(Block, frozen=True):
+    exhibits: tuple[Exhibit, ...]  # most telling first: the size budget is spent in this order
+
+
+class Layout(Value, frozen=True):
+    name: str
+    x: tuple[float, ...]
+    y: tuple[float, ...]
+    density: tuple[float, ...] = ()  # 0-1
+
+
+class Map(Block, frozen=True):
+    """Samples as points, overlaid with any column of the sample table. Several layouts share zoom and selection."""
+
+    samples: tuple[int, ...]  # per point; the tiles of a scene repeat its number
+    layouts: tuple[Layout, ...]
+    regions: tuple[Region, ...] = ()  # per point, where points are tiles
+    overlay: str = ""  # the column shown first
+
+
+class Track(Value, frozen=True):
+    name: str
+    steps: tuple[str, ...]
+    values: tuple[tuple[float | None, ...], ...]  # steps × samples
+
+
+class Trajectories(Block, frozen=True):
+    """Heat maps of the selected samples by step: change since the first, since the previous, and from the truth."""
+
+    samples: tuple[int, ...]
+    truth: tuple[float, ...]
+    tracks: tuple[Track, ...]
+    quantity: str  # what the values are
+    higher_is_better: bool | None = None
+
+
+AnyBlock = (
+    Figures | Facts | Note | Slider | Table | Curve | Scatter | Bars | Histogram | Forest | Matrix | Gallery | Map
+) | Trajectories
+
+
+class Section(Value, frozen=True):
+    id: str  # unique on a page; its anchor
+    chapter: Chapter
+    title: str  # states the finding: "Trucks are most often mistaken for cars"
+    topic: str  # what it is: "Confusion matrix"
+    guide: str  # one sentence on how to read it
+    blocks: tuple[AnyBlock, ...]
+    folded: bool = False

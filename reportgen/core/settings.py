@@ -1,0 +1,74 @@
+"""Every option of a run, merged from reportgen.toml, the command line or Python."""
+
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from reportgen.core.findings import Severity
+from reportgen.core.gate_settings import GateSettings
+from reportgen.core.model_settings import ModelSettings
+
+Source = Any  # a Path, or from Python a data frame, an array, a list of records or a callable
+
+
+class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    # Input
+    data: tuple[Source, ...] = ()
+    model: Source = None
+    predictions: tuple[Source, ...] = ()
+    images: Path | None = None
+    task: str | None = None
+    split: str | None = None
+    target: str | None = None
+    metadata: Source = None
+    columns: tuple[str, ...] = ()
+    group: str | None = None
+    domain: str | None = None
+    hierarchy: Path | None = None
+    training_log: Path | None = None
+
+    # Running the model
+    inference: ModelSettings = ModelSettings()
+    layer: str | None = None
+    provider: str | None = None
+    tile: int | None = None
+    tile_overlap: float = 0.2
+    ray: str | None = None
+    no_cache: bool = False
+
+    # Scoring
+    threshold: float | str | dict[str, float] | None = None
+    iou: float = 0.5
+    ignore_class: tuple[str, ...] = ()
+    class_map: dict[str, str] = {}
+    void: int | None = None
+    resamples: int = 1000
+
+    # The map and further analyses
+    embeddings: Source = None
+    reducer: str = "umap"
+    map_from: Path | None = None
+    no_map: bool = False
+    condense: int | None = None
+    robustness: bool = False
+    saliency: bool = False
+
+    # Gates
+    require: tuple[str, ...] = ()
+    fail_on_finding: Severity | None = None
+    fail_on_regression: bool = False
+    max_drop: float | None = None
+    gates: GateSettings = GateSettings()
+
+    # Output
+    output: Path | None = None
+    json: Path | None = None
+    markdown: Path | None = None
+    junit: Path | None = None
+    name: str | None = None
+    title: str | None = None
+    logo: Path | None = None
+    notes: str = ""
+    max_size: int | None = None  # bytes
+    no_images: bool = False
