@@ -5,7 +5,6 @@ from copy import deepcopy
 from dataclasses import dataclass
 
 import cv2
-import numpy as np
 
 from .samples import Label, Sample
 

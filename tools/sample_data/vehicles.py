@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .canvas import Canvas, Colour, Pen, Pose, Surface, centred, tone
+from .canvas import Canvas, Pen, Pose, Surface, centred, tone
 
 WHITE = (238, 240, 240)
 GLASS = (32, 44, 58)
