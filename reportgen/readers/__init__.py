@@ -1,0 +1,1 @@
+"""Files and frames become the values of `core`: one module per format."""

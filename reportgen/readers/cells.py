@@ -1,0 +1,104 @@
+"""Numbers, booleans and dates, as people spell them in a column of text."""
+
+from collections.abc import Callable
+from typing import Literal
+
+import polars as pl
+
+DecimalMark = Literal[".", ","]
+
+_BLANKS = ["", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "-", "–", "—", "?"]
+_TRUTH = {"true": True, "yes": True, "false": False, "no": False}
+# Both patterns also match "1.234" and "1,234", which other values must settle.
+_SPELLING: dict[DecimalMark, str] = {
+    ".": r"^[+-]?([1-9]\d{0,2}((,\d\d)*,\d{3})+|\d*)(\.\d*)?([eE][+-]?\d+)?$",
+    ",": r"^[+-]?([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d*)?([eE][+-]?\d+)?$",
+}
+_EITHER_MARK = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+_TIME_OF_DAY = r"(?i)(T|,? +)\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(Z|UTC|[+-]\d\d(:?\d\d)?)?$"
+_NAMED_MONTH = {
+    r"^\d\d?-[A-Za-z]+-\d{4}$": "%d-%B-%Y",
+    r"^\d\d?-[A-Za-z]+-\d\d$": "%d-%B-%y",
+    r"^[A-Za-z]+-\d\d?-\d{4}$": "%B-%d-%Y",
+}
+
+
+def without_blanks(text: pl.Series) -> pl.Series:
+    """Null for the words that stand for a missing value."""
+    return text.set(text.str.to_lowercase().is_in(_BLANKS).fill_null(False), None) if len(text) else text
+
+
+def decimal_mark(text: pl.Series) -> DecimalMark | None:
+    """The mark that the values show beyond doubt, if they agree on one."""
+    digits = _digits(text)
+    point, comma = (digits.str.contains(pattern) for pattern in _SPELLING.values())
+    points, commas = (point & ~comma).any(), (comma & ~point).any()
+    return None if points == commas else "." if points else ","
+
+
+def to_numbers(text: pl.Series, mark_elsewhere: Callable[[], DecimalMark | None] = lambda: None) -> pl.Series:
+    """Float64, with null where a value is blank, not a number or ambiguous. "12%" is 0.12.
+
+    >>> to_numbers(pl.Series(["1.234,5", "12 %", "x"])).to_list(), to_numbers(pl.Series(["1,234"])).to_list()
+    ([1234.5, 0.12, None], [None])
+    """
+    plain = text.cast(pl.Float64, strict=False)
+    if plain.null_count() == text.null_count() and not _may_hide_thousands(text):
+        return plain
+    digits = _digits(text)
+    mark = decimal_mark(text) or mark_elsewhere()
+    values = digits.cast(pl.Float64, strict=False)
+    if mark:
+        bare = digits.str.replace_all("," if mark == "." else ".", "", literal=True).str.replace(",", ".")
+        spelt = digits.str.contains(_SPELLING[mark]).fill_null(False)
+        values = bare.cast(pl.Float64, strict=False).zip_with(spelt, values)
+    return (values / 100).zip_with(text.str.ends_with("%").fill_null(False), values)
+
+
+def has_either_mark(value: str) -> bool:
+    """Whether the value is a different number with a decimal point than with a decimal comma."""
+    return bool(_digits(pl.Series([value])).str.contains(_EITHER_MARK).item())
+
+
+def to_booleans(text: pl.Series) -> pl.Series:
+    """Boolean, with null where a value is anything but true, false, yes or no."""
+    return text.str.to_lowercase().replace_strict(_TRUTH, default=None, return_dtype=pl.Boolean)
+
+
+def date_readings(text: pl.Series) -> list[pl.Series]:
+    """The distinct ways to read every value as a date: none, one, or two where day and month could be swapped.
+
+    >>> [len(date_readings(pl.Series([day]))) for day in ["20210116", "16 Jan 2021", "01/02/2024", "1.2.3"]]
+    [1, 1, 2, 0]
+    """
+    days = text.str.replace(_TIME_OF_DAY, "").str.replace(r"(\d)(st|nd|rd|th)\b", "$1").str.strip_chars_end(".")
+    days = days.str.replace(r"^((?:19|20)\d\d)(\d\d)(\d\d)$", "$1-$2-$3").str.replace_all(r"[ ,./:-]+", "-")
+    readings: list[pl.Series] = []
+    for order in ("%d-%m", "%m-%d"):
+        formats = {r"^\d{4}-\d\d?-\d\d?$": "%Y-%m-%d", r"^\d\d?-\d\d?-\d{4}$": f"{order}-%Y", **_NAMED_MONTH}
+        formats[r"^\d\d?-\d\d?-\d\d$"] = f"{order}-%y"
+        if not days.str.contains("|".join(formats)).all():
+            break
+        parsed = (
+            pl.when(days.str.contains(shape)).then(days.str.to_date(layout, strict=False))
+            for shape, layout in formats.items()
+        )
+        dates = pl.select(pl.coalesce(parsed)).to_series().alias(text.name)
+        if dates.null_count() == text.null_count() and not any(dates.equals(other) for other in readings):
+            readings.append(dates)
+    return readings
+
+
+def _digits(text: pl.Series) -> pl.Series:
+    """Without currency and percent signs, or spaces and apostrophes between thousands."""
+    bare = text.str.replace_all(r"^[$€£]\s?|\s?[%$€£]$", "").str.replace("−", "-", literal=True)
+    return bare.str.replace_all(r"[\s'’](\d{3})\b", "$1")
+
+
+def _may_hide_thousands(text: pl.Series) -> bool:
+    """Whether every point in the column could be a separator of thousands."""
+    for part in (text.head(20), text):  # the first few values nearly always settle it
+        dotted = part.filter(part.str.contains(".", literal=True))
+        if not dotted.str.contains(_EITHER_MARK).all():
+            return False
+    return len(dotted) > 0

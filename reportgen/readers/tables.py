@@ -1,0 +1,242 @@
+"""Tables from CSV, TSV, Parquet, JSON Lines and Excel files, or from Python values."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from reportgen.core.dataset import Indices
+from reportgen.core.errors import InputError, closest
+from reportgen.core.settings import Source
+from reportgen.core.wording import listed
+from reportgen.readers import cells
+from reportgen.readers.grids import Rows, column_key, read_delimited, read_workbook
+from reportgen.readers.text import decode_json, read_json, read_text, reading
+
+
+@dataclass(frozen=True)
+class Table:
+    """A frame that knows where its rows came from, so that an error can point at one."""
+
+    frame: pl.DataFrame
+    file: Path | str = "the table"
+    lines: Indices | None = None  # per row, as an editor or spreadsheet numbers it
+
+    def error(self, row: int, cause: str, fix: str = "", *, column: str = "") -> InputError:
+        place = f"row {row} (counted from 0)" if self.lines is None else f"line {self.lines[row]}"
+        return InputError(cause, fix, file=self.file, place=f'{place}, column "{column}"' if column else place)
+
+    def filter(self, kept: pl.Series) -> "Table":
+        lines = None if self.lines is None else self.lines[kept.to_numpy()]
+        return Table(self.frame.filter(kept), self.file, lines)
+
+    def find(self, *names: str) -> str | None:
+        """The first of these columns that the table has, whatever its letter case and spacing."""
+        matches = (name if name in self._names else self._keys.get(column_key(name)) for name in names)
+        return next(filter(None, matches), None)
+
+    def require(self, *names: str) -> str:
+        """As `find`, but the column must exist."""
+        if found := self.find(*names):
+            return found
+        columns = self.frame.columns
+        cause = f'There is no column "{names[0]}"{closest(names[0], columns)}.'
+        raise InputError(cause, f"Add or rename it. The columns are {listed(columns, most=12)}.", file=self.file)
+
+    def text(self, name: str, *, required: bool = True) -> pl.Series:
+        """A column as text; 3.0 in a numeric column is "3"."""
+        column = self.frame[self.require(name)]
+        if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
+            raise InputError(f'Column "{name}" does not hold single values.', "Give one value a row.", file=self.file)
+        if column.dtype.is_float():
+            column = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+        if required and column.has_nulls():
+            raise self.error(column.is_null().arg_true()[0], "The value is missing.", "Fill it in.", column=name)
+        return column.cast(pl.String)
+
+    def numbers(self, name: str, *, required: bool = True) -> pl.Series:
+        """A column as finite Float64. Unless they are required, blanks, NaN and infinities are null."""
+        column = self.frame[self.require(name)]
+        if column.dtype.is_numeric() or column.dtype == pl.Boolean:
+            values = column.cast(pl.Float64)
+        else:
+            column = self.text(name, required=False)
+            values = self._to_numbers(column)
+        usable = values.is_finite().fill_null(False)
+        if usable.all():
+            return values
+        column = column.cast(pl.String)
+        wrong = ~usable if required else values.is_null() & cells.without_blanks(column).is_not_null()
+        if not wrong.any():
+            return values.set(~usable, None)
+        row = wrong.arg_true()[0]
+        if column[row] is None:
+            raise self.error(row, "The value is missing.", "Fill it in.", column=name)
+        if cells.has_either_mark(column[row]):
+            cause = f'In "{column[row]}", the mark could separate decimals or thousands.'
+            raise self.error(row, cause, "Write numbers with a decimal point and no other mark.", column=name)
+        raise self.error(row, f'"{column[row][:80]}" is not a number.', "Correct it.", column=name)
+
+    def inferred(self, name: str) -> pl.Series:
+        """A column as Float64, Int64, Boolean or Date where every value is one beyond doubt, else as String."""
+        column = self.frame[name]
+        if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Boolean, pl.Date):
+            return column
+        if column.dtype == pl.Datetime:
+            return column.dt.date()
+        if column.dtype.is_float() or column.dtype.is_decimal():
+            return column.cast(pl.Float64).fill_nan(None)
+        if column.dtype == pl.Duration:
+            return column.dt.total_milliseconds() / 1000
+        text = column.cast(pl.String)
+        given = cells.without_blanks(text)
+        if (blanks := given.null_count()) == len(given):
+            return text
+        first = given.drop_nulls().head(20)
+        if cells.date_readings(first) and len(dates := cells.date_readings(given)) == 1:
+            return dates[0]
+        if (truths := cells.to_booleans(given)).null_count() == blanks:
+            return truths
+        if given.str.contains(r"^0\d+$|^\d{16,}$").any():  # identifiers
+            return text
+        if (numbers := self._to_numbers(given)).null_count() > blanks:
+            return text
+        whole = ((numbers % 1 == 0) & (numbers.abs() < 2**53)).all()
+        return numbers.cast(pl.Int64) if whole else numbers
+
+    def _to_numbers(self, text: pl.Series) -> pl.Series:
+        return cells.to_numbers(text, lambda: self._decimal_mark)
+
+    @cached_property
+    def _decimal_mark(self) -> cells.DecimalMark | None:
+        columns = [column.alias("") for column in self.frame.head(1000) if column.dtype == pl.String]
+        return cells.decimal_mark(pl.concat(columns)) if columns else None
+
+    @cached_property
+    def _names(self) -> set[str]:
+        return set(self.frame.columns)
+
+    @cached_property
+    def _keys(self) -> dict[str, str]:
+        return {column_key(name): name for name in reversed(self.frame.columns)}
+
+
+def open_table(source: Source, *, expected: Collection[str] = ()) -> Table:
+    """Read a table. Text formats and workbooks give strings, with null for an empty cell.
+
+    `expected` columns help to find the header below a title, and come back spelt as they are given here.
+    """
+    if (path := as_path(source)) is None:
+        table = Table(_from_python(source))
+    else:
+        frame, lines = FORMATS.get(path.suffix.lower(), read_delimited)(path, expected)
+        table = Table(frame, path, lines)
+    found = {name: table.find(name) for name in reversed(list(expected))}
+    renames = {old: name for name, old in found.items() if old and old not in found}
+    return Table(table.frame.rename(renames), table.file, table.lines) if renames else table
+
+
+def read_table(source: Source, *, expected: Collection[str] = ()) -> pl.DataFrame:
+    """The frame of `open_table`."""
+    return open_table(source, expected=expected).frame
+
+
+def typed(frame: pl.DataFrame) -> pl.DataFrame:
+    """Every column as `Table.inferred` gives it.
+
+    >>> typed(pl.DataFrame({"id": ["007"], "size": ["1,5"], "day": ["20210116"], "wet": ["Yes"]})).dtypes
+    [String, Float64, Date, Boolean]
+    """
+    return pl.DataFrame(list(map(Table(frame).inferred, frame.columns)))
+
+
+def as_path(source: Source) -> Path | None:
+    return Path(source) if isinstance(source, str | PathLike) else None
+
+
+def _from_python(source: Source) -> pl.DataFrame:
+    try:
+        if isinstance(source, pl.DataFrame | pl.LazyFrame):
+            return source if isinstance(source, pl.DataFrame) else source.collect()
+        if hasattr(source, "reset_index"):
+            return _from_pandas(source)
+        if isinstance(source, Mapping) or (isinstance(source, Sequence) and source and isinstance(source[0], Mapping)):
+            return pl.DataFrame(source, strict=False, infer_schema_length=None)
+        array = np.asarray(source)
+        if array.dtype.names:
+            return pl.DataFrame(array)
+        if array.ndim in (1, 2):
+            columns = np.atleast_2d(array.T)
+            return pl.DataFrame({f"column_{number}": column for number, column in enumerate(columns, 1)})
+    except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
+        raise InputError(f"This {type(source).__name__} is not a table: {error}") from None
+    raise InputError(f"This {type(source).__name__} is not a table.", "Give a path, a data frame, records or an array.")
+
+
+def _from_pandas(source: Any) -> pl.DataFrame:
+    """Column by column, because polars' own conversion needs pyarrow."""
+    frame = source.reset_index(drop=not any(source.index.names))
+    frame = frame.to_frame() if frame.ndim == 1 else frame
+    columns = {
+        str(name): column.to_numpy()
+        if isinstance(column.dtype, np.dtype) and column.dtype.kind != "O"
+        else column.astype(object).where(column.notna(), None).tolist()
+        for name, column in frame.items()
+    }
+    return pl.DataFrame(columns, strict=False)
+
+
+def _read_parquet(path: Path, expected: Collection[str]) -> tuple[pl.DataFrame, None]:
+    with reading(path):
+        try:
+            return pl.read_parquet(path, glob=False, hive_partitioning=False), None
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+            raise InputError("This is not a readable Parquet file.", "Write or copy it again.", file=path) from None
+
+
+def _read_json_lines(path: Path, expected: Collection[str]) -> Rows:
+    lines = {number: line for number, line in enumerate(read_text(path).split("\n"), 1) if line.strip()}
+    try:
+        records = msgspec.json.Decoder(dict[str, Any]).decode_lines("\n".join(lines.values()))
+    except (msgspec.DecodeError, RecursionError):
+        records = []
+    if len(records) != len(lines):
+        records = [_json_record(line, number, path) for number, line in lines.items()]
+    return _as_text(records), np.array(list(lines))
+
+
+def _json_record(line: str, number: int, path: Path) -> dict[str, Any]:
+    if not (line.lstrip().startswith("{") and line.rstrip().endswith("}")):
+        fix = "Write one JSON object on each line."
+        raise InputError("This is not a whole JSON object.", fix, file=path, place=f"line {number}")
+    return decode_json(line, dict[str, Any], file=path, first_line=number)
+
+
+def _read_json_records(path: Path, expected: Collection[str]) -> tuple[pl.DataFrame, None]:
+    return _as_text(read_json(path, list[dict[str, Any]])), None
+
+
+def _as_text(records: Sequence[Mapping[str, Any]]) -> pl.DataFrame:
+    """Strings as they are, and other values as JSON."""
+
+    def text(value: Any) -> str | None:
+        return value if value is None or isinstance(value, str) else msgspec.json.encode(value).decode()
+
+    names = dict.fromkeys(name for record in records for name in record)
+    return pl.DataFrame([pl.Series(name, [text(record.get(name)) for record in records], pl.String) for name in names])
+
+
+# By suffix. Any other file is read as delimited text.
+FORMATS: Mapping[str, Callable[[Path, Collection[str]], tuple[pl.DataFrame, Indices | None]]] = {
+    **dict.fromkeys((".csv", ".tsv"), read_delimited),
+    **dict.fromkeys((".parquet", ".pq"), _read_parquet),
+    **dict.fromkeys((".jsonl", ".ndjson"), _read_json_lines),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), read_workbook),
+    ".json": _read_json_records,
+}
