@@ -1,0 +1,43 @@
+"""What an analysis is handed."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import polars as pl
+
+from reportgen.core.dataset import Dataset, Floats, Indices
+from reportgen.core.embedding import StoredEmbedding
+from reportgen.core.image_facts import ImageFacts
+from reportgen.core.page import SampleColumn
+from reportgen.core.predictions import Predict
+from reportgen.core.settings import Settings
+from reportgen.tasks.base import Task
+from reportgen.tasks.evaluation import Evaluation
+
+
+@dataclass(frozen=True)
+class Embedded:
+    """The samples that have a finite embedding, in full."""
+
+    samples: Indices
+    vectors: Floats
+    source: str  # in words, for the page
+    learned: bool  # from a model, rather than an image descriptor, a table's features or ready coordinates
+
+
+@dataclass(frozen=True, kw_only=True)
+class Context:
+    settings: Settings
+    dataset: Dataset
+    task: Task
+    metadata: tuple[SampleColumn, ...]  # with `levels` and `codes`, which define the slices
+    images: ImageFacts | None = None
+    evaluation: Evaluation | None = None
+    embedded: Embedded | None = None
+    map: Callable[[], StoredEmbedding] | None = None  # waits for the worker that lays it out
+    predict: Predict | None = None  # its `label`s index the dataset's classes
+    training_log: pl.DataFrame | None = None
+
+    @property
+    def noun(self) -> str:
+        return "row" if self.dataset.features.width else "image"

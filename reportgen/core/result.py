@@ -1,0 +1,33 @@
+"""What one task step or analysis adds to a report."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from reportgen.core.findings import Finding
+from reportgen.core.page import SampleColumn
+from reportgen.core.report import SliceSummary
+from reportgen.core.sections import Section
+
+
+@dataclass(frozen=True)
+class Result:
+    sections: tuple[Section, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    columns: tuple[SampleColumn, ...] = ()  # overlays and filters, over all of the dataset's samples
+    slices: tuple[SliceSummary, ...] = ()
+    tables: Mapping[str, pl.DataFrame] = field(default_factory=dict)  # kept in the report, for diff and export
+    skipped: tuple[tuple[str, str], ...] = ()  # what did not run, and why
+
+
+def merged(results: Iterable[Result]) -> Result:
+    parts = list(results)
+    return Result(
+        sections=tuple(section for part in parts for section in part.sections),
+        findings=tuple(finding for part in parts for finding in part.findings),
+        columns=tuple(column for part in parts for column in part.columns),
+        slices=tuple(row for part in parts for row in part.slices),
+        tables={name: table for part in parts for name, table in part.tables.items()},
+        skipped=tuple(reason for part in parts for reason in part.skipped),
+    )

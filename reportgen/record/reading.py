@@ -1,0 +1,101 @@
+"""Reads a report back from its HTML file. Nothing in the file is executed or unpickled."""
+
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+import numpy as np
+import polars as pl
+from msgspec.structs import replace
+
+from reportgen.core.embedding import StoredEmbedding
+from reportgen.core.errors import InputError
+from reportgen.core.limits import MAX_REPORT_BYTES, MAX_UNPACKED_REPORT_BYTES
+from reportgen.core.outcomes import Outcomes
+from reportgen.core.page import Album, Drawing, Page, Picture, SampleTable
+from reportgen.core.report import FORMAT_VERSION, Report, Summary
+from reportgen.core.wording import show
+from reportgen.record.manifest import EmbeddingHeader, Manifest, Version
+from reportgen.record.parts import Part, TooLargeError, parts_in
+
+Decoded = TypeVar("Decoded")
+_FETCH_AGAIN = "Download or copy the original file again, without saving it from a browser or an editor."
+
+
+class NotAReportError(InputError):
+    """Some other HTML file, or a page such as a diff."""
+
+
+def read_report(path: Path) -> Report:
+    try:
+        if path.stat().st_size > MAX_REPORT_BYTES:
+            limit = show(MAX_REPORT_BYTES, "bytes")
+            raise InputError(f"The file is over the limit of {limit} for a report.", "Check the path.", file=path)
+        html = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{error.strerror}.", "Give a file written by `reportgen evaluate`.", file=path) from None
+    try:
+        parts = parts_in(html)
+        return _report(parts, _manifest(parts, html, path))
+    except TooLargeError:
+        limit = show(MAX_UNPACKED_REPORT_BYTES, "bytes")
+        raise InputError(f"The report unpacks to more than the limit of {limit}.", _FETCH_AGAIN, file=path) from None
+    except (KeyError, ValueError, RecursionError, zlib.error, pl.exceptions.PolarsError) as error:
+        raise InputError(f"The report's data is damaged ({error}).", _FETCH_AGAIN, file=path) from None
+
+
+def _manifest(parts: Mapping[str, Part], html: bytes, path: Path) -> Manifest:
+    if "manifest" not in parts:
+        if parts or b'name="generator" content="reportgen' in html[:4096]:
+            raise InputError("The report is truncated: its data ends early.", _FETCH_AGAIN, file=path)
+        raise NotAReportError("This is not a reportgen report.", "Give a file from `reportgen evaluate`.", file=path)
+    version = _decoded(parts["manifest"], Version)
+    if version.format_version > FORMAT_VERSION:
+        cause = f"The report has the newer format {version.format_version}; this reportgen reads {FORMAT_VERSION}."
+        raise InputError(cause, "Upgrade reportgen.", file=path)
+    if version.kind != "report":
+        cause = f"This is a {version.kind} page, not the report of one evaluation."
+        raise NotAReportError(cause, "Give a file from `reportgen evaluate`.", file=path)
+    manifest = _decoded(parts["manifest"], Manifest)
+    for name, checksum in manifest.checksums.items():
+        if name not in parts or zlib.crc32(parts[name].text) != checksum:
+            raise InputError(f'The report is damaged: its part "{name}" has changed.', _FETCH_AGAIN, file=path)
+    return manifest
+
+
+def _report(parts: Mapping[str, Part], manifest: Manifest) -> Report:
+    def tables(prefix: str) -> dict[str, pl.DataFrame]:
+        return {name.removeprefix(prefix): part.as_table() for name, part in parts.items() if name.startswith(prefix)}
+
+    header = manifest.outcomes
+    return Report(
+        summary=_decoded(parts["summary"], Summary),
+        page=replace(_decoded(parts["page"], Page), samples=_decoded(parts["samples"], SampleTable)),
+        samples=parts["index"].as_table(),
+        outcomes=Outcomes(header.size, header.classes, tables("outcomes/"), header.rules) if header else None,
+        embedding=_embedding(manifest.embedding, tables("embedding/")) if manifest.embedding else None,
+        tables=tables("tables/"),
+        album=Album(_decoded(parts["pictures"], tuple[Picture, ...]), _decoded(parts["drawings"], tuple[Drawing, ...])),
+    )
+
+
+def _embedding(header: EmbeddingHeader, tables: Mapping[str, pl.DataFrame]) -> StoredEmbedding:
+    points, basis = tables["points"], tables["basis"]
+    count = len(header.scales)
+    return StoredEmbedding(
+        source=header.source,
+        reducer=header.reducer,
+        samples=points["sample"].to_numpy(),
+        coordinates=points.select("x", "y").to_numpy(),
+        codes=points.drop("sample", "x", "y").to_numpy().astype(np.int8).reshape(points.height, count),
+        scales=np.array(header.scales, np.float32),
+        mean=basis["mean"].to_numpy(),
+        basis=basis.drop("mean").to_numpy().reshape(basis.height, count).T,
+        variance_kept=header.variance_kept,
+    )
+
+
+def _decoded(part: Part, kind: type[Decoded]) -> Decoded:
+    return msgspec.json.decode(part.as_json(), type=kind)

@@ -1,0 +1,154 @@
+"""What a task declares and supplies. In return it gets slices, intervals, the map, diffs, gates and history."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+import polars as pl
+
+from reportgen.core.dataset import Dataset, Floats, Indices, Mask
+from reportgen.core.estimates import Metric
+from reportgen.core.outcomes import Outcomes
+from reportgen.core.page import Shape
+from reportgen.core.predictions import Predictions
+from reportgen.core.report import Threshold
+from reportgen.core.result import Result
+from reportgen.core.sections import Curve, Matrix, Region
+from reportgen.core.settings import Settings
+from reportgen.tasks.scorer import Scorer
+from reportgen.tasks.thresholds import Ranking
+
+if TYPE_CHECKING:
+    from reportgen.tasks.evaluation import Evaluation
+
+
+@dataclass(frozen=True)
+class Flip:
+    """One kind of change between two versions, with an entry per case, most telling first."""
+
+    name: str  # "newly missed"
+    noun: str  # "object"
+    better: bool
+    samples: Indices
+    captions: tuple[str, ...]
+    regions: tuple[Region | None, ...] = ()
+
+
+@dataclass(frozen=True)
+class SampleScores:
+    """How each sample fared, as one number. Its distance from `truth` is the sample's error."""
+
+    quantity: str  # what the numbers are: "F1", "Prediction"
+    values: Floats
+    truth: Floats
+    right: Mask  # wholly right, or as good as
+    higher_is_better: bool | None = True  # None where only the distance from the truth matters
+
+    @property
+    def errors(self) -> Floats:
+        return np.abs(self.values - self.truth)
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """A label that the model confidently contradicts."""
+
+    kind: str  # "wrong class", "missing label"
+    sample: int
+    confidence: float
+    caption: str
+    region: Region | None = None
+
+
+class Task(ABC):
+    name: ClassVar[str]
+    metrics: ClassVar[tuple[Metric, ...]]  # in the order shown; a scorer may leave out those that do not apply
+    headline: ClassVar[str]
+    featured: ClassVar[tuple[str, ...]]  # the summary's figures, headline first
+    decides_classes: ClassVar[str | None]  # the metrics that class and slice verdicts rest on: both come `from_sums`
+    decides_slices: ClassVar[str]
+    label_noun: ClassVar[str] = "label"  # what a class's support counts
+    label_tolerance: ClassVar[Mapping[str, float]]  # the columns of "labels" that hold the truth, and how exactly
+
+    def metric(self, metric_id: str) -> Metric:
+        return next(metric for metric in self.metrics if metric.id == metric_id)
+
+    def prepare(self, dataset: Dataset, settings: Settings) -> Dataset:
+        """Check that the labels suit this task. Afterwards they have a `label` column if there are classes."""
+        return dataset
+
+    @abstractmethod
+    def describe(self, dataset: Dataset) -> Result:
+        """Statistics of the labels that are particular to the task."""
+
+    @abstractmethod
+    def match(self, dataset: Dataset, predictions: Predictions, samples: Mask, settings: Settings) -> Outcomes:
+        """Outcomes of those samples, in the dataset's numbering."""
+
+    def ranking(self, outcomes: Outcomes) -> Ranking | None:
+        """What a confidence threshold is chosen from, or None when the task has no threshold."""
+        return None
+
+    def at_threshold(self, outcomes: Outcomes, threshold: Threshold) -> Outcomes:
+        """Sets the rule "thresholds": for each class name, the lowest score that counts."""
+        by_class = {name: threshold.by_class.get(name, threshold.value) for name in outcomes.classes}
+        return replace(outcomes, rules={**outcomes.rules, "thresholds": by_class})
+
+    @abstractmethod
+    def scorer(self, outcomes: Outcomes) -> Scorer: ...
+
+    @abstractmethod
+    def explain(self, evaluation: "Evaluation") -> Result:
+        """The task's own sections, findings and per-sample columns, in the dataset's numbering."""
+
+    def for_record(self, outcomes: Outcomes) -> Outcomes:
+        """The small form that a report stores. `scorer`, `ranking` and every method below accept it."""
+        return outcomes
+
+    @abstractmethod
+    def sample_scores(self, outcomes: Outcomes) -> SampleScores: ...
+
+    @abstractmethod
+    def flips(self, old: Outcomes, new: Outcomes) -> tuple[Flip, ...]:
+        """What changed between outcomes that have the same samples, classes and labels."""
+
+    def curves(self, outcomes: Outcomes) -> dict[str, Curve]:
+        """Overall curves by topic, with one series each, for a diff to overlay."""
+        return {}
+
+    def confusion(self, outcomes: Outcomes) -> Matrix | None:
+        return None
+
+    def label_sizes(self, outcomes: Outcomes) -> Floats | None:
+        """The side of each labelled object in pixels, where labels have a size."""
+        return None
+
+    def suspects(self, outcomes: Outcomes) -> tuple[Suspect, ...]:
+        """Likely label errors, likeliest first. Needs the full form."""
+        return ()
+
+    def shapes(self, outcomes: Outcomes, samples: Indices) -> dict[int, tuple[Shape, ...]]:
+        """Labels and predictions to draw over those samples' pictures."""
+        return {}
+
+    def label_shapes(self, dataset: Dataset, samples: Indices) -> dict[int, tuple[Shape, ...]]:
+        """The same for samples that were not evaluated."""
+        return {}
+
+    def relabelled(self, old: Outcomes, new: Outcomes) -> Mask:
+        """Per sample, whether the truth differs between outcomes that have the same samples and classes."""
+        columns = [pl.col(column).cast(pl.Float64) for column in self.label_tolerance]
+        before, after = (side.tables["labels"].select("sample", *columns) for side in (old, new))
+        changed = np.bincount(before["sample"], minlength=old.size) != np.bincount(after["sample"], minlength=new.size)
+        before, after = (side.filter(~changed[side["sample"].to_numpy()]).sort(pl.all()) for side in (before, after))
+        tolerance = np.array([0, *self.label_tolerance.values()])
+        differs = (np.abs(before.to_numpy() - after.to_numpy()) > tolerance).any(axis=1)
+        doubtful = before["sample"].filter(differs).unique().implode()
+        # Labels within the tolerance of each other may sort either way round, so those samples get a closer look.
+        rows = [side.filter(pl.col("sample").is_in(doubtful)).partition_by("sample") for side in (before, after)]
+        for first, second in zip(*rows, strict=True):
+            near = (np.abs(first.to_numpy()[:, None] - second.to_numpy()) <= tolerance).all(axis=2)
+            changed[first["sample"][0]] = not (near.any(axis=0).all() and near.any(axis=1).all())
+        return changed

@@ -1,0 +1,162 @@
+"""Scores any task's predictions: the threshold, each split, and their intervals."""
+
+import os
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.core.dataset import UNSPLIT, Dataset, Indices, Mask
+from reportgen.core.errors import InputError, closest
+from reportgen.core.outcomes import Outcomes
+from reportgen.core.predictions import Predictions
+from reportgen.core.report import ClassSummary, Estimates, Threshold
+from reportgen.core.resampling import Weights, bootstrap_weights, estimates, ones, units_of
+from reportgen.core.selection import by_lowest_hash
+from reportgen.core.settings import Settings
+from reportgen.tasks.base import Task
+from reportgen.tasks.scorer import Scorer, Scores, side_by_side
+from reportgen.tasks.thresholds import choose_threshold
+
+TRAIN_SAMPLE = 500
+_WEIGHTINGS_AT_ONCE = 256  # keeps a batch of weights in the processor's cache
+
+
+@dataclass(frozen=True)
+class Scored:
+    """One split. `outcomes`, `scorer`, `units` and `weights` number its members from 0."""
+
+    members: Indices
+    outcomes: Outcomes
+    scorer: Scorer
+    units: Indices
+    weights: Weights
+    metrics: Estimates
+    classes: tuple[ClassSummary, ...]
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    task: Task
+    dataset: Dataset
+    predictions: Predictions
+    outcomes: Outcomes  # of every evaluated sample, in the dataset's numbering
+    evaluated: Mask
+    threshold: Threshold | None
+    split: str
+    splits: Mapping[str, Scored]  # the headline split and every other that was evaluated
+
+    @property
+    def headline(self) -> Scored:
+        return self.splits[self.split]
+
+    @property
+    def in_headline(self) -> Mask:
+        return np.isin(np.arange(len(self.dataset)), self.headline.members)
+
+
+def samples_to_evaluate(dataset: Dataset, settings: Settings) -> Mask:
+    """Every labelled sample, except that a train split which is not the headline is sampled."""
+    chosen = dataset.samples["labelled"].to_numpy().copy()
+    if headline_split(dataset, chosen, settings) not in ("train", UNSPLIT):
+        train = np.flatnonzero(dataset.in_split("train") & chosen)
+        chosen[train[by_lowest_hash(dataset.keys(train))[TRAIN_SAMPLE:]]] = False
+    return chosen
+
+
+def headline_split(dataset: Dataset, usable: Mask, settings: Settings) -> str:
+    """Test if it has labels, else val, else everything."""
+    if settings.split is None:
+        annotated = np.isin(np.arange(len(dataset)), dataset.labels["sample"].to_numpy()) & usable
+        candidates = (split for split in ("test", "val") if (dataset.in_split(split) & annotated).any())
+        return next(candidates, UNSPLIT)
+    split = {"valid": "val", "validation": "val"}.get(settings.split.lower(), settings.split)
+    split = next((name for name in (*dataset.splits, UNSPLIT) if name.lower() == split.lower()), split)
+    if split != UNSPLIT and split not in dataset.splits:
+        cause = f'The dataset has no split "{split}"{closest(split, dataset.splits)}.'
+        raise InputError(cause, f"Use {', '.join(dataset.splits)}.", place="--split")
+    return split
+
+
+def groups_of(dataset: Dataset) -> Indices:
+    """Per sample, a number for its group. A sample with no group is a group by itself."""
+    named = dataset.samples["group"].rank("dense").fill_null(0).to_numpy().astype(np.int64)
+    return np.where(named > 0, named - 1, named.max(initial=0) + np.arange(len(dataset)))
+
+
+def evaluate(task: Task, dataset: Dataset, predictions: Predictions, settings: Settings) -> Evaluation:
+    evaluated = predictions.ran & samples_to_evaluate(dataset, settings)
+    split = headline_split(dataset, evaluated, settings)
+    if split == UNSPLIT:
+        evaluated = predictions.ran & dataset.samples["labelled"].to_numpy()
+    members = {name: np.flatnonzero(dataset.in_split(name) & evaluated) for name in (*dataset.splits, split)}
+    if not len(members[split]):
+        cause = f'No sample of the split "{split}" has both labels and predictions.'
+        raise InputError(cause, "Check that the predictions belong to this dataset, or choose another with --split.")
+    if split == UNSPLIT and len(present := [name for name in dataset.splits if len(members[name])]) == 1:
+        split = present[0]
+    members = {name: rows for name, rows in members.items() if len(rows) and (name != UNSPLIT or name == split)}
+
+    outcomes = task.match(dataset, predictions, evaluated, settings)
+    tuning = "val" if "val" in members else split
+    threshold = None
+    if ranking := task.ranking(outcomes.only(dataset.in_split(tuning))):
+        threshold = choose_threshold(ranking, settings.threshold, split=tuning)
+        outcomes = task.at_threshold(outcomes, threshold)
+    elif settings.threshold is not None:
+        raise InputError(f"These {task.name} predictions have no threshold.", "Leave it out.", place="--threshold")
+
+    groups = groups_of(dataset)
+    splits = {name: _scored(task, outcomes, rows, groups, settings.resamples) for name, rows in members.items()}
+    return Evaluation(task, dataset, predictions, outcomes, evaluated, threshold, split, splits)
+
+
+def replicates(scorer: Scorer, weights: Weights, members: Indices | None = None, *, brief: bool = False) -> Scores:
+    """`scorer.score` for many weightings, on all cores."""
+
+    def batch(start: int) -> Scores:
+        part = np.ascontiguousarray(weights[:, start : start + _WEIGHTINGS_AT_ONCE])
+        return scorer.score(part, members, brief=brief)
+
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
+        return side_by_side(list(pool.map(batch, range(0, weights.shape[1], _WEIGHTINGS_AT_ONCE))))
+
+
+def overall_estimates(task: Task, exact: Scores, resampled: Scores, *, units: int) -> Estimates:
+    """In the task's order. A metric that was not resampled has no interval."""
+    return {
+        metric.id: estimates(
+            exact.overall[metric.id],
+            resampled.overall.get(metric.id, np.empty(0))[None],
+            units=units,
+            bounds=metric.bounds,
+        )[0]
+        for metric in task.metrics
+        if metric.id in exact.overall
+    }
+
+
+def _scored(task: Task, everything: Outcomes, members: Indices, groups: Indices, resamples: int) -> Scored:
+    outcomes = everything.take(members)
+    scorer = task.scorer(outcomes)
+    units = units_of(groups[members])
+    count = int(units.max()) + 1
+    weights = bootstrap_weights(units, resamples)
+    exact, resampled = scorer.score(ones(len(members))), replicates(scorer, weights)
+    by_metric = {
+        metric.id: estimates(
+            exact.by_class[metric.id][:, 0],
+            resampled.by_class.get(metric.id, np.empty((len(outcomes.classes), 0))),
+            units=np.minimum(scorer.samples_with_class, count),
+            bounds=metric.bounds,
+        )
+        for metric in task.metrics
+        if metric.id in exact.by_class
+    }
+    classes = tuple(
+        ClassSummary(name, int(scorer.support[index]), {metric: rows[index] for metric, rows in by_metric.items()})
+        for index, name in enumerate(outcomes.classes)
+    )
+    metrics = overall_estimates(task, exact, resampled, units=count)
+    return Scored(members, outcomes, scorer, units, weights, metrics, classes)

@@ -1,0 +1,85 @@
+"""Metrics as functions of per-sample weights.
+
+All ones gives the score, a 0/1 mask gives a slice, and multinomial counts give a bootstrap replicate.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import csc_array
+
+from reportgen.core.dataset import Floats, Indices
+from reportgen.core.resampling import Weights
+
+
+@dataclass(frozen=True)
+class Scores:
+    """By metric id. The last axis runs over weightings, and NaN means undefined."""
+
+    overall: dict[str, Floats] = field(default_factory=dict)
+    by_class: dict[str, Floats] = field(default_factory=dict)  # classes × weightings
+
+    def __or__(self, other: "Scores") -> "Scores":
+        return Scores(self.overall | other.overall, self.by_class | other.by_class)
+
+
+def side_by_side(parts: Sequence[Scores]) -> Scores:
+    """Scores of several batches of weightings as one."""
+    return Scores(
+        {metric: np.concatenate([part.overall[metric] for part in parts], axis=-1) for metric in parts[0].overall},
+        {metric: np.concatenate([part.by_class[metric] for part in parts], axis=-1) for metric in parts[0].by_class},
+    )
+
+
+class Scorer(ABC):
+    """Scores one set of outcomes under any weights."""
+
+    counts: csc_array  # quantities × samples, laid out alike for any outcomes with the same classes and rules
+    support: Indices  # per class: labelled objects, samples or pixels
+    samples_with_class: Indices  # per class
+
+    @abstractmethod
+    def from_sums(self, sums: Floats) -> Scores:
+        """The metrics that depend only on weighted sums of `counts`, from quantities × weightings."""
+
+    def from_ranks(self, weights: Weights, members: Indices | None, *, brief: bool) -> Scores:
+        """The metrics that need ranked lists, such as AP and AUC. `brief` allows leaving out minor, costly ones."""
+        return Scores()
+
+    def score(self, weights: Weights, members: Indices | None = None, *, brief: bool = False) -> Scores:
+        """`weights` has a row per sample, or with `members` a row for each of those samples alone."""
+        counts = self.counts if members is None else self.counts[:, members]
+        return self.from_ranks(weights, members, brief=brief) | self.from_sums(counts @ weights.astype(float))
+
+
+def tally(samples: Indices, quantities: Indices, amounts: ArrayLike = 1.0, *, shape: tuple[int, int]) -> csc_array:
+    """Sums the amounts into a matrix of quantities × samples."""
+    values = np.broadcast_to(np.asarray(amounts, float), samples.shape)
+    return csc_array((values, (quantities, samples)), shape=shape)
+
+
+def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Floats:
+    """NaN where the denominator is 0."""
+    top, bottom = np.broadcast_arrays(np.asarray(numerator, float), np.asarray(denominator, float))
+    return np.divide(top, bottom, out=np.full(top.shape, np.nan), where=bottom != 0)
+
+
+def mean_of_defined(by_class: Floats) -> Floats:
+    """The mean over the first axis, without the classes for which the metric is undefined."""
+    defined = ~np.isnan(by_class)
+    return ratio(by_class.sum(axis=0, where=defined), defined.sum(axis=0))
+
+
+def precision_recall_f1(correct: ArrayLike, predicted: ArrayLike, labelled: ArrayLike) -> dict[str, Floats]:
+    """
+    >>> {metric: float(value) for metric, value in precision_recall_f1(0, 0, 3).items()}
+    {'precision': nan, 'recall': 0.0, 'f1': 0.0}
+    """
+    return {
+        "precision": ratio(correct, predicted),
+        "recall": ratio(correct, labelled),
+        "f1": ratio(np.multiply(2, correct), np.add(predicted, labelled)),
+    }

@@ -1,0 +1,113 @@
+"""Chooses the confidence threshold."""
+
+import operator
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import ROUND_FLOOR, Decimal
+
+import numpy as np
+
+from reportgen.core.dataset import Floats, Indices, Mask
+from reportgen.core.errors import InputError, closest
+from reportgen.core.outcomes import Outcomes
+from reportgen.core.report import Threshold
+from reportgen.core.wording import show
+from reportgen.tasks.scorer import precision_recall_f1
+
+UNINFORMED = 0.5  # when no prediction is right, no threshold is better than another
+STORED_STEPS = np.arange(1001) / 1000
+_TARGET = re.compile(r"(precision|recall)\s*(>=|>)\s*(\d*\.?\d+)", re.IGNORECASE)
+_FORMS = "Give a number from 0 to 1, 'car=0.4,bus=0.3', or a target such as 'precision>=0.9'."
+
+Request = float | str | Mapping[str, float] | None
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Every prediction that counts, and how many labels there are to find."""
+
+    classes: tuple[str, ...]
+    samples: Indices
+    labels: Indices
+    scores: Floats
+    correct: Mask
+    labelled: int
+
+    def sweep(self) -> tuple[Floats, dict[str, Floats]]:
+        """Each distinct score, falling, and precision, recall and F1 with that score as the threshold."""
+        scores, repeats = np.unique(self.scores, return_counts=True)
+        right = np.sort(self.scores[self.correct])
+        correct = len(right) - np.searchsorted(right, scores[::-1])
+        return scores[::-1], precision_recall_f1(correct, np.cumsum(repeats[::-1]), self.labelled)
+
+
+def choose_threshold(ranking: Ranking, request: Request, *, split: str) -> Threshold:
+    """The threshold that was asked for, or else the one with the best F1; of equals, the highest."""
+    if isinstance(request, str) and (target := _TARGET.fullmatch(request.strip())):
+        return _meeting(ranking, target[1].lower(), target[2], float(target[3]), split=split)
+    given = _parsed(request) if isinstance(request, str) else request
+    if isinstance(given, int | float):
+        return Threshold(_checked(given), None, "given")
+    by_class = {_known(name, ranking.classes): _checked(value) for name, value in (given or {}).items()}
+    if by_class and len(by_class) == len(ranking.classes):
+        return Threshold(None, None, "given", by_class)
+    scores, curve = ranking.sweep()
+    best = _tidy(scores, int(np.argmax(curve["f1"]))) if ranking.correct.any() else UNINFORMED
+    return Threshold(best, split, "best F1", by_class)
+
+
+def thresholds_of(outcomes: Outcomes) -> Floats:
+    """Per class, the lowest score that counts."""
+    by_class = outcomes.rules.get("thresholds", {})
+    return np.array([by_class.get(name, UNINFORMED) for name in outcomes.classes], float)
+
+
+def stored_scores(scores: Floats, thresholds: Floats) -> Floats:
+    """Scores rounded down to steps of 0.001, yet each on its own side of its threshold. NaN stays.
+
+    >>> stored_scores(np.array([0.2719, 0.2712]), np.array([0.2715, 0.2715])).tolist()
+    [0.2715, 0.271]
+    """
+    steps = np.minimum(STORED_STEPS[np.searchsorted(STORED_STEPS, scores, side="right") - 1], scores)
+    return np.where(scores >= thresholds, np.maximum(steps, thresholds), steps)
+
+
+def _meeting(ranking: Ranking, metric: str, comparison: str, level: float, *, split: str) -> Threshold:
+    """Of the thresholds that meet the target, the one that does best on the other metric."""
+    scores, curve = ranking.sweep()
+    meets = {">=": operator.ge, ">": operator.gt}[comparison](curve[metric], level)
+    rule = f"{metric}{comparison}{level:g}"
+    if not meets.any():
+        reached = show(float(np.nanmax(curve[metric], initial=0)))
+        raise InputError(f"No threshold gives {rule} on {split}; the best is {reached}.", "Lower the target.")
+    other = curve["recall" if metric == "precision" else "precision"]
+    return Threshold(_tidy(scores, int(np.argmax(np.where(meets, other, -1)))), split, rule)
+
+
+def _tidy(scores: Floats, index: int) -> float:
+    """The shortest number, of three decimals or more, that keeps exactly the scores down to this one."""
+    kept, dropped = float(scores[index]), scores[index + 1] if index + 1 < len(scores) else -1
+    candidates = (float(Decimal(repr(kept)).quantize(Decimal(10) ** -places, ROUND_FLOOR)) for places in range(3, 12))
+    return next((candidate for candidate in candidates if candidate > dropped), kept)
+
+
+def _parsed(text: str) -> float | dict[str, float]:
+    try:
+        if "=" not in text:
+            return float(text)
+        return {name.strip(): float(value) for name, value in (part.rsplit("=", 1) for part in text.split(","))}
+    except ValueError:
+        raise InputError(f'"{text}" is not a threshold.', _FORMS, place="--threshold") from None
+
+
+def _checked(value: float) -> float:
+    if not 0 <= value <= 1:
+        raise InputError(f"{value} is not between 0 and 1.", _FORMS, place="--threshold")
+    return float(value)
+
+
+def _known(name: str, classes: tuple[str, ...]) -> str:
+    if name not in classes:
+        raise InputError(f'"{name}" is not a class{closest(name, classes)}.', _FORMS, place="--threshold")
+    return name
