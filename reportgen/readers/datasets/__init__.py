@@ -1,0 +1,94 @@
+"""Datasets in every layout. A layout is a module with `find` and `read`, and an entry in LAYOUTS."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Protocol
+
+from reportgen.core.dataset import Dataset
+from reportgen.core.errors import InputError
+from reportgen.core.registry import Registry
+from reportgen.core.settings import Settings
+from reportgen.core.wording import listed
+from reportgen.readers.datasets import names
+from reportgen.readers.datasets.builder import build
+from reportgen.readers.datasets.combine import combine
+from reportgen.readers.datasets.draft import Draft
+from reportgen.readers.datasets.source import Source
+
+
+class Layout(Protocol):
+    def find(self, source: Source) -> list[str]:
+        """The files below the root that hold labels in this layout; none when it is another layout."""
+
+    def read(self, source: Source, files: list[str]) -> Draft | Dataset: ...
+
+
+# The first layout that finds files reads them, so the surest signs come first.
+_MODULES = {
+    "yolo": "yolo",
+    "coco": "coco",
+    "voc": "voc",
+    "yolo-folders": "yolo_folders",
+}
+LAYOUTS: Registry[Layout] = Registry("layout", {name: f"{__name__}.{module}" for name, module in _MODULES.items()})
+
+
+def read_datasets(settings: Settings) -> Dataset:
+    """Every --data as one dataset. The first keeps its keys and splits; each later one becomes a split."""
+    if not settings.data:
+        raise InputError("No dataset was given.", "Name its folder or annotation file with --data.")
+    return combine([read_dataset(given, settings) for given in settings.data])
+
+
+def read_dataset(given: Any, settings: Settings) -> Dataset:
+    """A folder, an annotation file or a data frame, in whichever layout it has."""
+    source = _source(given, settings)
+    for name, layout in LAYOUTS.items():
+        if files := layout.find(source):
+            return _read(name, source, files)
+    fix = f"Give the folder or annotation file of a dataset in one of these layouts: {', '.join(LAYOUTS)}."
+    raise InputError("No known dataset layout was found here.", fix, file=source.given)
+
+
+def _source(given: Any, settings: Settings) -> Source:
+    if settings.images and not Path(settings.images).is_dir():
+        raise InputError("There is no such folder.", "Check --images.", file=settings.images)
+    if not isinstance(given, str | os.PathLike):
+        return Source(Path.cwd(), settings, frame=given)
+    path = Path(os.path.normpath(Path(given).expanduser().absolute()))
+    if not path.exists():
+        raise InputError("There is no such file or folder.", "Check --data.", file=given)
+    return Source(path, settings) if path.is_dir() else Source(path.parent, settings, path.name)
+
+
+def _read(layout: str, source: Source, files: list[str]) -> Dataset:
+    homes = {name: _home(name, source) for name in files}
+    if "" not in homes.values():
+        return _read_nested(source, set(homes.values()))
+    own = [name for name in files if not homes[name]]
+    result = LAYOUTS[layout].read(source, own)
+    if isinstance(result, Dataset):
+        return result
+    result.left_out([name for name in files if homes[name]], "label file", "in other folders")
+    return build(result, source, layout)
+
+
+def _home(name: str, source: Source) -> str:
+    """The folder of the dataset that a label file belongs to, where that lies below the root."""
+    folders = names.folders(name)
+    depth = next((depth for depth, folder in enumerate(folders) if names.is_structural(folder)), len(folders))
+    home = "/".join(folders[:depth])
+    # Labels named after images may lie in any folders; those are sites or classes, not datasets.
+    loose = depth == len(folders) and names.stem(names.base(name)) in source.image_stems if home else False
+    return "" if loose or source.is_only_labels(home) else home
+
+
+def _read_nested(source: Source, homes: set[str]) -> Dataset:
+    """The root only wraps a dataset, as unpacked archives do, or it holds several."""
+    homes |= {_home(name, source) for layout in LAYOUTS.values() for name in layout.find(source)} - {""}
+    tops = sorted({home.partition("/")[0] for home in homes})
+    if len(tops) > 1:
+        fix = "Give one of them as --data, or repeat --data for each."
+        raise InputError(f"It holds several datasets: {listed(tops)}.", fix, file=source.given)
+    return replace(read_dataset(source.root / tops[0], source.settings), name=source.name)

@@ -1,0 +1,169 @@
+"""Turns any layout's draft into a Dataset: keys, order, task, notes and findings."""
+
+from collections import Counter
+
+import numpy as np
+import polars as pl
+
+from reportgen.core.dataset import CLASS_SCHEMA, MASK_SCHEMA, SAMPLE_SCHEMA, VALUE_SCHEMA, Dataset
+from reportgen.core.errors import InputError
+from reportgen.core.findings import Finding
+from reportgen.core.wording import counted, listed
+from reportgen.readers.datasets.draft import Draft, Sample
+from reportgen.readers.datasets.image_files import image_size
+from reportgen.readers.datasets.objects import object_table
+from reportgen.readers.datasets.source import Source
+
+_OBJECT_TASKS = ("detection", "instance-segmentation", "oriented-detection")
+_CLASS_TASKS = ("classification", "multilabel")
+_MAX_SIDE_PX = 2**31 - 1
+
+
+def build(draft: Draft, source: Source, layout: str) -> Dataset:
+    if not draft.samples:
+        raise InputError("It holds no images.", "Check --data, or name their folder with --images.", file=source.given)
+    task = _task(draft, source)
+    samples = _sample_table(draft, needs_sizes=bool(draft.shapes))
+    labels = _label_table(draft, samples, task)
+    findings = (*draft.findings, *_missing_images(draft, samples), *_invalid_annotations(draft, samples))
+
+    order = samples["key"].arg_sort().to_numpy()
+    labels = _renumbered(labels, "sample", order).sort("sample", maintain_order=True)
+    classes = list(draft.classes) if draft.classes_declared else sorted(draft.classes)
+    if "label" in labels.columns:
+        labels = _renumbered(labels, "label", np.array([draft.classes[name] for name in classes], int))
+    if draft.skipped:
+        kinds = listed([counted(count, kind) for kind, count in sorted(draft.skipped.items())], most=9)
+        draft.notes.append(f"Skipped {kinds}, which cannot be scored in this task.")
+    return Dataset(
+        name=source.name,
+        layout=layout,
+        task=task,
+        samples=samples[order],
+        labels=labels,
+        classes=tuple(classes),
+        class_ids=tuple(map(draft.class_ids.__getitem__, classes)) if len(draft.class_ids) == len(classes) else (),
+        parents=draft.parents,
+        ignored_classes=draft.ignored_classes,
+        colours=draft.colours,
+        metadata=draft.metadata[order] if draft.metadata.width else draft.metadata,
+        files=tuple(draft.files),
+        notes=tuple(draft.notes),
+        findings=findings,
+    )
+
+
+def _task(draft: Draft, source: Source) -> str:
+    """The task asked for, if these labels can serve it, else the one that they call for."""
+    natural = "classification" if draft.tags and not draft.shapes and draft.task in _OBJECT_TASKS else draft.task
+    several = max(Counter(sample for sample, _ in set(draft.tags)).values(), default=0) > 1
+    natural = "multilabel" if natural == "classification" and several else natural
+    asked = source.settings.task
+    possible = [natural]
+    if natural in _OBJECT_TASKS:
+        possible += ["detection", "oriented-detection", "multilabel"]
+        possible += ["instance-segmentation"] if any(shape.segmentation for shape in draft.shapes) else []
+    if draft.tags:
+        possible += ["multilabel"] if several else _CLASS_TASKS
+    if asked and asked not in possible and any(sample.labelled for sample in draft.samples):
+        fix = f"Leave out --task, or use one of: {', '.join(dict.fromkeys(possible))}."
+        raise InputError(f'These labels cannot be used for the task "{asked}".', fix, file=source.given)
+    return asked or natural
+
+
+def _sample_table(draft: Draft, *, needs_sizes: bool) -> pl.DataFrame:
+    samples = draft.samples
+    sizes = [_size(sample, measure=needs_sizes) for sample in samples]
+    columns = {
+        "key": _unique_keys(draft),
+        "split": [sample.split for sample in samples],
+        "labelled": [sample.labelled for sample in samples],
+        "path": [sample.path for sample in samples],
+        "width": [size and size[0] for size in sizes],
+        "height": [size and size[1] for size in sizes],
+        "id": [sample.id for sample in samples],
+        "position": np.arange(len(samples)),
+        "group": [sample.group for sample in samples],
+    }
+    try:
+        table = pl.DataFrame(columns, schema=SAMPLE_SCHEMA)
+    except UnicodeEncodeError as error:
+        raise InputError(f"The file name {error.object!a} is not valid Unicode.", "Rename the file.") from error
+    if draft.listed_in_order:
+        return table
+    return table.with_columns(position=pl.arg_sort_by("path", "key", nulls_last=True).arg_sort().cast(pl.Int32))
+
+
+def _size(sample: Sample, *, measure: bool) -> tuple[int, int] | None:
+    if sample.width and sample.height and 1 <= sample.width < _MAX_SIDE_PX and 1 <= sample.height < _MAX_SIDE_PX:
+        return round(sample.width), round(sample.height)
+    return image_size(sample.path) if measure and sample.path else None
+
+
+def _unique_keys(draft: Draft) -> list[str]:
+    keys = [sample.key for sample in draft.samples]
+    if len(set(keys)) == len(keys):
+        return keys
+    splits_with = Counter(key for key, _ in {(sample.key, sample.split) for sample in draft.samples})
+    seen: Counter[str] = Counter()
+    for index, sample in enumerate(draft.samples):
+        key = wanted = f"{sample.split}/{sample.key}" if splits_with[sample.key] > 1 else sample.key
+        while seen[key]:
+            seen[wanted] += 1
+            key = f"{wanted} ({seen[wanted]})"
+        if key != wanted:
+            draft.fault("images listed twice in one split (kept as separate samples)", index)
+        seen[key] = 1
+        keys[index] = key
+    return keys
+
+
+def _label_table(draft: Draft, samples: pl.DataFrame, task: str) -> pl.DataFrame:
+    if task in _OBJECT_TASKS:
+        draft.skipped += Counter({"image tag": len(draft.tags)})
+        return object_table(draft, samples, oriented=task == "oriented-detection")
+    if task in _CLASS_TASKS:
+        tags = draft.tags or [(shape.sample, shape.label) for shape in draft.shapes]
+        return pl.DataFrame(list(dict.fromkeys(tags)), schema=CLASS_SCHEMA, orient="row")
+    if task == "regression":
+        return pl.DataFrame(draft.values, schema=VALUE_SCHEMA, orient="row")
+    return pl.DataFrame(draft.masks, schema=MASK_SCHEMA, orient="row")
+
+
+def _renumbered(labels: pl.DataFrame, column: str, order: np.ndarray) -> pl.DataFrame:
+    return labels.with_columns(pl.Series(column, np.argsort(order)[labels[column].to_numpy()], pl.Int32))
+
+
+def _missing_images(draft: Draft, samples: pl.DataFrame) -> list[Finding]:
+    """A split with no image files is a choice, and gets a note; gaps in a split are a fault."""
+    missing = pl.col("path").is_null()
+    absent = samples.filter(missing.all().over("split"))
+    if absent.height:
+        splits = sorted(set(absent["split"]))
+        which = "" if absent.height == samples.height else f" of {listed(splits)}"
+        draft.notes.append(f"No files were found for the {counted(absent.height, 'image')}{which}; see --images.")
+    keys = sorted(samples.filter(missing & ~missing.all().over("split"))["key"])
+    if not keys:
+        return []
+    message = f"No file was found for {counted(len(keys), 'image')} that the labels name: {listed(keys, most=3)}."
+    action = "Restore the files or remove their labels; until then the labels still count."
+    return [Finding("unreadable-image", "medium", message, action, tuple(keys), subject="missing files")]
+
+
+def _invalid_annotations(draft: Draft, samples: pl.DataFrame) -> list[Finding]:
+    if not draft.faults:
+        return []
+    keys = samples["key"].to_list()
+    per_sample = Counter(keys[index] for where in draft.faults.values() for index in where if index is not None)
+    kinds = []
+    for description, where in draft.faults.items():
+        named = sorted({keys[index] for index in where if index is not None})
+        kinds.append(f"{description}: {len(where):,}" + (f", in {listed(named, most=2)}" if named else ""))
+    total = sum(map(len, draft.faults.values()))
+    message = f"{counted(total, 'label is', 'labels are')} faulty. " + " ".join(
+        f"{kind[0].upper()}{kind[1:]}." for kind in kinds
+    )
+    worst_first = tuple(sorted(per_sample, key=lambda key: (-per_sample[key], key)))
+    widespread = total > 0.01 * max(len(draft.shapes), len(keys))
+    action = "Correct them in the label files."
+    return [Finding("invalid-annotation", "medium" if widespread else "low", message, action, worst_first)]

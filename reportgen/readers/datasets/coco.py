@@ -1,0 +1,167 @@
+"""COCO JSON: one file for each split, wherever the images are."""
+
+import re
+from pathlib import Path
+
+from msgspec import Raw, Struct
+
+from reportgen.core.dataset import UNSPLIT
+from reportgen.core.errors import InputError
+from reportgen.readers.datasets import names
+from reportgen.readers.datasets.draft import Draft, Sample, Shape
+from reportgen.readers.datasets.image_files import ImageFinder
+from reportgen.readers.datasets.source import Source
+from reportgen.readers.datasets.split_files import splits_of_files
+from reportgen.readers.text import read_json
+
+_KEYWORDS = re.compile(rb'"(images|annotations|categories)"\s*:\s*\[')
+_OTHER_KINDS = ("captions", "person_keypoints", "stuff", "panoptic", "labels_")
+_EMPTY_OUTLINES = ("", "null", "[]", "[[]]", "{}", '""')
+Id = int | float | str
+
+
+class _Image(Struct, gc=False):
+    id: Id
+    file_name: str = ""
+    coco_url: str | None = None  # LVIS has no file_name
+    width: float | str | None = None
+    height: float | str | None = None
+    video_id: Id | None = None
+
+
+class _Annotation(Struct, gc=False):
+    image_id: Id
+    category_id: Id | None = None
+    bbox: list[float] | None = None
+    area: float | None = None
+    iscrowd: int | bool | None = 0
+    segmentation: Raw = Raw()
+
+
+class _Category(Struct):
+    id: Id
+    name: str | int | None = None
+    supercategory: str | int | None = None
+
+
+class _File(Struct):
+    images: list[_Image]
+    annotations: list[_Annotation] | None = None
+    categories: list[_Category] | None = None
+
+
+def find(source: Source) -> list[str]:
+    files = source.offered(".json")
+    return files if source.file else [name for name in files if _is_coco(source.glimpse(name))]
+
+
+def read(source: Source, files: list[str]) -> Draft:
+    if source.glimpse(files[0]).startswith(b"["):
+        fix = "Give it as --predictions, and the file with images, annotations and categories as --data."
+        raise InputError("This is a list, as results are, not COCO annotations.", fix, file=source.given)
+    draft = Draft(listed_in_order=True)
+    chosen = [name for name in files if not names.base(name).startswith(_OTHER_KINDS)]
+    if not any("instances" in names.base(name) for name in chosen):
+        chosen = files
+    draft.left_out([name for name in files if name not in chosen], "file", "with other kinds of annotation")
+    splits = splits_of_files(draft, source, chosen)
+    contents = {name: read_json(source.root / name, _File) for name in splits}
+    roots = _unused_roots(list(contents.values()))
+    for name, content in contents.items():
+        path = source.root / name
+        draft.files.append(path)
+        labels = _add_classes(draft, content, roots, path)
+        samples = _add_images(draft, content, ImageFinder(source, path.parent, splits[name]), splits[name], path)
+        _add_annotations(draft, content, samples, labels, path)
+    if len(set(draft.parents.values())) == 1 and len(draft.parents) == len(draft.classes):
+        draft.parents.clear()  # one parent over everything says nothing
+    return draft
+
+
+def _is_coco(glimpse: bytes) -> bool:
+    keywords = set(_KEYWORDS.findall(glimpse))
+    return glimpse.startswith(b"{") and (len(keywords) > 1 or (bool(keywords) and b'"file_name"' in glimpse))
+
+
+def _id(value: Id | None) -> int | str:
+    """1, 1.0 and "1" are one id, while "001" stays text."""
+    if isinstance(value, str):
+        return int(value) if re.fullmatch(r"0|[1-9][0-9]{0,17}", value) else value
+    return value if isinstance(value, int) else int(value) if value is not None and value % 1 == 0 else str(value)
+
+
+def _unused_roots(contents: list[_File]) -> set[tuple[int | str, str]]:
+    """Roboflow adds a category that is only the parent of the others."""
+    categories = [category for content in contents for category in content.categories or ()]
+    children = {category.supercategory: category for category in categories if category.supercategory}
+    roots = {(_id(c.id), str(c.name)) for c in categories if c.name in children and c.supercategory != c.name}
+    if not roots:
+        return roots
+    used = {_id(annotation.category_id) for content in contents for annotation in content.annotations or ()}
+    return {root for root in roots if root[0] not in used}
+
+
+def _add_classes(draft: Draft, content: _File, roots: set[tuple[int | str, str]], path: Path) -> dict[int | str, int]:
+    named: dict[int | str, str] = {}
+    no_parents = {"", "none", "None", *(name for _, name in roots)}
+    for category in content.categories or ():
+        class_id, name = _id(category.id), str(category.id if category.name in (None, "") else category.name)
+        if (class_id, name) in roots:
+            continue
+        if named.setdefault(class_id, name) != name:
+            cause = f'The category id {class_id} stands for both "{named[class_id]}" and "{name}".'
+            raise InputError(cause, "Give each category its own id.", file=path)
+        if str(category.supercategory) not in no_parents and category.supercategory != name:
+            draft.parents[name] = str(category.supercategory)
+    if not named:
+        named = {_id(a.category_id): str(a.category_id) for a in content.annotations or () if a.category_id is not None}
+    if any(draft.class_ids.get(name, class_id) != class_id for class_id, name in named.items()):
+        draft.notes.append(f"{path.name} numbers its categories differently from the other files; names were matched.")
+    return draft.declare(sorted(named.items(), key=lambda item: (isinstance(item[0], str), item[0])))
+
+
+def _add_images(draft: Draft, content: _File, finder: ImageFinder, split: str, path: Path) -> dict[int | str, int]:
+    samples: dict[int | str, int] = {}
+    # The label files of hidden test sets list their images and no annotations.
+    labelled = bool(content.annotations) or (
+        content.annotations is not None and split != "test" and bool(draft.classes)
+    )
+    for image in content.images:
+        image_id = _id(image.id)
+        if image_id in samples:
+            raise InputError(f"Two images have the id {image_id}.", "Give each image its own id.", file=path)
+        name = image.file_name or image.coco_url or str(image_id)
+        sample = Sample(names.key_of(name), split, finder.find(name), _side(image.width), _side(image.height), labelled)
+        sample.id = str(image_id)
+        if split == UNSPLIT and "/" in name.replace("\\", "/"):
+            sample.split = names.split_of_written(name)
+        if image.video_id is not None:  # each file counts its videos afresh
+            sample.group = f"{split} video {image.video_id}".removeprefix(f"{UNSPLIT} ")
+        samples[image_id] = draft.add(sample)
+    return samples
+
+
+def _side(pixels: float | str | None) -> float | None:
+    return (float(pixels) if pixels.isdecimal() else None) if isinstance(pixels, str) else pixels
+
+
+def _add_annotations(
+    draft: Draft, content: _File, samples: dict[int | str, int], labels: dict[int | str, int], path: Path
+) -> None:
+    annotations = content.annotations or []
+    if annotations and all(annotation.category_id is None for annotation in annotations):
+        cause = "Its annotations have no category_id: captions and panoptic segments cannot be evaluated."
+        raise InputError(cause, "Use an instances file.", file=path)
+    whole_images = not any(annotation.bbox is not None or annotation.segmentation for annotation in annotations)
+    for annotation in annotations:
+        if (sample := samples.get(_id(annotation.image_id))) is None:
+            draft.fault("annotations of an image id that is not listed (left out)")
+        elif (label := labels.get(_id(annotation.category_id))) is None:
+            draft.fault("annotations of a category id that is not listed (left out)", sample)
+        elif whole_images:
+            draft.tags.append((sample, label))
+        else:
+            text = str(annotation.segmentation, "utf-8", "replace")
+            outline = None if text in _EMPTY_OUTLINES else text
+            box, crowd = annotation.bbox or None, bool(annotation.iscrowd)
+            draft.shapes.append(Shape(sample, label, box, annotation.area, crowd, False, outline))

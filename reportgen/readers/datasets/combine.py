@@ -1,0 +1,97 @@
+"""Several datasets as one, for a shared map."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+from msgspec import structs
+
+from reportgen.core.dataset import SPLITS, UNSPLIT, Dataset
+from reportgen.core.errors import InputError
+
+
+def combine(datasets: list[Dataset]) -> Dataset:
+    """Later datasets follow the first, each as a split named after it, with that name before its keys."""
+    first = datasets[0]
+    if len(datasets) == 1:
+        return first
+    taken = {*SPLITS, UNSPLIT, *first.splits, *first.samples["key"].str.extract("^([^/]*)/").drop_nulls()} - {
+        first.name
+    }
+    parts = []
+    for dataset in datasets:
+        name, count = dataset.name, 1
+        while parts and name in taken:
+            count += 1
+            name = f"{dataset.name} {count}"
+        taken.add(name)
+        parts.append(_renamed(_as_labels_of(dataset, first), name) if parts else dataset)
+
+    classes = {name: label for label, name in enumerate(dict.fromkeys(n for part in parts for n in part.classes))}
+    offsets = np.cumsum([0, *map(len, parts[:-1])]).tolist()
+    placed = list(zip(parts, offsets, strict=True))
+    samples = pl.concat(part.samples.with_columns(pl.col("position") + offset) for part, offset in placed)
+    labels = pl.concat((_moved_labels(part, offset, classes) for part, offset in placed), how="diagonal")
+    metadata = (_rows(part.metadata, part).with_columns(dataset=pl.lit(part.name)) for part in parts)
+    features = (_rows(part.features, part) for part in parts)
+    spare = max((class_id for class_id in first.class_ids if isinstance(class_id, int)), default=-1) + 1
+    added_ids = range(spare, spare + len(classes) - len(first.classes)) if first.class_ids else ()
+    return replace(
+        first,
+        samples=samples,
+        labels=labels,
+        classes=tuple(classes),
+        class_ids=(*first.class_ids, *added_ids),
+        parents={child: parent for part in reversed(parts) for child, parent in part.parents.items()},
+        ignored_classes=tuple(dict.fromkeys(name for part in parts for name in part.ignored_classes)),
+        metadata=pl.concat(metadata, how="diagonal_relaxed").drop(_ROW),
+        features=pl.concat(features, how="diagonal_relaxed").drop(_ROW) if first.features.width else first.features,
+        files=tuple(file for part in parts for file in part.files),
+        notes=tuple(note for part in parts for note in part.notes),
+        findings=tuple(finding for part in parts for finding in part.findings),
+    )
+
+
+_ROW = "\0row"  # keeps the height of a frame with no columns
+
+
+def _rows(frame: pl.DataFrame, dataset: Dataset) -> pl.DataFrame:
+    return pl.DataFrame({_ROW: np.arange(len(dataset))}).hstack(frame.get_columns())
+
+
+def _as_labels_of(dataset: Dataset, first: Dataset) -> Dataset:
+    if not dataset.samples["labelled"].any():
+        return replace(dataset, labels=first.labels.clear())
+    if dataset.task != first.task:
+        cause = f"{first.name} is labelled for {first.task}, but {dataset.name} for {dataset.task}."
+        raise InputError(cause, "Give the labelled dataset first, and set --task to one that all can serve.")
+    return dataset
+
+
+def _renamed(dataset: Dataset, name: str) -> Dataset:
+    prefix = f"{name}/"
+    return replace(
+        dataset,
+        name=name,
+        samples=dataset.samples.with_columns(
+            key=prefix + pl.col("key"), group=prefix + pl.col("group"), split=pl.lit(name)
+        ),
+        notes=tuple(f"{name}: {note}" for note in dataset.notes),
+        findings=tuple(
+            structs.replace(
+                finding,
+                message=f"{name}: {finding.message}",
+                samples=tuple(prefix + key for key in finding.samples),
+                subject=prefix + finding.subject,
+            )
+            for finding in dataset.findings
+        ),
+    )
+
+
+def _moved_labels(dataset: Dataset, offset: int, classes: dict[str, int]) -> pl.DataFrame:
+    labels = dataset.labels.with_columns(pl.col("sample") + offset)
+    if "label" not in labels.columns:
+        return labels
+    numbers = pl.Series("label", [classes[name] for name in dataset.classes], pl.Int32)
+    return labels.with_columns(numbers.gather(labels["label"]))

@@ -1,0 +1,104 @@
+"""What a layout collects before the shared builder sorts and checks it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import polars as pl
+from msgspec import Struct
+
+from reportgen.core.dataset import UNSPLIT
+from reportgen.core.errors import InputError
+from reportgen.core.findings import Finding
+from reportgen.core.limits import MAX_CLASSES
+from reportgen.core.wording import counted, listed
+
+
+class Sample(Struct, gc=False):
+    key: str  # the builder adds the split where keys repeat
+    split: str = UNSPLIT
+    path: str | None = None
+    width: float | None = None
+    height: float | None = None
+    labelled: bool = True
+    id: str | None = None
+    group: str | None = None
+
+
+class Shape(Struct, gc=False):
+    """An object. Without a box or an area, the builder takes them from the outline."""
+
+    sample: int
+    label: int
+    box: Sequence[float] | None = None  # x, y, width, height in pixels
+    area: float | None = None
+    crowd: bool = False
+    difficult: bool = False
+    segmentation: str | None = None  # COCO's field as JSON text
+    corners: Sequence[float] | None = None
+
+
+@dataclass
+class Draft:
+    """Samples and classes are referred to by the order in which they were added."""
+
+    task: str = "detection"
+    samples: list[Sample] = field(default_factory=list)
+    shapes: list[Shape] = field(default_factory=list)
+    tags: list[tuple[int, int]] = field(default_factory=list)  # sample and class, for whole images
+    masks: list[tuple[int, str]] = field(default_factory=list)
+    values: list[tuple[int, float]] = field(default_factory=list)
+    classes: dict[str, int] = field(default_factory=dict)
+    class_ids: dict[str, int | str] = field(default_factory=dict)
+    classes_declared: bool = False  # else the builder sorts them by name
+    parents: dict[str, str] = field(default_factory=dict)
+    ignored_classes: tuple[str, ...] = ()
+    colours: dict[tuple[int, int, int], int] = field(default_factory=dict)
+    metadata: pl.DataFrame = field(default_factory=pl.DataFrame)
+    listed_in_order: bool = False  # a label file lists the images; else bare arrays follow the sorted paths
+    files: list[Path] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    skipped: Counter[str] = field(default_factory=Counter)  # kinds of shape that no task scores
+    faults: defaultdict[str, list[int | None]] = field(default_factory=lambda: defaultdict(list))
+
+    def add(self, sample: Sample) -> int:
+        self.samples.append(sample)
+        return len(self.samples) - 1
+
+    def label(self, name: str) -> int:
+        """The number of a class, which is added if it is new."""
+        if name not in self.classes:
+            check_class_count(len(self.classes) + 1)
+            self.classes[name] = len(self.classes)
+        return self.classes[name]
+
+    def declare(self, classes: Iterable[tuple[int | str, str]]) -> dict[int | str, int]:
+        """Add one file's ids and names, and return the class number of each id. Ids that share a name stay apart."""
+        labels: dict[int | str, int] = {}
+        seen: set[str] = set()
+        for class_id, written in classes:
+            name = f"{written} ({class_id})" if written in seen else written
+            seen.add(name)
+            labels[class_id] = self.label(name)
+            self.class_ids.setdefault(name, class_id)
+            self.classes_declared = True
+        return labels
+
+    def fault(self, description: str, sample: int | None = None) -> None:
+        """Count one faulty label for the invalid-annotation finding."""
+        self.faults[description].append(sample)
+
+    def left_out(self, files: Sequence[str], noun: str, reason: str) -> None:
+        if files:
+            self.notes.append(f"Left out {counted(len(files), noun)} {reason}: {listed(files, most=3)}.")
+
+
+def check_class_count(count: int, file: Path | None = None) -> None:
+    if count > MAX_CLASSES:
+        raise InputError(
+            f"There are more than {MAX_CLASSES:,} classes, which is the limit.",
+            "Check that the labels are class names or numbers, not ids of samples.",
+            file=file,
+        )

@@ -1,0 +1,116 @@
+"""Finding the images that label files name, and their sizes."""
+
+import os
+import warnings
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+
+from reportgen.core.dataset import UNSPLIT
+from reportgen.readers.datasets import names
+from reportgen.readers.datasets.source import Source, list_files
+
+_EXIF_ORIENTATION = 274
+_QUARTER_TURNS = (5, 6, 7, 8)
+
+
+class ImageFinder:
+    """Looks for one split's images: beside its labels, then in the usual folders, then anywhere by a unique name.
+
+    The folders of other splits are never searched, since splits often reuse names such as 0001.jpg.
+    """
+
+    def __init__(self, source: Source, labels_folder: Path, split: str) -> None:
+        self._source = source
+        self._split = split
+        self._listings: dict[str, dict[str, str]] = {}
+        given = source.settings.images
+        bases = [given] if given else list(dict.fromkeys([labels_folder, source.root, source.home]))
+        found = [folder for top in bases for folder in self._usual_folders(top, depth=2)]
+        self._folders = list(dict.fromkeys(str(folder.absolute()) for folder in found))
+        self._top = given or source.home
+
+    def find(self, written: str) -> str | None:
+        """The file for a name as a label file writes it, perhaps in another letter case or with no extension."""
+        written = written.replace("\\", "/")
+        spellings = dict.fromkeys([written, written.lstrip("/"), names.key_of(written)])
+        for spelling in spellings:
+            if path := self._in_usual_folders(spelling):
+                return path
+        if names.is_image(written) and (path := self._in_usual_folders(names.stem(names.key_of(written)))):
+            return path
+        ending = "/" + names.key_of(written).lower()
+        matches = [name for name in self._elsewhere.get(names.base(ending), ()) if f"/{name.lower()}".endswith(ending)]
+        return str(self._top.absolute() / matches[0]) if len(matches) == 1 else None
+
+    def _in_usual_folders(self, name: str) -> str | None:
+        below, _, file = name.rpartition("/")
+        for folder in self._folders:
+            listing = self._listing(str(Path(folder, below)) if below else folder)
+            if path := listing.get(file) or listing.get(file.lower()):
+                return path
+        return None
+
+    def _listing(self, folder: str) -> dict[str, str]:
+        if folder not in self._listings:
+            paths = {entry.name: entry.path for entry in _entries(folder) if names.is_image(entry.name)}
+            lowered = {name.lower(): path for name, path in paths.items()}
+            stems = {names.stem(name): path for name, path in reversed((lowered | paths).items())}
+            self._listings[folder] = stems | lowered | paths
+        return self._listings[folder]
+
+    def _usual_folders(self, top: Path, *, depth: int) -> list[Path]:
+        """The deepest first, so that images/val wins over images."""
+        below = [entry.name for entry in _entries(str(top)) if entry.is_dir()] if depth else []
+        own = [name for name in below if names.split_named(name) == self._split or name == self._split]
+        general = [name for name in below if name.lower() in names.IMAGE_FOLDERS]
+        return [*(folder for name in own + general for folder in self._usual_folders(top / name, depth=depth - 1)), top]
+
+    @cached_property
+    def _elsewhere(self) -> dict[str, list[str]]:
+        index: dict[str, list[str]] = {}
+        for name in self._searchable():
+            if self._split in (UNSPLIT, "trainval") or names.split_of_path(name) in (UNSPLIT, "trainval", self._split):
+                index.setdefault(names.base(name).lower(), []).append(name)
+        return index
+
+    def _searchable(self) -> Iterable[str]:
+        if self._source.settings.images:
+            return filter(names.is_image, list_files(self._top))
+        if not self._source.file and self._top == self._source.root:
+            return self._source.images
+        # A lone file may lie in a home folder, which is too large to walk.
+        below = (folder for folder in _entries(str(self._top)) if folder.is_dir())
+        return (f"{folder.name}/{file.name}" for folder in below for file in _entries(folder.path))
+
+
+def _entries(folder: str) -> list[os.DirEntry[str]]:
+    try:
+        with os.scandir(folder) as listing:
+            return sorted((entry for entry in listing if not entry.name.startswith(".")), key=lambda entry: entry.name)
+    except (OSError, ValueError):
+        return []
+
+
+def image_size(path: str) -> tuple[int, int] | None:
+    """Width and height as the image is displayed, from its header alone; None when it cannot be read."""
+    from PIL import Image
+
+    try:
+        if names.suffix(path) in (".tif", ".tiff"):
+            return _tiff_size(path)
+        with warnings.catch_warnings(action="ignore"), Image.open(path) as image:
+            turned = "exif" in image.info and image.getexif().get(_EXIF_ORIENTATION) in _QUARTER_TURNS
+            return (image.height, image.width) if turned else image.size
+    except Exception:  # decoders raise many kinds; the pass over the pixels reports the file
+        return None
+
+
+def _tiff_size(path: str) -> tuple[int, int]:
+    """Pillow opens neither very large scenes nor those with many bands."""
+    import tifffile
+
+    with tifffile.TiffFile(path) as file:
+        page = file.pages.first
+        turned = page.tags.valueof(_EXIF_ORIENTATION) in _QUARTER_TURNS
+        return (page.imagelength, page.imagewidth) if turned else (page.imagewidth, page.imagelength)

@@ -1,0 +1,98 @@
+"""What the names of files and folders say about splits and keys."""
+
+import re
+from functools import lru_cache
+
+from reportgen.core.dataset import UNSPLIT
+
+IMAGE_SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".ppm", ".pgm", ".jp2", ".avif"}
+)
+IMAGE_FOLDERS = frozenset({"images", "image", "imgs", "img", "jpegimages", "pngimages", "img_dir", "data"})
+LABEL_FOLDERS = frozenset({"annotations", "annotation", "labels", "label", "labeltxt", "anns", "ann", "xmls"})
+_SPLIT_OF_WORD = {
+    "trainval": "trainval",
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("test", "testing"), "test"),
+    **dict.fromkeys(("val", "valid", "validation", "minival", "eval", "dev"), "val"),
+}
+_ABSOLUTE = re.compile(r"/|~|[A-Za-z]:/|\w+://|\.\./")
+
+
+def suffix(name: str) -> str:
+    """The last extension, in lower case.
+
+    >>> suffix("a.b/c.rf.JPG"), suffix("a.b/c")
+    ('.jpg', '')
+    """
+    _, dot, ending = name.rpartition(".")
+    return dot + ending.lower() if dot and "/" not in ending else ""
+
+
+def stem(name: str) -> str:
+    """The path without its last extension."""
+    return name[: len(name) - len(suffix(name))]
+
+
+def base(name: str) -> str:
+    return name.rpartition("/")[2]
+
+
+def folders(name: str) -> list[str]:
+    return name.split("/")[:-1]
+
+
+def is_image(name: str) -> bool:
+    return suffix(name) in IMAGE_SUFFIXES
+
+
+@lru_cache(maxsize=4096)
+def split_named(name: str) -> str | None:
+    """The split that a name stands for as a whole.
+
+    >>> [split_named(name) for name in ("Valid", "val2017", "test-dev2017", "obj_train_data", "test_tube")]
+    ['val', 'val', 'test', 'train', None]
+    """
+    match = re.fullmatch(r"(?:obj_|visdrone\d*-det-)?([a-z]+?)(?:[-_ ]?(?:dev|set|data|images))?[-_]?\d*", name.lower())
+    return _SPLIT_OF_WORD.get(match[1]) if match else None
+
+
+def split_mentioned(name: str) -> str | None:
+    """The split that is one of the words of a name.
+
+    >>> [split_mentioned(name) for name in ("instances_val2017.json", "image_info_test-dev.json", "interval.json")]
+    ['val', 'test', None]
+    """
+    words = re.findall("[a-z]+", re.sub("train[-_]val", "trainval", name.lower()))
+    return next((_SPLIT_OF_WORD[word] for word in words if word in _SPLIT_OF_WORD), None)
+
+
+def split_of_path(name: str) -> str:
+    """The split of the outermost folder that names one."""
+    return next(filter(None, map(split_named, folders(name))), UNSPLIT)
+
+
+def is_structural(folder: str) -> bool:
+    """Whether a folder is a usual part of a dataset, as opposed to a site, a class or a dataset of its own."""
+    return folder.lower() in IMAGE_FOLDERS or folder.lower() in LABEL_FOLDERS or split_named(folder) is not None
+
+
+def key_of(written: str) -> str:
+    r"""The path below the image folder. An absolute path keeps nothing that could name a machine or a user.
+
+    >>> [key_of(name) for name in ("./images/val/a.jpg", "north/a.jpg", r"C:\Users\me\a.jpg", "/data/me/a.jpg")]
+    ['a.jpg', 'north/a.jpg', 'a.jpg', 'a.jpg']
+    """
+    written = written.replace("\\", "/")
+    if "/" not in written or _ABSOLUTE.match(written):
+        return base(written)
+    parts = [part for part in written.split("/") if part not in ("", ".")]
+    while len(parts) > 1 and is_structural(parts[0]):
+        del parts[0]
+    return "/".join(parts)
+
+
+def split_of_written(written: str) -> str:
+    """The split in a path that a label file gives. The folders above a dataset say nothing about it."""
+    written = written.replace("\\", "/")
+    return UNSPLIT if _ABSOLUTE.match(written) else split_of_path(written)

@@ -1,0 +1,59 @@
+"""A draft's shapes as a checked table of objects."""
+
+import math
+
+import numpy as np
+import polars as pl
+
+from reportgen.core.dataset import OBJECT_SCHEMA, OUTLINE_SCHEMA
+from reportgen.readers.datasets.draft import Draft
+from reportgen.readers.datasets.outlines import complete_shapes
+
+_BOX = ("x", "y", "width", "height")
+_NO_BOX = (math.nan,) * 4
+_FRAME_TOLERANCE_PX = 1.5  # labels counted from 1, and rounding
+
+
+def object_table(draft: Draft, samples: pl.DataFrame, *, oriented: bool) -> pl.DataFrame:
+    """Boxes stay as written, so that scores equal other evaluators'; the faulty ones are counted in the draft."""
+    complete_shapes(draft, oriented=oriented)
+    shapes = draft.shapes
+    boxes = np.array([shape.box if shape.box and len(shape.box) == 4 else _NO_BOX for shape in shapes], float)
+    columns = {
+        "sample": [shape.sample for shape in shapes],
+        "label": [shape.label for shape in shapes],
+        **dict(zip(_BOX, boxes.reshape(-1, 4).T, strict=True)),
+        "area": [shape.area for shape in shapes],
+        "crowd": [shape.crowd for shape in shapes],
+        "difficult": [shape.difficult for shape in shapes],
+    }
+    objects = pl.DataFrame(columns, schema=OBJECT_SCHEMA)
+    outlines = {"segmentation": [shape.segmentation for shape in shapes], "corners": [s.corners for s in shapes]}
+    for name, values in outlines.items():
+        if any(values) or (oriented and name == "corners"):
+            objects = objects.with_columns(pl.Series(name, values, OUTLINE_SCHEMA[name]))
+
+    usable = pl.all_horizontal(pl.col(*_BOX).is_finite())
+    _count(draft, objects, ~usable, "boxes without four finite numbers (left out)")
+    area = pl.when(pl.col("area").is_finite()).then("area").otherwise(pl.col("width") * pl.col("height"))
+    objects = objects.filter(usable).with_columns(area=area)
+    _count_suspects(draft, objects, samples, oriented=oriented)
+    return objects
+
+
+def _count_suspects(draft: Draft, objects: pl.DataFrame, samples: pl.DataFrame, *, oriented: bool) -> None:
+    frames = samples.select(frame_width="width", frame_height="height")[objects["sample"]]
+    x, y, width, height = map(pl.col, _BOX)
+    if oriented:  # the corners of a turned box often leave the frame, so only its centre has to be inside
+        x, y, width, height = x + width / 2, y + height / 2, pl.lit(0), pl.lit(0)
+    overhang = pl.max_horizontal(-x, -y, x + width - pl.col("frame_width"), y + height - pl.col("frame_height"))
+    empty = (pl.col("width") <= 0) | (pl.col("height") <= 0)
+    same = ["sample", "label", *_BOX, *(["corners"] if oriented else [])]
+    _count(draft, objects, empty, "boxes with no width or height (kept, though nothing can match them)")
+    _count(draft, objects.hstack(frames), overhang > _FRAME_TOLERANCE_PX, "boxes that leave the image (kept)")
+    _count(draft, objects, ~pl.struct(same).is_first_distinct(), "exact repeats of another box (kept)")
+
+
+def _count(draft: Draft, objects: pl.DataFrame, faulty: pl.Expr, description: str) -> None:
+    for sample in objects.filter(faulty)["sample"]:
+        draft.fault(description, sample)

@@ -1,0 +1,154 @@
+"""Polygons, run lengths and rotated boxes: their checks, areas and enclosing boxes."""
+
+import math
+from collections.abc import Sequence
+
+import msgspec
+import polars as pl
+
+from reportgen.readers.datasets.draft import Draft, Shape
+
+_NUMBER = r"\s*-?[0-9]{1,9}(?:\.[0-9]+)?(?:[eE]-[0-9]+)?\s*"
+_RING = rf"\s*\[{_NUMBER},{_NUMBER}(?:,{_NUMBER},{_NUMBER}){{2,}}\]\s*"
+_GOOD_POLYGONS = rf"^\[{_RING}(?:,{_RING})*\]$"
+_MAX_COORDINATE = 1e9
+
+
+class _RunLengths(msgspec.Struct):
+    size: tuple[int, int]
+    counts: list[int] | str
+
+
+_DECODER = msgspec.json.Decoder(list[list[float] | float] | _RunLengths | None)
+
+
+def polygon(sample: int, label: int, *rings: Sequence[float]) -> Shape:
+    return Shape(sample, label, segmentation=msgspec.json.encode(rings).decode())
+
+
+def between(x1: float, y1: float, x2: float, y2: float) -> tuple[float, float, float, float]:
+    """The box between two opposite corners, in either order."""
+    return min(x1, x2), min(y1, y2), abs(x2 - x1), abs(y2 - y1)
+
+
+def enclosing(points: Sequence[float]) -> tuple[float, float, float, float]:
+    return between(min(points[::2]), min(points[1::2]), max(points[::2]), max(points[1::2]))
+
+
+def corners_of(box: Sequence[float], degrees: float = 0) -> list[float]:
+    """The corners of a box that is turned clockwise about its centre.
+
+    >>> [round(value) for value in corners_of((0, 0, 4, 2), 90)]
+    [3, -1, 3, 3, 1, 3, 1, -1]
+    """
+    x, y, width, height = box
+    angle = math.radians(degrees) if math.isfinite(degrees) else math.nan
+    cos, sin = math.cos(angle), math.sin(angle)
+    offsets = [(dx * width / 2, dy * height / 2) for dx, dy in ((-1, -1), (1, -1), (1, 1), (-1, 1))]
+    cx, cy = x + width / 2, y + height / 2
+    return [value for dx, dy in offsets for value in (cx + dx * cos - dy * sin, cy + dx * sin + dy * cos)]
+
+
+def ellipse(cx: float, cy: float, rx: float, ry: float, degrees: float = 0) -> list[float]:
+    """A polygon of 64 points."""
+    angle = math.radians(degrees) if math.isfinite(degrees) else math.nan
+    cos, sin = math.cos(angle), math.sin(angle)
+    offsets = [(rx * math.cos(step * math.pi / 32), ry * math.sin(step * math.pi / 32)) for step in range(64)]
+    return [value for dx, dy in offsets for value in (cx + dx * cos - dy * sin, cy + dx * sin + dy * cos)]
+
+
+def ring_area(ring: Sequence[float]) -> float:
+    """
+    >>> ring_area([0, 0, 4, 0, 4, 3])
+    6.0
+    """
+    xs, ys = ring[::2], ring[1::2]
+    return abs(sum(xs[i - 1] * ys[i] - xs[i] * ys[i - 1] for i in range(len(xs)))) / 2
+
+
+def complete_shapes(draft: Draft, *, oriented: bool) -> None:
+    """Drop faulty outlines, and fill in the boxes, areas and corners that follow from the good ones."""
+    outlined = [shape for shape in draft.shapes if shape.segmentation is not None]
+    # Matching the text is several times faster than parsing the coordinates, which most runs never need.
+    plainly_good = pl.Series([shape.segmentation for shape in outlined], dtype=pl.String).str.contains(_GOOD_POLYGONS)
+    for shape, good in zip(outlined, plainly_good.to_list(), strict=True):
+        if oriented or not good or shape.box is None or shape.area is None:
+            _complete_outline(draft, shape, oriented=oriented)
+    for shape in draft.shapes:
+        if shape.corners is not None:
+            shape.box = enclosing(shape.corners) if _is_ring(shape.corners) else None
+            shape.area = ring_area(shape.corners) if oriented else None
+        if oriented and shape.box is not None and len(shape.box) == 4 and shape.corners is None:
+            shape.corners = corners_of(shape.box)
+        elif not oriented:
+            shape.corners = None
+
+
+def _complete_outline(draft: Draft, shape: Shape, *, oriented: bool) -> None:
+    try:
+        outline = _DECODER.decode(shape.segmentation or "null")
+    except msgspec.DecodeError:
+        outline = [[]]
+    shape.segmentation = None
+    if isinstance(outline, _RunLengths):
+        _complete_run_lengths(draft, shape, outline)
+    elif outline:
+        flat = [value for value in outline if isinstance(value, float)]
+        written = [ring for ring in outline if isinstance(ring, list)] or [flat]
+        rings = list(filter(_is_ring, written))
+        for _ in range(len(written) - len(rings)):
+            draft.fault("polygons without three whole points (ignored; a box beside them counts)", shape.sample)
+        if rings:
+            points = [value for ring in rings for value in ring]
+            shape.segmentation = msgspec.json.encode(rings).decode()
+            shape.box = shape.box or enclosing(points)
+            shape.area = sum(map(ring_area, rings)) if shape.area is None else shape.area
+            if oriented:
+                shape.corners = points if len(points) == 8 else _smallest_rectangle(points)
+
+
+def _complete_run_lengths(draft: Draft, shape: Shape, mask: _RunLengths) -> None:
+    height, width = mask.size
+    runs = mask.counts if isinstance(mask.counts, list) else _expand(mask.counts)
+    if min(mask.size) <= 0 or min(runs, default=-1) < 0 or sum(runs) != height * width or height * width >= 2**32:
+        draft.fault("masks whose run lengths do not fill their size (ignored; a box beside them counts)", shape.sample)
+        return
+    shape.segmentation = msgspec.json.encode(mask).decode()
+    shape.area = float(sum(runs[1::2])) if shape.area is None else shape.area
+    if shape.box is None:
+        from pycocotools import mask as codec
+
+        shape.box = codec.toBbox(codec.frPyObjects({"size": mask.size, "counts": runs}, height, width)).tolist()
+
+
+def _expand(text: str) -> list[int]:
+    """COCO's compressed run lengths. Its own decoder trusts them, and so cannot check them.
+
+    >>> _expand("0d0n0")
+    [0, 20, 30]
+    """
+    runs: list[int] = []
+    value = shift = 0
+    for code in text.encode():
+        digit = code - 48
+        if not 0 <= digit < 64 or shift > 35:
+            return []
+        value |= (digit & 31) << shift
+        shift += 5
+        if digit < 32:
+            value -= (1 << shift) if digit & 16 else 0
+            runs.append(value + runs[-2] if len(runs) > 2 else value)
+            value = shift = 0
+    return [] if shift else runs
+
+
+def _is_ring(points: Sequence[float]) -> bool:
+    return len(points) >= 6 and len(points) % 2 == 0 and all(abs(value) < _MAX_COORDINATE for value in points)
+
+
+def _smallest_rectangle(points: list[float]) -> list[float] | None:
+    import shapely
+
+    rectangle = shapely.oriented_envelope(shapely.multipoints(list(zip(points[::2], points[1::2], strict=True))))
+    corners = shapely.get_coordinates(rectangle)[:4].ravel().tolist()
+    return corners if len(corners) == 8 else None

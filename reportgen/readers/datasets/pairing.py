@@ -1,0 +1,92 @@
+"""Layouts with one label file for each image: who belongs to whom, and what is left over."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from reportgen.core.dataset import UNSPLIT
+from reportgen.core.findings import Finding
+from reportgen.core.wording import counted, listed
+from reportgen.readers.datasets import names
+from reportgen.readers.datasets.draft import Draft, Sample
+from reportgen.readers.datasets.source import Source, list_files
+
+Pair = tuple[Sample, Path | None]
+_NOT_PHOTOGRAPHS = frozenset({"segmentationclass", "segmentationobject", "segmentationclassaug", "masks"})
+_SUSPICIOUS_SHARE = 0.25
+
+
+def identity(name: str) -> str:
+    """What an image and its label file share: the path without usual folders or the extension."""
+    kept = [folder for folder in names.folders(name) if not names.is_structural(folder)]
+    return "/".join([*kept, names.stem(names.base(name))]).lower()
+
+
+def photographs(source: Source) -> list[Sample]:
+    """A sample for each image below --images or the root."""
+    top = source.settings.images or source.root
+    found = [name for name in list_files(top) if names.is_image(name)] if source.settings.images else source.images
+    found = [name for name in found if _NOT_PHOTOGRAPHS.isdisjoint(names.folders(name.lower()))]
+    return [Sample(names.key_of(name), source.split_of(name), str(top.absolute() / name)) for name in found]
+
+
+def pair_up(source: Source, files: Iterable[str], samples: list[Sample]) -> tuple[list[Pair], list[str]]:
+    """Each image with its label file if it has one, and the label files that are left over."""
+    by_identity: dict[str, list[Sample]] = {}
+    by_stem: dict[str, list[Sample]] = {}
+    for sample in samples:
+        by_identity.setdefault(identity(sample.key), []).append(sample)
+        by_stem.setdefault(names.base(identity(sample.key)), []).append(sample)
+    labels: dict[int, Path] = {}
+    inexact = []
+    for name in files:
+        split = source.split_of(name)
+        owners = [sample for sample in by_identity.get(identity(name), ()) if sample.split == split]
+        labels.update({id(sample): source.root / name for sample in owners})
+        inexact += [] if owners else [name]
+    orphans = []
+    for name in inexact:  # in a folder of another name, or split on one side only
+        split = source.split_of(name)
+        near = by_identity.get(identity(name)) or by_stem.get(names.base(identity(name)), [])
+        owners = [sample for sample in near if split == sample.split or UNSPLIT in (split, sample.split)]
+        if len(owners) == 1 and id(owners[0]) not in labels:
+            labels[id(owners[0])] = source.root / name
+            owners[0].split = owners[0].split if split == UNSPLIT else split
+        else:
+            orphans.append(name)
+    return [(sample, labels.get(id(sample))) for sample in samples], orphans
+
+
+def add_pairs(draft: Draft, pairs: list[Pair], *, background: bool = True) -> Iterator[tuple[int, Path]]:
+    """Add the samples, and yield those that have a label file.
+
+    An image without one has no objects if `background` holds and others in its split have one; else it is unlabelled.
+    """
+    labelled_splits = {sample.split for sample, file in pairs if file}
+    for sample, file in pairs:
+        sample.labelled = file is not None or (background and sample.split in labelled_splits)
+    _note_missing_labels(draft, pairs)
+    for sample, file in pairs:
+        index = draft.add(sample)
+        if file:
+            draft.files.append(file)
+            yield index, file
+
+
+def report_orphans(draft: Draft, orphans: list[str]) -> None:
+    if orphans:
+        message = f"Left out {counted(len(orphans), 'label file')} with no image: {listed(orphans, most=3)}."
+        action = "Restore the images or remove the label files."
+        draft.findings.append(Finding("unreadable-image", "medium", message, action, subject="labels without images"))
+
+
+def _note_missing_labels(draft: Draft, pairs: list[Pair]) -> None:
+    if unlabelled := [sample for sample, _ in pairs if not sample.labelled]:
+        splits = listed(sorted({sample.split for sample in unlabelled} - {UNSPLIT}))
+        images = counted(len(unlabelled), "image") + (f" in {splits}" if splits else "")
+        draft.notes.append(f"No label file was found for {images}; labels there are unknown, and are not scored.")
+    if empty := [sample.key for sample, file in pairs if sample.labelled and not file]:
+        message = f"No label file was found for {counted(len(empty), 'image')}, taken to have no objects"
+        draft.notes.append(f"{message}: {listed(empty, most=3)}.")
+        if len(empty) > _SUSPICIOUS_SHARE * (len(pairs) - len(unlabelled)):
+            action = "Check that the label files are named after the images; an empty file marks a background image."
+            draft.findings.append(Finding("setup", "medium", f"{message}.", action, subject="missing label files"))

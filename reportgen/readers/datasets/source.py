@@ -1,0 +1,109 @@
+"""The folder or file given as --data, listed once for all layouts."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from reportgen.core.dataset import UNSPLIT
+from reportgen.core.errors import InputError
+from reportgen.core.limits import MAX_NESTING
+from reportgen.core.settings import Settings
+from reportgen.readers.datasets import names
+
+_GLIMPSE_BYTES = 32 * 1024
+_CLUTTER = ("__MACOSX", "__pycache__", "node_modules", "@eaDir")
+
+
+@dataclass(frozen=True)
+class Source:
+    root: Path  # the folder given, or the one that holds the file given
+    settings: Settings
+    file: str | None = None  # the file given, below the root
+    frame: Any = None  # a data frame given from Python
+
+    @cached_property
+    def tree(self) -> list[str]:
+        """Every file below the root, as sorted relative paths with forward slashes."""
+        return [] if self.frame is not None else list_files(self.root)
+
+    @cached_property
+    def images(self) -> list[str]:
+        return [name for name in self.tree if names.is_image(name)]
+
+    @cached_property
+    def image_stems(self) -> set[str]:
+        return {names.stem(names.base(name)) for name in self.images}
+
+    @cached_property
+    def _folders_with_images(self) -> set[str]:
+        return {name.partition("/")[0] for name in self.images}
+
+    def is_only_labels(self, folder: str) -> bool:
+        """Whether the images lie beside this folder rather than in it."""
+        return bool(folder and self.images) and folder.partition("/")[0] not in self._folders_with_images
+
+    def offered(self, *suffixes: str) -> list[str]:
+        """The files that a layout may claim: the one given, else any below the root."""
+        return [name for name in ([self.file] if self.file else self.tree) if names.suffix(name) in suffixes]
+
+    def glimpse(self, name: str) -> bytes:
+        """The two ends of a file, enough to tell its layout. Dropping NULs makes UTF-16 keywords searchable."""
+        try:
+            with (self.root / name).open("rb") as file:
+                head = file.read(_GLIMPSE_BYTES)
+                file.seek(max(len(head), file.seek(0, os.SEEK_END) - _GLIMPSE_BYTES))
+                return (head + file.read()).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
+        except OSError as error:
+            raise InputError(f"It cannot be read: {error.strerror}.", "Check it.", file=self.root / name) from error
+
+    def split_of(self, name: str) -> str:
+        """The split that a file's folders name, the root included."""
+        return names.split_of_path(f"{self.root.name}/{name}" if names.split_of_path(name) == UNSPLIT else name)
+
+    @property
+    def given(self) -> Path | None:
+        """What error messages name."""
+        return None if self.frame is not None else self.root / (self.file or "")
+
+    @property
+    def name(self) -> str:
+        """A lone file goes by its own name, since its folder may be named after the user."""
+        if self.frame is not None:
+            return "table"
+        lone = self.file and self.home == self.root and names.suffix(self.file) not in (".yaml", ".yml", ".data")
+        return names.stem(self.file or "") if lone else self.home.name if self.file else self.root.name
+
+    @property
+    def home(self) -> Path:
+        """The dataset's own folder, which lies above the root when that is `annotations` or `val`."""
+        folder = self.root
+        for _ in range(2):
+            if folder.name.lower() in names.LABEL_FOLDERS or names.split_named(folder.name):
+                folder = folder.parent
+        return folder
+
+
+def list_files(folder: Path) -> list[str]:
+    """Sorted relative paths, through links, without hidden files."""
+    return sorted(_walk(str(folder), "", ()))
+
+
+def _walk(folder: str, prefix: str, above: tuple[str, ...]) -> Iterator[str]:
+    real = os.path.realpath(folder)
+    if real in above:  # a link back up the tree
+        return
+    if len(above) > MAX_NESTING:
+        raise InputError(f"Folders are nested more than {MAX_NESTING} deep.", "Flatten them.", file=folder)
+    try:
+        with os.scandir(folder) as listing:
+            entries = [entry for entry in listing if not entry.name.startswith(".") and entry.name not in _CLUTTER]
+        for entry in entries:
+            if entry.is_dir():
+                yield from _walk(entry.path, f"{prefix}{entry.name}/", (*above, real))
+            elif entry.is_file() or entry.is_symlink():
+                yield prefix + entry.name
+    except OSError as error:
+        raise InputError(f"It cannot be listed: {error.strerror}.", "Check its permissions.", file=folder) from error
