@@ -1,10 +1,61 @@
 """The `[inference]` table of reportgen.toml: how to feed and decode a model that does not say."""
 
-from msgspec import Struct
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+from msgspec.structs import asdict, replace
+
+Side = Annotated[int, Meta(gt=0, le=16_384)]
+Count = Annotated[int, Meta(gt=0)]
+Positive = Annotated[float, Meta(gt=0)]
+Fraction = Annotated[float, Meta(ge=0, le=1)]
+Resize = Literal["letterbox", "top-left", "stretch", "crop", "crop-floor", "stretch-crop", "fit", "none"]
+Interpolation = Literal["opencv", "nearest", "bilinear", "bicubic", "lanczos"]
+BoxFormat = Literal["xyxy", "cxcywh", "xywh", "yxyx"]
+BoxUnits = Literal["pixels", "fraction", "original"]
 
 
-class ModelSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class ModelSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
     """None leaves a setting to the model's file, the set-up check or the family's default."""
 
     family: str | None = None
     classes: tuple[str, ...] | None = None
+    class_offset: int | None = None  # added to the model's class index before looking up its name
+
+    # Reading images that are not 8-bit RGB, for model and display alike
+    bands: tuple[Count, ...] | None = None  # counted from 1: red, green and blue, or one grey band
+    pixel_range: tuple[float, float] | None = None  # the values shown as black and white
+    nodata: float | None = None
+
+    # Feeding: input = (pixel / divide_by - mean) / std
+    size: tuple[Side, Side] | None = None  # width and height; for "fit", the short side and the longest allowed
+    resize: Resize | None = None
+    crop_fraction: Positive | None = None
+    interpolation: Interpolation | None = None
+    pad_value: Annotated[int, Meta(ge=0, le=255)] | None = None
+    channels: Literal["rgb", "bgr"] | None = None
+    divide_by: Positive | None = None
+    mean: tuple[float, ...] | None = None
+    std: tuple[Positive, ...] | None = None
+    features: tuple[str, ...] | None = None  # a table's columns, in the model's order
+
+    # Decoding
+    outputs: tuple[str, ...] | None = None  # the tensors to decode: boxes, then scores, then labels
+    activation: Literal["none", "sigmoid", "softmax"] | None = None
+    objectness: bool | None = None
+    box_format: BoxFormat | None = None
+    box_units: BoxUnits | None = None
+    score_floor: Fraction | None = None
+    nms_iou: Fraction | None = None  # 1 suppresses nothing
+    max_detections: Count | None = None
+
+    # Running
+    batch_size: Count | None = None
+    check: bool | None = None  # false skips the set-up check
+
+    def given(self) -> dict[str, Any]:
+        """The settings that have a value."""
+        return {name: value for name, value in asdict(self).items() if value is not None}
+
+    def over(self, defaults: "ModelSettings") -> "ModelSettings":
+        return replace(defaults, **self.given())

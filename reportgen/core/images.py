@@ -1,0 +1,159 @@
+"""The one image decoder, so that the model, the labels and the pictures on the page see the same pixels."""
+
+import io
+import struct
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import ExifTags, Image
+
+from reportgen.core.errors import InputError
+from reportgen.core.limits import MAX_IMAGE_PIXELS, MAX_SCENE_PIXELS
+from reportgen.core.model_settings import ModelSettings
+
+Pixels = NDArray[np.uint8]  # height × width × RGB
+Size = tuple[int, int]  # width, height
+ImageSource = Path | str | bytes
+
+AS_STORED = ModelSettings()
+BIT_DEPTHS = (8, 10, 12, 14, 16)
+_TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+# EXIF orientation: whether to swap the axes, then the steps down the rows and along the columns.
+_TURNS = {2: (0, 1, -1), 3: (0, -1, -1), 4: (0, -1, 1), 5: (1, 1, 1), 6: (1, 1, -1), 7: (1, -1, -1), 8: (1, -1, 1)}
+
+Image.MAX_IMAGE_PIXELS = MAX_SCENE_PIXELS  # Pillow's own limit is below ours, which is checked before decoding.
+
+
+class UnreadableImage(InputError):
+    """The file is missing, cut short or not an image."""
+
+
+class Decoded(NamedTuple):
+    pixels: Pixels
+    guessed_white: float | None = None  # the value taken as white, when `pixel_range` was needed and not given
+    guessed_bands: int | None = None  # how many bands there were, when `bands` was needed and not given
+
+
+def load_image(source: ImageSource, *, size: Size | None = None, settings: ModelSettings = AS_STORED) -> Pixels:
+    """A file or its bytes as 8-bit RGB, turned by its EXIF tag unless the labels' `size` only fits it unturned."""
+    return decode_image(source, size=size, settings=settings).pixels
+
+
+def load_reduced(
+    source: ImageSource, *, longest_side_px: int, size: Size | None = None, settings: ModelSettings = AS_STORED
+) -> Pixels:
+    """As `load_image`, shrunk to at most `longest_side_px`. JPEG files are decoded at a fraction of their size."""
+    picture = Image.fromarray(decode_image(source, size=size, settings=settings, at_least_px=longest_side_px).pixels)
+    picture.thumbnail((longest_side_px, longest_side_px))
+    return np.asarray(picture)
+
+
+def decode_image(
+    source: ImageSource,
+    *,
+    size: Size | None = None,
+    settings: ModelSettings = AS_STORED,
+    at_least_px: int | None = None,
+    name: str | None = None,
+) -> Decoded:
+    """`load_image` with the guesses that it made. `name` stands for bytes in messages."""
+    name = name if isinstance(source, bytes) else str(source)
+    try:
+        with io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb") as file:
+            values, stored_size, orientation = _read_tiff(file, name) or _read(file, name, at_least_px)
+    except (OSError, ValueError, SyntaxError, RuntimeError, LookupError, EOFError, struct.error) as error:
+        raise UnreadableImage("The image is missing, cut short or damaged.", "Replace it.", file=name) from error
+    decoded = to_rgb(values, settings, name=name)
+    swap, down, along = _TURNS.get(orientation, (0, 1, 1))
+    if orientation not in _TURNS or (swap and size == stored_size != stored_size[::-1]):
+        return decoded
+    turned = (decoded.pixels.swapaxes(0, 1) if swap else decoded.pixels)[::down, ::along]
+    return decoded._replace(pixels=np.ascontiguousarray(turned))
+
+
+def to_rgb(values: NDArray[Any], settings: ModelSettings = AS_STORED, *, name: str | None = None) -> Decoded:
+    """Height × width × bands of any depth as 8-bit RGB.
+
+    Without `pixel_range`, white is the top of the smallest usual bit depth that holds the brightest value.
+
+    >>> to_rgb(np.array([[[0], [2048], [4095]]], np.uint16)).pixels[0, :, 0].tolist()
+    [0, 128, 255]
+    """
+    count = values.shape[2]
+    bands = settings.bands or ((1, 2, 3) if count >= 3 else (1,))
+    if len(bands) not in (1, 3) or max(bands) > count:
+        fix = "Under [inference], give one band or three, counted from 1."
+        raise InputError(f"bands = {list(bands)} does not fit an image of {count} bands.", fix, file=name)
+    if bands != tuple(range(1, count + 1)):
+        values = values[..., [band - 1 for band in bands]]
+    if settings.nodata is not None:
+        values = np.where((values == settings.nodata).all(axis=2, keepdims=True), values.dtype.type(0), values)
+    white = None
+    if settings.pixel_range or values.dtype != np.uint8:
+        levels = np.nan_to_num(values.astype(np.float32), copy=False, posinf=0, neginf=0)
+        white = None if settings.pixel_range else _white(float(levels.max()), fractional=values.dtype.kind in "fb")
+        low, high = settings.pixel_range or (0, white or 0)
+        if high <= low:
+            raise InputError(f"pixel_range = [{low:g}, {high:g}] is empty.", "Give the black value, then the white.")
+        levels -= low
+        levels *= 255 / (high - low)
+        values = np.rint(levels.clip(0, 255, out=levels), out=levels).astype(np.uint8)
+    pixels = values.repeat(3, axis=2) if len(bands) == 1 else np.ascontiguousarray(values)
+    return Decoded(pixels, white, count if count not in (1, 3) and not settings.bands else None)
+
+
+def _white(brightest: float, *, fractional: bool) -> float:
+    tops = [1] * fractional + [2**bits - 1 for bits in BIT_DEPTHS]
+    return next((top for top in tops if brightest <= top), brightest)
+
+
+def _read(file: IO[bytes], name: str | None, at_least_px: int | None) -> tuple[NDArray[Any], Size, int]:
+    file.seek(0)
+    header = file.read(26)
+    with Image.open(file) as image:
+        stored_size = image.size
+        _refuse_if_huge(stored_size, name)
+        if at_least_px:
+            width, height = (max(1, side * at_least_px // max(stored_size)) for side in stored_size)
+            image.draft(None, (width, height))
+        image.load()
+        if image.format == "PNG" and header[24] == 16 and header[25] != 0:  # Pillow keeps 8 bits of deep colour.
+            import imagecodecs
+
+            file.seek(0)
+            values = imagecodecs.png_decode(file.read())
+            values = values[..., : 3 if values.shape[2] >= 3 else 1]
+        elif image.mode in ("RGB", "L", "F") or image.mode.startswith("I"):
+            values = np.atleast_3d(np.asarray(image))
+        else:
+            image.info.pop("transparency", None)
+            values = np.asarray(image.convert("RGB"))
+        return values, stored_size, image.getexif().get(ExifTags.Base.Orientation, 1)
+
+
+def _read_tiff(file: IO[bytes], name: str | None) -> tuple[NDArray[Any], Size, int] | None:
+    """Grey, RGB and many-band TIFF at full depth. Palette, CMYK and the like are left to Pillow."""
+    if file.read(4) not in _TIFF_SIGNATURES:
+        return None
+    import tifffile
+
+    file.seek(0)
+    with tifffile.TiffFile(file) as tiff:
+        page = tiff.pages.first
+        if page.photometric not in (tifffile.PHOTOMETRIC.MINISBLACK, tifffile.PHOTOMETRIC.RGB):
+            return None
+        size = page.imagewidth, page.imagelength
+        _refuse_if_huge(size, name)
+        values = page.asarray(maxworkers=1)
+        values = np.moveaxis(values, page.axes.index("S"), -1) if "S" in page.axes else values[..., None]
+        if values.dtype == np.uint8 and any(page.extrasamples[-1:]):  # In deeper files "alpha" is often infrared.
+            values = values[..., :-1]
+        return values, size, int(page.tags.valueof("Orientation", 1))
+
+
+def _refuse_if_huge(size: Size, name: str | None) -> None:
+    if size[0] * size[1] > MAX_IMAGE_PIXELS:
+        cause = f"The image is {size[0]:,} × {size[1]:,}, past the limit of {MAX_IMAGE_PIXELS:,} pixels."
+        raise InputError(cause, "Save it as a tiled TIFF and add --tile, or cut it up.", file=name)

@@ -1,0 +1,1 @@
+"""Runs a model over a dataset: `model.load_model`, then `run.scan`."""

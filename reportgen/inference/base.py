@@ -1,0 +1,55 @@
+"""What every kind of model offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from reportgen.core.dataset import Dataset, Mask
+from reportgen.core.errors import InputError
+from reportgen.core.findings import Finding
+from reportgen.core.images import Pixels
+from reportgen.core.model_settings import ModelSettings
+from reportgen.core.predictions import ModelInfo, Predictions
+from reportgen.inference.collect import collect
+from reportgen.inference.result import Result
+from reportgen.inference.threads import in_batches
+
+
+@dataclass(frozen=True, kw_only=True)
+class Model(ABC):
+    task: str
+    settings: ModelSettings  # with the family's defaults filled in
+    notes: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
+
+    @property
+    @abstractmethod
+    def info(self) -> ModelInfo: ...
+
+    @property
+    def fingerprint(self) -> str | None:
+        """Equal for two models exactly when `run` gives the same results. None turns the cache off."""
+        return None
+
+    @property
+    def batch_size(self) -> int:
+        return 1
+
+    def run(self, pictures: Sequence[Pixels]) -> list[Result]:
+        """A result for each of at most `batch_size` pictures. Many threads may call it at once."""
+        raise InputError("This model reads a table, and the dataset holds images.", "Give --data the table.")
+
+    def run_table(self, dataset: Dataset, samples: Mask) -> Predictions:
+        fix = "Point --images at the folder that holds them, or pass --predictions instead of --model."
+        raise InputError("The model needs images, and none of the dataset's image files was found.", fix)
+
+    def collect(self, results: Mapping[int, Result], samples: int) -> Predictions:
+        names, offset = self.settings.classes or (), self.settings.class_offset or 0
+        return collect(results, samples, task=self.task, info=self.info, names=names, offset=offset)
+
+    def review(self, dataset: Dataset, results: Mapping[int, Result]) -> list[Finding]:
+        """Faults of the set-up that only a whole run shows."""
+        return []
+
+    def predict(self, pictures: Sequence[Pixels]) -> Predictions:
+        return self.collect(dict(enumerate(in_batches(self.run, pictures, size=self.batch_size))), len(pictures))

@@ -1,0 +1,95 @@
+"""Names for a model's class indices."""
+
+import re
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from reportgen.core.dataset import Dataset
+from reportgen.core.errors import InputError
+from reportgen.core.model_settings import ModelSettings
+from reportgen.core.wording import counted, listed
+from reportgen.inference.recipe import Recipe
+
+UNUSED = "N/A"  # an index that stands for no class
+
+
+class Naming(NamedTuple):
+    classes: tuple[str, ...]
+    offset: int
+    source: str  # in words
+
+    @property
+    def settings(self) -> ModelSettings:
+        return ModelSettings(classes=self.classes, class_offset=self.offset)
+
+
+@cache
+def standard(name: str) -> tuple[str, ...]:
+    """ "coco": the names by category id. "imagenet": the WordNet ids of the 1,000 classes."""
+    return tuple((Path(__file__).parent / "names" / f"{name}.txt").read_text(encoding="utf-8").splitlines())
+
+
+def plain(name: str) -> str:
+    """
+    >>> plain("Traffic_Light") == plain("traffic light")
+    True
+    """
+    return re.sub(r"[\s_-]+", " ", name).strip().casefold()
+
+
+def namings(recipe: Recipe, given: ModelSettings, dataset: Dataset | None, mapped: Iterable[str] = ()) -> list[Naming]:
+    """The ways in which the indices may be meant, likeliest first. `mapped` are the names in `[class_map]`."""
+    count, own = recipe.class_count, recipe.defaults.classes
+    offset = recipe.defaults.class_offset or 0
+    if given.classes is not None:
+        spare = None if count is None else count - len(given.classes)
+        if spare not in (None, 0, 1) and given.class_offset is None:
+            cause = f"`classes` under [inference] has {len(given.classes)} names, and the model has {count} classes."
+            raise InputError(cause, "List every class of the model, in the order of its outputs.")
+        skips_background = recipe.counts_from_one and spare != 0 and plain(given.classes[0]) not in _BACKGROUND
+        return [Naming(given.classes, -skips_background, "the configuration")]
+    wanted = {*(dataset.classes if dataset else ()), *mapped}
+    if count in (1000, 1001) and wanted & set(standard("imagenet")) and not wanted & set(own or ()):
+        return [Naming(standard("imagenet"), 1000 - count, "ImageNet's WordNet ids")]
+    if own:
+        return [Naming(own, offset, "the model")]
+    if dataset is None:
+        return [Naming(tuple(f"class {index}" for index in range(count or 0)), 0, "no names")]
+    found = _guesses(recipe, dataset, {plain(name) for name in wanted})
+    if not found:
+        cause = (
+            f"The model does not name its {counted(count or 0, 'class', 'classes')}, and the dataset has "
+            f"{len(dataset.classes):,} ({listed(dataset.classes)})."
+        )
+        raise InputError(cause, 'List the model\'s classes in reportgen.toml:\n[inference]\nclasses = ["first", ...]')
+    return found
+
+
+_BACKGROUND = {"background", "n/a", "none"}
+
+
+def _guesses(recipe: Recipe, dataset: Dataset, wanted: set[str]) -> list[Naming]:
+    count = recipe.class_count
+    ids = dataset.class_ids if all(isinstance(each, int) for each in dataset.class_ids) else ()
+    by_id = tuple(name for _, name in sorted(zip(ids, dataset.classes, strict=True))) if ids else dataset.classes
+    scored = tuple(name for name in by_id if name not in dataset.ignored_classes)
+    orders = {by_id: "in id order", scored: "in id order"}
+    for names in list(orders):
+        orders.setdefault(tuple(sorted(names)), "in alphabetical order")
+    found = []
+    for names, order in orders.items():
+        offsets = {len(names): [0], len(names) + 1: [-1, 0], None: [-1, 0] if recipe.counts_from_one else [0, -1]}
+        if count == len(names) + 1 and not recipe.counts_from_one:
+            continue
+        for offset in offsets.get(count, []):
+            found.append(Naming(names, offset, f"the dataset's classes {order}, counted from {-offset}"))
+    if count and all(name.isdecimal() and int(name) < count for name in by_id) and by_id:
+        found.insert(0, Naming(tuple(map(str, range(count))), 0, "the dataset's class numbers"))
+    coco_91 = Naming(standard("coco"), 0, "COCO's 91 category ids")
+    coco_80 = Naming(tuple(name for name in coco_91.classes if name != UNUSED), 0, "COCO's 80 classes")
+    either = [coco_91, coco_80] if recipe.counts_from_one else [coco_80, coco_91]
+    coco = {80: [coco_80], 90: [coco_91._replace(offset=1)], 91: [coco_91], None: either}.get(count, [])
+    shared = len(wanted & set(coco_80.classes))
+    return coco + found if shared > 40 else found + coco if shared else found

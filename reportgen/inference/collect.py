@@ -1,0 +1,130 @@
+"""Gathers per-image results into `Predictions`."""
+
+import io
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import polars as pl
+from msgspec.structs import replace
+from PIL import Image
+
+from reportgen.core.dataset import OUTLINE_SCHEMA
+from reportgen.core.images import Size
+from reportgen.core.predictions import CHOICE_SCHEMA, DETECTION_SCHEMA, PREDICTED_MASK_SCHEMA, ModelInfo, Predictions
+from reportgen.inference.classes import UNUSED
+from reportgen.inference.result import Array, Result
+
+OBJECT_TASKS = {"detection": (), "instance-segmentation": ("segmentation",), "oriented-detection": ("corners",)}
+CLASS_TASKS = ("classification", "multilabel")
+PIXEL_TASK = "semantic-segmentation"
+
+
+def collect(
+    results: Mapping[int, Result], samples: int, *, task: str, info: ModelInfo, names: Sequence[str], offset: int = 0
+) -> Predictions:
+    """`results` holds the samples that ran; one that is `Result()` found nothing."""
+    ran = np.zeros(samples, bool)
+    ran[list(results)] = True
+    results = dict(sorted(results.items()))
+    classes, lookup = _class_lookup(names, offset, _indices_used(results))
+    rows, scores = CHOICE_SCHEMA.to_frame(), None
+    if task in OBJECT_TASKS:
+        rows = _object_rows(results, lookup, OBJECT_TASKS[task])
+    elif task in CLASS_TASKS:
+        scores = _class_scores(results, lookup, len(classes))
+    else:
+        rows = _mask_rows(results, offset)
+        classes = tuple(names)
+    times = [result.network_ms for result in results.values() if result.network_ms is not None]
+    model = replace(info, latency_ms=float(np.median(times)) if times else None)
+    embeddings = _embeddings(results, samples)
+    return Predictions(model=model, ran=ran, rows=rows, scores=scores, classes=classes, embeddings=embeddings)
+
+
+def name_of(index: int, names: Sequence[str], offset: int) -> str:
+    return names[index + offset] if 0 <= index + offset < len(names) else f"class {index}"
+
+
+def mask_png(labels: Array) -> bytes:
+    """A class index per pixel, in 8 bits where they fit."""
+    file = io.BytesIO()
+    Image.fromarray(labels.astype(np.uint8 if labels.max() < 256 else np.uint16)).save(file, "PNG", compress_level=1)
+    return file.getvalue()
+
+
+def blank(task: str, size: Size | None) -> Result:
+    """The result for an image that could not be read. In a mask, 65,535 is no class."""
+    return Result(mask=mask_png(np.full((size or (1, 1))[::-1], 2**16 - 1))) if task == PIXEL_TASK else Result()
+
+
+def _indices_used(results: Mapping[int, Result]) -> set[int]:
+    used: set[int] = set()
+    for result in results.values():
+        if result.label is not None:
+            used.update(result.label.tolist())
+    widths = {len(result.probabilities) for result in results.values() if result.probabilities is not None}
+    return used | set(range(max(widths, default=0)))
+
+
+def _class_lookup(names: Sequence[str], offset: int, used: set[int]) -> tuple[tuple[str, ...], Array]:
+    """Distinct class names, and the position among them of each model index (-1 for an unused one)."""
+    positions = {name: place for place, name in enumerate(dict.fromkeys(name for name in names if name != UNUSED))}
+    lookup = np.full(max(used, default=0) + 1, -1, np.int32)
+    for index in sorted(used):
+        if (name := name_of(index, names, offset)) != UNUSED:
+            lookup[index] = positions.setdefault(name, len(positions))
+    return tuple(positions), lookup
+
+
+def _object_rows(results: Mapping[int, Result], lookup: Array, outlines: Sequence[str]) -> pl.DataFrame:
+    schema = {**DETECTION_SCHEMA, **{name: OUTLINE_SCHEMA[name] for name in outlines}}
+    found = {sample: result for sample, result in results.items() if result.label is not None and len(result.label)}
+    if not found:
+        return pl.DataFrame(schema=schema)
+
+    def joined(field: str) -> Array:
+        return np.concatenate([getattr(result, field) for result in found.values()])
+
+    left, top, right, bottom = joined("boxes").astype(np.float64).T
+    columns = {
+        "sample": np.repeat(list(found), [np.size(np.asarray(result.label)) for result in found.values()]),
+        "label": lookup[joined("label")],
+        "score": joined("score"),
+        "x": left,
+        "y": top,
+        "width": np.maximum(right - left, 0),
+        "height": np.maximum(bottom - top, 0),
+    }
+    rows = pl.DataFrame(columns)
+    if "corners" in outlines:
+        rows = rows.with_columns(pl.Series("corners", joined("corners")))
+    if "segmentation" in outlines:
+        texts = [text for result in found.values() for text in result.segmentation or ()]
+        rows = rows.with_columns(pl.Series("segmentation", texts))
+    return rows.cast(pl.Schema(schema)).filter(pl.col("label") >= 0)
+
+
+def _class_scores(results: Mapping[int, Result], lookup: Array, classes: int) -> Array:
+    """Outputs that share a name are added up. An image that could not be read scores 0 for every class."""
+    scores = np.zeros((len(results), classes + 1), np.float32)
+    for row, result in enumerate(results.values()):
+        if result.probabilities is not None:
+            np.add.at(scores[row], lookup[: len(result.probabilities)], result.probabilities)
+    return scores[:, :-1]
+
+
+def _mask_rows(results: Mapping[int, Result], offset: int) -> pl.DataFrame:
+    masks = [result.mask or b"" for result in results.values()]
+    if offset:
+        indices = (np.asarray(Image.open(io.BytesIO(mask)), np.int32) + offset for mask in masks)
+        masks = [mask_png(np.where(labels < 0, 2**16 - 1, labels).clip(max=2**16 - 1)) for labels in indices]
+    return pl.DataFrame({"sample": list(results), "mask": masks}, schema=PREDICTED_MASK_SCHEMA)
+
+
+def _embeddings(results: Mapping[int, Result], samples: int) -> Array | None:
+    vectors = {sample: result.embedding for sample, result in results.items() if result.embedding is not None}
+    if len({len(vector) for vector in vectors.values()}) != 1:
+        return None
+    embeddings = np.full((samples, len(next(iter(vectors.values())))), np.nan, np.float32)
+    embeddings[list(vectors)] = list(vectors.values())
+    return embeddings

@@ -1,0 +1,74 @@
+"""Everything that is done with one image file. It needs nothing but its arguments, so it can run anywhere."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from reportgen.core.dataset import Dataset, Mask
+from reportgen.core.images import Size, UnreadableImage, decode_image
+from reportgen.core.model_settings import ModelSettings
+from reportgen.inference.base import Model
+from reportgen.inference.cache import Cache, fingerprint
+from reportgen.inference.measure import Measurements, measure
+from reportgen.inference.result import Result
+
+
+class Job(NamedTuple):
+    sample: int
+    path: str
+    size: Size | None  # the labels'
+    predict: bool
+
+
+@dataclass(slots=True)
+class Examined:
+    """`measurements` is None when the file cannot be read."""
+
+    job: Job
+    hash: str | None = None
+    measurements: Measurements | None = None
+    result: Result | None = None
+
+
+def jobs_for(dataset: Dataset, predict: Mask) -> list[Job]:
+    """A job per image file. Those for the model come first, so that its batches are full."""
+    rows = enumerate(dataset.samples.select("path", "width", "height").iter_rows())
+    jobs = [Job(row, path, (w, h) if w and h else None, bool(predict[row])) for row, (path, w, h) in rows if path]
+    return sorted(jobs, key=lambda job: not job.predict)
+
+
+def examine(jobs: Sequence[Job], *, model: Model | None, settings: ModelSettings, cache: Cache) -> list[Examined]:
+    """Measure at most `model.batch_size` files and run the model on them, decoding only what the cache lacks."""
+    answers = [Examined(job) for job in jobs]
+    waiting = []
+    model_key = model and model.fingerprint
+    for answer, job in zip(answers, jobs, strict=True):
+        try:
+            content = Path(job.path).read_bytes()
+        except OSError:
+            continue
+        digest = hashlib.sha256(content).hexdigest()
+        key = fingerprint(digest, job.size, settings.bands, settings.pixel_range, settings.nodata)
+        answer.measurements = cache.get(key, Measurements)
+        if job.predict and model_key:
+            answer.result = cache.get(model_key + key, Result)
+        needs_model = job.predict and answer.result is None
+        if needs_model or answer.measurements is None:
+            try:
+                decoded = decode_image(content, size=job.size, settings=settings, name=job.path)
+            except UnreadableImage:
+                continue
+            if answer.measurements is None:
+                answer.measurements = measure(decoded)
+                cache.put(key, answer.measurements)
+            if needs_model:
+                waiting.append((answer, key, decoded.pixels))
+        answer.hash = digest[:16]
+    if model and waiting:
+        for (answer, key, _), result in zip(waiting, model.run([pixels for *_, pixels in waiting]), strict=True):
+            answer.result = result
+            if model_key:
+                cache.put(model_key + key, result)
+    return answers

@@ -1,0 +1,7 @@
+"""Model families, in the order in which they are tried."""
+
+from reportgen.core.registry import Registry
+from reportgen.inference.recipe import Family
+
+_NAMES = ("ultralytics", "yolox")
+FAMILIES: Registry[Family] = Registry("model family", {name: f"{__name__}.{name}" for name in _NAMES})

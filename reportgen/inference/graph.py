@@ -1,0 +1,138 @@
+"""What an ONNX file says about itself, in a form that needs neither onnx nor onnxruntime."""
+
+import ast
+import hashlib
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from reportgen.core.errors import InputError
+from reportgen.core.images import Size
+from reportgen.core.limits import MAX_SMALL_FILE_BYTES
+from reportgen.inference.cache import Cache, fingerprint
+
+EXPLAINING_OUTPUTS = ("feature_vector", "saliency_map")
+
+
+class Tensor(Struct, frozen=True):
+    name: str
+    dtype: str  # numpy's name, or "sequence"
+    shape: tuple[int | None, ...]  # None where dynamic
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.dtype} {' × '.join('?' if n is None else str(n) for n in self.shape)})"
+
+
+class Layer(Struct, frozen=True):
+    name: str
+    width: int | None
+    is_map: bool  # batch × channels × height × width
+
+
+class ImageInput(Struct, frozen=True):
+    name: str
+    dtype: str
+    has_batch_axis: bool
+    batch: int | None
+    channels: int
+    channels_last: bool
+    size: Size | None
+
+    @classmethod
+    def of(cls, tensor: Tensor) -> "ImageInput":
+        first, middle, last = tensor.shape[-3:]
+        channels_last = last in (1, 3) and first not in (1, 3)
+        channels, height, width = (last, first, middle) if channels_last else (first, middle, last)
+        batch = tensor.shape[0] if tensor.rank == 4 else 1
+        size = (width, height) if width and height else None
+        return cls(tensor.name, tensor.dtype, tensor.rank == 4, batch, channels or 3, channels_last, size)
+
+
+class Graph(Struct, frozen=True, kw_only=True):
+    file: str = ""
+    hash: str = ""
+    size_bytes: int = 0
+    weight_files: tuple[str, ...]  # beside the model
+    inputs: tuple[Tensor, ...]
+    outputs: tuple[Tensor, ...]  # dynamic sizes are those at `probed_size`
+    probed_size: Size | None = None
+    metadata: dict[str, str]
+    operators: frozenset[str]
+    last_operators: dict[str, str]  # what computes each output, reshaping aside
+    parameters: int
+    precision: str | None
+    layers: tuple[Layer, ...]  # candidates for the embedding, in the order of computation
+    default_layer: str | None
+
+    @property
+    def image(self) -> ImageInput | None:
+        pictures = sorted((tensor for tensor in self.inputs if tensor.rank in (3, 4)), key=lambda each: -each.rank)
+        return ImageInput.of(pictures[0]) if pictures else None
+
+    @property
+    def input_size(self) -> Size | None:
+        """The size at which `outputs` have their shapes."""
+        return self.probed_size or (self.image.size if self.image else None)
+
+    @property
+    def results(self) -> tuple[Tensor, ...]:
+        return tuple(tensor for tensor in self.outputs if tensor.name not in EXPLAINING_OUTPUTS)
+
+    def output(self, name: str) -> Tensor | None:
+        return next((tensor for tensor in self.outputs if tensor.name == name), None)
+
+    def literal(self, key: str) -> Any:
+        """Metadata that was written as a Python literal, or None."""
+        try:
+            return ast.literal_eval(self.metadata.get(key, "None"))
+        except (ValueError, SyntaxError, RecursionError):
+            return None
+
+    def beside(self, name: str) -> dict[str, Any]:
+        """A JSON file in the model's folder, or above it when that folder is `onnx`; empty when there is none."""
+        folder = Path(self.file).absolute().parent
+        for path in (folder / name, *[folder.parent / name] * (folder.name == "onnx")):
+            if path.is_file():
+                with path.open("rb") as file:
+                    text = file.read(MAX_SMALL_FILE_BYTES).removeprefix(b"\xef\xbb\xbf")
+                try:
+                    return msgspec.json.decode(text, type=dict[str, Any])
+                except msgspec.DecodeError as error:
+                    raise InputError(f"{error}.", "Correct it, or move it away from the model.", file=path) from None
+        return {}
+
+
+def read_graph(path: Path, cache: Cache, *, size: Size | None = None) -> Graph:
+    """`size` is tried first when the outputs' shapes can only be learnt by running the model."""
+
+    def examine() -> Graph:
+        from reportgen.inference.onnx_file import examine_file
+
+        return examine_file(path, size)
+
+    own_hash = _hash_of(path)
+    graph = cache.remember(fingerprint("graph", own_hash, size), Graph, examine)
+    weights = [path.parent / name for name in graph.weight_files]
+    hashes = own_hash + "".join(map(_hash_of, weights))
+    return replace(
+        graph,
+        file=str(path),
+        hash=hashlib.sha256(hashes.encode()).hexdigest() if weights else own_hash,
+        size_bytes=sum(file.stat().st_size for file in (path, *weights)),
+    )
+
+
+def _hash_of(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        fix = "Give --model an ONNX file, with any external weights beside it."
+        raise InputError(f"The model cannot be read: {error.strerror}.", fix, file=path) from None

@@ -1,0 +1,94 @@
+"""An ONNX model that reads pictures."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import groupby
+
+import msgspec
+import numpy as np
+
+from reportgen.core.dataset import Dataset
+from reportgen.core.findings import Finding
+from reportgen.core.images import Pixels
+from reportgen.core.predictions import ModelInfo
+from reportgen.inference.base import Model
+from reportgen.inference.cache import fingerprint
+from reportgen.inference.collect import OBJECT_TASKS
+from reportgen.inference.feed import prepare
+from reportgen.inference.network import CPU, EMBEDDING, Network
+from reportgen.inference.recipe import Recipe
+from reportgen.inference.result import Array, Result
+from reportgen.inference.review import capped, cut_at_a_floor, shrunken
+from reportgen.inference.words import setup_in_words
+
+ACCELERATED_BATCH = 16
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImageModel(Model):
+    network: Network
+    recipe: Recipe
+    class_source: str  # where the names came from, in words
+
+    @property
+    def info(self) -> ModelInfo:
+        setup = setup_in_words(self.settings, self.task) | {"Class names": self.class_source}
+        return self.network.info(self.recipe.title, setup | {"Embedding layer": self.network.layer or "none"})
+
+    @cached_property
+    def fingerprint(self) -> str:
+        deciding = msgspec.structs.replace(self.settings, classes=None, class_offset=None, check=None)
+        network = self.network
+        return fingerprint(
+            network.graph.hash,
+            network.layer,
+            network.provider,
+            network.hardware,
+            self.recipe.title,
+            deciding,
+            network.runtime,
+        )
+
+    @property
+    def batch_size(self) -> int:
+        image = self.network.graph.image
+        assert image
+        if image.batch or not self.recipe.batched:
+            return image.batch or 1
+        return self.settings.batch_size or (1 if self.network.provider == CPU else ACCELERATED_BATCH)
+
+    def run(self, pictures: Sequence[Pixels]) -> list[Result]:
+        image = self.network.graph.image
+        assert image
+        results = []
+        for _, alike in groupby((prepare(each, self.settings, image) for each in pictures), lambda pair: pair[0].shape):
+            tensors, frames = zip(*alike, strict=True)
+            outputs, elapsed_ms = self.network.run(self.network.feeds(tensors, [frame.original for frame in frames]))
+            for row, frame in enumerate(frames):
+                arrays = [
+                    outputs[name][row] if self.recipe.batched else outputs[name] for name in self.settings.outputs or ()
+                ]
+                arrays = [array.astype(np.float32) if array.dtype == np.float16 else array for array in arrays]
+                result = self.recipe.decode(arrays, frame, self.settings)
+                rows = image.batch or len(frames)
+                embedding = _pooled(outputs[EMBEDDING], row, rows) if EMBEDDING in outputs else None
+                results.append(replace(result, embedding=embedding, network_ms=elapsed_ms / rows))
+        return results
+
+    def review(self, dataset: Dataset, results: Mapping[int, Result]) -> list[Finding]:
+        if self.task not in OBJECT_TASKS:
+            return []
+        return [
+            *capped(dataset, results, self.settings, self.recipe.frozen_cap),
+            *cut_at_a_floor(results, self.settings),
+            *shrunken(dataset, list(results), self.settings),
+        ]
+
+
+def _pooled(layer: Array, row: int, rows: int) -> Array | None:
+    """One picture's vector from a batch of vectors, of token sequences or of feature maps."""
+    if layer.ndim < 2 or (len(layer) != rows and rows > 1) or not layer.size:
+        return None
+    own = layer if rows == 1 else layer[row : row + 1]
+    return own.mean(axis=(0, *range(2, own.ndim)) if own.ndim > 3 else tuple(range(own.ndim - 1)))

@@ -1,0 +1,48 @@
+"""Cheap facts about one picture."""
+
+import io
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from reportgen.core.image_facts import MINIATURE_PX, THUMBNAIL_PX
+from reportgen.core.images import Decoded
+from reportgen.inference.result import Array
+
+_REDUCTION = 4
+_WORKING_PX = THUMBNAIL_PX * _REDUCTION  # Sharpness is measured at one size, so that it compares across resolutions.
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Measurements:
+    row: tuple[int, int, float, float, float, float, float, float, float, bytes]  # IMAGE_SCHEMA after the hash
+    miniature: Array
+    guessed_white: float | None
+    guessed_bands: int | None
+
+
+def measure(decoded: Decoded) -> Measurements:
+    pixels: Array = decoded.pixels
+    height, width = pixels.shape[:2]
+    small_size = [max(1, round(side * THUMBNAIL_PX / max(width, height))) for side in (width, height)]
+    # Halving and whole factors take OpenCV's fast paths.
+    while max(pixels.shape[:2]) >= 2 * _WORKING_PX and min(pixels.shape[:2]) >= 2:
+        rows, columns = pixels.shape[0] // 2, pixels.shape[1] // 2
+        pixels = cv2.resize(pixels[: 2 * rows, : 2 * columns], (columns, rows), interpolation=cv2.INTER_AREA)
+    working = cv2.resize(pixels, [side * _REDUCTION for side in small_size], interpolation=cv2.INTER_LINEAR)
+    small = cv2.resize(working, small_size, interpolation=cv2.INTER_AREA)
+    grey = cv2.cvtColor(working, cv2.COLOR_RGB2GRAY)
+    brightness, contrast = (value.item() / 255 for value in cv2.meanStdDev(grey))
+    sharpness = cv2.meanStdDev(cv2.Laplacian(grey, cv2.CV_16S))[1].item() / 255
+    saturation = cv2.mean(cv2.cvtColor(small, cv2.COLOR_RGB2HSV))[1] / 255
+    red, green, blue = cv2.mean(small)[:3]
+    thumbnail = io.BytesIO()
+    Image.fromarray(small).save(thumbnail, "WEBP", quality=60, method=1)
+    return Measurements(
+        row=(width, height, red, green, blue, brightness, contrast, sharpness, saturation, thumbnail.getvalue()),
+        miniature=np.asarray(cv2.resize(small, (MINIATURE_PX, MINIATURE_PX), interpolation=cv2.INTER_AREA)),
+        guessed_white=decoded.guessed_white,
+        guessed_bands=decoded.guessed_bands,
+    )

@@ -1,0 +1,147 @@
+"""An ONNX Runtime session that is only made when something has to run."""
+
+import os
+import platform
+import threading
+import time
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from reportgen.core.errors import InputError
+from reportgen.core.images import Size
+from reportgen.core.predictions import ModelInfo
+from reportgen.inference.graph import Graph
+from reportgen.inference.result import Array
+
+CPU = "CPUExecutionProvider"
+EMBEDDING = "reportgen/embedding"
+
+
+def provider_named(name: str | None) -> str:
+    """ONNX Runtime's name for "cuda", "CoreML" and so on. One that is not installed is an error."""
+    if name is None:
+        return CPU
+    import onnxruntime
+
+    available = {each.removesuffix("ExecutionProvider").lower(): each for each in onnxruntime.get_available_providers()}
+    available.pop("azure", None)  # It calls remote endpoints and runs every operator on the CPU.
+    short = name.lower().removesuffix("executionprovider").replace("directml", "dml")
+    if short not in available:
+        fix = f"Use {', '.join(available)}, or install the onnxruntime build that has it (onnxruntime-gpu for CUDA)."
+        raise InputError(f'The provider "{name}" is not available.', fix)
+    return available[short]
+
+
+def open_session(model: bytes, provider: str = CPU, *, weights_folder: Path | None = None) -> Any:
+    """Each run has one thread. That is faster than sharing the cores, and keeps sums in the same order everywhere."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4  # Failures arrive as exceptions.
+    if weights_folder:
+        options.add_session_config_entry("session.model_external_initializers_file_folder_path", str(weights_folder))
+    return onnxruntime.InferenceSession(model, options, providers=[provider], enable_fallback=False)
+
+
+class Network:
+    """Can be called from many threads, and sent to another process."""
+
+    def __init__(self, graph: Graph, *, layer: str | None = None, provider: str = CPU) -> None:
+        self.graph, self.layer, self.provider = graph, layer, provider
+        self._session: Any = None
+        self._lock = threading.Lock()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"graph": self.graph, "layer": self.layer, "provider": self.provider}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Network.__init__(self, **state)
+
+    @property
+    def hardware(self) -> str:
+        name = self.provider.removesuffix("ExecutionProvider")
+        return f"{_processor()}, one thread" if self.provider == CPU else f"{name} provider, beside {_processor()}"
+
+    @property
+    def runtime(self) -> list[str]:
+        """Installed builds of ONNX Runtime and OpenCV, found without the cost of importing the former."""
+        folder = Path(str(find_spec("onnxruntime").origin)).parents[1]  # type: ignore[union-attr]
+        return sorted(path.name for name in ("onnxruntime", "opencv") for path in folder.glob(f"{name}*-info"))
+
+    def info(self, family: str, setup: dict[str, str]) -> ModelInfo:
+        graph = self.graph
+        return ModelInfo(
+            name=Path(graph.file).stem,
+            hash=graph.hash,
+            family=family,
+            size_bytes=graph.size_bytes,
+            parameters=graph.parameters or None,
+            precision=graph.precision,
+            hardware=self.hardware,
+            setup=setup,
+        )
+
+    def feeds(self, tensors: Sequence[Array], original_sizes: Sequence[Size]) -> dict[str, Array]:
+        """Every input for pictures of one shape, with a fixed batch filled up by repeating the last."""
+        image = self.graph.image
+        assert image
+        spare = (image.batch or len(tensors)) - len(tensors)
+        tensors = [*tensors, *[tensors[-1]] * spare]
+        batch = np.stack(tensors) if len(tensors) > 1 else tensors[0][None]
+        feeds = {image.name: batch if image.has_batch_axis else batch[0]}
+        for other in self.graph.inputs:
+            if other.name == "pixel_mask":
+                shape = [stated or side for stated, side in zip(other.shape[1:], batch.shape[2:], strict=True)]
+                feeds[other.name] = np.ones((len(batch), *shape), other.dtype)
+            elif other.name == "orig_target_sizes":
+                feeds[other.name] = np.array([*original_sizes, *[original_sizes[-1]] * spare], other.dtype)
+            elif other.name != image.name:
+                fix = "Export the model with the image as its only input, or pass --predictions."
+                raise InputError(f"There is no way to fill the input {other}.", fix, file=self.graph.file)
+        return feeds
+
+    def run(self, feeds: dict[str, Array]) -> tuple[dict[str, Any], float]:
+        """The outputs by name, and the milliseconds that they took."""
+        session = self._opened()
+        # A thread's own clock leaves out time lost to other work, but ticks too slowly on Windows.
+        clock = time.thread_time if self.provider == CPU and os.name != "nt" else time.perf_counter
+        start = clock()
+        try:
+            arrays = session.run(None, feeds)
+        except Exception as error:  # ONNX Runtime's errors share no other base.
+            fix = "Check `size` under [inference]; `reportgen inspect` shows the model's inputs."
+            raise InputError(f"The model failed to run: {error}", fix, file=self.graph.file) from None
+        elapsed_ms = (clock() - start) * 1000
+        return dict(zip((*(tensor.name for tensor in self.graph.outputs), EMBEDDING), arrays, strict=False)), elapsed_ms
+
+    def _opened(self) -> Any:
+        with self._lock:
+            if self._session is None:
+                self._session = self._open()
+            return self._session
+
+    def _open(self) -> Any:
+        from reportgen.inference.onnx_file import with_embedding
+
+        model = with_embedding(self.graph, self.layer)
+        try:
+            session = open_session(model, self.provider, weights_folder=Path(self.graph.file).absolute().parent)
+        except Exception as error:
+            fix = "Export it again with standard operators, or run it yourself and pass --predictions."
+            raise InputError(f"ONNX Runtime cannot load the model: {error}", fix, file=self.graph.file) from None
+        if self.provider not in session.get_providers():
+            fix = "Install its driver and libraries, or leave --provider out to run on the CPU."
+            raise InputError(f"The provider {self.provider} is installed but did not start.", fix)
+        return session
+
+
+def _processor() -> str:
+    listing = Path("/proc/cpuinfo")
+    lines = listing.read_text(encoding="utf-8").splitlines() if listing.is_file() else []
+    names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    return next(names, None) or platform.processor() or platform.machine()

@@ -1,0 +1,172 @@
+"""Reads and extends ONNX graphs."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import onnx
+from google.protobuf.message import DecodeError
+from msgspec.structs import replace
+from onnx import NodeProto, TensorProto, helper
+
+from reportgen.core.errors import InputError, closest
+from reportgen.core.images import Size
+from reportgen.inference.graph import Graph, Layer, Tensor
+from reportgen.inference.network import EMBEDDING, Network
+
+PROBE_SIZES = ((640, 640), (224, 224), (384, 384), (512, 512), (256, 256))
+_PRECISIONS = {
+    TensorProto.FLOAT: "FP32",
+    TensorProto.DOUBLE: "FP64",
+    TensorProto.FLOAT16: "FP16",
+    TensorProto.BFLOAT16: "BF16",
+    TensorProto.INT8: "INT8",
+    TensorProto.UINT8: "INT8",
+    TensorProto.INT4: "INT4",
+    TensorProto.UINT4: "INT4",
+}
+_CONVOLUTIONS = {"Conv": 1, "ConvInteger": 1, "FusedConv": 1, "QLinearConv": 3}  # the position of the weights
+_LINEAR = {"Gemm", "MatMul", "MatMulInteger", "QLinearMatMul", "QGemm"}
+_UPSAMPLING = {"Resize", "Upsample", "ConvTranspose"}
+_CONVERSIONS = {"Identity", "Cast", "QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear"}
+_RESHAPING = _CONVERSIONS | {"Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose"}
+
+
+def examine_file(path: Path, size: Size | None) -> Graph:
+    model = _load(path)
+    producers = {name: node for node in model.graph.node for name in node.output}
+    weights = dict(_weights(model.graph))
+    counts: Counter[str] = Counter()
+    for tensor in weights.values():
+        if tensor.data_type in _PRECISIONS:
+            counts[_PRECISIONS[tensor.data_type]] += math.prod(tensor.dims)
+    places = {entry.value for each in weights.values() for entry in each.external_data if entry.key == "location"}
+    if missing := sorted(place for place in places if not (path.parent / place).is_file()):
+        raise InputError(f'The weights file "{missing[0]}" is missing.', "Copy it beside the model.", file=path)
+    layers, default_layer = _layers(model.graph, producers, weights)
+    last = {out.name: producers.get(_source(out.name, producers, _RESHAPING)) for out in model.graph.output}
+    graph = Graph(
+        file=str(path),
+        weight_files=tuple(sorted(places)),
+        inputs=tuple(_tensor(value) for value in model.graph.input if value.name not in weights),
+        outputs=tuple(map(_tensor, model.graph.output)),
+        metadata={entry.key: entry.value for entry in model.metadata_props},
+        operators=frozenset(node.op_type for node in model.graph.node),
+        last_operators={name: node.op_type for name, node in last.items() if node},
+        parameters=counts.total(),
+        precision=max(counts, key=counts.__getitem__, default=None),
+        layers=layers,
+        default_layer=default_layer,
+    )
+    is_vague = any(not tensor.shape or None in tensor.shape[1:] for tensor in graph.outputs)
+    return _with_probed_outputs(graph, size) if graph.image and is_vague else graph
+
+
+def with_embedding(graph: Graph, layer: str | None) -> bytes:
+    """The model with one more output. Feature maps are averaged inside it, so that they are never copied out."""
+    model = _load(Path(graph.file))
+    if layer:
+        names = [name for node in model.graph.node for name in node.output]
+        if layer not in names:
+            cause = f'The model has no tensor "{layer}"{closest(layer, names)}.'
+            raise InputError(cause, "`reportgen inspect` lists candidates for --layer.", file=graph.file)
+        is_map = any(each.name == layer and each.is_map for each in graph.layers)
+        model.graph.node.append(helper.make_node("Cast", [layer], [f"{EMBEDDING}/float"], to=TensorProto.FLOAT))
+        pooling = "GlobalAveragePool" if is_map else "Identity"
+        model.graph.node.append(helper.make_node(pooling, [f"{EMBEDDING}/float"], [EMBEDDING]))
+        model.graph.output.append(onnx.ValueInfoProto(name=EMBEDDING))
+    return model.SerializeToString()
+
+
+def _load(path: Path) -> onnx.ModelProto:
+    try:
+        model = onnx.load(path, format="protobuf", load_external_data=False)
+    except DecodeError:
+        model = onnx.ModelProto()
+    if not model.graph.output:
+        fix = "Export the model to ONNX (again), or run it yourself and pass --predictions."
+        raise InputError("This is not an ONNX model, or it is damaged or cut short.", fix, file=path)
+    return model
+
+
+def _tensor(value: onnx.ValueInfoProto) -> Tensor:
+    kind = value.type.tensor_type
+    dtype = helper.tensor_dtype_to_np_dtype(kind.elem_type).name if kind.elem_type else "sequence"
+    return Tensor(value.name, dtype, tuple(dim.dim_value if dim.dim_value > 0 else None for dim in kind.shape.dim))
+
+
+def _weights(graph: onnx.GraphProto) -> Iterator[tuple[str, TensorProto]]:
+    yield from ((tensor.name, tensor) for tensor in graph.initializer)
+    for node in graph.node:
+        for attribute in node.attribute:
+            if attribute.HasField("t"):
+                yield node.output[0], attribute.t
+            elif attribute.HasField("g"):
+                yield from _weights(attribute.g)
+
+
+def _source(name: str, producers: dict[str, NodeProto], through: set[str]) -> str:
+    for _ in producers:  # A damaged graph may hold a cycle.
+        if name not in producers or producers[name].op_type not in through:
+            break
+        name = producers[name].input[0]
+    return name
+
+
+def _layers(
+    graph: onnx.GraphProto, producers: dict[str, NodeProto], weights: dict[str, TensorProto]
+) -> tuple[tuple[Layer, ...], str | None]:
+    """What the learnt layers read, and the best of those for an embedding.
+
+    A classifier's is the input of its last linear layer. Otherwise it is the end of the backbone: the last of the
+    widest feature maps before the first upsampling.
+    """
+    layers: dict[str, Layer] = {}
+    backbone: list[Layer] = []
+    computed: set[str] = set()  # tensors that depend on a learnt layer's values
+    upsampled = False
+    for node in graph.node:
+        is_map = node.op_type in _CONVOLUTIONS
+        is_learnt = is_map or node.op_type in _LINEAR
+        reads_features = bool(node.input) and node.input[0] in computed
+        if is_learnt or (node.op_type != "Shape" and not computed.isdisjoint(node.input)):
+            computed.update(node.output)
+        upsampled |= node.op_type in _UPSAMPLING and reads_features
+        if not (is_learnt and reads_features):
+            continue
+        kernel = weights.get(_source(node.input[_CONVOLUTIONS.get(node.op_type, 1)], producers, _RESHAPING))
+        if kernel is None or len(kernel.dims) != (4 if is_map else 2):
+            continue
+        options = {attribute.name: attribute.i for attribute in node.attribute}
+        width = kernel.dims[1] * options.get("group", 1) if is_map else kernel.dims[options.get("transB", 0)]
+        name = _source(node.input[0], producers, _CONVERSIONS - {"DequantizeLinear"})
+        layers[name] = Layer(name, width, is_map)
+        if is_map and not upsampled and producers[name].op_type != "Concat":
+            backbone.append(layers[name])
+    found = tuple(layers.values())
+    if any(output.name == "feature_vector" for output in graph.output):
+        return (*found, Layer("feature_vector", None, False)), "feature_vector"
+    is_classifier = _tensor(graph.output[0]).rank == 2 and len(graph.output) == 1
+    if not backbone or (is_classifier and not found[-1].is_map):
+        return found, found[-1].name if found else None
+    return found, max(reversed(backbone), key=lambda layer: layer.width or 0).name
+
+
+def _with_probed_outputs(graph: Graph, size: Size | None) -> Graph:
+    """Run a blank picture to learn the sizes that the file leaves open."""
+    image = graph.image
+    assert image
+    network = Network(graph)
+    failures = []
+    for width, height in [image.size] if image.size else [size] if size else PROBE_SIZES:
+        shape = (height, width, image.channels) if image.channels_last else (image.channels, height, width)
+        try:
+            arrays = network.run(network.feeds([np.zeros(shape, image.dtype)], [(width, height)]))[0]
+        except InputError as error:
+            failures.append(error)
+            continue
+        outputs = tuple(replace(tensor, shape=np.shape(arrays[tensor.name])) for tensor in graph.outputs)
+        return replace(graph, outputs=outputs, probed_size=(width, height))
+    raise failures[0]

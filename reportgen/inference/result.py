@@ -1,0 +1,23 @@
+"""What a model says about one image."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+Array = np.ndarray[Any, Any]
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Result:
+    """Fields that the task has no use for are None. Places are in the image's own pixels."""
+
+    label: Array | None = None  # per object: the model's own class index
+    score: Array | None = None
+    boxes: Array | None = None  # objects × xyxy
+    corners: Array | None = None  # objects × 8
+    segmentation: list[str] | None = None  # per object: COCO run lengths as JSON text
+    probabilities: Array | None = None  # per class
+    mask: bytes | None = None  # PNG: a class index per pixel
+    embedding: Array | None = None
+    network_ms: float | None = None

@@ -1,0 +1,139 @@
+"""The one pass over a dataset's image files."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from reportgen.core.dataset import Dataset, Mask
+from reportgen.core.findings import Finding
+from reportgen.core.image_facts import IMAGE_SCHEMA, MINIATURE_PX, ImageFacts
+from reportgen.core.predictions import Predictions
+from reportgen.core.progress import track
+from reportgen.core.settings import Settings
+from reportgen.core.wording import counted, listed
+from reportgen.inference.base import Model
+from reportgen.inference.cache import Cache
+from reportgen.inference.collect import blank
+from reportgen.inference.examine import Examined, examine, jobs_for
+from reportgen.inference.threads import in_batches
+
+
+def scan(
+    dataset: Dataset, settings: Settings, model: Model | None, samples: Mask
+) -> tuple[ImageFacts, Predictions | None]:
+    """Facts about every image and, with a model, its predictions and embeddings for `samples`."""
+    if not dataset.has_images:
+        return _facts(dataset, [], []), _annotated(model.run_table(dataset, samples), model) if model else None
+    predict = samples & (model is not None)
+    jobs = jobs_for(dataset, predict)
+    with Cache(enabled=not settings.no_cache) as cache:
+        work = partial(examine, model=model, settings=settings.inference, cache=cache)
+        with closing(in_batches(work, jobs, size=model.batch_size if model else 1)) as stream:
+            examined = list(track(stream, "Running the model" if model else "Reading images", total=len(jobs)))
+    return assemble(dataset, model, predict, examined)
+
+
+def assemble(
+    dataset: Dataset, model: Model | None, predict: Mask, examined: Sequence[Examined]
+) -> tuple[ImageFacts, Predictions | None]:
+    """Join the per-image answers, which may come in any order."""
+    readable = sorted((each for each in examined if each.measurements), key=lambda each: each.job.sample)
+    results = {each.job.sample: each.result for each in readable if each.result}
+    if model and predict.any() and not results:
+        return _facts(dataset, [], []), model.run_table(dataset, predict)
+    lost = np.setdiff1d(np.arange(len(dataset)), [each.job.sample for each in readable]).tolist()
+    findings = [*_unreadable(dataset, lost, int(predict[lost].sum())), *_resized(dataset, readable)]
+    facts = _facts(dataset, readable, findings)
+    if model is None:
+        return facts, None
+    sizes = dataset.samples.select("width", "height")
+    blanks = {s: blank(model.task, sizes.row(s) if all(sizes.row(s)) else None) for s in lost if predict[s]}
+    sized = dataset.samples.with_columns(pl.col(side).fill_null(facts.table[side]) for side in ("width", "height"))
+    review = model.review(replace(dataset, samples=sized), results)
+    return facts, _annotated(model.collect(results | blanks, len(dataset)), model, review)
+
+
+def _annotated(predictions: Predictions, model: Model, review: Sequence[Finding] = ()) -> Predictions:
+    return replace(predictions, notes=(*model.notes, *predictions.notes), findings=(*model.findings, *review))
+
+
+def _facts(dataset: Dataset, readable: Sequence[Examined], findings: Sequence[Finding]) -> ImageFacts:
+    miniatures = np.zeros((len(dataset), MINIATURE_PX, MINIATURE_PX, 3), np.uint8)
+    rows: list[tuple[object, ...]] = [(None,) * len(IMAGE_SCHEMA)] * len(dataset)
+    whites, many_bands = {}, {}
+    for each in readable:
+        assert each.measurements
+        sample = each.job.sample
+        rows[sample], miniatures[sample] = (each.hash, *each.measurements.row), each.measurements.miniature
+        if each.measurements.guessed_white:
+            whites[sample] = each.measurements.guessed_white
+        if each.measurements.guessed_bands:
+            many_bands[sample] = each.measurements.guessed_bands
+    notes, guesses = _guesses(dataset, whites, many_bands)
+    return ImageFacts(pl.DataFrame(rows, IMAGE_SCHEMA, orient="row"), miniatures, notes, (*findings, *guesses))
+
+
+def _guesses(
+    dataset: Dataset, whites: dict[int, float], many_bands: dict[int, int]
+) -> tuple[tuple[str, ...], list[Finding]]:
+    """What was assumed about deep and many-band images. One depth throughout is only worth a note."""
+    tops = sorted(set(whites.values()))
+    scaling = (
+        f"{counted(len(whites), 'image')} of more than 8 bits: 0 was taken as black and "
+        f"{listed([f'{top:,.0f}' for top in tops])} as white, the top of the smallest bit depth that holds each image."
+    )
+    findings = []
+    if many_bands:
+        count = max(many_bands.values())
+        message = (
+            f"{counted(len(many_bands), 'image')} with up to {count} bands: "
+            f"{'bands 1, 2 and 3 were taken as red, green and blue' if count > 2 else 'band 1 was taken as grey'}, "
+            f"and no value as no-data. {scaling if whites else ''}"
+        )
+        action = "Set `bands`, `pixel_range` and `nodata` under [inference] to what the model was trained on."
+        findings.append(
+            Finding("setup", "medium", message.strip(), action, dataset.keys(list(many_bands)), subject="bands")
+        )
+    elif len(tops) > 1:
+        action = f"To scale them all alike, set pixel_range = [0, {tops[-1]:.0f}] under [inference]."
+        findings.append(Finding("setup", "medium", scaling, action, dataset.keys(list(whites)), subject="pixel range"))
+    return (scaling,) if whites else (), findings
+
+
+def _unreadable(dataset: Dataset, lost: list[int], predicted: int) -> Iterator[Finding]:
+    if lost:
+        keys = dataset.keys(lost)
+        counting = (
+            f"The model is counted as having found nothing in {predicted:,} of them, so their labels are misses."
+            if predicted
+            else "Their labels still count; they have no picture and no image statistics."
+        )
+        message = f"{counted(len(lost), 'image')} could not be read (missing, cut short or damaged): {listed(keys)}."
+        yield Finding(
+            "unreadable-image",
+            "high",
+            f"{message} {counting}",
+            "Restore the files, or remove them from the dataset.",
+            keys,
+        )
+
+
+def _resized(dataset: Dataset, readable: Sequence[Examined]) -> Iterator[Finding]:
+    sizes = ((each.job, each.measurements.row[:2]) for each in readable if each.measurements)
+    if odd := [(job.sample, job.size, size) for job, size in sizes if job.size and job.size != size]:
+        keys = dataset.keys([sample for sample, *_ in odd])
+        _, stated, actual = odd[0]
+        far_off = any(np.abs(np.divide(labels, file) - 1).max() > 0.02 for _, labels, file in odd)
+        yield Finding(
+            "invalid-annotation",
+            "high" if far_off else "low",
+            f"The labels of {counted(len(odd), 'image')} give another size than the file has: {keys[0]} is "
+            f"{actual[0]} × {actual[1]}, labelled as {stated[0]} × {stated[1]}. Labels were used as they stand.",
+            "If the images were resized after labelling, scale the labels too; otherwise correct the sizes.",
+            keys,
+            subject="image size",
+        )

@@ -1,0 +1,33 @@
+"""Work spread over the cores, one whole task per thread."""
+
+import os
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+MAX_THREADS = 32  # Each holds a decoded image and a network's activations.
+
+
+def thread_count() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, MAX_THREADS)
+
+
+def in_batches(
+    work: Callable[[Sequence[Item]], Sequence[Answer]], items: Sequence[Item], *, size: int
+) -> Generator[Answer, None, None]:
+    """An answer per item, in order, as they become ready. Closing the generator drops the work not yet begun."""
+    import cv2
+
+    threads_before = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    pool = ThreadPoolExecutor(thread_count())
+    try:
+        for answers in pool.map(work, (items[start : start + size] for start in range(0, len(items), size))):
+            yield from answers
+    finally:
+        pool.shutdown(cancel_futures=True)
+        cv2.setNumThreads(threads_before)
