@@ -1,6 +1,7 @@
 """A tiny anchor-free detector, its loss, and its export to ONNX."""
 
 import io
+import warnings
 from pathlib import Path
 
 import onnx
@@ -80,9 +81,9 @@ def losses(boxes: Tensor, logits: Tensor, targets: Tensor) -> Tensor:
 def export(model: Detector, path: Path, description: str) -> None:
     """Write the model with the tensors and metadata of an Ultralytics v8 detector."""
     buffer, example = io.BytesIO(), (torch.zeros(1, 3, SIDE, SIDE),)
-    torch.onnx.export(
-        model.eval(), example, buffer, input_names=["images"], output_names=["output0"], opset_version=17, dynamo=False
-    )
+    names = {"input_names": ["images"], "output_names": ["output0"]}
+    with warnings.catch_warnings(action="ignore", category=torch.jit.TracerWarning):  # The grid is meant to be fixed.
+        torch.onnx.export(model.eval(), example, buffer, **names, opset_version=17, dynamo=False)
     exported = onnx.load_from_string(buffer.getvalue())
     onnx.helper.strip_doc_string(exported)  # They can hold stack traces.
     metadata = {"task": "detect", "stride": 32, "imgsz": [SIDE, SIDE], "names": dict(enumerate(KINDS))}

@@ -116,5 +116,9 @@ class Fleet:
         self.vehicles.append(Vehicle(label, corners))
 
     def _cover_with_snow(self, pen: Pen, size: np.ndarray) -> None:
-        for spot in self.canvas.rng.uniform(-1, 1, (self.canvas.rng.integers(2, 9), 2)) * size * (0.75, 0.45):
+        for spot in (
+            self.canvas.rng.uniform(-1, 1, (round(size[0] * self.canvas.rng.uniform(0.5, 1.3)), 2))
+            * size
+            * (0.75, 0.45)
+        ):
             pen.disc(spot, self.canvas.rng.uniform(1.4, 2.8), (236, 242, 250))
