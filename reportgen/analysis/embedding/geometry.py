@@ -1,0 +1,86 @@
+"""Principal components, k-means and distances in plain numpy, since importing scikit-learn takes longer than they do."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Vectors = NDArray[np.floating]
+Rows = NDArray[np.integer]
+
+_FITTED_ON = 10_000  # more rows barely move a basis or a centre
+
+
+@dataclass(frozen=True)
+class Components:
+    mean: Vectors
+    basis: Vectors  # components × dimensions
+    scores: Vectors  # points × components
+    variance_kept: float
+
+
+def some_rows(count: int, most: int, *, seed: int = 0) -> Rows:
+    """Every row number, or a seeded choice of `most` of them, in order."""
+    return np.arange(count) if count <= most else np.sort(np.random.default_rng(seed).choice(count, most, False))
+
+
+def squared_lengths(vectors: Vectors) -> Vectors:
+    return np.einsum("ij,ij->i", vectors, vectors)
+
+
+def squared_distances(first: Vectors, second: Vectors) -> Vectors:
+    """Between every pair of rows. Centre the vectors first, or a common offset swamps the differences."""
+    squares = first @ (-2 * second).T
+    squares += squared_lengths(second)
+    squares += squared_lengths(first)[:, None]
+    return np.maximum(squares, 0, out=squares)
+
+
+def principal_components(vectors: Vectors, count: int) -> Components:
+    """Up to `count` leading components, by subspace iteration, which is linear in both rows and dimensions."""
+    mean = vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
+    centred = np.subtract(vectors, mean, dtype=np.float32)
+    fitted = centred[some_rows(len(centred), _FITTED_ON)]
+    count = min(count, *fitted.shape)
+    span = np.random.default_rng(0).standard_normal((fitted.shape[1], min(count + 16, *fitted.shape)), np.float32)
+    for _ in range(3):
+        span = np.linalg.qr(fitted.T @ (fitted @ span))[0]
+    projected = (fitted @ span).astype(np.float64)
+    basis = (span @ np.linalg.eigh(projected.T @ projected)[1][:, : -count - 1 : -1]).T.astype(np.float32)
+    basis *= np.sign(basis[np.arange(count), np.abs(basis).argmax(axis=1)])[:, None]
+    scores = centred @ basis.T
+    total, kept = (float(squared_lengths(part).sum(dtype=np.float64)) for part in (centred, scores))
+    return Components(mean, basis, scores, min(kept / total, 1.0) if total else 1.0)
+
+
+def k_means(points: Vectors, count: int, *, rounds: int = 20) -> tuple[Vectors, Rows]:
+    """Up to `count` centres, the most popular first, and the centre of each point."""
+    fitted = points[some_rows(len(points), _FITTED_ON)]
+    centres = _spread_centres(fitted, count)
+    for _ in range(rounds):
+        members = np.eye(len(centres), dtype=points.dtype)[squared_distances(fitted, centres).argmin(axis=1)]
+        sizes = members.sum(axis=0)
+        moved = (members.T @ fitted)[sizes > 0] / sizes[sizes > 0, None]
+        if np.array_equal(moved, centres):
+            break
+        centres = moved
+    nearest = squared_distances(points, centres).argmin(axis=1)
+    sizes = np.bincount(nearest, minlength=len(centres))
+    order = np.argsort(-sizes, kind="stable")
+    return centres[order[: np.count_nonzero(sizes)]], np.argsort(order)[nearest]
+
+
+def _spread_centres(points: Vectors, count: int) -> Vectors:
+    """Greedy k-means++: of a few far-off candidates, take the one that brings the rest closest."""
+    random = np.random.default_rng(0)
+    chosen = [int(random.integers(len(points)))]
+    gaps = squared_lengths(points - points[chosen[0]])
+    negligible = 1e-5 * gaps.sum()
+    while len(chosen) < count and gaps.sum() > negligible:
+        chances = gaps.astype(np.float64)
+        candidates = random.choice(len(points), 4, p=chances / chances.sum())
+        trials = np.minimum(gaps, squared_distances(points[candidates], points))
+        best = trials.sum(axis=1).argmin()
+        chosen.append(candidates[best])
+        gaps = trials[best]
+    return points[chosen]

@@ -1,0 +1,103 @@
+"""Lays out the map while the rest of a run goes on."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+from typing import Self
+
+import numpy as np
+
+from reportgen.analysis.context import Embedded
+from reportgen.analysis.embedding.geometry import Components, principal_components
+from reportgen.analysis.embedding.layout_cache import layout_file, recall, remember
+from reportgen.analysis.embedding.placing import placed, scores_in
+from reportgen.analysis.embedding.reducers import REDUCERS, reduce, suited_method
+from reportgen.analysis.embedding.sources import COORDINATES, embedded_samples
+from reportgen.analysis.embedding.worker import Worker, WorkerStoppedError
+from reportgen.core.dataset import Floats
+from reportgen.core.embedding import StoredEmbedding
+from reportgen.core.progress import notify
+from reportgen.core.settings import Settings
+
+__all__ = ["Mapper", "embedded_samples", "reduce"]
+
+STORED_COMPONENTS = 32
+
+
+class Mapper:
+    """Create it before inference, so that the reducer is compiled by the time that there are embeddings."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._reducer = REDUCERS[settings.reducer]
+        self._worker: Worker | None = None
+        if self._reducer.slow and not settings.no_map and settings.map_from is None:
+            self._worker = Worker()
+            self._worker.submit(f"{self._reducer.module}:warm_up")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._worker:
+            self._worker.close()
+        self._worker = None
+
+    def lay_out(self, embedded: Embedded, earlier: StoredEmbedding | None = None) -> Callable[[], StoredEmbedding]:
+        """Starts on the map, and returns a function that waits for it. Call that before leaving the `with` block."""
+        vectors = embedded.vectors
+        if earlier is not None:
+            scores = scores_in(earlier, embedded)
+            kept = min(float(scores.var(axis=0).sum() / (vectors.var(axis=0).sum() or 1)), 1.0)
+            components = Components(earlier.mean, earlier.basis, scores, kept)
+            return self._ready(_stored(embedded, components, earlier.reducer, placed(scores, earlier)))
+        if embedded.source == COORDINATES:
+            none = Components(vectors.mean(axis=0), np.empty((0, 2), np.float32), vectors[:, :0], 0.0)
+            return self._ready(_stored(embedded, none, "none", vectors))
+
+        method = suited_method(self._settings.reducer, vectors, 2)
+        components = principal_components(vectors, STORED_COMPONENTS)
+        linear = _stored(embedded, components, "pca", np.pad(components.scores[:, :2], ((0, 0), (0, 1)))[:, :2])
+        if not REDUCERS[method].slow:
+            return self._ready(linear)
+        file = None if self._settings.no_cache else layout_file(vectors, method)
+        if file and (coordinates := recall(file)) is not None:
+            return self._ready(replace(linear, reducer=method, coordinates=coordinates))
+        self._worker = self._worker or Worker()
+        pending = self._worker.submit(self._reducer.project, vectors, 2, 0)
+
+        @cache
+        def finished() -> StoredEmbedding:
+            try:
+                coordinates = pending.result()
+            except WorkerStoppedError as error:
+                notify(f"{self._reducer.label} did not finish, so the map shows PCA instead. {error}")
+                return linear
+            if file:
+                remember(file, coordinates)
+            return replace(linear, reducer=method, coordinates=coordinates)
+
+        return finished
+
+    def _ready(self, stored: StoredEmbedding) -> Callable[[], StoredEmbedding]:
+        self.close()  # gives the worker's core back
+        return lambda: stored
+
+
+def _stored(embedded: Embedded, components: Components, reducer: str, coordinates: Floats) -> StoredEmbedding:
+    reach = np.abs(components.scores).max(axis=0)
+    scales = np.where(reach > 0, reach / 127, 1).astype(np.float32)
+    return StoredEmbedding(
+        source=embedded.source,
+        reducer=reducer,
+        samples=embedded.samples,
+        coordinates=coordinates,
+        codes=np.rint(components.scores / scales).astype(np.int8),
+        scales=scales,
+        mean=components.mean,
+        basis=components.basis,
+        variance_kept=components.variance_kept,
+    )

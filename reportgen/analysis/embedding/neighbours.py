@@ -1,0 +1,64 @@
+"""Nearest neighbours: exact for thousands of points, and within the nearest cells of a partition for more."""
+
+import numpy as np
+
+from reportgen.analysis.embedding.geometry import Rows, Vectors, k_means, principal_components, squared_distances
+
+EXACT_UP_TO = 8_000
+_CELL_SIZE = 400
+_CELLS_SEARCHED = 10
+_PAIRS_AT_ONCE = 2_000_000
+
+
+def nearest(queries: Vectors, reference: Vectors, count: int) -> tuple[Rows, Vectors]:
+    """For each query, its `count` nearest rows of `reference` and their distances, nearest first."""
+    count = min(count, len(reference))
+    centre = reference.mean(axis=0, dtype=np.float64).astype(np.float32)
+    queries, reference = (np.subtract(part, centre, dtype=np.float32) for part in (queries, reference))
+    search = _exactly if len(queries) * len(reference) <= EXACT_UP_TO**2 or len(reference) <= EXACT_UP_TO else _by_cell
+    rows, squares = search(queries, reference, count)
+    order = np.lexsort((rows, squares), axis=1)
+    return np.take_along_axis(rows, order, axis=1), np.sqrt(np.take_along_axis(squares, order, axis=1))
+
+
+def nearest_others(vectors: Vectors, count: int) -> tuple[Rows, Vectors]:
+    """Like `nearest` within one set, where no point is its own neighbour."""
+    rows, distances = nearest(vectors, vectors, count + 1)
+    itself = rows == np.arange(len(vectors))[:, None]
+    itself[~itself.any(axis=1), -1] = True  # crowded out by its own copies
+    shape = (len(vectors), rows.shape[1] - 1)
+    return rows[~itself].reshape(shape), distances[~itself].reshape(shape)
+
+
+def smallest(values: Vectors, count: int) -> tuple[Rows, Vectors]:
+    """The columns that hold each row's `count` smallest values, and those values, in no order."""
+    columns = np.argpartition(values, count - 1, axis=1)[:, :count].copy()
+    return columns, np.take_along_axis(values, columns, axis=1)
+
+
+def _exactly(queries: Vectors, reference: Vectors, count: int) -> tuple[Rows, Vectors]:
+    step = max(_PAIRS_AT_ONCE // len(reference), 1)
+    blocks = (queries[start : start + step] for start in range(0, len(queries), step))
+    rows, squares = zip(*(smallest(squared_distances(block, reference), count) for block in blocks), strict=True)
+    return np.concatenate(rows), np.concatenate(squares)
+
+
+def _by_cell(queries: Vectors, reference: Vectors, count: int) -> tuple[Rows, Vectors]:
+    components = principal_components(reference, 32)
+    centres, cells = k_means(components.scores, len(reference) // _CELL_SIZE, rounds=5)
+    projected = (queries - components.mean) @ components.basis.T
+    searched, _ = _exactly(projected, centres, min(_CELLS_SEARCHED, len(centres)))
+    rows = np.zeros((*searched.shape, count), np.int32)
+    squares = np.full(rows.shape, np.inf, np.float32)
+    for cell in range(len(centres)):
+        members = np.flatnonzero(cells == cell)
+        asking, turn = np.nonzero(searched == cell)
+        if len(asking):
+            most = min(count, len(members))
+            found, squares[asking, turn, :most] = _exactly(queries[asking], reference[members], most)
+            rows[asking, turn, :most] = members[found]
+    columns, best = smallest(squares.reshape(len(queries), -1), count)
+    best_rows = np.take_along_axis(rows.reshape(len(queries), -1), columns, axis=1)
+    if (short := np.isinf(best).any(axis=1)).any():  # their cells held too few points
+        best_rows[short], best[short] = _exactly(queries[short], reference, count)
+    return best_rows, best

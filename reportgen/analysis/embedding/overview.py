@@ -1,0 +1,114 @@
+"""The map: every sample as a point, near those that resemble it."""
+
+import numpy as np
+
+from reportgen.analysis.context import Context
+from reportgen.analysis.embedding.geometry import some_rows
+from reportgen.analysis.embedding.neighbours import nearest_others
+from reportgen.analysis.embedding.reducers import FEWEST_FOR_NEIGHBOURS, REDUCERS
+from reportgen.analysis.embedding.sources import COORDINATES, DESCRIPTOR
+from reportgen.analysis.embedding.swatches import average_colours
+from reportgen.core.columns import plain
+from reportgen.core.dataset import Floats, Indices
+from reportgen.core.embedding import StoredEmbedding
+from reportgen.core.page import SampleColumn
+from reportgen.core.result import Result
+from reportgen.core.sections import Layout, Map, Note, Section
+from reportgen.core.wording import counted, listed
+
+FEWEST_POINTS = 4
+_CLEAR_GROUPING = 0.4  # agreement between neighbours, where chance is 0 and always is 1
+
+
+def analyse(context: Context) -> Result:
+    assert context.map
+    colours = average_colours(context.images) if context.images else None
+    columns = (colours,) if colours else ()
+    stored = context.map()
+    if len(stored.samples) < FEWEST_POINTS:
+        reason = f"{counted(len(stored.samples), context.noun)} with an embedding, and a map needs {FEWEST_POINTS}."
+        return Result(columns=columns, skipped=(("Map", f"There is too little to draw: {reason}"),))
+
+    title, overlay = _headline(context, stored, (*context.metadata, *columns))
+    decimals = 3 - int(np.floor(np.log10(np.ptp(stored.coordinates, axis=0).max() or 1)))
+    x, y = (plain(axis, decimals) for axis in stored.coordinates.T)
+    layout = Layout(_method(stored), x, y, plain(density(stored.coordinates), 2))
+    blocks = (
+        Map(tuple(stored.samples.tolist()), (layout,), overlay=overlay),
+        Note(" ".join(filter(None, [_origin(context, stored), _not_placed(context, stored)]))),
+    )
+    guide = f"Each point is one {context.noun}, near those that resemble it; the gaps between groups mean little."
+    return Result(sections=(Section("map", "Map", title, "Embedding map", guide, blocks),), columns=columns)
+
+
+def density(coordinates: Floats, *, cells: int = 128) -> Floats:
+    """How crowded the map is around each point, from 0 to 1."""
+    spots = (coordinates - coordinates.min(axis=0)) / (np.ptp(coordinates, axis=0).max() or 1)
+    column, row = np.rint(spots * (cells - 1)).astype(int).T
+    counts = np.bincount(row * cells + column, minlength=cells**2).reshape(cells, cells)
+    bandwidth = 0.15 * cells * len(coordinates) ** -0.25
+    blur = np.exp(-0.5 * ((np.arange(cells) - np.arange(cells)[:, None]) / bandwidth) ** 2)
+    crowding = (blur @ counts @ blur)[row, column]
+    return crowding / crowding.max()
+
+
+def _method(stored: StoredEmbedding) -> str:
+    return REDUCERS[stored.reducer].label if stored.reducer in REDUCERS else "Given coordinates"
+
+
+def _headline(context: Context, stored: StoredEmbedding, columns: tuple[SampleColumn, ...]) -> tuple[str, str]:
+    """The title, and the overlay that shows it. A column of the metadata goes before the average colour."""
+    rows = some_rows(len(stored.samples), 1500)
+    neighbours, _ = nearest_others(stored.coordinates[rows], 5)
+    grouping = {
+        column.name: (column.source != "Image", agreement)
+        for column in columns
+        if column.codes
+        and (agreement := _agreement(np.array(column.codes)[stored.samples[rows]], neighbours)) >= _CLEAR_GROUPING
+    }
+    nouns = f"{context.noun}s"
+    if grouping:
+        name = max(grouping, key=grouping.__getitem__)
+        return f"On the map, {nouns} group by {name if grouping[name][0] else name.lower()}", name
+    if context.metadata:
+        return f"No metadata column explains how {nouns} group on the map", ""
+    return f"{counted(len(stored.samples), context.noun)}, arranged by similarity", ""
+
+
+def _agreement(codes: Indices, neighbours: Indices) -> float:
+    """How much more often than by chance neighbours share a level, less two standard errors."""
+    known = (codes[:, None] >= 0) & (codes[neighbours] >= 0)
+    sizes = np.bincount(codes[codes >= 0])
+    if known.sum() < 50 or np.count_nonzero(sizes) < 2:
+        return 0.0
+    chance = np.sum((sizes / sizes.sum()) ** 2)
+    same = (codes[:, None] == codes[neighbours])[known].mean()
+    return float((same - chance - 2 * np.sqrt(same * (1 - same) / sizes.sum())) / (1 - chance))
+
+
+def _origin(context: Context, stored: StoredEmbedding) -> str:
+    points, asked = counted(len(stored.samples), context.noun), REDUCERS[context.settings.reducer].label
+    if stored.source == COORDINATES:
+        return f"{points}, at {COORDINATES}."
+    text = f"{_method(stored)} of {points}, from {stored.source} ({counted(len(stored.mean), 'dimension')})."
+    if stored.source == DESCRIPTOR:
+        text += " There are no embeddings from a model, so the map shows looks, not content."
+    if context.settings.map_from is not None:
+        return f"{text} Each is placed among its nearest neighbours on the earlier report's map."
+    if _method(stored) == asked:
+        return text
+    simple = len(stored.samples) < FEWEST_FOR_NEIGHBOURS or len(stored.mean) <= 2 or not stored.codes.any()
+    return f"{text} {asked} {'has too little to work on' if simple else 'did not finish'}, so PCA stands in."
+
+
+def _not_placed(context: Context, stored: StoredEmbedding) -> str:
+    dataset = context.dataset
+    missing = ~np.isin(np.arange(len(dataset)), stored.samples)
+    unrun = missing & ~context.evaluation.predictions.ran if context.evaluation else np.zeros_like(missing)
+    unrun &= context.settings.model is not None and context.settings.embeddings is None
+    unrun &= dataset.in_split("train")
+    broken = np.flatnonzero(missing & ~unrun)
+    parts = [f"{counted(unrun.sum(), context.noun)} of train, which the model did not run on"] if unrun.any() else []
+    if len(broken):
+        parts.append(f"{counted(len(broken), context.noun)} with no finite embedding ({listed(dataset.keys(broken))})")
+    return f"Not placed: {'; '.join(parts)}." if parts else ""

@@ -1,0 +1,44 @@
+"""Puts new samples on an earlier report's map."""
+
+import numpy as np
+
+from reportgen.analysis.context import Embedded
+from reportgen.analysis.embedding.geometry import squared_lengths
+from reportgen.analysis.embedding.neighbours import nearest
+from reportgen.analysis.embedding.sources import COORDINATES, FEATURES
+from reportgen.core.dataset import Floats
+from reportgen.core.embedding import StoredEmbedding
+from reportgen.core.errors import InputError
+
+_NEIGHBOURS = 10
+
+
+def scores_in(earlier: StoredEmbedding, embedded: Embedded) -> Floats:
+    """The new vectors in the earlier report's principal components, once they prove to be of the same kind."""
+
+    def refusal(cause: str) -> InputError:
+        return InputError(cause, "Use a report of the same model and layer, or leave it out.", place="--map-from")
+
+    if fixed := {COORDINATES, FEATURES} & {earlier.source, embedded.source}:
+        raise refusal(f"A map of {min(fixed)} holds for its own dataset only.")
+    before, now = (earlier.source, len(earlier.mean)), (embedded.source, embedded.vectors.shape[1])
+    if before != now:
+        raise refusal("That map shows {} ({} dimensions), and this run has {} ({}).".format(*before, *now))
+    centred = embedded.vectors - earlier.mean.astype(np.float32)
+    scores = centred @ earlier.basis.T.astype(np.float32)
+    # Another model's vectors lie in other directions, of which the earlier basis holds only a chance share.
+    chance = len(earlier.basis) / len(earlier.mean)
+    if squared_lengths(scores).sum() < (chance + (earlier.variance_kept - chance) / 5) * 0.99 * np.sum(centred**2):
+        raise refusal("These embeddings vary in other directions than that map's, as another model's would.")
+    return scores
+
+
+def placed(scores: Floats, earlier: StoredEmbedding) -> Floats:
+    """Among each point's nearest earlier points. Where those lie on several islands, it joins the strongest."""
+    rows, distances = nearest(scores, earlier.components, _NEIGHBOURS)
+    weights = (distances.astype(float) + 1e-3 * distances[:, -1:] + 1e-12) ** -4
+    spots = earlier.coordinates[rows]
+    apart = np.linalg.norm(spots[:, :, None] - spots[:, None], axis=3)
+    middle = np.einsum("pij,pj->pi", apart, weights).argmin(axis=1)
+    weights *= apart[np.arange(len(rows)), middle] <= 0.05 * np.ptp(earlier.coordinates, axis=0).max()
+    return np.einsum("pi,pid->pd", weights / weights.sum(axis=1, keepdims=True), spots).astype(np.float32)

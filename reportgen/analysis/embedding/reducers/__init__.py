@@ -1,0 +1,62 @@
+"""Ways to turn many dimensions into few. Each is a module with `project(vectors, dimensions, seed)`."""
+
+from contextlib import closing
+from dataclasses import dataclass
+from pkgutil import resolve_name
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from reportgen.analysis.embedding.geometry import Vectors
+from reportgen.analysis.embedding.worker import Worker
+from reportgen.core.errors import InputError
+from reportgen.core.registry import Registry
+
+FEWEST_FOR_NEIGHBOURS = 10  # with fewer points, every reducer gives way to PCA
+
+
+@dataclass(frozen=True)
+class Reducer:
+    label: str
+    module: str
+    slow: bool = True  # runs in a worker, and has `warm_up()` to import and compile while other work goes on
+
+    @property
+    def project(self) -> str:
+        return f"{self.module}:project"
+
+
+UMAP = Reducer("UMAP", f"{__name__}.tuned_umap")
+PCA = Reducer("PCA", f"{__name__}.pca", slow=False)
+TSNE = Reducer("t-SNE", f"{__name__}.tsne")
+
+REDUCERS: Registry[Reducer] = Registry(
+    "reducer", {"umap": f"{__name__}:UMAP", "pca": f"{__name__}:PCA", "tsne": f"{__name__}:TSNE"}
+)
+
+
+def suited_method(method: str, vectors: Vectors, dimensions: int) -> str:
+    """The method asked for, or PCA where there are no neighbourhoods to keep or no dimensions to lose."""
+    trivial = len(vectors) < max(FEWEST_FOR_NEIGHBOURS, dimensions + 2) or vectors.shape[1] <= dimensions
+    return "pca" if REDUCERS[method].slow and (trivial or not np.ptp(vectors, axis=0).any()) else method
+
+
+def reduce(vectors: ArrayLike, *, method: str = "umap", dimensions: int = 2, seed: int = 0) -> Vectors:
+    """A row of coordinates for each row of `vectors`; NaN for a row that is not finite.
+
+    >>> reduce([[0, 0, 1], [0, 4, 1]], method="pca", dimensions=1).tolist()
+    [[-2.0], [2.0]]
+    """
+    array = np.asarray(vectors, np.float32)
+    if array.ndim != 2 or not array.shape[1] or dimensions < 1:
+        cause = f"An array of shape {array.shape} cannot be reduced to {dimensions} dimensions."
+        raise InputError(cause, "Give a row of numbers per sample, and ask for at least one dimension.")
+    finite = np.isfinite(array).all(axis=1)
+    reducer = REDUCERS[suited_method(method, array[finite], dimensions)]
+    coordinates = np.full((len(array), dimensions), np.nan, np.float32)
+    if reducer.slow:
+        with closing(Worker()) as worker:
+            coordinates[finite] = worker.submit(reducer.project, array[finite], dimensions, seed).result()
+    elif finite.any():
+        coordinates[finite] = resolve_name(reducer.project)(array[finite], dimensions, seed)
+    return coordinates

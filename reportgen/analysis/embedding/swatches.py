@@ -1,0 +1,49 @@
+"""Each image's average colour, as one of a few named swatches."""
+
+import colorsys
+from collections import Counter
+
+import numpy as np
+
+from reportgen.analysis.embedding.geometry import k_means
+from reportgen.core.image_facts import ImageFacts
+from reportgen.core.page import SampleColumn
+
+SWATCHES = 6
+# Each name holds up to this many degrees of hue.
+_HUES = {15: "red", 45: "brown", 70: "olive", 165: "green", 195: "teal", 255: "blue", 335: "purple", 360: "red"}
+_LIGHT_HUES = {"brown": "tan", "olive": "yellow"}
+
+
+def average_colours(images: ImageFacts) -> SampleColumn | None:
+    means = images.table.select("red", "green", "blue").to_numpy().astype(float)
+    known = np.isfinite(means).all(axis=1)
+    if not known.any():
+        return None
+    centres, members = k_means(means[known], SWATCHES)
+    codes = np.full(len(means), -1)
+    codes[known] = members
+    seen: Counter[str] = Counter()
+    names = []
+    for centre in centres:
+        seen[name := colour_name(*centre)] += 1
+        names.append(name if seen[name] == 1 else f"{name} {seen[name]}")
+    colours = tuple("#" + bytes(centre).hex() for centre in centres.round().astype(np.uint8))
+    return SampleColumn(
+        "Average colour", "category", "Image", levels=tuple(names), codes=tuple(codes.tolist()), colours=colours
+    )
+
+
+def colour_name(red: float, green: float, blue: float) -> str:
+    """
+    >>> colour_name(30, 70, 30), colour_name(200, 170, 120), colour_name(128, 128, 130), colour_name(250, 250, 250)
+    ('dark green', 'tan', 'grey', 'white')
+    """
+    hue, lightness, _ = colorsys.rgb_to_hls(red / 255, green / 255, blue / 255)
+    if not 0.08 < lightness < 0.92:
+        return "black" if lightness < 0.5 else "white"
+    grey = max(red, green, blue) - min(red, green, blue) < 14
+    name = "grey" if grey else next(name for limit, name in _HUES.items() if hue * 360 <= limit)
+    if lightness > 0.58:
+        return _LIGHT_HUES.get(name, f"light {name}")
+    return f"dark {name}" if lightness < 0.33 else name
