@@ -14,6 +14,7 @@ from reportgen.readers.datasets import names
 from reportgen.readers.datasets.builder import build
 from reportgen.readers.datasets.combine import combine
 from reportgen.readers.datasets.draft import Draft
+from reportgen.readers.datasets.hierarchy import with_hierarchy
 from reportgen.readers.datasets.source import Source
 
 
@@ -26,10 +27,22 @@ class Layout(Protocol):
 
 # The first layout that finds files reads them, so the surest signs come first.
 _MODULES = {
+    "dota": "dota",
     "yolo": "yolo",
+    "darknet": "darknet",
+    "datumaro": "datumaro",
+    "labelme": "labelme",
+    "createml": "createml",
     "coco": "coco",
+    "cvat": "cvat",
     "voc": "voc",
+    "visdrone": "visdrone",
     "yolo-folders": "yolo_folders",
+    "masks": "masks",
+    "box-table": "box_table",
+    "class-table": "class_table",
+    "table": "tabular",
+    "image-folders": "image_folders",
 }
 LAYOUTS: Registry[Layout] = Registry("layout", {name: f"{__name__}.{module}" for name, module in _MODULES.items()})
 
@@ -43,12 +56,20 @@ def read_datasets(settings: Settings) -> Dataset:
 
 def read_dataset(given: Any, settings: Settings) -> Dataset:
     """A folder, an annotation file or a data frame, in whichever layout it has."""
-    source = _source(given, settings)
-    for name, layout in LAYOUTS.items():
-        if files := layout.find(source):
+    dataset = _recognised(_source(given, settings))
+    return with_hierarchy(dataset, Path(settings.hierarchy)) if settings.hierarchy else dataset
+
+
+def _recognised(source: Source) -> Dataset:
+    # Masks often lie beside boxes, and only the task tells which are meant.
+    first = ["masks"] if source.settings.task == "semantic-segmentation" else []
+    for name in (*first, *LAYOUTS):
+        if files := LAYOUTS[name].find(source):
             return _read(name, source, files)
+    held = sorted({names.suffix(name) for name in ([source.file] if source.file else source.tree)} - {""})
+    cause = f"No known dataset layout was found in its {listed(held)} files." if held else "It holds no dataset."
     fix = f"Give the folder or annotation file of a dataset in one of these layouts: {', '.join(LAYOUTS)}."
-    raise InputError("No known dataset layout was found here.", fix, file=source.given)
+    raise InputError(cause, fix, file=source.given)
 
 
 def _source(given: Any, settings: Settings) -> Source:
@@ -80,7 +101,7 @@ def _home(name: str, source: Source) -> str:
     depth = next((depth for depth, folder in enumerate(folders) if names.is_structural(folder)), len(folders))
     home = "/".join(folders[:depth])
     # Labels named after images may lie in any folders; those are sites or classes, not datasets.
-    loose = depth == len(folders) and names.stem(names.base(name)) in source.image_stems if home else False
+    loose = depth == len(folders) and source.names_image(name)
     return "" if loose or source.is_only_labels(home) else home
 
 
@@ -91,4 +112,4 @@ def _read_nested(source: Source, homes: set[str]) -> Dataset:
     if len(tops) > 1:
         fix = "Give one of them as --data, or repeat --data for each."
         raise InputError(f"It holds several datasets: {listed(tops)}.", fix, file=source.given)
-    return replace(read_dataset(source.root / tops[0], source.settings), name=source.name)
+    return replace(_recognised(Source(source.root / tops[0], source.settings)), name=source.name)

@@ -10,6 +10,7 @@ from reportgen.core.errors import InputError
 from reportgen.core.findings import Finding
 from reportgen.core.wording import counted, listed
 from reportgen.readers.datasets.draft import Draft, Sample
+from reportgen.readers.datasets.hierarchy import endless
 from reportgen.readers.datasets.image_files import image_size
 from reportgen.readers.datasets.objects import object_table
 from reportgen.readers.datasets.source import Source
@@ -43,10 +44,9 @@ def build(draft: Draft, source: Source, layout: str) -> Dataset:
         labels=labels,
         classes=tuple(classes),
         class_ids=tuple(map(draft.class_ids.__getitem__, classes)) if len(draft.class_ids) == len(classes) else (),
-        parents=draft.parents,
+        parents={} if endless(draft.parents) else draft.parents,
         ignored_classes=draft.ignored_classes,
         colours=draft.colours,
-        metadata=draft.metadata[order] if draft.metadata.width else draft.metadata,
         files=tuple(draft.files),
         notes=tuple(draft.notes),
         findings=findings,

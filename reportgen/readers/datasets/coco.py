@@ -52,7 +52,11 @@ class _File(Struct):
 
 def find(source: Source) -> list[str]:
     files = source.offered(".json")
-    return files if source.file else [name for name in files if _is_coco(source.glimpse(name))]
+    return (
+        files
+        if source.file
+        else [name for name in files if not source.names_image(name) and _is_coco(source.glimpse(name))]
+    )
 
 
 def read(source: Source, files: list[str]) -> Draft:
@@ -86,7 +90,7 @@ def _is_coco(glimpse: bytes) -> bool:
 def _id(value: Id | None) -> int | str:
     """1, 1.0 and "1" are one id, while "001" stays text."""
     if isinstance(value, str):
-        return int(value) if re.fullmatch(r"0|[1-9][0-9]{0,17}", value) else value
+        return names.as_id(value)
     return value if isinstance(value, int) else int(value) if value is not None and value % 1 == 0 else str(value)
 
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import polars as pl
 from msgspec import Struct
 
 from reportgen.core.dataset import UNSPLIT
@@ -55,7 +54,6 @@ class Draft:
     parents: dict[str, str] = field(default_factory=dict)
     ignored_classes: tuple[str, ...] = ()
     colours: dict[tuple[int, int, int], int] = field(default_factory=dict)
-    metadata: pl.DataFrame = field(default_factory=pl.DataFrame)
     listed_in_order: bool = False  # a label file lists the images; else bare arrays follow the sorted paths
     files: list[Path] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)

@@ -30,10 +30,12 @@ class ImageFinder:
         self._folders = list(dict.fromkeys(str(folder.absolute()) for folder in found))
         self._top = given or source.home
 
-    def find(self, written: str) -> str | None:
+    def find(self, written: str, *, below: str | None = None) -> str | None:
         """The file for a name as a label file writes it, perhaps in another letter case or with no extension."""
         written = written.replace("\\", "/")
-        spellings = dict.fromkeys([written, written.lstrip("/"), names.key_of(written)])
+        spellings = dict.fromkeys(
+            [f"{below}/{written}" if below else written, written, written.lstrip("/"), names.key_of(written)]
+        )
         for spelling in spellings:
             if path := self._in_usual_folders(spelling):
                 return path

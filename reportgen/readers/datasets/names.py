@@ -16,6 +16,10 @@ _SPLIT_OF_WORD = {
     **dict.fromkeys(("test", "testing"), "test"),
     **dict.fromkeys(("val", "valid", "validation", "minival", "eval", "dev"), "val"),
 }
+_OUTPUT = re.compile(
+    r"(^|/)(preds?|predict(ed|ions?)?|results?|runs|detections)([^a-z/][^/]*)?/"
+    r"|(?<![a-z])(preds?|predictions?|results?|submission)(?![a-z])[^/]*\.(csv|tsv|parquet|jsonl?|xlsx)$"
+)
 _ABSOLUTE = re.compile(r"/|~|[A-Za-z]:/|\w+://|\.\./")
 
 
@@ -96,3 +100,33 @@ def split_of_written(written: str) -> str:
     """The split in a path that a label file gives. The folders above a dataset say nothing about it."""
     written = written.replace("\\", "/")
     return UNSPLIT if _ABSOLUTE.match(written) else split_of_path(written)
+
+
+def key_with_suffix(written: str, file: str | None) -> str:
+    """Some layouts leave out the extension, which the file that was found supplies."""
+    return key_of(written) + (file[file.rindex(".") :] if file and not is_image(written) else "")
+
+
+def in_label_folder(name: str) -> bool:
+    return not LABEL_FOLDERS.isdisjoint(folders(name.lower()))
+
+
+def is_label_file(name: str) -> bool:
+    return bool(re.search("label|class|annot|truth", name.lower()) or split_mentioned(name))
+
+
+def is_output(name: str) -> bool:
+    """Whether a model or a tool wrote this beside the dataset.
+
+    >>> is_output("runs/val/labels/a.txt"), is_output("val_predictions.csv"), is_output("predator/a.png")
+    (True, True, False)
+    """
+    return bool(_OUTPUT.search(name.lower()))
+
+
+def as_id(text: str) -> int | str:
+    """
+    >>> as_id("1"), as_id("001")
+    (1, '001')
+    """
+    return int(text) if re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text) else text

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 import msgspec
+import numpy as np
 import polars as pl
 
 from reportgen.readers.datasets.draft import Draft, Shape
@@ -12,6 +13,8 @@ _NUMBER = r"\s*-?[0-9]{1,9}(?:\.[0-9]+)?(?:[eE]-[0-9]+)?\s*"
 _RING = rf"\s*\[{_NUMBER},{_NUMBER}(?:,{_NUMBER},{_NUMBER}){{2,}}\]\s*"
 _GOOD_POLYGONS = rf"^\[{_RING}(?:,{_RING})*\]$"
 _MAX_COORDINATE = 1e9
+_MAX_MASK_PIXELS = 2**32  # COCO counts runs in 32 bits
+UNREADABLE = '{"size": [0, 0], "counts": []}'  # an outline that is then reported as faulty
 
 
 class _RunLengths(msgspec.Struct):
@@ -24,6 +27,23 @@ _DECODER = msgspec.json.Decoder(list[list[float] | float] | _RunLengths | None)
 
 def polygon(sample: int, label: int, *rings: Sequence[float]) -> Shape:
     return Shape(sample, label, segmentation=msgspec.json.encode(rings).decode())
+
+
+def turned(sample: int, label: int, box: Sequence[float], degrees: float) -> Shape:
+    return Shape(sample, label, box, corners=corners_of(box, degrees) if degrees and len(box) == 4 else None)
+
+
+def pasted(draft: Draft, sample: int, label: int, crop: np.ndarray, left: float, top: float) -> Shape:
+    """A mask that covers only its own box, as run lengths over the whole image."""
+    width, height = draft.samples[sample].width or 0, draft.samples[sample].height or 0
+    box = (left, top, crop.shape[1], crop.shape[0])
+    if not (0 <= left < width - 0.5 and 0 <= top < height - 0.5 and width * height < _MAX_MASK_PIXELS):
+        return Shape(sample, label, box, segmentation=UNREADABLE)
+    width, height, left, top = round(width), round(height), int(left), int(top)
+    columns, rows = np.nonzero(np.diff(crop[: height - top, : width - left].T, prepend=False, append=False))
+    edges, repeats = np.unique((columns + left) * height + rows + top, return_counts=True)
+    runs = np.diff(edges[repeats == 1], prepend=0, append=width * height)  # a run may go on in the next column
+    return Shape(sample, label, segmentation=msgspec.json.encode(_RunLengths((height, width), runs.tolist())).decode())
 
 
 def between(x1: float, y1: float, x2: float, y2: float) -> tuple[float, float, float, float]:
@@ -42,18 +62,19 @@ def corners_of(box: Sequence[float], degrees: float = 0) -> list[float]:
     [3, -1, 3, 3, 1, 3, 1, -1]
     """
     x, y, width, height = box
-    angle = math.radians(degrees) if math.isfinite(degrees) else math.nan
-    cos, sin = math.cos(angle), math.sin(angle)
     offsets = [(dx * width / 2, dy * height / 2) for dx, dy in ((-1, -1), (1, -1), (1, 1), (-1, 1))]
-    cx, cy = x + width / 2, y + height / 2
-    return [value for dx, dy in offsets for value in (cx + dx * cos - dy * sin, cy + dx * sin + dy * cos)]
+    return _around(x + width / 2, y + height / 2, offsets, degrees)
 
 
 def ellipse(cx: float, cy: float, rx: float, ry: float, degrees: float = 0) -> list[float]:
     """A polygon of 64 points."""
+    offsets = [(rx * math.cos(step * math.pi / 32), ry * math.sin(step * math.pi / 32)) for step in range(64)]
+    return _around(cx, cy, offsets, degrees)
+
+
+def _around(cx: float, cy: float, offsets: list[tuple[float, float]], degrees: float) -> list[float]:
     angle = math.radians(degrees) if math.isfinite(degrees) else math.nan
     cos, sin = math.cos(angle), math.sin(angle)
-    offsets = [(rx * math.cos(step * math.pi / 32), ry * math.sin(step * math.pi / 32)) for step in range(64)]
     return [value for dx, dy in offsets for value in (cx + dx * cos - dy * sin, cy + dx * sin + dy * cos)]
 
 
@@ -110,7 +131,12 @@ def _complete_outline(draft: Draft, shape: Shape, *, oriented: bool) -> None:
 def _complete_run_lengths(draft: Draft, shape: Shape, mask: _RunLengths) -> None:
     height, width = mask.size
     runs = mask.counts if isinstance(mask.counts, list) else _expand(mask.counts)
-    if min(mask.size) <= 0 or min(runs, default=-1) < 0 or sum(runs) != height * width or height * width >= 2**32:
+    if (
+        min(mask.size) <= 0
+        or min(runs, default=-1) < 0
+        or sum(runs) != height * width
+        or height * width >= _MAX_MASK_PIXELS
+    ):
         draft.fault("masks whose run lengths do not fill their size (ignored; a box beside them counts)", shape.sample)
         return
     shape.segmentation = msgspec.json.encode(mask).decode()

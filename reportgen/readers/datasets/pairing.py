@@ -1,6 +1,6 @@
 """Layouts with one label file for each image: who belongs to whom, and what is left over."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from reportgen.core.dataset import UNSPLIT
@@ -12,6 +12,7 @@ from reportgen.readers.datasets.source import Source, list_files
 
 Pair = tuple[Sample, Path | None]
 _NOT_PHOTOGRAPHS = frozenset({"segmentationclass", "segmentationobject", "segmentationclassaug", "masks"})
+NAME_LISTS = ("classes.txt", "_classes.txt", "labels.txt", "names.txt", "_darknet.labels")
 _SUSPICIOUS_SHARE = 0.25
 
 
@@ -25,7 +26,9 @@ def photographs(source: Source) -> list[Sample]:
     """A sample for each image below --images or the root."""
     top = source.settings.images or source.root
     found = [name for name in list_files(top) if names.is_image(name)] if source.settings.images else source.images
-    found = [name for name in found if _NOT_PHOTOGRAPHS.isdisjoint(names.folders(name.lower()))]
+    found = [
+        name for name in found if _NOT_PHOTOGRAPHS.isdisjoint(names.folders(name.lower())) and not names.is_output(name)
+    ]
     return [Sample(names.key_of(name), source.split_of(name), str(top.absolute() / name)) for name in found]
 
 
@@ -54,6 +57,34 @@ def pair_up(source: Source, files: Iterable[str], samples: list[Sample]) -> tupl
         else:
             orphans.append(name)
     return [(sample, labels.get(id(sample))) for sample in samples], orphans
+
+
+def pair_by_name(source: Source, written: Mapping[str, str | None], samples: list[Sample]) -> list[Pair]:
+    """For labels in pixels. A file not named after an image goes with the one that it names, or stands without one."""
+    pairs, orphans = pair_up(source, written, samples)
+    free = {(sample.split, sample.key.lower()): index for index, (sample, file) in enumerate(pairs) if not file}
+    for name in orphans:
+        split, image = source.split_of(name), names.base(names.key_of((written[name] or "").strip()))
+        index = free.pop((split, image.lower()), None)
+        if index is None:
+            ending = image[image.rindex(".") :] if names.is_image(image) else ""
+            pairs.append((Sample(names.stem(names.key_of(name)) + ending, split), source.root / name))
+        else:
+            pairs[index] = (pairs[index][0], source.root / name)
+    return pairs
+
+
+def text_label_files(source: Source) -> list[str]:
+    """Text files that are named after an image, or lie in a folder of labels."""
+    texts = [name for name in source.tree if names.suffix(name) == ".txt" and names.base(name) not in NAME_LISTS]
+    labels = [
+        name for name in texts if names.stem(names.base(name)) in source.image_stems or names.in_label_folder(name)
+    ]
+    return [name for name in labels if not names.is_output(name)]
+
+
+def add_text_pairs(draft: Draft, source: Source, files: list[str]) -> Iterator[tuple[int, Path]]:
+    return add_pairs(draft, pair_by_name(source, dict.fromkeys(files), photographs(source)))
 
 
 def add_pairs(draft: Draft, pairs: list[Pair], *, background: bool = True) -> Iterator[tuple[int, Path]]:

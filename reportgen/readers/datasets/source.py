@@ -1,9 +1,11 @@
 """The folder or file given as --data, listed once for all layouts."""
 
 import os
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ from reportgen.core.settings import Settings
 from reportgen.readers.datasets import names
 
 _GLIMPSE_BYTES = 32 * 1024
+_SPREAD = 20
 _CLUTTER = ("__MACOSX", "__pycache__", "node_modules", "@eaDir")
 
 
@@ -23,6 +26,11 @@ class Source:
     settings: Settings
     file: str | None = None  # the file given, below the root
     frame: Any = None  # a data frame given from Python
+    tables: dict[str, Any] = field(default_factory=dict)  # opened once, though several layouts look at them
+
+    @property
+    def is_folder(self) -> bool:
+        return self.file is None and self.frame is None
 
     @cached_property
     def tree(self) -> list[str]:
@@ -48,6 +56,16 @@ class Source:
     def offered(self, *suffixes: str) -> list[str]:
         """The files that a layout may claim: the one given, else any below the root."""
         return [name for name in ([self.file] if self.file else self.tree) if names.suffix(name) in suffixes]
+
+    def names_image(self, name: str) -> bool:
+        """Whether a file in the folder given has the stem of an image."""
+        return self.is_folder and names.stem(names.base(name)) in self.image_stems
+
+    def any_matches(self, files: list[str], start: re.Pattern[bytes]) -> bool:
+        """Whether one of a spread of the files starts with the pattern. Empty files tell nothing, and do not count."""
+        step = max(len(files) // _SPREAD, 1)
+        glimpses = (self.glimpse(name) for offset in range(step) for name in files[offset::step])
+        return any(map(start.match, islice(filter(None, glimpses), _SPREAD)))
 
     def glimpse(self, name: str) -> bytes:
         """The two ends of a file, enough to tell its layout. Dropping NULs makes UTF-16 keywords searchable."""

@@ -3,6 +3,8 @@
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
+
 from reportgen.core.errors import InputError
 from reportgen.core.wording import counted
 from reportgen.readers.datasets.documents import number, read_lines
@@ -10,6 +12,7 @@ from reportgen.readers.datasets.draft import Draft, Shape, check_class_count
 from reportgen.readers.datasets.image_files import image_size
 from reportgen.readers.datasets.outlines import between, polygon
 from reportgen.readers.datasets.pairing import Pair, add_pairs
+from reportgen.readers.datasets.source import Source
 
 _CLIPPED = "shapes that leave the image (clipped to it)"
 _ROUNDING = 1e-3
@@ -17,7 +20,7 @@ _LARGEST_FRACTION = 2  # anything larger is in pixels
 
 
 def add_label_files(
-    draft: Draft, pairs: list[Pair], classes: dict[int, str], *, keypoints: bool = False, oriented: bool = False
+    draft: Draft, source: Source, pairs: list[Pair], classes: dict[int, str], *, keypoints: bool = False
 ) -> None:
     """Without names, classes go by their numbers."""
     usual_size = _measure(pairs)
@@ -31,6 +34,8 @@ def add_label_files(
         classes = {class_id: str(class_id) for class_id in range(max(row[1] for row in rows) + 1)}
         draft.notes.append("No file names the classes, so they go by their numbers; add data.yaml or classes.txt.")
     labels = draft.declare(sorted(classes.items()))
+    draft.task = "oriented-detection" if _are_rotated_boxes([row[2] for row in rows]) else draft.task
+    oriented = (source.settings.task or draft.task) == "oriented-detection"
     for index, class_id, values in rows:
         if len(values) == 4:
             x, y, width, height = values
@@ -50,6 +55,16 @@ def add_label_files(
         draft.notes.append(f"Clipped {counted(clipped, 'shape')} to the image.")
     if keypoints:
         draft.notes.append("Keypoints were skipped; their boxes count.")
+
+
+def _are_rotated_boxes(rows: list[list[float]]) -> bool:
+    """OBB rows look like polygons of four points, except that nearly all are parallelograms and some are turned."""
+    if not rows or any(len(row) != 8 for row in rows):
+        return False
+    corners = np.array(rows).reshape(-1, 4, 2)
+    skew = np.abs(corners[:, 0] + corners[:, 2] - corners[:, 1] - corners[:, 3]).max(axis=1)
+    turned = np.abs(corners[:, 0] - corners[:, 1]).min(axis=1) > _ROUNDING
+    return bool(np.mean(skew <= 0.02 * np.ptp(corners, axis=1).max(axis=1) + 2 * _ROUNDING) >= 0.8 and turned.any())
 
 
 def _measure(pairs: list[Pair]) -> tuple[int, int]:

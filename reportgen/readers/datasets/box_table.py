@@ -1,0 +1,87 @@
+"""A table with a row for each box: an image, a class, and two corners or a corner and a size."""
+
+import polars as pl
+
+from reportgen.readers.datasets.draft import Draft, Shape
+from reportgen.readers.datasets.image_files import image_size
+from reportgen.readers.datasets.label_tables import LABEL_COLUMNS, add_images, image_tables
+from reportgen.readers.datasets.outlines import between
+from reportgen.readers.datasets.source import Source
+from reportgen.readers.tables import Table
+
+# Columns, and how much of the size lies before the first two: None where the last two are a corner.
+_CONVENTIONS: dict[tuple[str, ...], float | None] = {
+    ("x_min", "y_min", "x_max", "y_max"): None,
+    ("x1", "y1", "x2", "y2"): None,
+    ("xtl", "ytl", "xbr", "ybr"): None,
+    ("left", "top", "right", "bottom"): None,
+    **{(x, y, *size): 0.5 for x, y in (("cx", "cy"), ("x_center", "y_center")) for size in ("wh", ("width", "height"))},
+    **{
+        (x, y, *size): 0.0
+        for x, y in ("xy", ("x_min", "y_min"), ("left", "top"))
+        for size in ("wh", ("width", "height"))
+    },
+    ("bbox_x", "bbox_y", "bbox_width", "bbox_height"): 0.0,
+}
+_LARGEST_FRACTION = 1.01
+
+
+def find(source: Source) -> list[str]:
+    return image_tables(source, lambda table, _: _convention(table) is not None)
+
+
+def read(source: Source, files: list[str]) -> Draft:
+    draft = Draft()
+    for table, samples in add_images(draft, source, files):
+        _add_boxes(draft, source, table, samples)
+    return draft
+
+
+def _convention(table: Table) -> tuple[str, ...] | None:
+    return next((columns for columns in _CONVENTIONS if all(map(table.find, columns))), None)
+
+
+def _add_boxes(draft: Draft, source: Source, table: Table, samples: list[int]) -> None:
+    columns = _convention(table) or ()
+    _set_sizes(draft, table, samples, columns)
+    has_box = pl.DataFrame([table.numbers(name, required=False) for name in columns])
+    has_box = has_box.select(pl.any_horizontal(pl.all().is_not_null())).to_series()  # a blank row is a background image
+    table, samples = table.filter(has_box), pl.Series(samples, dtype=pl.Int64).filter(has_box).to_list()
+    boxes = pl.DataFrame([table.numbers(name) for name in columns])
+    target = source.settings.target
+    labels = table.text(table.require(target) if target else table.require(*LABEL_COLUMNS, "category", "name"))
+    fractions = boxes.height and boxes.to_numpy().max() <= _LARGEST_FRACTION
+    if fractions:
+        draft.notes.append("No coordinate is above 1, so they were read as fractions of the image.")
+    flags = [_flags(table, *spellings) for spellings in (("iscrowd", "crowd"), ("difficult",))]
+    for row, (sample, label, (a, b, c, d)) in enumerate(zip(samples, labels, boxes.iter_rows(), strict=True)):
+        if fractions:
+            width, height = _frame(draft, table, sample, row)
+            a, b, c, d = a * width, b * height, c * width, d * height
+        before = _CONVENTIONS[columns]
+        box = between(a, b, c, d) if before is None else (a - before * c, b - before * d, c, d)
+        draft.shapes.append(Shape(sample, draft.label(label), box, None, flags[0][row], flags[1][row]))
+
+
+def _flags(table: Table, *spellings: str) -> list[bool]:
+    if not (column := table.find(*spellings)):
+        return [False] * table.frame.height
+    return [str(value).lower() in ("1", "1.0", "true", "yes") for value in table.text(column, required=False)]
+
+
+def _set_sizes(draft: Draft, table: Table, samples: list[int], box_columns: tuple[str, ...]) -> None:
+    sides = [table.find(f"image_{side}", *([] if side in box_columns else [side])) for side in ("width", "height")]
+    if sides[0] and sides[1]:
+        widths, heights = (table.numbers(side, required=False) for side in (sides[0], sides[1]))
+        for sample, width, height in zip(samples, widths, heights, strict=True):
+            draft.samples[sample].width, draft.samples[sample].height = width, height
+
+
+def _frame(draft: Draft, table: Table, index: int, row: int) -> tuple[float, float]:
+    sample = draft.samples[index]
+    if not (sample.width and sample.height):
+        if not (size := image_size(sample.path) if sample.path else None):
+            fix = "Add image_width and image_height columns, or name the folder of images with --images."
+            raise table.error(row, "The box is in fractions of an image whose size is unknown.", fix)
+        sample.width, sample.height = size
+    return sample.width or 0, sample.height or 0

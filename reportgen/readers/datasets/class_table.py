@@ -1,0 +1,100 @@
+"""A table that labels whole images: a column of classes or numbers, or a column of 0 and 1 for each class."""
+
+import re
+
+import polars as pl
+
+from reportgen.readers.datasets import names
+from reportgen.readers.datasets.draft import Draft
+from reportgen.readers.datasets.label_tables import (
+    FILE_COLUMNS,
+    LABEL_COLUMNS,
+    SPLIT_COLUMNS,
+    add_images,
+    class_names,
+    image_tables,
+)
+from reportgen.readers.datasets.source import Source
+from reportgen.readers.tables import Table
+
+_PLURALS = ("labels", "tags", "classes")
+_TRUTHS = {"0": False, "1": True, "0.0": False, "1.0": True, "false": False, "true": True, "no": False, "yes": True}
+
+
+def find(source: Source) -> list[str]:
+    def holds_labels(table: Table, name: str) -> bool:
+        if not source.is_folder:
+            return True
+        if source.settings.target:
+            return bool(table.find(source.settings.target))
+        return bool(table.find(*LABEL_COLUMNS) or (names.is_label_file(name) and _indicators(table).width))
+
+    return image_tables(source, holds_labels)
+
+
+def read(source: Source, files: list[str]) -> Draft:
+    draft = Draft(task="classification")
+    target, task = source.settings.target, source.settings.task
+    for table, samples in add_images(draft, source, files):
+        if not target and not table.find(*LABEL_COLUMNS) and (indicators := _indicators(table)).width:
+            _add_indicators(draft, indicators, samples)
+            continue
+        column = table.require(target) if target else table.require(*LABEL_COLUMNS, "category")
+        if lists := _lists(table, column, asked=task == "multilabel"):
+            draft.task = "multilabel"
+            pairs = zip(samples, lists, strict=True)
+            draft.tags += [(sample, draft.label(name)) for sample, classes in pairs for name in classes]
+        else:
+            numeric = task == "regression" or (not task and table.inferred(column).dtype.is_float())
+            draft.task = "regression" if numeric else draft.task
+            _add_targets(draft, table, column, samples, numeric=numeric)
+    return draft
+
+
+def _indicators(table: Table) -> pl.DataFrame:
+    """The columns beside the file name and split, if every one of them is yes or no."""
+    others = table.frame.drop({*filter(None, map(table.find, (*FILE_COLUMNS, *SPLIT_COLUMNS)))})
+    if any(dtype.is_nested() for dtype in others.dtypes):
+        return pl.DataFrame()
+    text = pl.all().cast(pl.String).str.to_lowercase().fill_null("0")
+    truths = others.select(text.replace_strict(_TRUTHS, default=None, return_dtype=pl.Boolean))
+    return pl.DataFrame() if any(column.has_nulls() for column in truths) else truths
+
+
+def _add_indicators(draft: Draft, indicators: pl.DataFrame, samples: list[int]) -> None:
+    draft.classes_declared = True
+    for column in indicators:
+        label = draft.label(column.name)
+        draft.tags += [(samples[row], label) for row in column.arg_true()]
+    if (indicators.sum_horizontal() != 1).any():
+        draft.task = "multilabel"
+
+
+def _lists(table: Table, column: str, *, asked: bool) -> list[list[str]]:
+    """Each row's classes where the column holds several. Commas and spaces are often part of one name."""
+    if table.frame[column].dtype == pl.List:
+        return [[str(name) for name in cell or () if name is not None] for cell in table.frame[column].to_list()]
+    cells = table.text(column, required=False).fill_null("")
+    plural = asked or column.lower() in _PLURALS
+    separators = [";", "|", *([","] if plural else []), *([" "] if column.lower() == "tags" else [])]
+    separator = next((mark for mark in separators if plural and cells.str.contains(mark, literal=True).any()), None)
+    if cells.str.contains(r"^\[.*\]$").all():  # a list as Python or JSON writes it
+        cells, separator = cells.str.strip_chars("[]"), ","
+    if separator is None and not asked:
+        return []
+    parts = (cell.split(separator) if separator else [cell] for cell in cells)
+    return [[re.sub(r"""^(['"])(.*)\1$""", r"\2", name.strip()) for name in part if name.strip()] for part in parts]
+
+
+def _add_targets(draft: Draft, table: Table, column: str, samples: list[int], *, numeric: bool) -> None:
+    """One class or number for each row. A row with neither leaves its sample unlabelled."""
+    values = table.numbers(column, required=False) if numeric else class_names(table, column)
+    for sample, value in zip(samples, values.to_list(), strict=True):
+        if value is None:
+            draft.samples[sample].labelled = False
+        elif numeric:
+            draft.values.append((sample, value))
+        else:
+            draft.tags.append((sample, draft.label(value)))
+    if blanks := values.null_count():
+        draft.notes.append(f'"{column}" is blank in {blanks:,} of the rows, which are not scored.')

@@ -1,0 +1,153 @@
+"""CVAT XML: images with their shapes, or video tracks with a shape for each frame."""
+
+import re
+from pathlib import Path
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from reportgen.core.errors import InputError
+from reportgen.core.limits import MAX_IMAGE_PIXELS
+from reportgen.readers.datasets import names, outlines
+from reportgen.readers.datasets.documents import number, read_xml, size_in
+from reportgen.readers.datasets.draft import Draft, Sample, Shape
+from reportgen.readers.datasets.image_files import ImageFinder
+from reportgen.readers.datasets.source import Source
+from reportgen.readers.datasets.split_files import splits_of_files
+
+_ROOT = re.compile(rb".{0,2000}?<annotations[\s>]", re.DOTALL)
+_SKIPPED = {"points": "point set"}
+_MAX_FRAMES = 1_000_000
+
+
+def find(source: Source) -> list[str]:
+    files = source.offered(".xml")
+    # Past the first few, XML files are those of Pascal VOC.
+    return [name for name in sorted(files, key=lambda name: name.count("/"))[:50] if _ROOT.match(source.glimpse(name))]
+
+
+def read(source: Source, files: list[str]) -> Draft:
+    draft = Draft(listed_in_order=True)
+    for name, split in splits_of_files(draft, source, files).items():
+        path = source.root / name
+        root = read_xml(path)
+        draft.files.append(path)
+        for label in root.iterfind("meta/*/labels/label"):
+            if (class_name := label.findtext("name")) and label.find("parent") is None:  # else a skeleton's point
+                draft.label(class_name)
+                draft.classes_declared = True
+        _add_images(draft, source, root, path, split)
+        if root.find("image") is None:
+            for task in root.findall("meta/project/tasks/task") or root.findall("meta/*")[:1] or [root]:
+                _add_video(draft, source, root, task, path, split)
+    return draft
+
+
+def _subset(written: str | None, default: str) -> str:
+    return default if not written or written == "default" else names.split_named(written) or written
+
+
+def _add_images(draft: Draft, source: Source, root: Element, path: Path, split: str) -> None:
+    finders: dict[str, ImageFinder] = {}
+    videos = {
+        task.findtext("id"): task.findtext("name")
+        for task in root.iterfind("meta//task")
+        if task.findtext("mode") == "interpolation"
+    }
+    for image in root.iterfind("image"):
+        name, subset = image.get("name") or f"frame_{image.get('id')}", image.get("subset")
+        own_split = _subset(subset, split)
+        finder = finders[own_split] = finders.get(own_split) or ImageFinder(source, path.parent, own_split)
+        file = finder.find(name, below=subset)
+        sample = Sample(names.key_with_suffix(name, file), own_split, file, id=image.get("id"))
+        sample.width, sample.height = size_in(image.get("width")), size_in(image.get("height"))
+        sample.group = videos.get(image.get("task_id") or next(iter(videos), None))
+        index = draft.add(sample)
+        for shape in image:
+            _add_shape(draft, index, shape, shape.get("label"), path)
+
+
+def _add_video(draft: Draft, source: Source, root: Element, task: Element, path: Path, split: str) -> None:
+    task_id, subset = task.findtext("id"), task.findtext("subset")
+    tracks = [track for track in root.iterfind("track") if track.get("task_id") in (None, task_id)]
+    shapes = [(_frame(shape.get("frame"), path), shape, track.get("label")) for track in tracks for shape in track]
+    video = names.key_of(task.findtext("name") or root.findtext("meta/source") or path.stem)
+    split = _subset(subset, split)
+    alone = len(root.findall("meta/project/tasks/task")) <= 1  # else frame numbers do not tell the files apart
+    finder = ImageFinder(source, path.parent, split)
+    drawn = {frame for frame, _, _ in shapes}
+    stems = {
+        frame: ("" if alone else f"{video}/") + f"frame_{frame:06}" for frame in drawn | _declared_frames(task, path)
+    }
+    found = {frame: finder.find(stem, below=subset) for frame, stem in stems.items()}
+    width, height = (size_in(task.findtext(f"original_size/{side}")) for side in ("width", "height"))
+    exported = any(found.values())
+    samples = {
+        frame: draft.add(Sample(names.key_with_suffix(stems[frame], file), split, file, width, height, group=video))
+        for frame, file in sorted(found.items())
+        if file or frame in drawn or not exported
+    }
+    draft.left_out([stems[frame] for frame in sorted(found.keys() - samples)], "frame", "with no shapes and no file")
+    for frame, shape, label in shapes:
+        if shape.get("outside") != "1":
+            _add_shape(draft, samples[frame], shape, label, path)
+
+
+def _frame(text: str | None, path: Path) -> int:
+    if not re.fullmatch("[0-9]{1,9}", text or ""):
+        raise InputError(f'"{text}" is not a frame number.', "Correct it.", file=path)
+    return int(text or 0)
+
+
+def _declared_frames(task: Element, path: Path) -> set[int]:
+    if not task.findtext("stop_frame"):
+        return set()
+    start, stop = (_frame(task.findtext(tag) or "0", path) for tag in ("start_frame", "stop_frame"))
+    step = re.search("step=([1-9][0-9]{0,8})", task.findtext("frame_filter") or "")
+    frames = range(start, stop + 1, int(step[1]) if step else 1)
+    if len(frames) > _MAX_FRAMES:
+        raise InputError(f"The video has over {_MAX_FRAMES:,} frames.", "Export it in parts.", file=path)
+    return set(frames)
+
+
+def _add_shape(draft: Draft, sample: int, element: Element, name: str | None, path: Path) -> None:
+    place = f"<{element.tag}> in {draft.samples[sample].key}"
+
+    def values(*attributes: str) -> list[float]:
+        return [number(element.get(attribute), attribute, path, place) for attribute in attributes]
+
+    def series(attribute: str) -> list[float]:
+        return [number(text, attribute, path, place) for text in re.findall(r"[^,;\s]+", element.get(attribute, ""))]
+
+    if element.tag not in ("box", "polygon", "ellipse", "mask", "tag"):
+        draft.skipped[_SKIPPED.get(element.tag, element.tag)] += 1
+        return
+    if not name:
+        draft.fault("shapes with no label (left out)", sample)
+        return
+    label, degrees = draft.label(name), values("rotation")[0] if element.get("rotation") else 0
+    match element.tag:
+        case "tag":
+            draft.tags.append((sample, label))
+            return
+        case "box":
+            shape = outlines.turned(sample, label, outlines.between(*values("xtl", "ytl", "xbr", "ybr")), degrees)
+        case "polygon":
+            shape = outlines.polygon(sample, label, series("points"))
+        case "ellipse":
+            cx, cy, rx, ry = values("cx", "cy", "rx", "ry")
+            shape = outlines.polygon(sample, label, outlines.ellipse(cx, cy, rx, ry, degrees))
+        case _:
+            shape = _mask(draft, sample, label, series("rle"), values("left", "top", "width", "height"))
+    flags = {a.get("name") for a in element.iterfind("attribute") if (a.text or "").strip().lower() in ("true", "1")}
+    shape.crowd, shape.difficult = bool(flags & {"is_crowd", "iscrowd"}), "difficult" in flags
+    draft.shapes.append(shape)
+
+
+def _mask(draft: Draft, sample: int, label: int, runs: list[float], box: list[float]) -> Shape:
+    """CVAT's runs go along the rows of the mask's own box, starting with background."""
+    whole = all(value >= 0 and value.is_integer() for value in (*runs, *box))
+    if not whole or not 0 < sum(runs) == box[2] * box[3] <= MAX_IMAGE_PIXELS:
+        return Shape(sample, label, box, segmentation=outlines.UNREADABLE)
+    crop = np.repeat(np.arange(len(runs)) % 2 == 1, np.array(runs, int)).reshape(int(box[3]), int(box[2]))
+    return outlines.pasted(draft, sample, label, crop, box[0], box[1])

@@ -1,0 +1,39 @@
+"""Darknet: obj.data names the list of classes and the lists of images, and labels lie beside the images."""
+
+import re
+
+from reportgen.core.errors import InputError
+from reportgen.readers.datasets import names
+from reportgen.readers.datasets.documents import read_lines
+from reportgen.readers.datasets.draft import Draft
+from reportgen.readers.datasets.source import Source
+from reportgen.readers.datasets.yolo_folders import class_names
+from reportgen.readers.datasets.yolo_paths import listed_pairs, locate, note_unlisted
+from reportgen.readers.datasets.yolo_rows import add_label_files
+
+_KEYWORD = re.compile(rb"(.*[\r\n])?\s*(classes|names|train|valid)\s*=", re.DOTALL)
+
+
+def find(source: Source) -> list[str]:
+    return [name for name in source.offered(".data") if _KEYWORD.match(source.glimpse(name)[:2000])][:1]
+
+
+def read(source: Source, files: list[str]) -> Draft:
+    path = source.root / files[0]
+    draft = Draft(files=[path])
+    options = {key.strip(): value.strip() for key, _, value in (line.partition("=") for _, line in read_lines(path))}
+    bases = [*filter(None, [source.settings.images]), path.parent, path.parent.parent]
+    pairs = []
+    for key in ("train", "valid", "test"):
+        if not options.get(key):
+            continue
+        if listing := locate(options[key], bases):
+            pairs += listed_pairs(draft, listing, names.split_named(key) or key, bases)
+        else:
+            draft.left_out([key], "split", "whose list of images was not found")
+    if not pairs:
+        raise InputError("None of the images that it lists were found.", "Check `train` and `valid`.", file=path)
+    note_unlisted(draft, source, pairs)
+    named = locate(options["names"], bases) if options.get("names") else None
+    add_label_files(draft, source, pairs, class_names(draft, source, named))
+    return draft

@@ -1,0 +1,34 @@
+"""DOTA, and Roboflow's YOLOv5 OBB export: four corners in pixels, a class name and a difficulty on each line."""
+
+import re
+
+from reportgen.core.errors import InputError
+from reportgen.readers.datasets.documents import number, read_lines
+from reportgen.readers.datasets.draft import Draft, Shape
+from reportgen.readers.datasets.pairing import add_text_pairs, text_label_files
+from reportgen.readers.datasets.source import Source
+
+_HEADERS = ("imagesource:", "gsd:")
+_ROW = re.compile(rb"imagesource:|gsd:|(-?[0-9.]+[ \t]+){8}[^-+.0-9\s]")
+
+
+def find(source: Source) -> list[str]:
+    files = text_label_files(source) if source.is_folder else []
+    return files if source.any_matches(files, _ROW) or any("labeltxt/" in name.lower() for name in files) else []
+
+
+def read(source: Source, files: list[str]) -> Draft:
+    draft = Draft(task="oriented-detection")
+    for sample, path in add_text_pairs(draft, source, files):
+        for line_number, line in read_lines(path):
+            if line.lower().startswith(_HEADERS):
+                continue
+            place, fields = f"line {line_number}", line.split()
+            if len(fields) < 9:
+                fix = "Write eight coordinates, a class name and a difficulty."
+                raise InputError("The row is too short for DOTA.", fix, file=path, place=place)
+            corners = [number(field, "A coordinate", path, place) for field in fields[:8]]
+            difficulty = fields.pop() if len(fields) > 9 and fields[-1].isdecimal() else "0"
+            label = draft.label(" ".join(fields[8:]))
+            draft.shapes.append(Shape(sample, label, difficult=difficulty != "0", corners=corners))
+    return draft

@@ -1,0 +1,39 @@
+"""The splits that Pascal VOC lists in ImageSets."""
+
+import re
+
+from msgspec.structs import replace
+
+from reportgen.readers.datasets import names
+from reportgen.readers.datasets.documents import read_lines
+from reportgen.readers.datasets.draft import Draft
+from reportgen.readers.datasets.pairing import Pair, identity
+from reportgen.readers.datasets.source import Source
+from reportgen.readers.datasets.split_files import splits_of_files
+
+
+def in_image_sets(draft: Draft, source: Source, pairs: list[Pair], preferred: str) -> list[Pair]:
+    """The pairs that the lists in ImageSets name, each in its split; all of them when there are no lists."""
+    lists = [name for name in source.tree if re.fullmatch(r"imagesets/(\w+/)?[^/]+\.txt", name.lower())]
+    lists = [name for name in lists if names.split_named(names.stem(names.base(name)))]
+    lists = [name for name in lists if preferred in names.folders(name.lower())] or lists
+    if not lists:
+        return pairs
+    known = {identity(sample.key): (sample, file) for sample, file in pairs}
+    known |= {identity(file.name): (sample, file) for sample, file in pairs if file and "/" not in sample.key}
+    listed: list[Pair] = []
+    unknown, used = [], set()
+    for name, split in splits_of_files(Draft(), source, lists).items():
+        draft.files.append(source.root / name)
+        for line in dict.fromkeys(line.replace("\\", "/") for _, line in read_lines(source.root / name)):
+            spellings = (f"{line}.xml", line, names.base(line), f"{line.split()[0]}.xml")
+            if pair := next(filter(None, (known.get(identity(spelling)) for spelling in spellings)), None):
+                listed.append((replace(pair[0], split=split), pair[1]))
+                used.add(id(pair[0]))
+            else:
+                unknown.append(names.key_of(line))
+    draft.left_out(unknown, "name", "in ImageSets with neither an image nor labels")
+    if not listed:
+        return pairs
+    draft.left_out([sample.key for sample, _ in pairs if id(sample) not in used], "image", "that no split lists")
+    return listed

@@ -1,0 +1,104 @@
+"""LabelMe JSON: a file of shapes for each image."""
+
+import base64
+import io
+import math
+import re
+from collections import defaultdict
+
+import numpy as np
+from msgspec import Struct
+
+from reportgen.core.limits import MAX_IMAGE_PIXELS
+from reportgen.readers.datasets import names, outlines
+from reportgen.readers.datasets.draft import Draft, Shape
+from reportgen.readers.datasets.pairing import add_pairs, pair_by_name, photographs
+from reportgen.readers.datasets.source import Source
+from reportgen.readers.text import read_json
+
+_KEYWORD = re.compile(rb'\{.*"shapes"\s*:\s*\[', re.DOTALL)
+_SKIPPED = {"point": "point", "points": "point set", "line": "line", "linestrip": "polyline"}
+
+
+class _Shape(Struct):
+    points: list[tuple[float, float]]
+    label: str | None = None
+    shape_type: str | None = None
+    group_id: int | str | None = None
+    mask: str | None = None
+
+
+class _File(Struct, rename="camel"):
+    shapes: list[_Shape]
+    image_path: str | None = None
+    image_width: float | None = None
+    image_height: float | None = None
+    flags: dict[str, bool] | None = None
+
+
+def find(source: Source) -> list[str]:
+    files = [name for name in source.offered(".json") if not names.is_output(name)]
+    if not source.any_matches(files, _KEYWORD):
+        return []
+    return [name for name in files if source.names_image(name) or source.any_matches([name], _KEYWORD)]
+
+
+def read(source: Source, files: list[str]) -> Draft:
+    draft = Draft()
+    contents = {source.root / name: read_json(source.root / name, _File) for name in files}
+    written = {name: contents[source.root / name].image_path for name in files}
+    pairs = pair_by_name(source, written, photographs(source))
+    for index, path in add_pairs(draft, [pair for pair in pairs if pair[1] or not source.file]):
+        content, sample = contents[path], draft.samples[index]
+        sample.width, sample.height = content.image_width, content.image_height
+        draft.tags += [
+            (index, draft.label(flag)) for flag, on in (content.flags or {}).items() if on and not content.shapes
+        ]
+        _add_shapes(draft, index, content.shapes)
+    return draft
+
+
+def _add_shapes(draft: Draft, sample: int, shapes: list[_Shape]) -> None:
+    """Shapes that share a label and a group are parts of one object."""
+    objects: defaultdict[tuple[str, object], list[_Shape]] = defaultdict(list)
+    for position, shape in enumerate(shapes):
+        if shape.shape_type in _SKIPPED:
+            draft.skipped[_SKIPPED[shape.shape_type]] += 1
+        elif not shape.label or len(shape.points) < 2:
+            draft.fault("shapes without a label or without two points (left out)", sample)
+        else:
+            alone = shape.group_id is None or shape.shape_type in ("mask", "rectangle", "oriented_rectangle")
+            objects[shape.label, (position,) if alone else shape.group_id].append(shape)
+    draft.shapes += [_object(draft, sample, draft.label(name), parts) for (name, _), parts in objects.items()]
+
+
+def _object(draft: Draft, sample: int, label: int, parts: list[_Shape]) -> Shape:
+    first = parts[0]
+    match first.shape_type:
+        case "rectangle":
+            return Shape(sample, label, outlines.enclosing(_ring(first)))
+        case "oriented_rectangle" if len(first.points) == 4:
+            return Shape(sample, label, corners=_ring(first))
+        case "mask":
+            box = outlines.enclosing(_ring(first))
+            if (crop := _pixels(first.mask or "")) is None:
+                return Shape(sample, label, box, segmentation=outlines.UNREADABLE)
+            return outlines.pasted(draft, sample, label, crop, box[0], box[1])
+    return outlines.polygon(sample, label, *map(_ring, parts))
+
+
+def _ring(shape: _Shape) -> list[float]:
+    if shape.shape_type != "circle":
+        return [value for point in shape.points for value in point]
+    radius = math.dist(*shape.points[:2])  # the centre, and a point on the rim
+    return outlines.ellipse(*shape.points[0], radius, radius)
+
+
+def _pixels(encoded: str) -> np.ndarray | None:
+    from PIL import Image
+
+    try:
+        with Image.open(io.BytesIO(base64.b64decode(encoded)), formats=["PNG"]) as image:
+            return np.asarray(image.convert("L")) > 0 if image.width * image.height <= MAX_IMAGE_PIXELS else None
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        return None

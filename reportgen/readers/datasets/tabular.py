@@ -1,0 +1,123 @@
+"""A table whose rows are the samples: one column is the target and the others are features."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from reportgen.core.dataset import CLASS_SCHEMA, SAMPLE_SCHEMA, UNSPLIT, VALUE_SCHEMA, Dataset
+from reportgen.core.errors import InputError
+from reportgen.core.wording import counted, listed
+from reportgen.readers.datasets import names
+from reportgen.readers.datasets.draft import Draft, check_class_count
+from reportgen.readers.datasets.label_tables import class_names, load, splits_of_rows, table_files
+from reportgen.readers.datasets.source import Source
+from reportgen.readers.datasets.split_files import splits_of_files
+from reportgen.readers.tables import Table
+
+_TARGETS = ("target", "label", "class")
+_FEW_VALUES = 20
+
+
+def find(source: Source) -> list[str]:
+    return [] if source.is_folder and source.images else table_files(source)
+
+
+def read(source: Source, files: list[str]) -> Dataset:
+    log = Draft()
+    splits = _splits(log, source, files)
+    tables = {name: load(source, name) for name in splits}
+    first = max(tables.values(), key=lambda table: table.frame.width)
+    target = _target(log, source, first)
+    task = _task(log, source, first, target)
+    parts = [_rows(table, splits[name], target, task) for name, table in tables.items()]
+    samples, targets = pl.concat(part[0] for part in parts), pl.concat(part[1] for part in parts)
+    features = Table(pl.concat((part[2] for part in parts), how="diagonal_relaxed"))
+    if samples.is_empty():
+        raise InputError("The table has no rows.", "Check that it is the right file.", file=source.given)
+    if len(parts) > 1:  # each file counts its rows from 0
+        samples = samples.with_columns(key=pl.col("split") + "/" + pl.col("key"))
+        samples = samples.with_columns(position=pl.int_range(pl.len(), dtype=pl.Int32))
+    if blanks := targets.null_count():
+        log.notes.append(f'"{target}" is blank in {counted(blanks, "row")}; these are not scored.')
+    dataset = Dataset(
+        name=source.name,
+        layout="table",
+        task=task,
+        samples=samples,
+        labels=pl.DataFrame({"value": targets}).with_row_index("sample").drop_nulls(),
+        features=pl.DataFrame([features.inferred(name) for name in features.frame.columns]),
+        files=tuple(source.root / name for name in splits if name),
+        notes=tuple(log.notes),
+    )
+    return replace(dataset, labels=dataset.labels.cast(VALUE_SCHEMA)) if task == "regression" else _classified(dataset)
+
+
+def _splits(log: Draft, source: Source, files: list[str]) -> dict[str, str]:
+    if len(files) == 1:
+        return {files[0]: UNSPLIT}
+    named = [name for name in files if names.split_mentioned(name)]
+    if not named:
+        raise InputError(f"It holds several tables: {listed(files)}.", "Give one of them as --data.", file=source.given)
+    log.left_out([name for name in files if name not in named], "table", "not named after a split")
+    return splits_of_files(log, source, named)
+
+
+def _target(log: Draft, source: Source, table: Table) -> str:
+    columns = table.frame.columns
+    if source.settings.target:
+        return table.require(source.settings.target)
+    if found := table.find(*_TARGETS):
+        return found
+    if len(columns) > 1 and columns == [f"column_{number}" for number in range(1, len(columns) + 1)]:
+        log.notes.append(f"The table has no header, so its last column, {columns[-1]}, is the target; see --target.")
+        return columns[-1]
+    fix = f"Name it with --target. The columns are {listed(columns, most=12)}."
+    raise InputError("It is not clear which column the model predicts.", fix, file=table.file)
+
+
+def _task(log: Draft, source: Source, table: Table, target: str) -> str:
+    """Numbers call for regression, unless there are just two whole ones."""
+    if asked := source.settings.task:
+        if asked not in ("regression", "classification"):
+            fix = "Use --task regression or classification, or add a file_name column that names images."
+            raise InputError(f'A table of features cannot be used for the task "{asked}".', fix, file=table.file)
+        return asked
+    values = table.inferred(target).drop_nulls()
+    if values.dtype == pl.String and values.n_unique() > _FEW_VALUES:
+        # A stray word among numbers is an error to point at, not a reason to see thousands of classes.
+        mostly_numbers = values.str.contains(r"^[-+]?(0|[1-9][0-9]*)?([.,][0-9]+)*$").sum() > 0.9 * len(values)
+        return "regression" if mostly_numbers else "classification"
+    if not values.dtype.is_numeric():
+        return "classification"
+    whole, distinct = (values % 1 == 0).all(), values.n_unique()
+    if whole and distinct == 2 and len(values) > 2:
+        return "classification"
+    if whole and distinct <= min(_FEW_VALUES, len(values) / 2):
+        log.notes.append(f'"{target}" has only {distinct} values; if they are classes, add --task classification.')
+    return "regression"
+
+
+def _rows(table: Table, file_split: str, target: str, task: str) -> tuple[pl.DataFrame, pl.Series, pl.DataFrame]:
+    """Samples, targets and features. A file without the target, such as a hidden test set, is unlabelled."""
+    count = table.frame.height
+    split_column, splits = splits_of_rows(table, file_split)
+    if not (column := table.find(target)):
+        targets = pl.Series([None] * count, dtype=pl.Float64 if task == "regression" else pl.String)
+    else:
+        targets = table.numbers(column, required=False) if task == "regression" else class_names(table, column)
+    rows = pl.Series(np.arange(count))
+    given = {"key": rows, "split": pl.Series(splits), "labelled": targets.is_not_null(), "id": rows, "position": rows}
+    blank = pl.Series([None] * count)
+    samples = pl.DataFrame({name: given.get(name, blank).cast(dtype) for name, dtype in SAMPLE_SCHEMA.items()})
+    return samples, targets, table.frame.drop({*filter(None, (column, split_column))})
+
+
+def _classified(dataset: Dataset) -> Dataset:
+    values = dataset.labels["value"]
+    check_class_count(values.n_unique())
+    ids = {name: names.as_id(name) for name in values.unique()}
+    classes = sorted(ids, key=lambda name: (isinstance(ids[name], str), ids[name]))
+    label = values.replace_strict(classes, range(len(classes)), return_dtype=pl.Int32).alias("label")
+    labels = dataset.labels.select("sample", label).cast(CLASS_SCHEMA)
+    return replace(dataset, labels=labels, classes=tuple(classes), class_ids=tuple(map(ids.__getitem__, classes)))
