@@ -18,6 +18,7 @@ class Result:
     columns: tuple[SampleColumn, ...] = ()  # overlays and filters, over all of the dataset's samples
     slices: tuple[SliceSummary, ...] = ()
     tables: Mapping[str, pl.DataFrame] = field(default_factory=dict)  # kept in the report, for diff and export
+    caveats: tuple[str, ...] = ()  # what must be said beside the headline figures
     skipped: tuple[tuple[str, str], ...] = ()  # what did not run, and why
 
 
@@ -29,5 +30,6 @@ def merged(results: Iterable[Result]) -> Result:
         columns=tuple(column for part in parts for column in part.columns),
         slices=tuple(row for part in parts for row in part.slices),
         tables={name: table for part in parts for name, table in part.tables.items()},
+        caveats=tuple(caveat for part in parts for caveat in part.caveats),
         skipped=tuple(reason for part in parts for reason in part.skipped),
     )

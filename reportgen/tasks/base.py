@@ -18,6 +18,7 @@ from reportgen.core.result import Result
 from reportgen.core.sections import Curve, Matrix, Region
 from reportgen.core.settings import Settings
 from reportgen.tasks.scorer import Scorer
+from reportgen.tasks.sweep import threshold_curves
 from reportgen.tasks.thresholds import Ranking
 
 if TYPE_CHECKING:
@@ -116,9 +117,11 @@ class Task(ABC):
 
     def curves(self, outcomes: Outcomes) -> dict[str, Curve]:
         """Overall curves by topic, with one series each, for a diff to overlay."""
-        return {}
+        ranking = self.ranking(outcomes)
+        return threshold_curves(ranking) if ranking else {}
 
-    def confusion(self, outcomes: Outcomes) -> Matrix | None:
+    def confusion(self, outcomes: Outcomes, steps: Floats | None = None) -> Matrix | None:
+        """At the outcomes' own threshold and, when given, at each step of the slider."""
         return None
 
     def label_sizes(self, outcomes: Outcomes) -> Floats | None:

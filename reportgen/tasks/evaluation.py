@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from reportgen.core.selection import by_lowest_hash
 from reportgen.core.settings import Settings
 from reportgen.tasks.base import Task
 from reportgen.tasks.scorer import Scorer, Scores, side_by_side
+from reportgen.tasks.sweep import Sweep, sweep_of
 from reportgen.tasks.thresholds import choose_threshold
 
 TRAIN_SAMPLE = 500
@@ -54,6 +56,15 @@ class Evaluation:
     @property
     def in_headline(self) -> Mask:
         return np.isin(np.arange(len(self.dataset)), self.headline.members)
+
+    @cached_property
+    def sweep(self) -> Sweep | None:
+        """The headline split at each step of the slider; None unless one threshold serves every class."""
+        if self.threshold is None or self.threshold.value is None or self.threshold.by_class:
+            return None
+        ranking = self.task.ranking(self.headline.outcomes)
+        units = int(self.headline.units.max()) + 1
+        return sweep_of(ranking, self.threshold.value, self.headline.weights, units=units) if ranking else None
 
 
 def samples_to_evaluate(dataset: Dataset, settings: Settings) -> Mask:

@@ -25,21 +25,22 @@ Request = float | str | Mapping[str, float] | None
 
 @dataclass(frozen=True)
 class Ranking:
-    """Every prediction that counts, and how many labels there are to find."""
+    """Every prediction that counts, and every label that there is to find."""
 
     classes: tuple[str, ...]
     samples: Indices
     labels: Indices
     scores: Floats
     correct: Mask
-    labelled: int
+    wanted_samples: Indices
+    wanted_labels: Indices
 
     def sweep(self) -> tuple[Floats, dict[str, Floats]]:
         """Each distinct score, falling, and precision, recall and F1 with that score as the threshold."""
         scores, repeats = np.unique(self.scores, return_counts=True)
         right = np.sort(self.scores[self.correct])
         correct = len(right) - np.searchsorted(right, scores[::-1])
-        return scores[::-1], precision_recall_f1(correct, np.cumsum(repeats[::-1]), self.labelled)
+        return scores[::-1], precision_recall_f1(correct, np.cumsum(repeats[::-1]), len(self.wanted_labels))
 
 
 def choose_threshold(ranking: Ranking, request: Request, *, split: str) -> Threshold:

@@ -1,0 +1,50 @@
+"""Whether confidence means what it says."""
+
+import numpy as np
+
+from reportgen.core.columns import plain
+from reportgen.core.dataset import Floats, Indices, Mask
+from reportgen.core.sections import Axis, Curve, Histogram, Section, Series
+from reportgen.core.wording import counted, show
+
+BINS = 15
+
+
+def confidence_bins(scores: Floats) -> Indices:
+    """Equal widths, closed on the left; the last holds 1 as well."""
+    return np.minimum((scores * BINS).astype(int), BINS - 1)
+
+
+def expected_calibration_error(scores: Floats, correct: Mask) -> float:
+    """
+    >>> round(expected_calibration_error(np.array([0.9, 0.9]), np.array([True, False])), 3)
+    0.4
+    """
+    return float(np.abs(np.bincount(confidence_bins(scores), scores - correct)).sum() / len(scores))
+
+
+def calibration_section(scores: Floats, correct: Mask, *, noun: str, floor: float = 0.0) -> Section:
+    bins = confidence_bins(scores)
+    sizes = np.bincount(bins)
+    confidence, accuracy = (np.bincount(bins, values)[sizes > 0] / sizes[sizes > 0] for values in (scores, correct))
+    reliability = Curve(
+        (Series("This model", plain(accuracy), plain(confidence)), Series("Perfect", (0, 1), (0, 1), muted=True)),
+        Axis("Confidence", domain=(0, 1)),
+        Axis("Share that is right", "fraction", domain=(0, 1)),
+        title="Confidence against accuracy",
+    )
+    edges = np.linspace(floor, 1, 19)
+    sides = (("Right", correct), ("Wrong", ~correct))
+    histogram = Histogram(
+        plain(edges),
+        tuple(Series(name, plain(np.histogram(scores[rows], edges)[0])) for name, rows in sides),
+        Axis("Confidence"),
+        Axis(f"{noun.capitalize()}s", "count"),
+        title=f"Confidence of right and wrong {noun}s",
+    )
+    error, bias = expected_calibration_error(scores, correct), float(scores.mean() - correct.mean())
+    manner = "close to" if error < 0.05 else "higher than" if bias > 0 else "lower than"
+    title = f"The model's confidence runs {manner} its accuracy (calibration error {show(error)})"
+    scope = counted(len(scores), noun) + (f" that score {floor:g} or more" if floor else "")
+    guide = f"Below the diagonal the model is surer than it should be; the error (ECE) is the mean gap over {scope}."
+    return Section("calibration", "Failures", title, "Calibration", guide, (reliability, histogram))

@@ -1,0 +1,94 @@
+"""How performance varies with an object's size, shape and surroundings, and with the model's confidence."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from reportgen.core.columns import plain
+from reportgen.core.dataset import Floats
+from reportgen.core.resampling import estimates, ones
+from reportgen.core.sections import Axis, Forest, Histogram, Interval, Section, Selection, Series
+from reportgen.core.wording import counted, show
+from reportgen.tasks.calibration import calibration_section
+from reportgen.tasks.evaluation import Scored
+from reportgen.tasks.objects import metrics
+from reportgen.tasks.objects.views import counted_labels, kept_detections, per_sample, sides
+from reportgen.tasks.scorer import ratio, tally
+
+_FAINTEST = 0.1  # detections below this are too many, and too plainly wrong, to say anything about confidence
+_FEWEST_TO_NAME = 20
+_MOST_SAMPLES = 200  # listed for one row
+
+
+def breakdown_sections(scored: Scored) -> tuple[Section, ...]:
+    labels = counted_labels(scored.outcomes)
+    if labels.is_empty():
+        return ()
+    return (_recall_by_property(scored, labels), *_confidence(scored), *_overlaps(scored))
+
+
+def _recall_by_property(scored: Scored, labels: pl.DataFrame) -> Section:
+    aspects = ratio(labels["width"].to_numpy(), labels["height"].to_numpy())
+    company = per_sample(labels, scored.outcomes.size)[labels["sample"].to_numpy()]
+    size_edges, crowding_edges = (8, 16, 32, 96, 256), (2, 6, 16, 51)
+    size_names = ("under 8 px", *(f"{low}–{high} px" for low, high in pairwise(size_edges)), "over 256 px")
+    crowding_names = ("alone", "among 2–5", "among 6–15", "among 16–50", "among over 50")
+    forests = (
+        _forest(scored, labels, "By size", sides(labels), size_edges, size_names),
+        _forest(
+            scored, labels, "By shape", aspects, (0.5, 2), ("over twice as tall", "squarish", "over twice as wide")
+        ),
+        _forest(scored, labels, "By crowding", company, crowding_edges, crowding_names),
+    )
+    rows = [row for forest, sizes in forests for row, size in zip(forest.rows, sizes, strict=True) if size]
+    worst = min(rows, key=lambda row: row.estimate.value or 0, default=None)
+    title = "Recall by the size, shape and crowding of objects"
+    if worst and (worst.estimate.high or 1) < (scored.metrics["recall"].value or 0):
+        title = f"Objects {worst.label} are found least often: {show(worst.estimate.value)}"
+    guide = "Each row is the share of such objects found at the report's threshold; the line marks the overall recall."
+    blocks = tuple(forest for forest, _ in forests)
+    return Section("object-properties", "Failures", title, "Recall by kind of object", guide, blocks)
+
+
+def _forest(
+    scored: Scored, labels: pl.DataFrame, title: str, values: Floats, edges: Sequence[float], names: Sequence[str]
+) -> tuple[Forest, list[bool]]:
+    """The chart, and whether each of its rows has enough objects to be singled out."""
+    bins, samples, found = np.digitize(values, edges), labels["sample"].to_numpy(), labels["found"].to_numpy()
+    shape = (len(names), scored.outcomes.size)
+    every, hits = tally(samples, bins, shape=shape), tally(samples, bins, found, shape=shape)
+    weights = np.hstack([ones(shape[1]), scored.weights]).astype(np.float32)
+    recall = ratio(*(counts.toarray().astype(np.float32) @ weights for counts in (hits, every)))
+    units = np.minimum(np.bincount(every.indices, minlength=len(names)), scored.units.max() + 1)
+    totals, misses = every.sum(axis=1), (every - hits).toarray()
+    rows = []
+    for index, estimate in enumerate(estimates(recall[:, 0], recall[:, 1:], units=units, bounds=(0, 1))):
+        worst = np.argsort(-misses[index], kind="stable")[: min(np.count_nonzero(misses[index]), _MOST_SAMPLES)]
+        selection = Selection(f"Missed objects {names[index]}", tuple(scored.members[worst].tolist()))
+        if totals[index]:
+            rows.append(Interval(names[index], estimate, counted(totals[index], "object"), selection=selection))
+    forest = Forest(tuple(rows), Axis("Recall", "fraction", domain=(0, 1)), scored.metrics["recall"].value, title=title)
+    return forest, (totals[totals > 0] >= _FEWEST_TO_NAME).tolist()
+
+
+def _confidence(scored: Scored) -> tuple[Section, ...]:
+    detections = scored.outcomes.tables["detections"].select("score", "state")
+    detections = detections.filter((pl.col("score") >= _FAINTEST) & (pl.col("state") != metrics.IGNORED))
+    if detections.is_empty():
+        return ()
+    correct = (detections["state"] == metrics.CORRECT).to_numpy()
+    return (calibration_section(detections["score"].to_numpy(), correct, noun="detection", floor=_FAINTEST),)
+
+
+def _overlaps(scored: Scored) -> tuple[Section, ...]:
+    overlaps = kept_detections(scored.outcomes).filter(pl.col("state") == metrics.CORRECT)["overlap"].to_numpy()
+    if not len(overlaps):
+        return ()
+    edges = np.linspace(scored.outcomes.rules["iou"], 1, 21)
+    series = Series("Correct detections", plain(np.histogram(overlaps.clip(edges[0], 1), edges)[0]))
+    chart = Histogram(plain(edges), (series,), Axis("Overlap with the label (IoU)"), Axis("Detections", "count"))
+    title = f"A typical correct detection overlaps its label by {show(float(np.median(overlaps)))}"
+    guide = "The further right the bars stand, the tighter the detections fit."
+    return (Section("overlaps", "Failures", title, "IoU histogram", guide, (chart,), folded=True),)

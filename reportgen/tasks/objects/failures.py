@@ -1,0 +1,156 @@
+"""Where an object detector fails: kinds of error, their price, and pictures of them."""
+
+import numpy as np
+import polars as pl
+
+from reportgen.core.columns import number_column, plain, tags_column
+from reportgen.core.dataset import Floats
+from reportgen.core.findings import Finding
+from reportgen.core.outcomes import Outcomes
+from reportgen.core.result import Result
+from reportgen.core.sections import Axis, Bars, Column, Exhibit, Gallery, Section, Selection, Series, Shot, Table
+from reportgen.core.wording import counted, show
+from reportgen.tasks.base import Suspect
+from reportgen.tasks.evaluation import Evaluation
+from reportgen.tasks.objects import errors
+from reportgen.tasks.objects.errors import KINDS
+from reportgen.tasks.objects.views import counted_labels, false_positives, per_sample, regions_of, sides
+
+_PICTURED = 12
+_WORTH_A_FINDING = 0.02
+_EXPLANATIONS = (  # what each kind is, and what helps
+    ("An object found, under another name", "Check the most confused classes' labels, then add examples of them."),
+    ("The right class, but too little overlap", "Check how tight the labels are, and try a larger input size."),
+    ("Near an object, with the wrong class and box", "Look at the pictures: these are often parts of larger objects."),
+    ("A second detection of an object already found", "Lower the overlap at which NMS merges detections."),
+    ("A detection where nothing is labelled", "Label what was overlooked, and train on the rest as background."),
+    ("An object with no detection at the threshold", "Add training examples like the missed objects."),
+)
+
+
+def explain_failures(evaluation: Evaluation) -> Result:
+    mistakes = _mistakes(evaluation.outcomes)
+    size = len(evaluation.dataset)
+    missed = per_sample(counted_labels(evaluation.outcomes).filter(~pl.col("found")), size)
+    false = per_sample(mistakes.filter(pl.col("error") != errors.MISSED), size)
+    headline = mistakes.filter(evaluation.in_headline[mistakes["sample"].to_numpy()])
+    samples, kinds = headline["sample"].to_numpy(), headline["error"].to_numpy()
+    columns = (
+        *(
+            number_column(name, np.where(evaluation.evaluated, counts, np.nan), source="Model", unit="count")
+            for name, counts in (("Errors", missed + false), ("Missed detections", missed), ("False positives", false))
+        ),
+        tags_column("Error type", KINDS, samples=samples, codes=kinds, source="Model"),
+    )
+    if headline.is_empty():
+        return Result(columns=columns)
+    _, gains = errors.gains(evaluation.headline.outcomes)
+    iou = evaluation.outcomes.rules["iou"]
+    sections = [_kinds(np.bincount(kinds, minlength=len(KINDS)), gains, f"AP{iou * 100:.0f}")]
+    if evaluation.dataset.has_images:
+        sections.append(_pictures(headline, evaluation.outcomes.classes))
+    return Result(tuple(sections), _findings(evaluation, headline, gains, f"AP{iou * 100:.0f}"), columns)
+
+
+def label_suspects(outcomes: Outcomes) -> tuple[Suspect, ...]:
+    """Objects that the model sees, well placed, as another class; and confident detections where nothing is labelled."""
+    names = outcomes.classes
+    false = false_positives(outcomes)
+    rivals = false.filter(pl.col("error") == errors.WRONG_CLASS).sort("score").unique("object", keep="last")
+    renamed = counted_labels(outcomes).join(rivals.select("object", "score", "overlap", seen="label"), on="object")
+    margin = (pl.col("score") - pl.col("found_score").fill_nan(0)) * pl.col("overlap")
+    renamed = renamed.with_columns(confidence=margin).filter(pl.col("confidence") > 0)
+    unlabelled = false.filter(pl.col("error") == errors.BACKGROUND)
+    suspects = [
+        Suspect(
+            "wrong class", sample, confidence, f"Labelled {names[label]}, seen as {names[seen]} {score:.2f}", region
+        )
+        for (sample, confidence, label, seen, score), region in zip(
+            renamed["sample", "confidence", "label", "seen", "score"].iter_rows(), regions_of(renamed), strict=True
+        )
+    ] + [
+        Suspect("missing label", sample, score, f"No label, seen as {names[label]} {score:.2f}", region)
+        for (sample, label, score), region in zip(
+            unlabelled["sample", "label", "score"].iter_rows(), regions_of(unlabelled), strict=True
+        )
+    ]
+    return tuple(sorted(suspects, key=lambda suspect: (-suspect.confidence, suspect.sample, suspect.caption)))
+
+
+def _mistakes(outcomes: Outcomes) -> pl.DataFrame:
+    """False positives, and the unfound objects that none of them explains. `weight` is how glaring each is."""
+    false = false_positives(outcomes)
+    explained = false.filter(pl.col("error").is_in([errors.WRONG_CLASS, errors.POOR_BOX]))["object"]
+    missed = counted_labels(outcomes).filter(~pl.col("found") & ~pl.col("object").is_in(explained.implode()))
+    shared = ("sample", "label", "x", "y", "width", "height")
+    return pl.concat(
+        [
+            false.select(*shared, "error", "score", weight="score"),
+            missed.select(*shared, error=pl.lit(errors.MISSED, pl.Int8), score="found_score", weight=sides(missed)),
+        ]
+    )
+
+
+def _kinds(counts: Floats, gains: Floats, metric: str) -> Section:
+    order = np.lexsort((-counts, -gains))
+    names = tuple(KINDS[kind].capitalize() for kind in order)
+    selections = tuple(Selection(KINDS[kind].capitalize(), column="Error type", value=KINDS[kind]) for kind in order)
+    axis = Axis(f"{metric} gained by fixing it, points", "points")
+    table = Table(
+        (
+            Column("Error", names),
+            Column("What it is", tuple(_EXPLANATIONS[kind][0] for kind in order)),
+            Column("Cases at the report's threshold", plain(counts[order]), "count"),
+            Column(f"{metric} gained", plain(gains[order]), "points"),
+        ),
+        selections,
+    )
+    title = f"The costliest error is “{KINDS[order[0]]}”: fixing it would add {gains[order[0]] * 100:.1f} points of {metric}"
+    guide = (
+        "Each bar is the score gained by fixing one kind of error alone, so the bars do not add up to the whole loss."
+    )
+    bars = Bars(names, (Series("Gain", plain(gains[order])),), axis, selections=selections)
+    if not gains.any():
+        return Section(
+            "error-types", "Failures", f"No one kind of error costs {metric}", "Error types", guide, (table,)
+        )
+    return Section("error-types", "Failures", title, "Error types", guide, (bars, table))
+
+
+def _pictures(mistakes: pl.DataFrame, classes: tuple[str, ...]) -> Section:
+    """The most glaring of each class in turn, and at first no image twice."""
+    glaring = mistakes.sort("weight", "sample", descending=True).with_columns(missed=pl.col("error") == errors.MISSED)
+    turn = pl.int_range(pl.len())
+    glaring = glaring.sort(turn.over("missed", "sample") > 0, maintain_order=True)
+    glaring = glaring.sort(turn.over("missed", "label"), maintain_order=True)
+    galleries = []
+    for missed, title in ((True, "Missed objects, largest first"), (False, "False positives, most confident first")):
+        rows = glaring.filter(pl.col("missed") == missed).head(_PICTURED)
+        exhibits = tuple(
+            Exhibit((Shot(row["sample"], region),), _caption(classes[row["label"]], row["error"], row["score"]))
+            for row, region in zip(rows.iter_rows(named=True), regions_of(rows), strict=True)
+        )
+        galleries += [Gallery(exhibits, title=title)] if exhibits else []
+    guide = "The most glaring errors of each class, at the report's threshold; open a picture to see the whole image."
+    title = f"What the {counted(len(mistakes), 'error')} look like" if len(mistakes) > 1 else "The one error"
+    return Section("failure-pictures", "Failures", title, "Failures as pictures", guide, tuple(galleries))
+
+
+def _caption(name: str, kind: int, score: float) -> str:
+    if kind != errors.MISSED:
+        return f"{name} {score:.2f}: {KINDS[kind]}"
+    return f"{name}: not detected" if np.isnan(score) else f"{name}: scored only {score:.2f}"
+
+
+def _findings(evaluation: Evaluation, mistakes: pl.DataFrame, gains: Floats, metric: str) -> tuple[Finding, ...]:
+    kind = int(np.argmax(gains))
+    cases = mistakes.filter(pl.col("error") == kind)
+    if gains[kind] < _WORTH_A_FINDING or cases.is_empty():
+        return ()
+    worst = cases.group_by("sample").len().sort("len", "sample", descending=[True, False])["sample"].to_list()
+    message = (
+        f"The costliest error is “{KINDS[kind]}” ({_EXPLANATIONS[kind][0].lower()}): {counted(len(cases), 'case')}. "
+        f"Fixing it alone would change {metric} by {show(float(gains[kind]), 'points')} points."
+    )
+    keys, action = evaluation.dataset.keys(worst), _EXPLANATIONS[kind][1]
+    return (Finding("error-type", "low", message, action, keys, float(gains[kind]), KINDS[kind], "error-types"),)

@@ -1,0 +1,119 @@
+"""The three loops that array operations cannot make fast. They fill arrays that the caller made, to compile quickly."""
+
+import numba
+import numpy as np
+
+from reportgen.core.dataset import Floats, Indices, Mask
+from reportgen.core.folders import code_cache
+from reportgen.core.resampling import Weights
+
+numba.config.CACHE_DIR = numba.config.CACHE_DIR or str(code_cache() / "kernels")  # type: ignore[attr-defined]
+_compiled = numba.njit(cache=True, nogil=True, error_model="numpy")
+
+
+@_compiled
+def overlapping_boxes(
+    boxes: Floats,
+    samples: Indices,
+    targets: Floats,
+    target_starts: Indices,
+    crowd: Mask,
+    floor: float,
+    pairs: Indices,
+    overlaps: Floats,
+) -> int:
+    """Counts the pairs in one image that overlap by `floor` or more, and writes as many as there is room for."""
+    count = 0
+    for box in range(len(boxes)):
+        left, top, width, height = boxes[box, 0], boxes[box, 1], boxes[box, 2], boxes[box, 3]
+        for target in range(target_starts[samples[box]], target_starts[samples[box] + 1]):
+            across = min(left + width, targets[target, 0] + targets[target, 2]) - max(left, targets[target, 0])
+            down = min(top + height, targets[target, 1] + targets[target, 3]) - max(top, targets[target, 1])
+            if min(across, down) > 0:
+                shared, own = across * down, width * height
+                overlap = shared / (own if crowd[target] else own + targets[target, 2] * targets[target, 3] - shared)
+                if overlap >= floor:
+                    if count < len(overlaps):
+                        pairs[0, count], pairs[1, count], overlaps[count] = box, target, overlap
+                    count += 1
+    return count
+
+
+@_compiled
+def match_greedily(
+    detections: Indices,
+    targets: Indices,
+    overlaps: Floats,
+    threshold: float,
+    ignored: Mask,
+    reusable: Mask,
+    taken: Mask,
+    chosen: Mask,
+) -> None:
+    """Marks the pair that each detection chooses. Pairs come grouped by detection, the most confident first.
+
+    A regular target beats any ignored one, then the larger overlap wins, then the later target.
+    """
+    best = -1
+    for pair in range(len(detections)):
+        target = targets[pair]
+        if overlaps[pair] >= threshold and not taken[target]:
+            if best < 0:
+                best = pair
+            elif ignored[target] == ignored[targets[best]]:
+                best = pair if overlaps[pair] >= overlaps[best] else best
+            elif not ignored[target]:
+                best = pair
+        if best >= 0 and (pair + 1 == len(detections) or detections[pair + 1] != detections[pair]):
+            chosen[best] = True
+            taken[targets[best]] = not reusable[targets[best]]
+            best = -1
+
+
+@_compiled
+def sum_precisions(
+    starts: Indices, rows: Indices, bits: Indices, weights: Weights, labelled: Floats, counts: Indices, sums: Floats
+) -> None:
+    """Sums the precision envelope over COCO's 101 recall points, for each class, IoU threshold and weighting.
+
+    A first pass totals each class's list. Walking back up it, the envelope is a running maximum, and each hit claims
+    the recall points that it alone reaches. The innermost loops run over weightings, so they vectorise.
+    `counts` is working space: rows for all detections, hits by threshold and skips by threshold. For each class,
+    `sums` gets the sums without the point at recall 0, and after them the envelope there.
+    """
+    thresholds, lanes = sums.shape[1] // 2, weights.shape[1]
+    for label in range(len(starts) - 1):
+        for index in range(starts[label], starts[label + 1]):
+            row, flags = rows[index], bits[index]
+            for lane in range(lanes):
+                counts[0, lane] += weights[row, lane]
+            for level in range(thresholds if flags else 0):
+                if flags >> level & 0x10001:
+                    line = 1 + level if flags >> level & 1 else 1 + thresholds + level
+                    for lane in range(lanes):
+                        counts[line, lane] += weights[row, lane]
+        for index in range(starts[label + 1] - 1, starts[label] - 1, -1):
+            row, flags = rows[index], bits[index]
+            for level in range(thresholds if flags else 0):
+                hits, skips, best = 1 + level, 1 + thresholds + level, thresholds + level
+                if flags >> level & 1:
+                    for lane in range(lanes):
+                        precision = counts[hits, lane] / max(counts[0, lane] - counts[skips, lane], 1)
+                        sums[label, best, lane] = max(sums[label, best, lane], precision)
+                    for lane in range(lanes):
+                        after = _recall_points(counts[hits, lane] / labelled[label, lane])
+                        before = _recall_points((counts[hits, lane] - weights[row, lane]) / labelled[label, lane])
+                        sums[label, level, lane] += (after - before) * sums[label, best, lane]
+                if flags >> level & 0x10001:
+                    line = hits if flags >> level & 1 else skips
+                    for lane in range(lanes):
+                        counts[line, lane] -= weights[row, lane]
+            for lane in range(lanes):
+                counts[0, lane] -= weights[row, lane]
+
+
+@numba.njit(inline="always")
+def _recall_points(recall: float) -> float:
+    """How many of 0.01, 0.02, ... 1 are reached, with the rounding of numpy's linspace, as in pycocotools."""
+    points = np.floor(recall * 100 + 1e-9)
+    return points - (points * 0.01 > recall)

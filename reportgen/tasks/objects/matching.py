@@ -1,0 +1,158 @@
+"""Matches detections to labels once for each rule, by COCO's protocol."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from reportgen.core.dataset import Dataset, Floats, Indices, Mask
+from reportgen.core.outcomes import Outcomes
+from reportgen.core.predictions import Predictions
+from reportgen.tasks.objects import metrics
+from reportgen.tasks.objects.errors import BACKGROUND_IOU, error_columns
+from reportgen.tasks.objects.metrics import COCO_CAP, IOU_THRESHOLDS, SIZE_RANGES, size_bits
+from reportgen.tasks.objects.pairs import Pairs, box_pairs
+
+TINY_PX, TINY_SHARE = 16, 0.1  # finer size ranges are added when this share of the objects is this small
+
+
+@dataclass(frozen=True)
+class Overlaps:
+    pairs: Pairs  # at least those that reach the floor
+    areas: Floats  # of each detection
+    of_boxes: Pairs | None = None  # where boxes are scored beside the outlines
+
+
+# From detections, targets, the least overlap that matters, and the dataset's samples.
+Geometry = Callable[[pl.DataFrame, pl.DataFrame, float, pl.DataFrame], Overlaps]
+
+
+def box_overlaps(detections: pl.DataFrame, targets: pl.DataFrame, floor: float, samples: pl.DataFrame) -> Overlaps:
+    return Overlaps(
+        box_pairs(detections, targets, floor=floor), (detections["width"] * detections["height"]).to_numpy()
+    )
+
+
+def match_objects(
+    dataset: Dataset, predictions: Predictions, samples: Mask, *, iou: float, geometry: Geometry
+) -> Outcomes:
+    classes = tuple(name for name in dataset.classes if name not in dataset.ignored_classes)
+    targets = _targets(dataset, classes, samples)
+    counted = targets.filter(pl.col("sizes") > 0)
+    cap = _cap(counted)
+    detections = _ranked(_renumbered(predictions.rows, predictions.classes, classes, samples), dataset, cap)
+    fine = bool((counted["area"] < TINY_PX**2).sum() >= max(TINY_SHARE * len(counted), 1))
+
+    overlaps = geometry(detections, targets, min(iou, BACKGROUND_IOU), dataset.samples)
+    matcher = _Matcher(detections, targets)
+    candidates = matcher.of_one_class(overlaps.pairs)
+    columns = {
+        f"match_{size.name}": matcher.bits(candidates, index)
+        for index, size in enumerate(SIZE_RANGES)
+        if fine or not size.fine
+    }
+    if overlaps.of_boxes:
+        columns["match_box"] = matcher.bits(matcher.of_one_class(overlaps.of_boxes), 0)
+    sizes = size_bits(overlaps.areas) & (0xFF if fine else 0x0F)
+
+    state, found, hits = matcher.at_operating_point(candidates, iou)
+    regular = overlaps.pairs[~matcher.ignored(0)[overlaps.pairs.targets]]
+    confused_label, confused_score = matcher.confusions(regular, state, found, iou)
+    errors = error_columns(regular, hits, state, matcher.labels, matcher.target_labels, iou=iou)
+    detections = detections.with_columns(state=state, sizes=sizes, **columns, **errors)
+    targets = targets.with_row_index("object").with_columns(
+        found_score=found, confused_label=confused_label, confused_score=confused_score
+    )
+    tables = {
+        "labels": targets.filter(pl.col("label") >= 0),
+        "detections": detections,
+        "regions": targets.filter(pl.col("label") < 0).select("sample", "x", "y", "width", "height"),
+    }
+    return Outcomes(len(dataset), classes, tables, {"iou": iou, "cap": cap})
+
+
+def _renumbered(table: pl.DataFrame, names: tuple[str, ...], classes: tuple[str, ...], samples: Mask) -> pl.DataFrame:
+    """The rows of those samples, with `label` indexing the scored classes, or -1."""
+    position = {name: index for index, name in enumerate(classes)}
+    number = np.array([position.get(name, -1) for name in names], np.int32)
+    table = table.with_columns(label=number[table["label"].to_numpy()])
+    return table if samples.all() else table.filter(samples[table["sample"].to_numpy()])
+
+
+def _targets(dataset: Dataset, classes: tuple[str, ...], samples: Mask) -> pl.DataFrame:
+    """Labels, with the regions of ignored classes among them as crowds of any class."""
+    targets = _renumbered(dataset.labels, dataset.classes, classes, samples).sort("sample", maintain_order=True)
+    targets = targets.with_columns(crowd=pl.col("crowd") | (pl.col("label") < 0))
+    counts = ~(targets["crowd"] | targets["difficult"]).to_numpy()
+    return targets.with_columns(sizes=size_bits(targets["area"].to_numpy()) * counts)
+
+
+def _cap(labels: pl.DataFrame) -> int:
+    """COCO's limit on detections per image and class, raised where it could not cover the objects."""
+    most = int(labels.group_by("sample", "label").len()["len"].to_numpy().max(initial=0))
+    return COCO_CAP if most <= COCO_CAP else COCO_CAP * math.ceil(2 * most / COCO_CAP)
+
+
+def _ranked(detections: pl.DataFrame, dataset: Dataset, cap: int) -> pl.DataFrame:
+    """By class and falling score. As in pycocotools, ties go by image id and then by the order in the file."""
+    ids = dataset.samples.select(number=pl.col("id").cast(pl.Int64, strict=False), text="id")
+    image_order = np.argsort(ids.with_row_index().sort("number", "text", "index")["index"].to_numpy()).astype(np.int32)
+    ranked = detections.filter(pl.col("label") >= 0).sort(
+        "label",
+        "score",
+        pl.lit(pl.Series(image_order)).gather(pl.col("sample")),
+        descending=[False, True, False],
+        maintain_order=True,
+    )
+    rank = ranked.select(pl.int_range(pl.len(), dtype=pl.Int32).over("sample", "label")).to_series().to_numpy()
+    return ranked.with_columns(depth=np.searchsorted([1, 10, COCO_CAP, cap], rank, side="right").astype(np.uint8))
+
+
+class _Matcher:
+    def __init__(self, detections: pl.DataFrame, targets: pl.DataFrame) -> None:
+        self.labels, self.scores = detections["label"].to_numpy(), detections["score"].to_numpy()
+        self.target_labels, self._sizes = targets["label"].to_numpy(), targets["sizes"].to_numpy()
+        self._reusable = (targets["crowd"] | targets["difficult"]).to_numpy()
+
+    def ignored(self, size_range: int) -> Mask:
+        return self._sizes >> size_range & 1 == 0
+
+    def of_one_class(self, pairs: Pairs) -> Pairs:
+        wanted = self.target_labels[pairs.targets]
+        return pairs[(wanted == self.labels[pairs.detections]) | (wanted < 0)]
+
+    def bits(self, pairs: Pairs, size_range: int) -> Indices:
+        bits, ignored = np.zeros(len(self.labels), np.uint32), self.ignored(size_range)
+        for level, threshold in enumerate(IOU_THRESHOLDS):
+            pairs = pairs[pairs.overlaps >= threshold]
+            chosen = pairs.chosen(threshold, ignored=ignored, reusable=self._reusable)
+            bits[chosen.detections] |= np.uint32(1) << (
+                level + metrics.ABSORBED_SHIFT * ignored[chosen.targets]
+            ).astype(np.uint32)
+        return bits
+
+    def at_operating_point(self, pairs: Pairs, iou: float) -> tuple[Indices, Floats, Pairs]:
+        """Each detection's state, the score that found each target, and the pairs that are hits."""
+        ignored = self.ignored(0)
+        chosen = pairs.chosen(iou, ignored=ignored, reusable=self._reusable)
+        state = np.full(len(self.labels), metrics.FALSE, np.int8)
+        state[chosen.detections] = np.where(ignored[chosen.targets], metrics.IGNORED, metrics.CORRECT)
+        hits = chosen[~ignored[chosen.targets]]
+        found = np.full(len(ignored), np.nan)
+        found[hits.targets] = self.scores[hits.detections]
+        return state, found, hits
+
+    def confusions(self, pairs: Pairs, state: Indices, found: Floats, iou: float) -> tuple[Indices, Floats]:
+        """Per target, the false detection of another class that outscores its own match, each used once."""
+        pairs = pairs[
+            (pairs.overlaps >= iou)
+            & (state[pairs.detections] == metrics.FALSE)
+            & (self.labels[pairs.detections] != self.target_labels[pairs.targets])
+            & ~(self.scores[pairs.detections] <= found[pairs.targets])
+        ]
+        chosen = pairs[np.argsort(-self.scores[pairs.detections], kind="stable")].one_to_one(iou)
+        label, score = np.full(len(found), -1, np.int32), np.full(len(found), np.nan)
+        label[chosen.targets], score[chosen.targets] = self.labels[chosen.detections], self.scores[chosen.detections]
+        return label, score

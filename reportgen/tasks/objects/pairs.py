@@ -1,0 +1,57 @@
+"""Detections paired with the labels that they overlap."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from reportgen.core.boxes import boxes_of
+from reportgen.core.dataset import Floats, Indices, Mask
+from reportgen.tasks.objects import kernels
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Row numbers of detections and targets, grouped by detection."""
+
+    detections: Indices
+    targets: Indices
+    overlaps: Floats
+
+    def __getitem__(self, rows: Mask | Indices) -> Self:
+        return type(self)(self.detections[rows], self.targets[rows], self.overlaps[rows])
+
+    def chosen(self, threshold: float, *, ignored: Mask, reusable: Mask) -> Self:
+        """COCO's greedy matching. Detections must come most confident first."""
+        chosen, taken = np.zeros(len(self.overlaps), bool), np.zeros(len(ignored), bool)
+        least = min(threshold, 1 - 1e-10)
+        flags = (np.array(ignored), np.array(reusable))  # writable copies, so that one compiled version serves
+        kernels.match_greedily(self.detections, self.targets, self.overlaps, least, *flags, taken, chosen)
+        return self[chosen]
+
+    def one_to_one(self, threshold: float) -> Self:
+        nothing = np.zeros(self.targets.max(initial=0) + 1, bool)
+        return self.chosen(threshold, ignored=nothing, reusable=nothing)
+
+    def best_per_detection(self) -> Self:
+        order = np.lexsort((-self.overlaps, self.detections))
+        return self[order[np.diff(self.detections[order], prepend=-1) != 0]]
+
+
+def box_pairs(detections: pl.DataFrame, targets: pl.DataFrame, *, floor: float) -> Pairs:
+    """Pairs in one image whose boxes overlap by `floor` or more, in any class. Targets are sorted by sample.
+
+    The overlap with a target marked `crowd` is the share of the detection that it covers.
+    """
+    samples = detections["sample"].to_numpy(writable=True).astype(np.int32, copy=False)
+    starts = np.searchsorted(targets["sample"].to_numpy(), np.arange(samples.max(initial=0) + 2))
+    crowd = targets["crowd"].to_numpy(writable=True) if "crowd" in targets.columns else np.zeros(len(targets), bool)
+    boxes, target_boxes = (np.require(boxes_of(table), requirements="CW") for table in (detections, targets))
+    room = len(detections)
+    while True:
+        rows, overlaps = np.empty((2, room), np.int32), np.empty(room)
+        count = kernels.overlapping_boxes(boxes, samples, target_boxes, starts, crowd, float(floor), rows, overlaps)
+        if count <= room:
+            return Pairs(rows[0, :count], rows[1, :count], overlaps[:count])
+        room = count

@@ -1,0 +1,63 @@
+"""Labels and detections as shapes to draw over pictures."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from reportgen.core.dataset import Dataset, Indices
+from reportgen.core.outcomes import Outcomes
+from reportgen.core.page import Shape
+from reportgen.tasks.objects import metrics
+from reportgen.tasks.objects.errors import KINDS, NO_ERROR
+from reportgen.tasks.objects.views import kept_detections
+from reportgen.tasks.thresholds import thresholds_of
+
+FAINTEST_DRAWN = 0.05  # below the threshold, the slider can bring back detections down to this score
+
+Outline = Callable[[dict[str, Any]], tuple[float, ...]]
+
+
+def box_outline(row: dict[str, Any]) -> tuple[float, ...]:
+    return tuple(round(row[column], 1) for column in ("x", "y", "width", "height"))
+
+
+def outcome_shapes(outcomes: Outcomes, samples: Indices, outline: Outline) -> dict[int, tuple[Shape, ...]]:
+    outcomes = outcomes.only(np.isin(np.arange(outcomes.size), samples))
+    thresholds = thresholds_of(outcomes)
+    follows_slider = not outcomes.rules.get("stored") and len(set(thresholds)) == 1
+    floors = np.minimum(thresholds, FAINTEST_DRAWN) if follows_slider else thresholds
+    detections = outcomes.tables["detections"]
+    detections = detections.filter(pl.col("score") >= floors[0]) if follows_slider else kept_detections(outcomes)
+
+    shapes: dict[int, list[Shape]] = defaultdict(list)
+    for row in outcomes.tables["regions"].iter_rows(named=True):
+        shapes[row["sample"]].append(Shape("label", "ignored region", box_outline(row)))
+    for row in outcomes.tables["labels"].iter_rows(named=True):
+        found = bool(row["found_score"] >= floors[row["label"]])
+        score = _shown(row["found_score"], thresholds[row["label"]]) if found else None
+        name = outcomes.classes[row["label"]]
+        shapes[row["sample"]].append(Shape("label", name, outline(row), score, found if row["sizes"] else None))
+    for row in detections.filter(pl.col("x").is_not_null()).iter_rows(named=True):
+        matched = None if row["state"] == metrics.IGNORED else row["state"] == metrics.CORRECT
+        error = "" if row.get("error", NO_ERROR) == NO_ERROR else KINDS[row["error"]]
+        score = _shown(row["score"], thresholds[row["label"]])
+        name = outcomes.classes[row["label"]]
+        shapes[row["sample"]].append(Shape("prediction", name, outline(row), score, matched, error))
+    return {sample: tuple(drawn) for sample, drawn in shapes.items()}
+
+
+def dataset_shapes(dataset: Dataset, samples: Indices, outline: Outline) -> dict[int, tuple[Shape, ...]]:
+    labels = dataset.labels.filter(np.isin(dataset.labels["sample"].to_numpy(), samples))
+    return {
+        sample: tuple(Shape("label", dataset.classes[row["label"]], outline(row)) for row in rows.iter_rows(named=True))
+        for (sample,), rows in labels.partition_by("sample", as_dict=True).items()
+    }
+
+
+def _shown(score: float, threshold: float) -> float:
+    """Rounded down, but not across the threshold."""
+    rounded = int(score * 1000 + 1e-9) / 1000
+    return max(rounded, float(threshold)) if score >= threshold else rounded

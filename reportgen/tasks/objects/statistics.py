@@ -1,0 +1,131 @@
+"""Statistics of labelled objects: how many to an image, and their sizes and shapes."""
+
+import numpy as np
+import polars as pl
+
+from reportgen.core.columns import number_column, plain
+from reportgen.core.dataset import Dataset, Floats, Indices
+from reportgen.core.result import Result
+from reportgen.core.sections import (
+    AnyBlock,
+    Axis,
+    Column,
+    Exhibit,
+    Gallery,
+    Histogram,
+    Scatter,
+    Section,
+    Selection,
+    Series,
+    Shot,
+    Table,
+)
+from reportgen.core.wording import counted, show
+from reportgen.tasks.objects.views import per_sample, regions_of, sides
+
+_TYPICAL, _OUTLYING = 5.991, 18.42  # squared Mahalanobis distances that hold 95% and 99.99% of a normal
+_FEWEST_FOR_ELLIPSE = 5
+_POINTS_DRAWN, _OUTLIERS_NAMED, _OUTLIERS_PICTURED = 4000, 100, 8
+_SHAPE_FACTOR = 10  # Geti's rule for tall and wide
+
+
+def describe_objects(dataset: Dataset) -> Result:
+    counts = per_sample(dataset.labels, len(dataset))
+    labelled = dataset.samples["labelled"].to_numpy()
+    column = number_column("Objects", np.where(labelled, counts, np.nan), source="Dataset", unit="count")
+    sized = dataset.labels.filter((pl.col("width") > 0) & (pl.col("height") > 0))
+    sections = (_per_image(counts[labelled]), _sizes(dataset, sized)) if len(sized) else ()
+    return Result(sections=sections, columns=(column,))
+
+
+def shape_counts(widths: Floats, heights: Floats) -> tuple[int, int, int]:
+    """Tall, wide and balanced: ten times the class's mean height-to-width ratio, a tenth of it, or in between.
+
+    >>> shape_counts(np.array([10.0] * 30 + [1, 90]), np.array([10.0] * 30 + [90, 1]))
+    (1, 1, 30)
+    """
+    typical = max(round(float(heights.mean())), 1) / max(round(float(widths.mean())), 1)
+    tall = int((heights / widths >= round(typical * _SHAPE_FACTOR, 2)).sum())
+    wide = int((heights / widths <= round(typical / _SHAPE_FACTOR, 2)).sum())
+    return tall, wide, len(widths) - tall - wide
+
+
+def _per_image(counts: Indices) -> Section:
+    width = max(int(np.ceil((counts.max() + 1) / 40)), 1)
+    edges = np.arange(0, counts.max() + width + 1, width)
+    series = Series("Images", plain(np.histogram(counts, edges)[0]))
+    title = f"A typical image has {counted(np.median(counts), 'object')}; the busiest has {counts.max():,}"
+    guide = f"Each bar counts the images with that many objects; {counted((counts == 0).sum(), 'image')} had none."
+    chart = Histogram(plain(edges), (series,), Axis("Objects in the image", "count"), Axis("Images", "count"))
+    return Section("objects-per-image", "Data", title, "Objects per image", guide, (chart,))
+
+
+def _sizes(dataset: Dataset, labels: pl.DataFrame) -> Section:
+    groups = sorted(labels.partition_by("label"), key=lambda group: (-len(group), group["label"][0]))
+    per_class = max(_POINTS_DRAWN // len(groups), 10)
+    series, rows, outliers = [], [], []
+    for group in groups:
+        name, sizes = dataset.classes[group["label"][0]], group.select("width", "height").to_numpy()
+        distances, outline = _ellipse(np.log(sizes))
+        odd = np.flatnonzero(distances > _OUTLYING)
+        drawn = np.union1d(np.random.default_rng(0).permutation(len(group))[:per_class], odd[:per_class])
+        x, y = (plain(side, 2) for side in sizes[drawn].T)
+        series.append(Series(name, y, x, samples=tuple(group["sample"].gather(drawn)), outline=outline))
+        rows.append((name, len(group), *plain(np.median(sizes, axis=0), 0), *shape_counts(*sizes.T), len(odd)))
+        outliers.append(group[odd].with_columns(distance=distances[odd]))
+
+    names = ("Label", "Objects", "Median width, px", "Median height, px", "Tall", "Wide", "Balanced", "Outliers")
+    columns = tuple(
+        Column(name, values, "count" if index else "text")
+        for index, (name, values) in enumerate(zip(names, zip(*rows, strict=True), strict=True))
+    )
+    width, height = Axis("Width, px", log=True), Axis("Height, px", log=True)
+    odd_ones = pl.concat(outliers).sort("distance", descending=True, maintain_order=True)
+    blocks = (
+        Scatter(tuple(series), width, height, one_at_a_time=len(series) > 8),
+        Table(
+            columns,
+            tuple(Selection(row[0], column="Label", value=row[0]) for row in rows),
+            title="Shapes by label: tall and wide mean ten times more so than the label's average",
+            folded=len(rows) > 8,
+        ),
+        *_outlier_blocks(dataset, odd_ones),
+    )
+    ending = f"; {counted(len(odd_ones), 'object')} stand far out" if len(odd_ones) > 1 else ""
+    title = f"A typical object is {show(float(np.median(sides(labels))), 'count')} px across{ending}"
+    sampled = f" At most {per_class:,} per label are drawn; the counts use all." if len(groups[0]) > per_class else ""
+    guide = f"Each point is an object, and each ellipse holds about 95% of a label's sizes.{sampled}"
+    return Section("object-sizes", "Data", title, "Object width against height", guide, blocks)
+
+
+def _ellipse(points: Floats) -> tuple[Floats, tuple[tuple[float, float], ...]]:
+    """From log sizes: each point's squared distance from the typical, and the outline of typical sizes in pixels."""
+    if len(points) < _FEWEST_FOR_ELLIPSE:
+        return np.zeros(len(points)), ()
+    centre = points.mean(axis=0)
+    shape = np.linalg.cholesky(np.cov(points.T) + 1e-3 * np.eye(2))
+    angles = np.linspace(0, 2 * np.pi, 41)
+    outline = np.exp(centre + np.sqrt(_TYPICAL) * (shape @ np.stack([np.cos(angles), np.sin(angles)])).T)
+    distances = ((points - centre) @ np.linalg.inv(shape).T) ** 2
+    return distances.sum(axis=1), tuple(zip(*(plain(side, 2) for side in outline.T), strict=True))
+
+
+def _outlier_blocks(dataset: Dataset, outliers: pl.DataFrame) -> tuple[AnyBlock, ...]:
+    named = outliers.head(_OUTLIERS_NAMED)
+    if named.is_empty():
+        return ()
+    samples = named["sample"].to_list()
+    keys, names = dataset.keys(samples), tuple(dataset.classes[label] for label in named["label"])
+    sizes = tuple(f"{width:.0f} × {height:.0f} px" for width, height in named.select("width", "height").iter_rows())
+    exhibits = tuple(
+        Exhibit((Shot(sample, region),), f"{name}, {size}")
+        for sample, region, name, size in zip(samples, regions_of(named), names, sizes, strict=True)
+    )
+    table = Table(
+        (Column("Image", keys), Column("Label", names), Column("Size", sizes)),
+        tuple(Selection(key, (sample,)) for key, sample in zip(keys, samples, strict=True)),
+        title=f"Outliers by name{f': the {len(named)} furthest out' if len(outliers) > len(named) else ''}",
+        folded=True,
+    )
+    gallery = Gallery(exhibits[:_OUTLIERS_PICTURED], title="The least typical sizes")
+    return (gallery, table) if dataset.has_images else (table,)

@@ -1,0 +1,47 @@
+"""The small form of outcomes that a report stores. It gives the same metrics as the full form."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from reportgen.core.boxes import BOX
+from reportgen.core.outcomes import Outcomes
+from reportgen.tasks.objects import metrics
+from reportgen.tasks.thresholds import stored_scores, thresholds_of
+
+
+def stored(outcomes: Outcomes) -> Outcomes:
+    thresholds = np.append(thresholds_of(outcomes), np.inf)
+
+    def coarse(table: pl.DataFrame, scores: str, labels: str) -> pl.Series:
+        return pl.Series(scores, stored_scores(table[scores].to_numpy(), thresholds[table[labels].to_numpy()]))
+
+    labels, detections = outcomes.tables["labels"], outcomes.tables["detections"]
+    box = pl.col(*BOX).round(1).cast(pl.Float32)
+    labels = labels.select(
+        "sample",
+        "label",
+        box,
+        "sizes",
+        (pl.col("sizes") == 0).alias("ignored"),
+        coarse(labels, "found_score", "label"),
+        "confused_label",
+        coarse(labels, "confused_score", "confused_label"),
+    )
+
+    matches = [column for column in detections.columns if column.startswith("match_")]
+    kept = pl.Series(detections["score"].to_numpy() >= thresholds[detections["label"].to_numpy()])
+    plain = (pl.col("state") == metrics.FALSE) & (pl.sum_horizontal(matches) == 0)
+    detections = detections.select(
+        "sample",
+        "label",
+        coarse(detections, "score", "label"),
+        pl.when(kept).then(pl.col(*BOX).round(0).cast(pl.Float32)),
+        "state",
+        "sizes",
+        pl.when(plain).then(pl.col("depth").clip(metrics.TOP_100)).otherwise("depth"),
+        *matches,
+    )
+    tables = {"labels": labels, "detections": detections, "regions": outcomes.tables["regions"].select("sample", box)}
+    return replace(outcomes, tables=tables, rules={**outcomes.rules, "stored": True})

@@ -1,0 +1,128 @@
+"""The task that detection, oriented detection and instance segmentation each specialise."""
+
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from reportgen.core.dataset import OBJECT_SCHEMA, Dataset, Floats, Indices, Mask
+from reportgen.core.errors import InputError
+from reportgen.core.outcomes import Outcomes
+from reportgen.core.page import Shape
+from reportgen.core.predictions import DETECTION_SCHEMA, Predictions
+from reportgen.core.result import Result, merged
+from reportgen.core.sections import Matrix
+from reportgen.core.settings import Settings
+from reportgen.core.wording import counted
+from reportgen.tasks.base import Flip, SampleScores, Suspect, Task
+from reportgen.tasks.evaluation import Evaluation
+from reportgen.tasks.objects import views
+from reportgen.tasks.objects.breakdowns import breakdown_sections
+from reportgen.tasks.objects.confusion import confusion_matrix
+from reportgen.tasks.objects.failures import explain_failures, label_suspects
+from reportgen.tasks.objects.flips import object_flips
+from reportgen.tasks.objects.matching import Overlaps, box_overlaps, match_objects
+from reportgen.tasks.objects.metrics import COCO_CAP, CORRECT, IGNORED, METRICS
+from reportgen.tasks.objects.scorer import ObjectScorer
+from reportgen.tasks.objects.shapes import box_outline, dataset_shapes, outcome_shapes
+from reportgen.tasks.objects.statistics import describe_objects
+from reportgen.tasks.objects.stored import stored
+from reportgen.tasks.scorer import Scorer, ratio
+from reportgen.tasks.thresholds import Ranking
+
+
+class ObjectTask(Task):
+    metrics = METRICS
+    headline = "map"
+    featured = ("map", "map_coco", "ap50", "precision", "recall", "f1")
+    decides_classes = decides_slices = "f1"
+    label_noun = "object"
+    label_tolerance = MappingProxyType({"label": 0, "x": 0.75, "y": 0.75, "width": 1.05, "height": 1.05, "ignored": 0})
+    outline_column = ""  # what labels and predictions need beside their boxes
+
+    def overlaps(
+        self, detections: pl.DataFrame, targets: pl.DataFrame, floor: float, samples: pl.DataFrame
+    ) -> Overlaps:
+        return box_overlaps(detections, targets, floor, samples)
+
+    def outline(self, row: dict[str, Any]) -> tuple[float, ...]:
+        """The points to draw for a label or a detection."""
+        return box_outline(row)
+
+    def prepare(self, dataset: Dataset, settings: Settings) -> Dataset:
+        self._require(dataset.labels, OBJECT_SCHEMA, "labels")
+        return dataset
+
+    def describe(self, dataset: Dataset) -> Result:
+        return describe_objects(dataset)
+
+    def match(self, dataset: Dataset, predictions: Predictions, samples: Mask, settings: Settings) -> Outcomes:
+        self._require(predictions.rows, DETECTION_SCHEMA, "predictions")
+        return match_objects(dataset, predictions, samples, iou=settings.iou, geometry=self.overlaps)
+
+    def ranking(self, outcomes: Outcomes) -> Ranking:
+        detections = outcomes.tables["detections"].select("sample", "label", "score", "state")
+        samples, labels, scores, state = (column.to_numpy() for column in detections.filter(pl.col("state") != IGNORED))
+        wanted = outcomes.tables["labels"].filter(pl.col("sizes") > 0)
+        truth = wanted["sample"].to_numpy(), wanted["label"].to_numpy()
+        return Ranking(outcomes.classes, samples, labels, scores, state == CORRECT, *truth)
+
+    def scorer(self, outcomes: Outcomes) -> Scorer:
+        return ObjectScorer(outcomes)
+
+    def explain(self, evaluation: Evaluation) -> Result:
+        rest = Result(sections=breakdown_sections(evaluation.headline), caveats=_caveats(evaluation))
+        return merged([explain_failures(evaluation), rest])
+
+    def for_record(self, outcomes: Outcomes) -> Outcomes:
+        return stored(outcomes)
+
+    def sample_scores(self, outcomes: Outcomes) -> SampleScores:
+        labels = views.counted_labels(outcomes)
+        wanted, found, false = (
+            views.per_sample(rows, outcomes.size)
+            for rows in (labels, labels.filter("found"), views.false_positives(outcomes))
+        )
+        f1 = np.nan_to_num(ratio(2 * found, wanted + found + false), nan=1)
+        return SampleScores("F1", f1, np.ones(outcomes.size), f1 == 1)
+
+    def flips(self, old: Outcomes, new: Outcomes) -> tuple[Flip, ...]:
+        return object_flips(old, new)
+
+    def confusion(self, outcomes: Outcomes, steps: Floats | None = None) -> Matrix:
+        return confusion_matrix(outcomes, steps)
+
+    def label_sizes(self, outcomes: Outcomes) -> Floats:
+        return views.sides(views.counted_labels(outcomes))
+
+    def suspects(self, outcomes: Outcomes) -> tuple[Suspect, ...]:
+        return label_suspects(outcomes)
+
+    def shapes(self, outcomes: Outcomes, samples: Indices) -> dict[int, tuple[Shape, ...]]:
+        return outcome_shapes(outcomes, samples, self.outline)
+
+    def label_shapes(self, dataset: Dataset, samples: Indices) -> dict[int, tuple[Shape, ...]]:
+        return dataset_shapes(dataset, samples, self.outline)
+
+    def _require(self, table: pl.DataFrame, schema: pl.Schema, side: str) -> None:
+        needed = [*schema, self.outline_column] if self.outline_column and len(table) else list(schema)
+        if missing := [column for column in needed if column not in table.columns]:
+            cause = f"The {side} do not suit {self.name}: they have no {missing[0]}."
+            raise InputError(cause, "Check that the model and the dataset are for one task, or name it with --task.")
+
+
+def _caveats(evaluation: Evaluation) -> tuple[str, ...]:
+    outcomes = evaluation.headline.outcomes
+    labels, cap = outcomes.tables["labels"], outcomes.rules["cap"]
+    ignored = {
+        "crowd": labels["crowd"].sum(),
+        "difficult object": (labels["difficult"] & ~labels["crowd"]).sum(),
+        "ignored region": len(outcomes.tables["regions"]),
+    }
+    caveats = []
+    if parts := [counted(count, noun) for noun, count in ignored.items() if count]:
+        caveats.append(f"Counted neither as missed nor as false: {', '.join(parts)}.")
+    if cap > COCO_CAP:
+        caveats.append(f"Scenes are dense, so mAP keeps up to {cap:,} detections per image and class, not COCO's 100.")
+    return tuple(caveats)

@@ -1,0 +1,89 @@
+"""Precision, recall and F1 as the confidence threshold moves."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.core.columns import plain
+from reportgen.core.dataset import Floats, Indices, Mask
+from reportgen.core.estimates import Estimate
+from reportgen.core.resampling import Weights, estimates, ones
+from reportgen.core.sections import Axis, Curve, Series
+from reportgen.tasks.scorer import precision_recall_f1, tally
+from reportgen.tasks.thresholds import Ranking
+
+HUNDREDTHS = np.arange(101) / 100
+PRECISION_RECALL, F1_CONFIDENCE = "Precision–recall curve", "F1–confidence curve"
+_UNIT_RANGE = (0.0, 1.0)
+
+
+@dataclass(frozen=True)
+class Sweep:
+    steps: Floats
+    start: int  # the report's own threshold
+    overall: dict[str, list[Estimate]]  # per step
+    by_class: dict[str, Floats]  # steps × classes
+    correct: Indices  # per step
+    predicted: Indices
+    labelled: int
+
+
+def sweep_of(ranking: Ranking, threshold: float, weights: Weights, *, units: int) -> Sweep:
+    steps = np.union1d(HUNDREDTHS, [threshold])
+    step = np.searchsorted(steps, ranking.scores, side="right") - 1
+    size, classes = len(weights), len(ranking.classes)
+
+    def at_or_above(rows: Mask | slice, owners: Indices, count: int) -> Floats:
+        counts = tally(owners[rows], step[rows], shape=(len(steps), count)).toarray()
+        return np.cumsum(counts[::-1], axis=0, dtype=np.float32)[::-1]
+
+    choices = (ranking.correct, slice(None))
+    counts = np.vstack(
+        [
+            *(at_or_above(rows, ranking.samples, size) for rows in choices),
+            np.bincount(ranking.wanted_samples, minlength=size),
+        ],
+        dtype=np.float32,
+    )
+    sums = counts @ np.hstack([ones(size), weights]).astype(np.float32)
+    correct, predicted, labelled = np.split(sums, [len(steps), 2 * len(steps)])
+    overall = {
+        metric: estimates(values[:, 0], values[:, 1:], units=units, bounds=_UNIT_RANGE)
+        for metric, values in precision_recall_f1(correct, predicted, labelled).items()
+    }
+    right, made = (at_or_above(rows, ranking.labels, classes) for rows in choices)
+    by_class = precision_recall_f1(right, made, np.bincount(ranking.wanted_labels, minlength=classes))
+    start = int(np.searchsorted(steps, threshold))
+    totals = correct[:, 0].astype(int), predicted[:, 0].astype(int), len(ranking.wanted_labels)
+    return Sweep(steps, start, overall, by_class, *totals)
+
+
+def threshold_curves(ranking: Ranking, classes: Indices | tuple[()] = ()) -> dict[str, Curve]:
+    """For all classes together, and then for each of those given."""
+    rankings = {"All classes": ranking} | {ranking.classes[label]: _of_class(ranking, label) for label in classes}
+    precision_recall, f1_confidence = [], []
+    for name, one in rankings.items():
+        scores, curve = one.sweep()
+        if not (len(scores) and len(one.wanted_labels)):
+            continue
+        last_kept = np.searchsorted(-scores, -HUNDREDTHS, side="right") - 1
+        f1 = np.where(last_kept >= 0, curve["f1"][last_kept], 0)
+        f1_confidence.append(Series(name, plain(f1), plain(HUNDREDTHS)))
+        recalls = np.union1d(HUNDREDTHS[curve["recall"][-1] > HUNDREDTHS], curve["recall"][-1:])
+        envelope = np.maximum.accumulate(curve["precision"][::-1])[::-1]
+        precision_recall.append(
+            Series(name, plain(envelope[np.searchsorted(curve["recall"], recalls)]), plain(recalls))
+        )
+    if not precision_recall:
+        return {}
+    recall, precision, f1_axis = (Axis(name, "fraction", domain=_UNIT_RANGE) for name in ("Recall", "Precision", "F1"))
+    return {
+        PRECISION_RECALL: Curve(tuple(precision_recall), recall, precision),
+        F1_CONFIDENCE: Curve(tuple(f1_confidence), Axis("Confidence threshold", domain=_UNIT_RANGE), f1_axis),
+    }
+
+
+def _of_class(ranking: Ranking, label: int) -> Ranking:
+    made, wanted = ranking.labels == label, ranking.wanted_labels == label
+    predictions = (column[made] for column in (ranking.samples, ranking.labels, ranking.scores, ranking.correct))
+    return Ranking(ranking.classes, *predictions, ranking.wanted_samples[wanted], ranking.wanted_labels[wanted])  # type: ignore[arg-type, call-arg]
