@@ -1,17 +1,19 @@
 """Tables from CSV, TSV, Parquet, JSON Lines and Excel files, or from Python values."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import msgspec
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from reportgen.core.dataset import Indices
+from reportgen.core.dataset import Floats, Indices
 from reportgen.core.errors import InputError, closest
 from reportgen.core.settings import Source
 from reportgen.core.wording import listed
@@ -26,15 +28,24 @@ class Table:
 
     frame: pl.DataFrame
     file: Path | str = "the table"
-    lines: Indices | None = None  # per row, as an editor or spreadsheet numbers it
+    lines: Indices | None = None  # the source's own number of each row, where that is not its position
+    place: str = "row {} (counted from 0)"
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether the source is an array, or numbers without a header."""
+        return self.frame.columns == [f"column_{number + 1}" for number in range(self.frame.width)]
+
+    def where(self, row: int) -> str:
+        return self.place.format(row if self.lines is None else self.lines[row])
 
     def error(self, row: int, cause: str, fix: str = "", *, column: str = "") -> InputError:
-        place = f"row {row} (counted from 0)" if self.lines is None else f"line {self.lines[row]}"
+        place = self.where(row)
         return InputError(cause, fix, file=self.file, place=f'{place}, column "{column}"' if column else place)
 
     def filter(self, kept: pl.Series) -> "Table":
-        lines = None if self.lines is None else self.lines[kept.to_numpy()]
-        return Table(self.frame.filter(kept), self.file, lines)
+        rows = kept.arg_true().to_numpy()
+        return replace(self, frame=self.frame.filter(kept), lines=rows if self.lines is None else self.lines[rows])
 
     def find(self, *names: str) -> str | None:
         """The first of these columns that the table has, whatever its letter case and spacing."""
@@ -82,6 +93,25 @@ class Table:
             cause = f'In "{column[row]}", the mark could separate decimals or thousands.'
             raise self.error(row, cause, "Write numbers with a decimal point and no other mark.", column=name)
         raise self.error(row, f'"{column[row][:80]}" is not a number.', "Correct it.", column=name)
+
+    def holds_numbers(self, name: str) -> bool:
+        """Whether the column is meant to be one of numbers, judged by its first values."""
+        first = self.frame[name].drop_nulls().head(20)
+        return first.dtype.is_numeric() or (
+            first.dtype == pl.String and cells.to_numbers(first, lambda: ".").count() > 0
+        )
+
+    def matrix(self, names: Sequence[str], *, rows: Indices, required: bool = True) -> Floats:
+        """Those rows of many columns as float32, with NaN for blanks. It is filled in blocks, to spare memory."""
+        matrix = np.empty((len(rows), len(names)), np.float32)
+        for start in range(0, len(names), 64):
+            block = self.frame.select(pl.selectors.by_name(names[start : start + 64]))
+            numeric = all(dtype.is_numeric() for dtype in block.dtypes)
+            if not numeric or not np.isfinite(values := block.cast(pl.Float32).to_numpy(order="c")).all():
+                checked = pl.DataFrame([self.numbers(name, required=required) for name in block.columns])
+                values = checked.cast(pl.Float32).to_numpy(order="c")
+            matrix[:, start : start + 64] = values[rows]
+        return matrix
 
     def inferred(self, name: str) -> pl.Series:
         """A column as Float64, Int64, Boolean or Date where every value is one beyond doubt, else as String."""
@@ -132,14 +162,16 @@ def open_table(source: Source, *, expected: Collection[str] = ()) -> Table:
 
     `expected` columns help to find the header below a title, and come back spelt as they are given here.
     """
-    if (path := as_path(source)) is None:
+    if isinstance(source, Table):
+        table = source
+    elif (path := as_path(source)) is None:
         table = Table(_from_python(source))
     else:
         frame, lines = FORMATS.get(path.suffix.lower(), read_delimited)(path, expected)
-        table = Table(frame, path, lines)
+        table = Table(frame, path) if lines is None else Table(frame, path, lines, "line {}")
     found = {name: table.find(name) for name in reversed(list(expected))}
     renames = {old: name for name, old in found.items() if old and old not in found}
-    return Table(table.frame.rename(renames), table.file, table.lines) if renames else table
+    return replace(table, frame=table.frame.rename(renames)) if renames else table
 
 
 def read_table(source: Source, *, expected: Collection[str] = ()) -> pl.DataFrame:
@@ -158,6 +190,16 @@ def typed(frame: pl.DataFrame) -> pl.DataFrame:
 
 def as_path(source: Source) -> Path | None:
     return Path(source) if isinstance(source, str | PathLike) else None
+
+
+def read_array(path: Path) -> NDArray[Any]:
+    """A .npy file. It is mapped, so a header cannot claim more than the file holds, and pickles are refused."""
+    with reading(path):
+        try:
+            return np.array(np.lib.format.open_memmap(path, mode="r"))
+        except (ValueError, SyntaxError, TokenError, TypeError, OverflowError):
+            fix = "Save an array of numbers with numpy.save; arrays of Python objects are never loaded."
+            raise InputError("This is not a whole .npy array of numbers.", fix, file=path) from None
 
 
 def _from_python(source: Source) -> pl.DataFrame:
@@ -238,5 +280,6 @@ FORMATS: Mapping[str, Callable[[Path, Collection[str]], tuple[pl.DataFrame, Indi
     **dict.fromkeys((".parquet", ".pq"), _read_parquet),
     **dict.fromkeys((".jsonl", ".ndjson"), _read_json_lines),
     **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), read_workbook),
+    ".npy": lambda path, _: (_from_python(read_array(path)), None),
     ".json": _read_json_records,
 }

@@ -1,0 +1,170 @@
+"""Columns that describe the samples: joined to them, typed, and chosen for the report."""
+
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from reportgen.core.dataset import Dataset, Indices
+from reportgen.core.errors import InputError
+from reportgen.core.findings import Finding
+from reportgen.core.progress import notify
+from reportgen.core.settings import Settings, Source
+from reportgen.core.wording import counted, listed
+from reportgen.readers import cells
+from reportgen.readers.keys import KEY_COLUMNS, first_rows, key_column, optional_samples
+from reportgen.readers.private_columns import reason_to_leave_out
+from reportgen.readers.tables import Table, as_path, open_table
+
+MOST_FEATURES = 100  # a table with more inputs than this holds pixels or embeddings, which make no slices
+
+
+def with_metadata(dataset: Dataset, settings: Settings) -> Dataset:
+    """The dataset with the columns that may go into its report, and with the group of each sample."""
+    if settings.metadata is not None:
+        dataset = _joined(dataset, settings.metadata)
+    elif own := _own_file(dataset, settings):
+        dataset = _joined_if_usable(dataset, own)
+    columns = {column.name: column for frame in (dataset.features, dataset.metadata) for column in frame}
+    table = Table(pl.DataFrame(columns), as_path(settings.metadata) or "the metadata")
+    if not columns and (wanted := settings.group or settings.domain or next(iter(settings.columns), None)):
+        raise InputError(f'There is no metadata to take the column "{wanted}" from.', "Give it with --metadata.")
+    if settings.group:
+        groups = cells.without_blanks(table.text(settings.group, required=False))
+        dataset = replace(dataset, samples=dataset.samples.with_columns(group=groups))
+    chosen = _chosen_columns(table, dataset, settings)
+    notes = [note for column in chosen if (note := _why_text(column))]
+    for note in notes:
+        notify(note)
+    metadata = pl.DataFrame([_one_spelling(column) for column in chosen])
+    return replace(dataset, metadata=metadata, notes=(*dataset.notes, *notes))
+
+
+def _own_file(dataset: Dataset, settings: Settings) -> Path | None:
+    """metadata.csv in the dataset's folder, unless the labels were read from it."""
+    folders = [path.resolve() for path in map(as_path, settings.data) if path and path.is_dir()]
+    read = {path.resolve() for path in dataset.files if path.suffix.lower() == ".csv"}
+    if len(settings.data) > 1:
+        inside = [*dataset.files[:1], *map(Path, dataset.samples["path"].drop_nulls().head(1))]
+        folders = [folder for folder in folders if any(path.resolve().is_relative_to(folder) for path in inside)]
+    files = (folder / "metadata.csv" for folder in folders)
+    return next((file for file in files if file.is_file() and file not in read), None)
+
+
+def _joined_if_usable(dataset: Dataset, file: Path) -> Dataset:
+    """Nobody asked for this file, so a fault in it does not stop the run."""
+    try:
+        dataset, note = _joined(dataset, file), "Metadata comes from the dataset's own metadata.csv."
+    except InputError as error:
+        notify(f"Metadata left out. {error}")
+        note = "The dataset's own metadata.csv could not be used. Pass it as --metadata to see why."
+    return replace(dataset, notes=(*dataset.notes, note))
+
+
+def _joined(dataset: Dataset, source: Source) -> Dataset:
+    table = open_table(source, expected=KEY_COLUMNS)
+    total = table.frame.height
+    table, key, samples = _keyed(table, dataset)
+    names = [name for name in table.frame.columns if name != key and not _repeats_dataset(table, name, dataset)]
+    matched, known = table.filter(pl.Series(samples >= 0)), samples[samples >= 0]
+    frame = pl.DataFrame([matched.inferred(name) for name in names])
+    rows = first_rows(
+        replace(matched, frame=frame), known, [name for name in names if not frame[name].dtype.is_object()], dataset
+    )
+    row_of_sample = pl.repeat(None, len(dataset), dtype=pl.Int64, eager=True).scatter(known[rows], rows)
+    columns = {column.name: column for column in (*dataset.metadata, *(each.gather(row_of_sample) for each in frame))}
+    dataset = replace(dataset, metadata=pl.DataFrame(columns), files=(*dataset.files, *filter(None, [as_path(source)])))
+    strangers = table.text(key).filter(pl.Series(samples < 0)).str.replace(r"^.*[/\\]", "").to_list()
+    return _with_gaps(dataset, total - len(known), strangers, row_of_sample.is_null().arg_true().to_numpy())
+
+
+def _keyed(table: Table, dataset: Dataset) -> tuple[Table, str, Indices]:
+    """The rows that have a key, its column, and their samples. The key may be a first column of any name."""
+    named = [name for name in map(table.find, KEY_COLUMNS) if name]
+    others = [name for name in table.frame.columns[:2] if table.frame[name].dtype == pl.String]
+    for key in dict.fromkeys([key_column(table, dataset), *named] if named else others):
+        keyed = table.filter(table.frame[key].is_not_null())
+        if not named and keyed.text(key).str.contains(r"^[\d.,]+$").all():
+            continue  # numbers would match numbered files by accident
+        samples = optional_samples(keyed, key, dataset)
+        if (samples >= 0).any():
+            return keyed, key, samples
+    key = key_column(table, dataset)
+    found = listed(table.text(key, required=False).drop_nulls().head(3).to_list()) or "nothing"
+    fix = f"The column holds {found}; the dataset has {listed(dataset.samples['key'].head(3).to_list())}."
+    raise InputError(f'No value of "{key}" names a sample of the dataset.', fix, file=table.file)
+
+
+def _repeats_dataset(table: Table, name: str, dataset: Dataset) -> bool:
+    return name == table.find("split") and len(dataset.splits) > 1
+
+
+def _with_gaps(dataset: Dataset, unmatched: int, strangers: list[str], missing: Indices) -> Dataset:
+    """Count rows without a sample and samples without a row. Both at once suggest names that are spelt differently."""
+    notes = []
+    if unmatched:
+        examples = f", such as {listed(strangers[:3])}" if strangers else ""
+        notes.append(f"No sample matches {counted(unmatched, 'row')} of the metadata{examples}.")
+    if len(missing):
+        notes.append(f"The metadata has no row for {len(missing):,} of {counted(len(dataset), 'sample')}.")
+    for note in notes:
+        notify(note)
+    findings = dataset.findings
+    if len(missing) and (unmatched or len(missing) > 0.05 * len(dataset)):
+        action = "Samples without a row are in no slice. Add their rows, or correct the names."
+        finding = Finding("metadata", "low", " ".join(notes), action, dataset.keys(missing), subject="unmatched")
+        findings = (*findings, finding)
+    return replace(dataset, notes=(*dataset.notes, *notes), findings=findings)
+
+
+def _chosen_columns(table: Table, dataset: Dataset, settings: Settings) -> list[pl.Series]:
+    asked = [table.require(name) for name in (*settings.columns, *filter(None, [settings.domain]))]
+    too_many = set(dataset.features.columns) if dataset.features.width > MOST_FEATURES else set()
+    # The rest of the run looks the domain up as the user spelt it.
+    renamed = {asked[-1]: settings.domain} if settings.domain else {}
+    chosen, left_out = [], defaultdict(list)
+    for name in table.frame.columns:
+        if name not in asked and (settings.columns or name in too_many):
+            left_out["not named by --columns"].append(name)
+            continue
+        column = table.inferred(name)
+        if column.dtype not in (pl.String, pl.Float64, pl.Int64, pl.Boolean, pl.Date):
+            left_out["not single values"].append(name)
+        elif name not in asked and (reason := _ambiguous_dates(column) or reason_to_leave_out(column)):
+            left_out[reason].append(name)
+        else:
+            finite = column.set(column.is_infinite().fill_null(False), None) if column.dtype.is_float() else column
+            chosen.append(finite.alias(renamed.get(name, name)))
+    if chosen:
+        notify(f"Metadata columns in the report: {listed([column.name for column in chosen], most=MOST_FEATURES)}.")
+    for reason, names in left_out.items():
+        notify(f"Metadata columns left out ({reason}): {listed(names, most=20)}.")
+    return chosen
+
+
+def _ambiguous_dates(column: pl.Series) -> str | None:
+    if column.dtype == pl.String and column.null_count() < len(column) and len(cells.date_readings(column)) > 1:
+        return "day and month could be swapped; write dates as 2024-02-01"
+    return None
+
+
+def _why_text(column: pl.Series) -> str | None:
+    """A note on a column that is nearly one of numbers."""
+    if column.dtype != pl.String:
+        return None
+    values = cells.without_blanks(column).drop_nulls()
+    odd = values.filter(cells.to_numbers(values).is_null())
+    if odd.is_empty() or (len(odd) > 0.2 * len(values) and not cells.has_either_mark(odd[0])):
+        return None
+    return f'The metadata column "{column.name}" is read as text, because "{odd[0][:40]}" is not clearly a number.'
+
+
+def _one_spelling(column: pl.Series) -> pl.Series:
+    """Words that differ only in letter case or padding take their commonest spelling."""
+    if column.dtype != pl.String:
+        return column
+    word = pl.col("word")
+    words = pl.DataFrame({"word": column.str.strip_chars().replace("", None)})
+    folded = pl.when(word.str.len_chars() > 1).then(word.str.to_lowercase()).otherwise(word)
+    return words.select(word.mode().max().over(folded)).to_series().alias(column.name)

@@ -1,0 +1,156 @@
+"""Predictions that any framework wrote to files, or that Python hands over."""
+
+import hashlib
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from reportgen.core.dataset import Dataset, Floats, Mask
+from reportgen.core.errors import InputError
+from reportgen.core.predictions import ModelInfo, Predictions
+from reportgen.core.registry import Registry
+from reportgen.core.settings import Settings, Source
+from reportgen.core.wording import counted
+from reportgen.readers.keys import KEY_COLUMNS
+from reportgen.readers.predictions.coverage import coverage
+from reportgen.readers.predictions.part import Part, Reader
+from reportgen.readers.predictions.scores import confidence_floor
+from reportgen.readers.tables import Table, as_path, open_table
+from reportgen.readers.text import reading
+
+FORMATS: Registry[Reader] = Registry(
+    "format of predictions",
+    {
+        "coco": "reportgen.readers.predictions.coco_results:read",
+        "yolo": "reportgen.readers.predictions.yolo_text:read",
+        "masks": "reportgen.readers.predictions.mask_folder:read",
+        "box table": "reportgen.readers.predictions.box_table:read",
+        "class table": "reportgen.readers.predictions.class_table:read",
+        "value table": "reportgen.readers.predictions.value_table:read",
+    },
+)
+# By a column that only that kind of labels has. A table of masks is refused by the mask reader.
+_TABLE_FORMATS = {"x": "box table", "value": "value table", "mask": "masks", "label": "class table"}
+
+
+def read_predictions(sources: Sequence[Source], dataset: Dataset, settings: Settings) -> Predictions:
+    """One model's predictions, from one source or from several that cover different samples."""
+    parts = [FORMATS[_format_of(source, dataset)](source, dataset, settings) for source in sources]
+    return _combined(parts, ModelInfo(name=_name(sources), hash=_hash(sources, parts)), dataset, settings)
+
+
+def read_prediction_steps(source: Source, dataset: Dataset, settings: Settings) -> dict[str, dict[float, Predictions]]:
+    """The predictions of each series, in the table's order, at each of its steps, rising. Whole steps are ints."""
+    table = open_table(source, expected=(*KEY_COLUMNS, "series", "step"))
+    if table.frame.is_empty():
+        raise InputError("The table has no rows.", "Write the predictions again.", file=table.file)
+    steps = table.numbers("step")
+    names = table.text("series") if table.find("series") else pl.Series([_name([source])] * len(steps))
+    table = replace(table, frame=table.frame.drop("series", "step", strict=False))
+    found: dict[str, dict[float, Predictions]] = {}
+    for name in names.unique(maintain_order=True):
+        inside = names == name
+        series, own_steps = table.filter(inside), steps.filter(inside)
+        for step in own_steps.unique().sort():
+            rows = series.filter(own_steps == step)
+            parts = [FORMATS[_format_of(rows, dataset)](rows, dataset, settings)]
+            model = ModelInfo(name=f"{name} {step:g}", hash=_hash([rows], parts))
+            key = int(step) if step.is_integer() else step
+            found.setdefault(name, {})[key] = _combined(parts, model, dataset, settings)
+    return found
+
+
+def _format_of(source: Source, dataset: Dataset) -> str:
+    table_format = next(name for column, name in _TABLE_FORMATS.items() if column in dataset.labels.columns)
+    path = as_path(source)
+    if path and path.is_dir():
+        if table_format not in ("masks", "box table"):
+            raise InputError("This is a folder, and this task's predictions are a table.", "Give its file.", file=path)
+        return "masks" if table_format == "masks" else "yolo"
+    if path:
+        is_coco = path.suffix.lower() == ".json"
+    else:
+        is_coco = isinstance(source, list | tuple) and all(isinstance(row, Mapping) for row in source[:1])
+    return "coco" if is_coco and table_format == "box table" else table_format
+
+
+def _combined(parts: Sequence[Part], model: ModelInfo, dataset: Dataset, settings: Settings) -> Predictions:
+    given = _given(parts, dataset)
+    classes = tuple(dict.fromkeys(name for part in parts for name in part.classes))
+    rows = parts[0].rows if len(parts) == 1 else pl.concat([_relabelled(p, classes) for p in parts], how="diagonal")
+    ran, findings = coverage(parts, given, rows, dataset, settings)
+    if parts[0].lists_objects:
+        findings += confidence_floor(rows["score"])
+    return Predictions(
+        model=model,
+        ran=ran,
+        rows=rows,
+        scores=_scores(parts, classes),
+        classes=classes,
+        unknown_classes=parts[0].unknown_classes,
+        notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+        findings=tuple(dict.fromkeys([*(finding for part in parts for finding in part.findings), *findings])),
+    )
+
+
+def _given(parts: Sequence[Part], dataset: Dataset) -> Mask:
+    given = np.zeros(len(dataset), bool)
+    for part in parts:
+        if len(again := part.samples[given[part.samples]]):
+            cause = f"An earlier file also predicts {counted(len(again), 'sample')}, such as {dataset.keys(again)[0]}."
+            fix = "Give one file per split, with the split in its name. To compare models, make a report of each."
+            raise InputError(cause, fix, file=part.file)
+        given[part.samples] = True
+    return given
+
+
+def _relabelled(part: Part, classes: tuple[str, ...]) -> pl.DataFrame:
+    if "label" not in part.rows.columns:
+        return part.rows
+    position = {name: number for number, name in enumerate(classes)}
+    labels = pl.Series([position[name] for name in part.classes], dtype=pl.Int32)
+    return part.rows.with_columns(label=labels.gather(part.rows["label"]))
+
+
+def _scores(parts: Sequence[Part], classes: tuple[str, ...]) -> Floats | None:
+    if len(parts) == 1 or all(part.scores is None for part in parts):
+        return parts[0].scores
+    samples = np.sort(np.concatenate([part.samples for part in parts]))
+    scores = np.empty((len(samples), len(classes)), np.float32)
+    for part in parts:
+        if part.scores is None or len(part.classes) != len(classes):
+            cause = "This file lacks score columns that another of the files has."
+            raise InputError(cause, "Give every file the same columns.", file=part.file)
+        columns = np.array([classes.index(name) for name in part.classes])
+        scores[np.ix_(np.searchsorted(samples, part.samples), columns)] = part.scores
+    return scores
+
+
+def _name(sources: Sequence[Source]) -> str:
+    """The stem of the file, or the words that the stems of several start with."""
+    paths = [Path(os.path.normpath(path.absolute())) for path in map(as_path, sources) if path]
+    stems = [
+        (path.parent.name if path.name == "labels" else path.name) if path.is_dir() else path.stem for path in paths
+    ]
+    if len(set(stems)) < 2:
+        return stems[0] if stems else "predictions"
+    shared = os.path.commonprefix(stems)  # noqa: RUF071
+    return shared[: max(0, *map(shared.rfind, "_-. "))] or stems[0]
+
+
+def _hash(sources: Sequence[Source | Table], parts: Sequence[Part]) -> str:
+    """Of a single file's bytes; of what was read, where the source is a folder or a value in memory."""
+    digests = []
+    for source, part in zip(sources, parts, strict=True):
+        if (path := as_path(source)) and path.is_file():
+            with reading(path), path.open("rb") as file:
+                digests.append(hashlib.file_digest(file, "sha256").hexdigest())
+        else:
+            digest = hashlib.sha256(part.rows.rechunk().write_ipc(None).getbuffer())
+            digest.update(b"" if part.scores is None else np.ascontiguousarray(part.scores).data)
+            digests.append(digest.hexdigest())
+    return digests[0] if len(digests) == 1 else hashlib.sha256("".join(sorted(digests)).encode()).hexdigest()

@@ -1,0 +1,54 @@
+"""A table with a row per detection."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from reportgen.core.dataset import OUTLINE_SCHEMA, Dataset, Floats
+from reportgen.core.settings import Settings, Source
+from reportgen.readers.keys import KEY_COLUMNS, encode
+from reportgen.readers.predictions.detections import Detections, enclosing_boxes, no_detections, tie_to_dataset
+from reportgen.readers.predictions.images import locate, names_in
+from reportgen.readers.predictions.part import Part
+from reportgen.readers.tables import Table, open_table
+
+LABEL = ("label", "class_name", "class", "category", "category_name", "category_id", "class_id")
+SCORE = ("score", "confidence", "conf", "probability")
+_ROTATED = ("x1", "y1", "x2", "y2", "x3", "y3", "x4", "y4")
+_CORNERS = (("x_min", "y_min", "x_max", "y_max"), _ROTATED[:4], ("left", "top", "right", "bottom"))
+
+
+def read(source: Source, dataset: Dataset, settings: Settings) -> Part:
+    table = open_table(source, expected=(*KEY_COLUMNS, "label", "score", *_CORNERS[0]))
+    label, score = table.require(*LABEL), table.require(*SCORE)
+    layout = next((names for names in (_ROTATED, *_CORNERS) if all(map(table.find, names))), _CORNERS[0])
+    # A row with a name and nothing else says that nothing was found there.
+    blank = table.frame.select(
+        pl.all_horizontal(pl.selectors.by_name(label, score, *map(table.require, layout)).is_null())
+    )
+    table, nothing_found = table.filter(~blank.to_series()), table.filter(blank.to_series())
+    part = tie_to_dataset(_detections(table, layout, dataset), dataset, settings) if table.frame.height else None
+    part = part or no_detections(table.file)
+    if nothing_found.frame.is_empty():
+        return part
+    return replace(
+        part, samples=np.union1d(part.samples, locate(names_in(nothing_found, dataset), dataset, settings)[0])
+    )
+
+
+def _detections(table: Table, layout: tuple[str, ...], dataset: Dataset) -> Detections:
+    values: Floats = np.column_stack([table.numbers(name).to_numpy() for name in layout])
+    rotated = layout == _ROTATED
+    outlines = {"corners": pl.Series(values, dtype=OUTLINE_SCHEMA["corners"])} if rotated else {}
+    categories, codes = encode(table.text(table.require(*LABEL)))
+    return Detections(
+        file=table.file,
+        images=names_in(table, dataset),
+        categories=categories,
+        category_codes=codes,
+        scores=table.numbers(table.require(*SCORE)).to_numpy(),
+        boxes=enclosing_boxes(values) if rotated else np.hstack([values[:, :2], values[:, 2:] - values[:, :2]]),
+        written=None if rotated else values,
+        outlines=outlines,
+    )

@@ -1,0 +1,162 @@
+"""Which classes a file's category names or numbers stand for."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from reportgen.core.dataset import Dataset, Indices, Mask
+from reportgen.core.errors import InputError
+from reportgen.core.findings import Finding
+from reportgen.core.limits import MAX_CLASSES
+from reportgen.core.settings import Settings
+from reportgen.core.wording import counted, listed
+from reportgen.readers.grids import column_key
+
+COCO_IDS = [number for number in range(1, 91) if number not in (12, 26, 29, 30, 45, 66, 68, 69, 71, 83)]
+OWN_IDS = "the labels' own ids"
+POSITIONS = "positions in the list of classes, counted from 0"
+
+
+@dataclass(frozen=True)
+class Classes:
+    names: tuple[str, ...]
+    labels: Indices  # each category's index into `names`
+    notes: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
+
+
+@dataclass(frozen=True)
+class _Numbering:
+    name: str
+    labels: Indices  # each category's class, or -1
+    right: Mask  # per probe: whether its class is then that of a label that it lies on
+
+    @property
+    def is_complete(self) -> bool:
+        return bool((self.labels >= 0).all())
+
+    def beats(self, other: "_Numbering", *, by: int = 1) -> bool:
+        wins, losses = (self.right & ~other.right).sum(), (other.right & ~self.right).sum()
+        return bool(wins >= by and wins > 3 * losses)
+
+
+def resolve(
+    categories: Sequence[str], pairs: pl.DataFrame, dataset: Dataset, settings: Settings, *, file: object, usual: str
+) -> Classes:
+    """`pairs` is the evidence: a `probe` prediction, its `category` (an index), and a `label` that it lies on.
+
+    `usual` is what the format means by a number. It stands whenever it can, unless the labels clearly contradict it.
+    """
+    if len(categories) > MAX_CLASSES:
+        cause = f"There are {len(categories):,} different classes, and the limit is {MAX_CLASSES:,}."
+        raise InputError(cause, "Check that the right column holds the class.", file=file)
+    plain = [re.sub(r"^(\d+)\.0+$", r"\1", category) for category in categories]
+    if not plain or not all(re.fullmatch(r"-?\d{1,18}", category) for category in plain):
+        return _named(plain, dataset)
+    if set(plain) <= set(dataset.classes) and usual == OWN_IDS and not _has_other_ids(dataset):
+        return _named(plain, dataset)
+    if set(plain) <= set(settings.class_map) - set(dataset.classes):
+        return _named([settings.class_map[category] for category in plain], dataset)
+    numberings = _numberings([int(category) for category in plain], pairs, dataset, usual)
+    chosen = _choose(numberings, pairs, dataset, usual)
+    if chosen is None:
+        raise _no_numbering(plain, dataset, file)
+    strangers = [category for category, label in zip(plain, chosen.labels, strict=True) if label < 0]
+    names = [dataset.classes[n] if n >= 0 else f"category {c}" for c, n in zip(plain, chosen.labels, strict=True)]
+    classes = _named(names, dataset)
+    notes = () if chosen.name == usual else (_note(chosen, plain, names),)
+    findings = [Finding("setup", "low", note, "Check that this is right.", subject="class ids") for note in notes]
+    if strangers:
+        message = (
+            f"The predictions use {counted(len(strangers), 'category id')} that the labels lack: {_ids(strangers)}."
+        )
+        action = "They match no labelled class. If they should, name every id under [class_map] in reportgen.toml."
+        findings.append(Finding("setup", "medium", message, action, subject="unknown class ids"))
+    return Classes(classes.names, classes.labels, notes, tuple(findings))
+
+
+def _has_other_ids(dataset: Dataset) -> bool:
+    """Whether classes that are named by numbers also carry a COCO file's ids."""
+    return "x" in dataset.labels.columns and bool(dataset.samples["id"].is_not_null().any())
+
+
+def _named(names: Sequence[str], dataset: Dataset) -> Classes:
+    """The dataset's classes, whatever the letter case, followed by the names that it lacks."""
+    position = {name: number for number, name in enumerate(dataset.classes)}
+    loosely = {column_key(name): number for name, number in position.items()}
+    by_id = {str(own): number for number, own in enumerate(dataset.class_ids) if isinstance(own, str)}
+    known, labels = list(dataset.classes), []
+    for name in names:
+        label = position.get(name, by_id.get(name, loosely.get(column_key(name))))
+        if label is None:
+            label = loosely[column_key(name)] = len(known)
+            known.append(name)
+        labels.append(label)
+    return Classes(tuple(known), np.array(labels, np.int32))
+
+
+def _numberings(numbers: list[int], pairs: pl.DataFrame, dataset: Dataset, usual: str) -> list[_Numbering]:
+    """The distinct ways to read the numbers, the usual one first."""
+    own = {int(i): label for label, i in enumerate(dataset.class_ids) if re.fullmatch(r"-?\d+", str(i))}
+    positions = {label: label for label in range(len(dataset.classes))}
+    tables = {
+        OWN_IDS: own,
+        POSITIONS: positions,
+        "positions in the list of classes, counted from 1": {label + 1: label for label in positions},
+        "the labels' ids less one": {number - 1: label for number, label in own.items()},
+        "the labels' ids plus one": {number + 1: label for number, label in own.items()},
+    }
+    if len(positions) == len(COCO_IDS):
+        tables["COCO's ids, from 1 to 90"] = dict(zip(COCO_IDS, positions, strict=True))
+    if "person" in dataset.classes or max(own, default=0) > len(own):
+        tables["COCO's 80 classes, counted from 0"] = {n: own[i] for n, i in enumerate(COCO_IDS) if i in own}
+    probes = np.unique(pairs["probe"].to_numpy(), return_inverse=True)[1]
+    found: dict[bytes, _Numbering] = {}
+    for name in sorted(tables, key=lambda name: name != usual):
+        labels = np.array([tables[name].get(number, -1) for number in numbers])
+        right = np.bincount(probes, labels[pairs["category"].to_numpy()] == pairs["label"].to_numpy()) > 0
+        if (labels >= 0).any():
+            found.setdefault(labels.tobytes(), _Numbering(name, labels, right))
+    return list(found.values())
+
+
+def _choose(numberings: list[_Numbering], pairs: pl.DataFrame, dataset: Dataset, usual: str) -> _Numbering | None:
+    if not numberings:
+        return None
+    best = max(numberings, key=lambda numbering: (numbering.right.sum(), numbering.is_complete))
+    agrees = best.right.sum() * 2 >= len(best.right) > 0
+    if (first := numberings[0]).name == usual and first.is_complete:
+        # A poor model may call every dog a cat; only a shifted list explains several classes at once.
+        explained = pairs.filter(best.labels[pairs["category"].to_numpy()] == pairs["label"].to_numpy())
+        shifted = agrees and explained["label"].n_unique() > 1 and best.beats(first, by=4)
+        return best if shifted and best.is_complete else first
+    rivals = [other for other in numberings if other is not best and other.is_complete >= best.is_complete]
+    if agrees and all(best.beats(other) or best.name == usual for other in rivals):
+        return best
+    complete = [numbering for numbering in numberings if numbering.is_complete]
+    # Too few matches to judge by, but only one reading has a class for every number.
+    fills_the_list = len(complete) == 1 and len(complete[0].labels) == len(dataset.classes)
+    return complete[0] if fills_the_list and len(best.right) < 20 else None
+
+
+def _note(chosen: _Numbering, categories: list[str], names: list[str]) -> str:
+    at = min(np.flatnonzero(chosen.labels >= 0), key=lambda number: int(categories[number]))
+    note = f'The predictions\' class ids were read as {chosen.name}, so {categories[at]} is "{names[at]}".'
+    if len(chosen.right):
+        note += f" Then {chosen.right.sum():,} of {len(chosen.right):,} checked predictions have their label's class."
+    return note
+
+
+def _ids(categories: Sequence[str]) -> str:
+    return listed(sorted(categories, key=int), most=12)
+
+
+def _no_numbering(categories: list[str], dataset: Dataset, file: object) -> InputError:
+    ids = dataset.class_ids or range(len(dataset.classes))
+    own = [name if own == name else f"{own} ({name})" for own, name in zip(ids, dataset.classes, strict=False)]
+    cause = f"The predictions' class ids are {_ids(categories)}, and the labels' are {listed(own, most=12)}."
+    fix = 'No mapping clearly fits. Use the labels\' ids, or name each id in reportgen.toml: [class_map] "0" = "car".'
+    return InputError(cause, fix, file=file)

@@ -1,0 +1,170 @@
+"""A classifier's table: a score column per class, or a label with an optional score."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from reportgen.core.dataset import Dataset, Floats, Indices
+from reportgen.core.errors import InputError
+from reportgen.core.predictions import CHOICE_SCHEMA
+from reportgen.core.settings import Settings, Source
+from reportgen.core.wording import listed
+from reportgen.readers.grids import column_key
+from reportgen.readers.keys import KEY_COLUMNS, encode, first_rows, key_column
+from reportgen.readers.predictions import categories
+from reportgen.readers.predictions.box_table import LABEL, SCORE
+from reportgen.readers.predictions.images import samples_of_rows
+from reportgen.readers.predictions.overlap import PROBES
+from reportgen.readers.predictions.part import Part
+from reportgen.readers.predictions.scores import confidences, probabilities
+from reportgen.readers.predictions.value_table import PREDICTION
+from reportgen.readers.tables import Table, open_table
+
+# Where a table has both, "label" is the truth.
+_CHOICE = ("predicted_label", "predicted_class", *PREDICTION, *LABEL)
+_NOT_CLASSES = (*KEY_COLUMNS, *_CHOICE, *SCORE, "split", "id", "index", "column_1", "Unnamed: 0", "target", "y_true")
+_PREFIX = re.compile(r"(?i)^(p|prob|proba|probability|score|logit)[_ :]")
+
+
+def read(source: Source, dataset: Dataset, settings: Settings) -> Part:
+    table = open_table(source, expected=("file_name", "row"))
+    samples, notes = samples_of_rows(table, dataset, settings)
+    columns = _score_columns(table, dataset, settings)
+    part = (
+        _from_scores(table, samples, columns, dataset, settings)
+        if columns
+        else _from_labels(table, samples, dataset, settings)
+    )
+    return replace(part, notes=(*notes, *part.notes))
+
+
+def _is_multilabel(dataset: Dataset, settings: Settings) -> bool:
+    return (settings.task or dataset.task) == "multilabel"
+
+
+def _from_labels(table: Table, samples: Indices, dataset: Dataset, settings: Settings) -> Part:
+    if not (column := "column_1" if table.is_bare else table.find(*_CHOICE)):
+        fix = f"Add one, or a score column for each class: {listed(dataset.classes)}."
+        raise InputError(
+            f'There is no column "label" among {listed(table.frame.columns, most=12)}.', fix, file=table.file
+        )
+    multilabel = _is_multilabel(dataset, settings)
+    labels = table.text(column, required=not multilabel)
+    score = table.find(*SCORE)
+    given = table.numbers(score, required=False).to_numpy() if score else np.full(len(labels), np.nan)
+    scores, notes = confidences(given, table.error)
+    frame = pl.DataFrame({"sample": samples, "label": labels, "score": scores}).fill_nan(None)
+    if multilabel:
+        frame = _one_label_a_row(frame, dataset)
+    else:
+        frame = frame[first_rows(replace(table, frame=frame), samples, ["label", "score"], dataset)]
+    names, codes = encode(frame["label"])
+    pairs = _pairs(frame["sample"].to_numpy(), codes, dataset)
+    classes = categories.resolve(names, pairs, dataset, settings, file=table.file, usual=categories.OWN_IDS)
+    return Part(
+        file=table.file,
+        samples=np.unique(samples),
+        rows=frame.with_columns(label=classes.labels[codes]).cast(CHOICE_SCHEMA),
+        classes=classes.names,
+        notes=(*notes, *classes.notes),
+        findings=classes.findings,
+    )
+
+
+def _one_label_a_row(frame: pl.DataFrame, dataset: Dataset) -> pl.DataFrame:
+    """A cell may list several labels, and a blank one says that there are none."""
+    label = pl.col("label")
+    listed_labels = label.str.extract_all(r"""[^;,|\[\]"']+""")
+    frame = frame.with_columns(
+        pl.when(label.is_in(dataset.classes)).then(pl.concat_list(label)).otherwise(listed_labels)
+    )
+    frame = frame.explode("label").with_columns(label.str.strip_chars()).filter(label != "")
+    return frame.unique(["sample", "label"], keep="first", maintain_order=True).sort("sample", maintain_order=True)
+
+
+def _pairs(samples: Indices, codes: Indices, dataset: Dataset) -> pl.DataFrame:
+    choices = pl.DataFrame({"sample": samples, "category": codes}).with_row_index("probe")
+    return choices.gather_every(len(samples) // (10 * PROBES) + 1).join(dataset.labels, on="sample")
+
+
+def _known_names(dataset: Dataset, settings: Settings) -> set[str]:
+    return {column_key(str(name)) for name in (*dataset.classes, *dataset.class_ids, *settings.class_map)}
+
+
+def _score_columns(table: Table, dataset: Dataset, settings: Settings) -> dict[str, str]:
+    """The category that each column scores, or nothing where the table gives labels."""
+    if table.is_bare:
+        return {} if table.frame.width == 1 else {name: str(n) for n, name in enumerate(table.frame.columns)}
+    known = _known_names(dataset, settings)
+    reserved = {key_column(table, dataset), *(table.find(n) for n in _NOT_CLASSES if column_key(n) not in known)}
+    columns = {
+        name: name if column_key(name) in known else _PREFIX.sub("", name)
+        for name in table.frame.columns
+        if name not in reserved
+    }
+    shared = {name for name, category in columns.items() if column_key(category) in known or category.isdecimal()}
+    return {n: category for n, category in columns.items() if n in shared or table.holds_numbers(n)} if shared else {}
+
+
+def _from_scores(table: Table, samples: Indices, columns: dict[str, str], dataset: Dataset, settings: Settings) -> Part:
+    multilabel = _is_multilabel(dataset, settings)
+    rows = first_rows(table, samples, list(columns), dataset)
+    columns, notes = _without_other_measures(table, columns, dataset, settings)
+    scores = table.matrix(list(columns), rows=rows)
+    alone = len(columns) == 1  # one logit needs a sigmoid
+    notes += probabilities(scores, lambda row, *why: table.error(rows[row], *why), multilabel=multilabel or alone)
+    pairs = _pairs(samples[rows], scores.argmax(axis=1), dataset)
+    numbering = categories.POSITIONS if table.is_bare and not settings.class_map else categories.OWN_IDS
+    classes = categories.resolve(list(columns.values()), pairs, dataset, settings, file=table.file, usual=numbering)
+    names = [classes.names[label] for label in classes.labels]
+    if len(set(names)) < len(names):
+        twice = next(name for name in names if names.count(name) > 1)
+        raise InputError(f'Two columns hold scores of "{twice}".', "Keep one of them.", file=table.file)
+    if alone and not multilabel:
+        scores, names = _with_complement(scores, names[0], table, dataset)
+    return Part(
+        file=table.file,
+        samples=samples[rows],
+        rows=CHOICE_SCHEMA.to_frame(),
+        scores=scores,
+        classes=tuple(names),
+        unknown_classes=tuple(sorted(set(dataset.classes) - set(names) - set(settings.class_map.values()))),
+        notes=(*notes, *classes.notes),
+        findings=classes.findings,
+    )
+
+
+def _without_other_measures(
+    table: Table, columns: dict[str, str], dataset: Dataset, settings: Settings
+) -> tuple[dict[str, str], tuple[str, ...]]:
+    """A column that names no labelled class is one of the model's other classes, unless it cannot be a probability."""
+    known = _known_names(dataset, settings)
+    others = [
+        name for name, category in columns.items() if column_key(category) not in known and not category.isdecimal()
+    ]
+    if not others:
+        return columns, ()
+    top = table.filter(pl.int_range(table.frame.height, eager=True) < PROBES)
+    rows = np.arange(top.frame.height)
+    own = top.matrix([name for name in columns if name not in others], rows=rows)
+    extra = top.matrix(others, rows=rows, required=False)
+    are_fractions = own.min() >= 0 and own.max() <= 1
+    total = own.sum(axis=1)
+    whole = next((whole for whole in (1, 100) if np.allclose(total, whole, rtol=0.02)), None)
+    ceiling = 0.02 * whole if whole else 1 if are_fractions else np.inf
+    strays = [name for name, values in zip(others, extra.T, strict=True) if not np.abs(values).max() <= ceiling]
+    notes = [f"The predictions' columns {listed(strays)} are not class scores, and were left out."] if strays else []
+    if kept := [name for name in others if name not in strays]:
+        notes.append(f"The predictions also score classes that the labels lack: {listed(kept)}.")
+    return {name: category for name, category in columns.items() if name not in strays}, tuple(notes)
+
+
+def _with_complement(scores: Floats, name: str, table: Table, dataset: Dataset) -> tuple[Floats, list[str]]:
+    """The score of one of two classes gives the other's."""
+    others = [other for other in dataset.classes if other != name]
+    if len(others) != 1:
+        fix = f"Add a column for each of the other classes: {listed(others)}."
+        raise InputError(f'Only "{name}" has a score column.', fix, file=table.file)
+    return np.hstack([1 - scores, scores]), [*others, name]

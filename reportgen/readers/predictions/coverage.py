@@ -1,0 +1,99 @@
+"""Which samples a model ran on, and whether its predictions stop short."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import polars as pl
+
+from reportgen.core.dataset import UNSPLIT, Dataset, Indices, Mask
+from reportgen.core.findings import Finding
+from reportgen.core.settings import Settings
+from reportgen.core.wording import counted
+from reportgen.readers.keys import split_named_by
+from reportgen.readers.predictions.part import Part
+
+
+def headline_split(dataset: Dataset, settings: Settings) -> str:
+    labelled = set(dataset.samples.filter("labelled")["split"].unique())
+    return settings.split or next((split for split in ("test", "val") if split in labelled), UNSPLIT)
+
+
+def coverage(
+    parts: Sequence[Part], given: Mask, rows: pl.DataFrame, dataset: Dataset, settings: Settings
+) -> tuple[Mask, list[Finding]]:
+    """A list of objects covers each split that it mentions as a whole; other formats cover only their rows."""
+    splits = [split for split in dataset.splits if given[dataset.in_split(split)].any()]
+    if not parts[0].lists_objects:
+        return given, [finding for split in splits for finding in _partly_covered(split, given, dataset)]
+    counts = np.bincount(rows["sample"].to_numpy(), minlength=len(dataset))
+    findings = [finding for split in splits for finding in _stops_short(split, given, counts, dataset)]
+    empty = [part for part in parts if part.rows.is_empty()]
+    blank = {
+        split_named_by(part.file, dataset) or headline_split(dataset, settings)
+        for part in empty
+        if not len(part.samples)
+    }
+    if empty:
+        message = f"{'The predictions hold' if rows.is_empty() else 'One file holds'} no detections at all."
+        action = "Every object there counts as missed. Check the model's input, its confidence floor and the export."
+        findings.append(Finding("setup", "high", message, action, subject="no predictions"))
+    return np.any([dataset.in_split(split) for split in (*splits, *blank)], axis=0), findings
+
+
+def _of(split: str) -> str:
+    return "the dataset" if split == UNSPLIT else split
+
+
+def _partly_covered(split: str, given: Mask, dataset: Dataset) -> Iterator[Finding]:
+    inside = dataset.in_split(split) & dataset.samples["labelled"].to_numpy()
+    missing = np.flatnonzero(inside & ~given)
+    if len(missing) and split != "train":
+        # A table without splits holds the training rows too, and nobody predicts those.
+        held_out = split == UNSPLIT and dataset.features.width > 0
+        yield Finding(
+            "setup",
+            "low" if held_out else "high",
+            f"The predictions cover {inside.sum() - len(missing):,} of the {inside.sum():,} samples of {_of(split)}.",
+            "The others are not scored. If they should be, write predictions for them.",
+            dataset.keys(missing),
+            subject=f"partial predictions: {split}",
+        )
+
+
+def _stops_short(split: str, given: Mask, counts: Indices, dataset: Dataset) -> Iterator[Finding]:
+    """Images without objects are left aside, since a good model finds nothing on them."""
+    occupied = np.zeros(len(dataset), bool)
+    occupied[dataset.labels["sample"].to_numpy()] = True
+    samples = np.flatnonzero(dataset.in_split(split) & occupied)
+    if given[samples].all() or not given[samples].any():
+        return
+    own = dataset.samples[samples]
+    orders = [own["position"], own["key"], own["id"].cast(pl.Int64, strict=False).fill_null(own["position"])]
+    missing = max((_unlikely_tail(samples[order.arg_sort().to_numpy()], given) for order in orders), key=len)
+    if len(missing):
+        message = f"The predictions stop partway through {_of(split)}: the last {counted(len(missing), 'image')}"
+        message += " with objects have none."
+    elif _all_or_nothing(counts[samples]):
+        missing = samples[~given[samples]]
+        message = f"The predictions seem to skip part of {_of(split)}: {counted(len(missing), 'image')} with objects"
+        message += f" have none, while the others typically have {np.median(counts[samples][given[samples]]):.0f}."
+    else:
+        return
+    action = "Their objects count as missed. Check that the run finished, and write the predictions again."
+    yield Finding("setup", "high", message, action, dataset.keys(missing), subject=f"partial predictions: {split}")
+
+
+def _unlikely_tail(samples: Indices, given: Mask) -> Indices:
+    """The images after the last prediction, if the empty images would rarely bunch there by chance."""
+    mentioned = given[samples]
+    end = np.flatnonzero(mentioned)[-1] + 1
+    tail, empty = np.arange(len(samples) - end), (~mentioned).sum()
+    chance = np.prod((empty - tail) / (len(samples) - tail))
+    clean_cut = len(tail) == empty > 1
+    return samples[end:] if chance < (0.05 if clean_cut else 0.001) else samples[:0]
+
+
+def _all_or_nothing(counts: Indices) -> bool:
+    """Whether many images have no detections though hardly any have few, as when a shuffled run is cut short."""
+    empty, few = (counts == 0).sum(), ((counts > 0) & (counts <= 3)).sum()
+    return bool(empty >= max(10, 0.1 * len(counts), 10 * few) and np.median(counts[counts > 0]) >= 8)

@@ -1,0 +1,118 @@
+"""Detections as a file lists them, tied to the dataset's samples and classes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from reportgen.core.dataset import Dataset, Floats, Indices
+from reportgen.core.findings import Finding, Severity
+from reportgen.core.predictions import DETECTION_SCHEMA
+from reportgen.core.settings import Settings
+from reportgen.core.wording import counted
+from reportgen.readers.predictions.categories import OWN_IDS, resolve
+from reportgen.readers.predictions.images import Names, locate
+from reportgen.readers.predictions.overlap import STANDARD, Convention, Fit, fits, image_sizes, most_confident
+from reportgen.readers.predictions.part import Part
+from reportgen.readers.predictions.scores import confidences
+
+_AS_SIZES = Convention("left, top, width and height in pixels, rather than corners")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Detections:
+    file: Path | str
+    images: Names
+    categories: Sequence[str]
+    category_codes: Indices
+    numbering: str = OWN_IDS  # what the format means by a category's number
+    scores: Floats
+    boxes: Floats  # four numbers a row
+    convention: Convention = STANDARD  # what the format means by them
+    written: Floats | None = None  # the file's own four numbers, where `boxes` was worked out from them
+    outlines: dict[str, pl.Series] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+
+def enclosing_boxes(corners: Floats) -> Floats:
+    """x, y, width and height around each row of x1, y1, x2, y2, ..."""
+    points = corners.reshape(len(corners), corners.shape[1] // 2, 2)
+    return np.hstack([points.min(axis=1), np.ptp(points, axis=1)])
+
+
+def no_detections(file: Path | str) -> Part:
+    return Part(file=file, samples=np.empty(0, np.int32), rows=DETECTION_SCHEMA.to_frame(), lists_objects=True)
+
+
+def tie_to_dataset(found: Detections, dataset: Dataset, settings: Settings) -> Part:
+    """Rows stay in the file's order. Boxes in the wrong convention are reported, never converted."""
+    blame = found.images.blame
+    if not (finite := np.isfinite(found.boxes).all(axis=1) & np.isfinite(found.scores)).all():
+        raise blame(int(finite.argmin()), "The box or its score is not a finite number.", "Fix the code that wrote it.")
+    scores, score_notes = confidences(found.scores, blame)
+    probes = most_confident(scores)
+
+    def fits_on(samples: Indices) -> dict[Convention, Fit]:
+        on = samples[found.images.codes[probes]]
+        own = fits(found.boxes[probes], on, dataset)
+        if found.written is None:
+            return own
+        others = fits(found.written[probes], on, dataset)
+        return {(_AS_SIZES if key == STANDARD else key): fit for key, fit in others.items()} | {STANDARD: own[STANDARD]}
+
+    images, image_notes = locate(found.images, dataset, settings, lambda samples: _best(fits_on(samples))[1])
+    by_convention = fits_on(images)
+    pairs = _best(by_convention)[1].pairs
+    pairs = pairs.with_columns(category=found.category_codes[probes][pairs["probe"].to_numpy()])
+    classes = resolve(found.categories, pairs, dataset, settings, file=found.file, usual=found.numbering)
+    samples = images[found.images.codes]
+    boxes = found.boxes
+    if found.convention != STANDARD:
+        boxes = found.convention.pixels(boxes, image_sizes(samples, dataset))
+    columns = [samples, classes.labels[found.category_codes], scores, *boxes.T]
+    rows = pl.DataFrame(dict(zip(DETECTION_SCHEMA, columns, strict=True)), DETECTION_SCHEMA)
+    return Part(
+        file=found.file,
+        samples=np.unique(images),
+        rows=rows.with_columns(**found.outlines),
+        classes=classes.names,
+        lists_objects=True,
+        notes=(*found.notes, *score_notes, *image_notes, *classes.notes),
+        findings=(
+            *classes.findings,
+            *(_other_convention(by_convention, found.convention, dataset) or _inside_out(rows, dataset)),
+        ),
+    )
+
+
+def _best(by_convention: dict[Convention, Fit]) -> tuple[Convention, Fit]:
+    return max(by_convention.items(), key=lambda item: item[1].total)
+
+
+def _other_convention(by_convention: dict[Convention, Fit], stated: Convention, dataset: Dataset) -> list[Finding]:
+    best, fit = _best(by_convention)
+    own = by_convention.get(stated, fit)
+    fractions = any(convention.fractions for convention in by_convention)
+    if fit.clearly_beats(own):
+        matches = [(reading.iou >= 0.5).sum() for reading in (fit, own)]
+        message = f"The predicted boxes seem to be {best.name}. Of {counted(len(fit.iou), 'box', 'boxes')} checked,"
+        message += f" that puts {matches[0]:,} on a label, against {matches[1]:,} as they are scored here."
+    elif fractions and not stated.fractions and (dataset.labels["width"] > 3).sum() * 2 > dataset.labels.height:
+        message = "The predicted boxes all lie within one pixel, so they seem to be normalised to 0-1."
+    else:
+        return []
+    action = "Write the boxes in pixels: [x, y, width, height] in COCO results, corners in a table."
+    return [Finding("setup", "high", message, action, subject="box convention")]
+
+
+def _inside_out(rows: pl.DataFrame, dataset: Dataset) -> list[Finding]:
+    wrong = rows["sample"].filter((rows["width"] < 0) | (rows["height"] < 0))
+    if wrong.is_empty():
+        return []
+    message = f"The width or height is negative in {counted(len(wrong), 'predicted box', 'predicted boxes')}."
+    severity: Severity = "high" if len(wrong) > 0.05 * rows.height else "low"
+    samples = dataset.keys(wrong.unique().sort().to_numpy())
+    action = "They can match no label. Check the order of the coordinates."
+    return [Finding("setup", severity, message, action, samples, subject="negative boxes")]

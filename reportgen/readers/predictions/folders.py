@@ -1,0 +1,28 @@
+"""Folders with a file of predictions for each image."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from reportgen.core.dataset import Indices
+from reportgen.core.errors import InputError
+from reportgen.readers.predictions.images import Names
+
+
+def files_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
+    """At any depth, without hidden files."""
+    files = (path for path in folder.rglob("*") if path.suffix.lower() in suffixes and path.is_file())
+    return sorted(path for path in files if not any(part.startswith(".") for part in path.relative_to(folder).parts))
+
+
+def names_of(files: list[Path], folder: Path, codes: Indices, lines: Indices | None = None) -> Names:
+    """The images that the files are named after. `codes` and `lines` give each row's file and place in it."""
+
+    def blame(row: int, cause: str, fix: str) -> InputError:
+        return InputError(
+            cause,
+            fix,
+            file=folder if lines is None else files[codes[row]],
+            place="" if lines is None else f"line {lines[row]}",
+        )
+
+    return Names([path.relative_to(folder).with_suffix("").as_posix() for path in files], codes, folder, blame)

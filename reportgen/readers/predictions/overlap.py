@@ -1,0 +1,96 @@
+"""How well the most confident boxes sit on the labels, as evidence for one reading of a file over another."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from reportgen.core.dataset import Dataset, Floats, Indices
+
+PROBES = 500
+MATCH = 0.5
+
+
+@dataclass(frozen=True)
+class Convention:
+    """A meaning of a box's four numbers."""
+
+    name: str
+    corners: bool = False
+    centred: bool = False
+    fractions: bool = False
+
+    def is_possible(self, boxes: Floats) -> bool:
+        ordered = not self.corners or (boxes[:, 2:] >= boxes[:, :2]).mean() > 0.99
+        return bool(ordered and (not self.fractions or np.abs(boxes).max() <= 1.5))
+
+    def pixels(self, boxes: Floats, sizes: Floats) -> Floats:
+        """As x, y, width and height, given the width and height of each box's image."""
+        boxes = boxes * np.tile(sizes, 2) if self.fractions else boxes
+        start, extent = boxes[:, :2], boxes[:, 2:]
+        return np.hstack([start - extent / 2 if self.centred else start, extent - start if self.corners else extent])
+
+
+STANDARD = Convention("left, top, width and height in pixels")
+YOLO = Convention("centre, width and height as fractions of the image (0-1)", centred=True, fractions=True)
+CONVENTIONS = (
+    STANDARD,
+    Convention("corners (x1, y1, x2, y2) in pixels", corners=True),
+    Convention("centre, width and height in pixels", centred=True),
+    Convention("left, top, width and height as fractions of the image (normalised to 0-1)", fractions=True),
+    Convention("corners (x1, y1, x2, y2) as fractions of the image (normalised to 0-1)", corners=True, fractions=True),
+    YOLO,
+)
+
+
+@dataclass(frozen=True)
+class Fit:
+    iou: Floats  # each probe's best overlap with a label of any class
+    pairs: pl.DataFrame  # probe and label (a class), wherever they match
+    most: int  # matches that a perfect model could have
+
+    @property
+    def total(self) -> float:
+        return float(self.iou[self.iou >= MATCH].sum())
+
+    @property
+    def is_good(self) -> bool:
+        return bool((self.iou >= MATCH).sum() * 2 >= self.most > 0)
+
+    def clearly_beats(self, other: "Fit") -> bool:
+        """By a sign test, or in a small file by close matches for half of the boxes."""
+        won = (self.iou >= MATCH) & (self.iou > other.iou + 0.1)
+        wins, losses = won.sum(), ((other.iou >= MATCH) & (other.iou > self.iou + 0.1)).sum()
+        significant = wins - losses >= 4 * np.sqrt(wins + losses)
+        return bool(wins > 3 * losses and (significant or (wins * 2 >= self.most and self.iou[won].mean() >= 0.75)))
+
+
+def most_confident(scores: Floats) -> Indices:
+    return np.arange(len(scores)) if len(scores) <= PROBES else np.argpartition(-scores, PROBES)[:PROBES]
+
+
+def image_sizes(samples: Indices, dataset: Dataset) -> Floats:
+    """Width and height; NaN where unknown."""
+    return dataset.samples.select("width", "height").cast(pl.Float64).to_numpy()[samples]
+
+
+def fits(boxes: Floats, samples: Indices, dataset: Dataset) -> dict[Convention, Fit]:
+    """The fit of some boxes under each convention that their numbers allow."""
+    labels = dataset.labels.select("sample", "label", "x", "y", "width", "height")
+    pairs = pl.DataFrame({"sample": samples.astype(np.int32)}).with_row_index("probe").join(labels, on="sample")
+    probes, truth = pairs["probe"].to_numpy(), pairs.select("x", "y", "width", "height").to_numpy()
+    most = min(len(samples), labels["sample"].is_in(samples.tolist()).sum())
+    sizes, found = image_sizes(samples, dataset), {}
+    for convention in CONVENTIONS:
+        if convention.is_possible(boxes):
+            iou, best = _iou(convention.pixels(boxes, sizes)[probes], truth), np.zeros(len(boxes))
+            np.maximum.at(best, probes, iou)
+            found[convention] = Fit(best, pairs.select("probe", "label").filter(pl.Series(iou >= MATCH)), int(most))
+    return found
+
+
+def _iou(first: Floats, second: Floats) -> Floats:
+    with np.errstate(all="ignore"):
+        ends = np.minimum(first[:, :2] + first[:, 2:], second[:, :2] + second[:, 2:])
+        shared = (ends - np.maximum(first[:, :2], second[:, :2])).clip(0).prod(axis=1)
+        return np.nan_to_num(shared / (first[:, 2:].prod(axis=1) + second[:, 2:].prod(axis=1) - shared))

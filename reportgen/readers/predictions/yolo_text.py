@@ -1,0 +1,108 @@
+"""A folder of YOLO text files: a class, a box or polygon in fractions of the image, and the confidence last."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from reportgen.core.dataset import OUTLINE_SCHEMA, Dataset
+from reportgen.core.errors import InputError
+from reportgen.core.limits import MAX_SMALL_FILE_BYTES
+from reportgen.core.settings import Settings, Source
+from reportgen.core.wording import counted
+from reportgen.readers.keys import encode
+from reportgen.readers.predictions.categories import POSITIONS
+from reportgen.readers.predictions.detections import Detections, no_detections, tie_to_dataset
+from reportgen.readers.predictions.folders import files_in, names_of
+from reportgen.readers.predictions.overlap import YOLO, image_sizes
+from reportgen.readers.predictions.part import Part
+from reportgen.readers.predictions.scores import Blame
+from reportgen.readers.text import read_text
+
+_NOT_PREDICTIONS = ("classes.txt", "labels.txt", "readme.txt")
+
+
+def read(source: Source, dataset: Dataset, settings: Settings) -> Part:
+    folder = Path(source)
+    files = [path for path in files_in(folder, [".txt"]) if path.name.lower() not in _NOT_PREDICTIONS]
+    if not files and any(folder.iterdir()):
+        fix = "Give the folder of YOLO text files, or the file of COCO results or the table itself."
+        raise InputError("This folder has no .txt files.", fix, file=folder)
+    listed = _lines(files)
+    lines = listed.unique(["file", "text"], keep="first", maintain_order=True)
+    if lines.is_empty():
+        return no_detections(folder)
+    names = names_of(files, folder, lines["file"].to_numpy(), lines["line"].to_numpy())
+    fields = _fields(lines["text"], names.blame)
+    categories, codes = encode(fields["category"])
+    repeats = listed.height - lines.height
+    found = Detections(
+        file=folder,
+        images=names,
+        categories=categories,
+        category_codes=codes,
+        numbering=POSITIONS,
+        scores=fields["score"].to_numpy(),
+        boxes=_centred_boxes(fields["shape"]).to_numpy(),
+        convention=YOLO,
+        notes=(f"Left out {counted(repeats, 'repeated row')}, which a second run appends.",) if repeats else (),
+    )
+    return _with_outlines(tie_to_dataset(found, dataset, settings), fields["shape"], dataset)
+
+
+def _lines(files: list[Path]) -> pl.DataFrame:
+    texts = pl.Series("text", [read_text(path, limit=MAX_SMALL_FILE_BYTES) for path in files], pl.String)
+    text = pl.col("text")
+    lines = texts.str.replace_all(r"\r+\n?", "\n").str.split("\n").to_frame().with_row_index("file")
+    lines = lines.with_columns(line=pl.int_ranges(1, text.list.len() + 1)).explode("text", "line")
+    return lines.with_columns(text.str.strip_chars()).filter(text != "")
+
+
+def _fields(lines: pl.Series, blame: Blame) -> pl.DataFrame:
+    words = lines.str.extract_all(r"\S+")
+    numbers = words.list.eval(pl.element().cast(pl.Float64, strict=False))
+    length, last = numbers.list.len().cast(pl.Int64), numbers.list.last()
+
+    def refuse(wrong: pl.Series, cause: str, fix: str) -> None:
+        if wrong.any():
+            raise blame(wrong.arg_true()[0], cause, fix)
+
+    layout = "Write the class's number, the coordinates from 0 to 1, and the confidence."
+    refuse(numbers.list.drop_nulls().list.len() < length, "This row holds something other than numbers.", layout)
+    # A row with a confidence has an even number of values, until tracking appends a whole number.
+    tracked = (length % 2 == 1) & (length >= 7) & (last >= 1) & (last % 1 == 0)
+    length = length - (tracked & tracked.all()).cast(pl.Int64)
+    refuse((length % 2 == 1) | (length < 6), "This row has no confidence.", "Predict again with save_conf=True.")
+    scores, shapes = numbers.list.get(length - 1), numbers.list.slice(1, pl.lit(length - 2))
+    refuse(scores > 1, "The last value is above 1, so it is not a confidence.", "Predict again with save_conf=True.")
+    refuse(shapes.list.max() > 1.5, "These coordinates are not fractions of the image.", layout)
+    return pl.DataFrame({"category": words.list.first(), "score": scores, "shape": shapes})
+
+
+def _centred_boxes(shapes: pl.Series) -> pl.DataFrame:
+    """A polygon gives its enclosing box."""
+    xs, ys = shapes.list.gather_every(2), shapes.list.gather_every(2, offset=1)
+    (left, right), (top, bottom) = ((values.list.min(), values.list.max()) for values in (xs, ys))
+    around = [(left + right) / 2, (top + bottom) / 2, right - left, bottom - top]
+    is_box = shapes.list.len() == 4
+    return pl.DataFrame({str(at): shapes.list.get(at).zip_with(is_box, other) for at, other in enumerate(around)})
+
+
+def _with_outlines(part: Part, shapes: pl.Series, dataset: Dataset) -> Part:
+    """Four points are a rotated box where the labels are, and otherwise a polygon."""
+    rows, lengths = part.rows, shapes.list.len()
+    sizes = image_sizes(rows["sample"].to_numpy(), dataset)
+    if "corners" in dataset.labels.columns and (lengths == 8).all():
+        corners = shapes.list.to_array(8).to_numpy() * np.tile(sizes, 4)
+        rows = rows.with_columns(corners=pl.Series(corners, dtype=OUTLINE_SCHEMA["corners"]))
+    elif (lengths > 4).any():
+        polygons = [(shape.to_numpy().reshape(-1, 2) * size).ravel() for shape, size in zip(shapes, sizes, strict=True)]
+        texts = [msgspec.json.encode([points.tolist()]).decode() if len(points) > 4 else None for points in polygons]
+        rows = rows.with_columns(segmentation=pl.Series(texts))
+    placed = rows.filter((pl.col("x") + pl.col("y")).is_finite())
+    if placed.height == rows.height:
+        return replace(part, rows=rows)
+    note = f"Left out {counted(rows.height - placed.height, 'prediction')} on images whose size is unknown."
+    return replace(part, rows=placed, notes=(*part.notes, note))

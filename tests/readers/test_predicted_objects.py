@@ -1,0 +1,261 @@
+import hashlib
+import json
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+from pycocotools.coco import COCO
+
+from reportgen.core.dataset import OUTLINE_SCHEMA
+from reportgen.core.errors import InputError
+from reportgen.core.predictions import DETECTION_SCHEMA
+from reportgen.core.settings import Settings
+from reportgen.readers.datasets import read_dataset
+from reportgen.readers.predictions import coco_results, read_predictions
+from reportgen.readers.predictions.categories import COCO_IDS
+from tests.readers.examples import changed, detection, exact_results, findings, is_exact, read, saved
+
+DATASET = detection()
+EXACT = exact_results(DATASET)
+SPLIT = detection(splits=["train"] * 10 + ["val"] * 10 + ["test"] * 10)
+
+
+@pytest.mark.parametrize("kind", ["bbox", "segm"])
+def test_coco_results_equal_what_pycocotools_loads(kind, shared):
+    truth, file = (shared / f"cocoapi/instances_val2014_{name}.json" for name in ("100", f"fake{kind}100_results"))
+    dataset = read_dataset(truth, Settings())
+    found, expected = read(file, dataset), COCO(truth).loadRes(str(file)).dataset["annotations"]
+    assert [
+        (int(dataset.samples["id"][sample]), dataset.class_ids[label], *values)
+        for sample, label, *values in found.rows.select(DETECTION_SCHEMA.names()).iter_rows()
+    ] == [(each["image_id"], each["category_id"], each["score"], *each["bbox"]) for each in expected]
+    assert (found.model.hash, found.findings) == (hashlib.sha256(file.read_bytes()).hexdigest(), ())
+    if kind == "segm":
+        assert found.rows["area"].to_list() == [each["area"] for each in expected]
+        assert [json.loads(text) for text in found.rows["segmentation"]] == [each["segmentation"] for each in expected]
+
+
+def test_real_results_cut_at_a_confidence_floor_raise_only_that(shared):
+    dataset = read_dataset(shared / "coco250", Settings())
+    for file in (shared / "coco250/results").glob("*.json"):
+        assert findings(read(file, dataset)) == [("medium", "confidence floor")]
+
+
+@pytest.mark.parametrize("extra", [{}, {"parts": [{"a": 1}, {"a": "}, {"}]}])
+def test_reading_in_batches_loses_nothing_and_keeps_the_place_of_a_fault(extra, tmp_path, monkeypatch):
+    monkeypatch.setattr(coco_results, "_BATCH_CHARACTERS", 300)
+    results = EXACT[:40] + [result | extra for result in EXACT[40:]]
+    assert is_exact(read(saved(tmp_path / "p.json", results), DATASET), DATASET)
+    with pytest.raises(InputError, match=r"at \[90\].score"):
+        read(saved(tmp_path / "p.json", [*results, EXACT[0] | {"score": None}]), DATASET)
+
+
+def test_every_format_gives_the_same_detections(tmp_path):
+    boxes = DATASET.labels.select("sample", "label", "x", "y", "width", "height").rows()
+    keys = DATASET.samples["key"]
+    table = [
+        {"File Name": f"C:\\data\\{keys[s]}", "label": DATASET.classes[c].upper(), "score": 0.9}
+        | {"xmin": x, "ymin": y, "xmax": x + w, "ymax": y + h}
+        for s, c, x, y, w, h in boxes
+    ]
+    pl.DataFrame(table).write_csv(tmp_path / "p.csv")
+    for sample, key in enumerate(keys):
+        rows = [
+            f"{c} {(x + w / 2) / 200} {(y + h / 2) / 100} {w / 200} {h / 100} 0.9\n"
+            for s, c, x, y, w, h in boxes
+            if s == sample
+        ]
+        saved(tmp_path / "run/labels" / key.replace(".jpg", ".txt"), "".join(rows * 2))
+    ultralytics = [result | {"image_id": 0, "file_name": keys[result["image_id"] - 101]} for result in EXACT]
+    documents = [EXACT, table, ultralytics, {"annotations": EXACT}, changed(EXACT, image_id=str, score=str)]
+    files = [saved(tmp_path / f"{number}.json", document) for number, document in enumerate(documents)]
+    for source in (*files, tmp_path / "p.csv", tmp_path / "run", table, changed(EXACT, bbox=np.array)):
+        found = read(source, DATASET)
+        assert is_exact(found, DATASET)
+        assert (found.rows.schema, found.findings) == (DETECTION_SCHEMA, ())
+
+
+def test_rotated_boxes_keep_their_corners(tmp_path):
+    corners = [30, 40, 30, 20, 10, 20, 10, 40]
+    dataset = replace(DATASET, labels=DATASET.labels.with_columns(corners=pl.lit(corners, OUTLINE_SCHEMA["corners"])))
+    result = {"image_id": "scene_000", "category_id": 1, "score": 0.5}
+    named = dict(zip(["x1", "y1", "x2", "y2", "x3", "y3", "x4", "y4"], corners, strict=True))
+    saved(tmp_path / "scene_000.txt", "0 .15 .4 .15 .2 .05 .2 .05 .4 .5")
+    table = pl.DataFrame([{"file_name": "scene_000.jpg", "label": "car", "score": 0.5} | named])
+    for source in ([result | {"poly": corners}], [result | {"rbox": [20, 30, 20, 20, 0]}], table, tmp_path):
+        (row,) = read(source, dataset).rows.rows()
+        assert [*row[:-1], *row[-1]] == pytest.approx([0, 0, 0.5, 10, 20, 20, 20, *corners])
+
+
+def test_a_yolo_polygon_gives_its_outline_and_enclosing_box(tmp_path):
+    saved(tmp_path / "scene_000.txt", "0 0.1 0.1 0.5 0.1 0.5 0.5 0.75")
+    assert read(tmp_path, DATASET).rows.row(0) == pytest.approx(
+        (0, 0, 0.75, 20, 10, 80, 40, "[[20.0,10.0,100.0,10.0,100.0,50.0]]")
+    )
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [("0 .5 .5 .1 .1", "no confidence"), ("0 .5 .5 .1 .1 7", "not a confidence"), ("0 50 50 9 9 .5", "not fractions")],
+)
+def test_bad_yolo_rows_are_refused_by_file_and_line(row, message, tmp_path):
+    saved(tmp_path / "scene_000.txt", f"0 .5 .5 .1 .1 .9\n\n{row}\n")
+    with pytest.raises(InputError, match=rf"scene_000.txt, line 3: .*{message}"):
+        read(tmp_path, DATASET)
+
+
+def test_an_empty_list_means_that_the_headline_split_ran_and_found_nothing(tmp_path):
+    found = read(saved(tmp_path / "p.json", []), SPLIT)
+    assert (found.ran == SPLIT.in_split("test")).all()
+    assert (found.rows.schema, findings(found)) == (DETECTION_SCHEMA, [("high", "no predictions")])
+
+
+def test_a_split_runs_as_a_whole_or_not_at_all():
+    found = read([result for result in EXACT[60:] if result["image_id"] != 125], SPLIT)
+    assert (found.ran == SPLIT.in_split("test")).all()
+    assert found.findings == ()
+
+
+def test_predictions_that_stop_partway_name_the_rest():
+    (finding,) = read(EXACT[:60], DATASET).findings
+    assert (finding.code, finding.severity, finding.samples) == ("setup", "high", tuple(DATASET.samples["key"][20:]))
+
+
+def test_a_shuffled_run_that_was_cut_short_is_noticed():
+    found = read([result for result in EXACT * 4 if result["image_id"] % 2 == 0], DATASET)
+    assert findings(found) == [("high", "partial predictions: all")]
+
+
+def test_ids_may_repeat_between_splits(tmp_path):
+    dataset = detection(splits=["val"] * 15 + ["test"] * 15, ids=[*range(15)] * 2)
+    results = exact_results(dataset)
+    files = [saved(tmp_path / "v1_a.json", results[:45]), saved(tmp_path / "v1_b.json", results[45:])]
+    found = read_predictions(files, dataset, Settings())
+    assert is_exact(found, dataset)
+    assert found.model.name == "v1"
+    misses = changed(results[45:], bbox=lambda box: [0, 0, 1, 9])
+    assert (read(saved(tmp_path / "v1_val.json", misses), dataset).ran == dataset.in_split("val")).all()
+    with pytest.raises(InputError, match="could belong to val and test"):
+        read(misses, dataset)
+    with pytest.raises(InputError, match="earlier file also predicts"):
+        read_predictions(files[:1] * 2, dataset, Settings())
+
+
+@pytest.mark.parametrize(
+    ("labelled", "predicted"),
+    [
+        ((1, 2, 3), (0, 1, 2)),
+        ((0, 1, 2), (1, 2, 3)),
+        ((5, 10, 20), (0, 1, 2)),
+        (COCO_IDS, range(80)),
+        (range(80), COCO_IDS),
+        ((1, 3, 90), (0, 2, 79)),
+    ],
+)
+def test_class_ids_are_remapped_where_one_mapping_clearly_fits(labelled, predicted):
+    dataset = detection(classes=tuple(f"class {own}" for own in labelled), class_ids=tuple(labelled))
+    found = read(changed(exact_results(dataset), category_id=dict(zip(labelled, predicted, strict=True)).get), dataset)
+    assert is_exact(found, dataset)
+    assert "class ids were read as" in found.notes[0]
+
+
+def test_a_shift_is_seen_even_when_every_id_exists():
+    dataset = replace(DATASET, classes=("vehicles", *DATASET.classes), class_ids=(0, 1, 2, 3))
+    dataset = replace(dataset, labels=dataset.labels.with_columns(pl.col("label") + 1))
+    assert is_exact(read(changed(EXACT, category_id=lambda own: own - 1), dataset), dataset)
+
+
+def test_class_ids_that_fit_no_mapping_are_shown_on_both_sides_and_can_be_named():
+    results = changed(EXACT, category_id=lambda own: 10 * own)
+    with pytest.raises(InputError, match=r"10, 20 and 30, and the labels' are 1 \(car\)"):
+        read(results, DATASET)
+    assert is_exact(read(results, DATASET, class_map={"10": "car", "20": "bus", "30": "van"}), DATASET)
+
+
+def test_a_class_that_only_the_model_knows_is_kept_and_reported():
+    found = read([*EXACT, EXACT[0] | {"category_id": 17}], DATASET)
+    assert (found.classes[-1], findings(found)) == ("category 17", [("medium", "unknown class ids")])
+
+
+@pytest.mark.parametrize(
+    ("convert", "name"),
+    [
+        (lambda x, y, w, h: [x, y, x + w, y + h], "corners (x1, y1, x2, y2) in pixels"),
+        (lambda x, y, w, h: [x + w / 2, y + h / 2, w, h], "centre, width and height in pixels"),
+        (lambda x, y, w, h: [x / 200, y / 100, w / 200, h / 100], "left, top, width and height as fractions"),
+        (lambda x, y, w, h: [x / 200, y / 100, (x + w) / 200, (y + h) / 100], "y2) as fractions"),
+    ],
+)
+@pytest.mark.parametrize("count", [1, 30])
+def test_another_box_convention_is_named_and_left_as_it_is(convert, name, count):
+    dataset = detection(count)
+    results = changed(exact_results(dataset), bbox=lambda box: convert(*box))
+    found = read(results, dataset)
+    assert findings(found) == [("high", "box convention")]
+    assert name in found.findings[0].message
+    assert found.rows.row(0)[3:] == tuple(results[0]["bbox"])
+
+
+def test_sizes_in_a_tables_corner_columns_are_named():
+    table = DATASET.labels.select(
+        file_name=DATASET.samples["key"].gather(DATASET.labels["sample"]), label=pl.lit("car"), score=0.5,
+        x_min="x", y_min="y", x_max="width", y_max="height",
+    )  # fmt: skip
+    assert "rather than corners" in read(table, DATASET).findings[0].message
+
+
+@pytest.mark.parametrize("spell", [int, "{:04}".format])
+@pytest.mark.parametrize("ids", [(7, 8, 9), (2, 3, 1)])
+def test_image_ids_are_joined_on_the_stem_when_only_that_fits(ids, spell):
+    dataset = detection(keys=["0001.jpg", "0002.jpg", "0003.jpg"], ids=ids)
+    results = exact_results(dataset)
+    assert is_exact(read(results, dataset), dataset)
+    assert is_exact(read(changed(results, image_id=lambda own: spell(ids.index(own) + 1)), dataset), dataset)
+
+
+def test_ids_and_stems_that_fit_equally_are_refused():
+    dataset = detection(keys=["0001.jpg", "0002.jpg"], ids=(2, 1))
+    dataset = replace(dataset, labels=dataset.labels.with_columns(x=5.0, y=5.0))
+    with pytest.raises(InputError, match="ambiguous"):
+        read(exact_results(dataset), dataset)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_correct_file_from_a_poor_model_raises_nothing_and_is_not_remapped(seed):
+    random = np.random.default_rng(seed)
+    count = int(random.integers(4, 40))
+    dataset = detection(keys=[f"{n:04}.jpg" for n in range(count)], ids=random.permutation(count).tolist(), seed=seed)
+    blur, choices = random.choice([0, 4, 40]), random.choice([1, 2, 3], random.integers(1, 4)).tolist()
+    results = changed(
+        exact_results(dataset),
+        bbox=lambda box: np.abs(box + random.normal(0, blur, 4)).tolist(),
+        category_id=lambda _: int(random.choice(choices)),
+        score=lambda _: random.random() ** 3,
+    )
+    found = read(results, dataset)
+    assert (found.findings, found.notes) == ((), ())
+    assert found.rows["sample"].equals(dataset.labels["sample"])
+    assert found.rows["label"].to_list() == [result["category_id"] - 1 for result in results]
+
+
+def test_percent_scores_are_converted_with_a_note():
+    found = read(changed(EXACT, score=lambda _: 90), DATASET)
+    assert set(found.rows["score"]) == {0.9}
+    assert "percentages" in found.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"score": 90}, r"\[90\]: The score 90 is not between"),
+        ({"score": -0.1}, "not between"),
+        ({"score": "nan"}, "not a finite number"),
+        ({"image_id": 5}, r'\[90\]: "5" is not a sample'),
+        ({"bbox": [1, 2, 3]}, "holds 3 numbers"),
+        ({"bbox": None}, 'no "bbox"'),
+    ],
+)
+def test_a_bad_result_is_refused_by_its_place(change, message):
+    with pytest.raises(InputError, match=message):
+        read([*EXACT, EXACT[0] | change], DATASET)

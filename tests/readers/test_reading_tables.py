@@ -1,0 +1,142 @@
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import xlsxwriter
+
+from reportgen.core.errors import InputError
+from reportgen.readers.tables import open_table, read_table, typed
+from reportgen.readers.text import read_json, read_text
+from tests.readers.examples import saved
+
+CLEAN = "file_name,site,cover\n007,Café,0.5\n010,São Paulo,12.25\n"
+ROWS = [("007", "Café", 0.5), ("010", "São Paulo", 12.25)]
+SAVED = {
+    "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "tabs": CLEAN.replace(",", "\t"),
+    "a separator line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "Windows line ends": CLEAN.replace("\n", "\r\n"),
+    "doubled carriage returns": CLEAN.replace("\n", "\r\r\n"),
+    "old Mac line ends": CLEAN.replace("\n", "\r"),
+    "title rows": "Flights, spring\nExported:,today,\n,,\n" + CLEAN,
+    "empty rows": "\n" + CLEAN.replace("\n", "\n,,\n\n"),
+    "empty columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
+    "padding": CLEAN.replace(",", " ,  "),
+    "quotes": "".join('"' + line.replace(",", '" , "') + '"\n' for line in CLEAN.splitlines()),
+    "other letter case": CLEAN.replace("file_name", "File Name"),
+    "a repeated header": CLEAN.replace("010", "file_name,site,cover\n010"),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_table_reads_the_same_however_it_was_saved(form, tmp_path):
+    frame = typed(read_table(saved(tmp_path / "t.csv", SAVED[form]), expected=["file_name"]))
+    assert (frame.columns, frame.rows()) == (["file_name", "site", "cover"], ROWS)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_text_reads_in_the_encodings_that_editors_write(encoding, tmp_path):
+    (tmp_path / "t").write_bytes(CLEAN.encode(encoding))
+    assert read_text(tmp_path / "t") == CLEAN
+
+
+def test_other_formats_and_python_values_give_the_same_table(tmp_path):
+    frame = pl.DataFrame(ROWS, ["file_name", "site", "cover"], orient="row")
+    frame.write_parquet(tmp_path / "t[1].parquet")
+    frame.write_ndjson(tmp_path / "t.jsonl")
+    frame.write_json(tmp_path / "t.json")
+    frame.write_excel(tmp_path / "t.xlsx", position="B3")
+    indexed = pd.DataFrame(frame.to_dicts()).set_index("file_name")
+    for source in (*tmp_path.iterdir(), frame, frame.lazy(), frame.to_dicts(), indexed):
+        assert typed(read_table(source)).equals(frame), source
+
+
+def test_a_workbook_keeps_every_digit_and_its_dates_and_row_numbers(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        book.add_worksheet().write(0, 0, "Read me first")
+        frame = pl.DataFrame({"score": [0.123456789012345], "day": [date(2024, 2, 1)]})
+        frame.write_excel(book, position="A3")
+    table = open_table(tmp_path / "t.xlsx", expected=["score"])
+    assert typed(table.frame).equals(frame)
+    assert table.where(0) == "line 4"
+
+
+def test_numbers_without_a_header_lose_no_row(shared):
+    frame = typed(read_table(shared / "casp/CASP.csv"))
+    assert frame.columns[-1] == "column_10"
+    assert np.array_equal(frame.to_numpy(), np.loadtxt(shared / "casp/CASP.csv", delimiter=","))
+
+
+@pytest.mark.parametrize(
+    ("texts", "values"),
+    [
+        (["1,234.5", "2"], [1234.5, 2]),
+        (["1.234,5", "2"], [1234.5, 2]),
+        (["1 234,5", "−2"], [1234.5, -2]),
+        (["1,234", "1,234,567"], [1234, 1234567]),
+        (["1.234", "2"], [1.234, 2]),
+        (["12.5%", "N/A"], [0.125, None]),
+        (["TRUE", "no"], [True, False]),
+        (["20210116"], [date(2021, 1, 16)]),
+        (["2021-01-16T08:30:00Z", "16 Jan 2021", "January 16, 2021", "2021/1/16"], [date(2021, 1, 16)] * 4),
+        (["16.01.2021", "02.01.2021"], [date(2021, 1, 16), date(2021, 1, 2)]),
+        (["1/16/21", "1/2/21"], [date(2021, 1, 16), date(2021, 1, 2)]),
+    ],
+)
+def test_values_are_inferred_from_their_spelling(texts, values):
+    assert typed(pl.DataFrame({"a": texts}))["a"].to_list() == values
+
+
+@pytest.mark.parametrize(
+    "texts", [["1,234", "2"], ["01/02/2024"], ["007", "8"], ["1,5", "2.5"], ["NA", "DE"], ["1", "x"]]
+)
+def test_what_is_ambiguous_stays_text(texts):
+    assert typed(pl.DataFrame({"a": texts}))["a"].to_list() == texts
+
+
+def test_other_columns_settle_a_decimal_mark():
+    assert typed(pl.DataFrame({"a": ["1,234"], "b": ["1.234"], "c": ["0,5"]})).row(0) == (1.234, 1234, 0.5)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('Title\n\nname,a\n"two\nlines",1\n\nx,oops\n', 'line 7, column "a": "oops" is not a number'),
+        ("name;a\nx;1,234\n", "line 2.*decimals or thousands"),
+        ("name,a\nx,1\ny,\n", "line 3.*missing"),
+        ("name,a\nx,1\ny,1,5\nz,2\n", "line 3: This row has 3 values"),
+        ("name,a\nx,1\ny,1,5\n", "line 3: This row has 3 values"),
+        ("name,a\nx,1,5\ny,1,5\n", "line 2: This row has 3 values"),
+        ('name,a\nx,1\n"y,2\n', "line 3: A quotation mark"),
+        ("name,a,a\nx,1,2\n", 'Two columns are named "a"'),
+        ("\n\n", "empty"),
+    ],
+)
+def test_errors_give_the_files_own_line(text, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        open_table(saved(tmp_path / "t.csv", text), expected=["name"]).numbers("a")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('["é",\n 1 2]', "line 2, column 4"),
+        ("[1,\nNaN]", "line 2, column 1: NaN"),
+        ("[1, 2", "stops before its end"),
+        pytest.param("[" * 100_000, "nested", id="deep"),
+    ],
+)
+def test_json_errors_name_the_place(text, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        read_json(saved(tmp_path / "t.json", text))
+
+
+def test_missing_binary_and_oversized_files_are_refused(tmp_path):
+    with pytest.raises(InputError, match="no such file"):
+        read_text(tmp_path / "absent")
+    with pytest.raises(InputError, match="not a text file"):
+        read_text(saved(tmp_path / "binary", "PK\3\4\0\0"))
+    with pytest.raises(InputError, match="the limit is 1 kB"):
+        read_text(saved(tmp_path / "large", "x" * 2000), limit=1000)
