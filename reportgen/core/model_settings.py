@@ -9,7 +9,7 @@ Side = Annotated[int, Meta(gt=0, le=16_384)]
 Count = Annotated[int, Meta(gt=0)]
 Positive = Annotated[float, Meta(gt=0)]
 Fraction = Annotated[float, Meta(ge=0, le=1)]
-Resize = Literal["letterbox", "top-left", "stretch", "crop", "crop-floor", "stretch-crop", "fit", "none"]
+Resize = Literal["letterbox", "top-left", "stretch", "crop", "crop-floor", "stretch-crop", "fit", "round", "none"]
 Interpolation = Literal["opencv", "nearest", "bilinear", "bicubic", "lanczos"]
 BoxFormat = Literal["xyxy", "cxcywh", "xywh", "yxyx"]
 BoxUnits = Literal["pixels", "fraction", "original"]
@@ -56,6 +56,9 @@ class ModelSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     def given(self) -> dict[str, Any]:
         """The settings that have a value."""
         return {name: value for name, value in asdict(self).items() if value is not None}
+
+    def only(self, *names: str) -> "ModelSettings":
+        return ModelSettings(**{name: getattr(self, name) for name in names})
 
     def over(self, defaults: "ModelSettings") -> "ModelSettings":
         return replace(defaults, **self.given())

@@ -22,19 +22,6 @@ class Chosen(NamedTuple):
     score: Array
 
 
-def decode_dense(arrays: Sequence[Array], frame: Frame, settings: ModelSettings, *, fields_first: bool) -> Result:
-    """One tensor of candidates: a box, perhaps objectness, then a score per class."""
-    fields = arrays[0] if fields_first else arrays[0].T
-    fields, scores = likely_candidates(fields, settings)
-    corners = to_corners(fields[:4].T, frame, settings)
-    return objects(corners, choose(corners, scores, settings), frame)
-
-
-def decode_rows(arrays: Sequence[Array], frame: Frame, settings: ModelSettings) -> Result:
-    """One tensor of finished objects: box, score, class."""
-    return decode_separate([arrays[0][:, :4], arrays[0][:, 4], arrays[0][:, 5]], frame, settings)
-
-
 def decode_separate(arrays: Sequence[Array], frame: Frame, settings: ModelSettings) -> Result:
     """Finished boxes, scores and classes."""
     return objects(to_corners(arrays[0], frame, settings), choose_finished(arrays[1], arrays[2], settings), frame)

@@ -1,7 +1,7 @@
 """Names for a model's class indices."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +13,8 @@ from reportgen.core.wording import counted, listed
 from reportgen.inference.recipe import Recipe
 
 UNUSED = "N/A"  # an index that stands for no class
+OWN_NAMES = "the model"
+_BACKGROUND = {"background", "n/a", "none"}
 
 
 class Naming(NamedTuple):
@@ -31,12 +33,17 @@ def standard(name: str) -> tuple[str, ...]:
     return tuple((Path(__file__).parent / "names" / f"{name}.txt").read_text(encoding="utf-8").splitlines())
 
 
+@cache
 def plain(name: str) -> str:
     """
     >>> plain("Traffic_Light") == plain("traffic light")
     True
     """
     return re.sub(r"[\s_-]+", " ", name).strip().casefold()
+
+
+def name_of(index: int, names: Sequence[str], offset: int) -> str:
+    return names[index + offset] if 0 <= index + offset < len(names) else f"class {index}"
 
 
 def namings(recipe: Recipe, given: ModelSettings, dataset: Dataset | None, mapped: Iterable[str] = ()) -> list[Naming]:
@@ -48,13 +55,15 @@ def namings(recipe: Recipe, given: ModelSettings, dataset: Dataset | None, mappe
         if spare not in (None, 0, 1) and given.class_offset is None:
             cause = f"`classes` under [inference] has {len(given.classes)} names, and the model has {count} classes."
             raise InputError(cause, "List every class of the model, in the order of its outputs.")
-        skips_background = recipe.counts_from_one and spare != 0 and plain(given.classes[0]) not in _BACKGROUND
+        skips_background = (
+            recipe.counts_from_one and spare != 0 and _BACKGROUND.isdisjoint(map(plain, given.classes[:1]))
+        )
         return [Naming(given.classes, -skips_background, "the configuration")]
     wanted = {*(dataset.classes if dataset else ()), *mapped}
     if count in (1000, 1001) and wanted & set(standard("imagenet")) and not wanted & set(own or ()):
         return [Naming(standard("imagenet"), 1000 - count, "ImageNet's WordNet ids")]
     if own:
-        return [Naming(own, offset, "the model")]
+        return [Naming(own, offset, OWN_NAMES)]
     if dataset is None:
         return [Naming(tuple(f"class {index}" for index in range(count or 0)), 0, "no names")]
     found = _guesses(recipe, dataset, {plain(name) for name in wanted})
@@ -65,9 +74,6 @@ def namings(recipe: Recipe, given: ModelSettings, dataset: Dataset | None, mappe
         )
         raise InputError(cause, 'List the model\'s classes in reportgen.toml:\n[inference]\nclasses = ["first", ...]')
     return found
-
-
-_BACKGROUND = {"background", "n/a", "none"}
 
 
 def _guesses(recipe: Recipe, dataset: Dataset, wanted: set[str]) -> list[Naming]:

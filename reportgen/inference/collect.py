@@ -11,7 +11,7 @@ from PIL import Image
 from reportgen.core.dataset import OUTLINE_SCHEMA
 from reportgen.core.images import Size
 from reportgen.core.predictions import CHOICE_SCHEMA, DETECTION_SCHEMA, PREDICTED_MASK_SCHEMA, ModelInfo, Predictions
-from reportgen.inference.classes import UNUSED
+from reportgen.inference.classes import UNUSED, name_of
 from reportgen.inference.result import Array, Result
 
 OBJECT_TASKS = {"detection": (), "instance-segmentation": ("segmentation",), "oriented-detection": ("corners",)}
@@ -39,10 +39,6 @@ def collect(
     model = replace(info, latency_ms=float(np.median(times)) if times else None)
     embeddings = _embeddings(results, samples)
     return Predictions(model=model, ran=ran, rows=rows, scores=scores, classes=classes, embeddings=embeddings)
-
-
-def name_of(index: int, names: Sequence[str], offset: int) -> str:
-    return names[index + offset] if 0 <= index + offset < len(names) else f"class {index}"
 
 
 def mask_png(labels: Array) -> bytes:

@@ -47,7 +47,7 @@ def _padded(original: Size, size: Size, _: float, *, centred: bool) -> Frame:
 
 
 def _cropped(original: Size, size: Size, fraction: float, *, whole: Callable[[float], int], stretch: bool) -> Frame:
-    width, height = int(size[0] / fraction), int(size[1] / fraction)
+    width, height = (int(side / fraction + 1e-6) for side in size)
     if not stretch:
         wide = original[0] * height > original[1] * width
         width, height = (
@@ -58,7 +58,14 @@ def _cropped(original: Size, size: Size, fraction: float, *, whole: Callable[[fl
 
 def _fitted(original: Size, size: Size, _: float) -> Frame:
     ratio = min(min(size) / min(original), max(size) / max(original))
-    width, height = (max(1, int(side * ratio + 1e-6)) for side in original)
+    width, height = (
+        max(1, round(side * ratio) if side == min(original) else int(side * ratio + 1e-6)) for side in original
+    )
+    return Frame(original, (width, height), (width, height))
+
+
+def _rounded(original: Size, *_: object) -> Frame:
+    width, height = (max(1, round(side / 32)) * 32 for side in original)
     return Frame(original, (width, height), (width, height))
 
 
@@ -70,6 +77,7 @@ RESIZES: dict[str, tuple[Callable[[Size, Size, float], Frame], str]] = {
     "crop-floor": (partial(_cropped, whole=int, stretch=False), "central crop"),
     "stretch-crop": (partial(_cropped, whole=round, stretch=True), "stretched, then a central crop"),
     "fit": (_fitted, "short side to the first size, long side within the second"),
+    "round": (_rounded, "to the nearest multiple of 32"),
     "none": (lambda original, *_: Frame(original, original, original), "as it is"),
 }
 

@@ -64,7 +64,8 @@ class Graph(Struct, frozen=True, kw_only=True):
     outputs: tuple[Tensor, ...]  # dynamic sizes are those at `probed_size`
     probed_size: Size | None = None
     metadata: dict[str, str]
-    operators: frozenset[str]
+    class_labels: tuple[str, ...]  # of a scikit-learn classifier
+    operators: dict[str, int]  # how many nodes of each type
     last_operators: dict[str, str]  # what computes each output, reshaping aside
     parameters: int
     precision: str | None
@@ -85,8 +86,12 @@ class Graph(Struct, frozen=True, kw_only=True):
     def results(self) -> tuple[Tensor, ...]:
         return tuple(tensor for tensor in self.outputs if tensor.name not in EXPLAINING_OUTPUTS)
 
-    def output(self, name: str) -> Tensor | None:
-        return next((tensor for tensor in self.outputs if tensor.name == name), None)
+    def shape_of(self, output: str) -> tuple[int | None, ...]:
+        """Empty when there is no such output."""
+        return next((tensor.shape for tensor in self.outputs if tensor.name == output), ())
+
+    def has(self, *operators: str) -> bool:
+        return any(name in self.operators for name in operators)
 
     def literal(self, key: str) -> Any:
         """Metadata that was written as a Python literal, or None."""

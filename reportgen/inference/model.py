@@ -1,5 +1,6 @@
 """From `--model` to something that runs."""
 
+import dataclasses
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -11,8 +12,8 @@ from reportgen.core.settings import Settings
 from reportgen.core.wording import listed
 from reportgen.inference.base import Model
 from reportgen.inference.cache import Cache
-from reportgen.inference.classes import namings
-from reportgen.inference.collect import OBJECT_TASKS
+from reportgen.inference.classes import OWN_NAMES, namings
+from reportgen.inference.collect import CLASS_TASKS, OBJECT_TASKS
 from reportgen.inference.families import FAMILIES
 from reportgen.inference.feed import BYTE_RANGE, UNIT_RANGE
 from reportgen.inference.graph import Graph, read_graph
@@ -20,6 +21,8 @@ from reportgen.inference.image_model import ImageModel
 from reportgen.inference.network import Network, provider_named
 from reportgen.inference.recipe import Recipe
 from reportgen.inference.review import cap_for
+from reportgen.inference.setup_check import check_setup
+from reportgen.inference.table_model import TableModel, table_task
 
 __all__ = ["Model", "load_model"]
 
@@ -28,27 +31,60 @@ SCORE_FLOOR = 0.001
 
 def load_model(settings: Settings, dataset: Dataset | None = None) -> Model:
     """Recognise the model, name its classes and, given labelled images, check how it is fed."""
+    if callable(settings.model):
+        return _from_function(settings, dataset)
     provider, given = provider_named(settings.provider), settings.inference
     with Cache(enabled=not settings.no_cache) as cache:
         graph = read_graph(Path(settings.model), cache, size=given.size)
-        recipe = recognise(graph, given)
-        naming, *other_namings = namings(recipe, given, dataset, settings.class_map)
-        resolved = resolve(graph, recipe, given, dataset)
+        if task := table_task(graph):
+            if dataset and not dataset.features.width:
+                raise InputError(
+                    "The model reads a table's rows.", "Give --data a table, with --target.", file=graph.file
+                )
+            return TableModel(task=task, settings=given, network=Network(graph, provider=provider))
+        recipe = _for_the_labels(recognise(graph, given)[1], settings, dataset)
+        ways = namings(recipe, given, dataset, settings.class_map)
         model = ImageModel(
             task=recipe.task,
-            settings=replace(
-                resolved,
-                classes=naming.classes,
-                class_offset=naming.offset if given.class_offset is None else given.class_offset,
-            ),
+            settings=given.over(ways[0].settings).over(resolve(graph, recipe, given, dataset)),
             network=Network(graph, layer=settings.layer or graph.default_layer, provider=provider),
             recipe=recipe,
-            class_source=naming.source,
+            class_source=ways[0].source,
         )
+        # Whole scenes say nothing about a model that will see tiles.
+        if dataset and dataset.labels.height and given.check is not False and not settings.tile:
+            model = check_setup(model, dataset, settings, ways, cache)
+    if given.classes or model.class_source == OWN_NAMES:
         return model
+    return dataclasses.replace(model, notes=(f"Class names were taken from {model.class_source}.", *model.notes))
 
 
-def recognise(graph: Graph, given: ModelSettings) -> Recipe:
+def _from_function(settings: Settings, dataset: Dataset | None) -> Model:
+    from reportgen.inference.callable_model import CallableModel
+
+    task = settings.task or (dataset.task if dataset else "detection")
+    given = settings.inference.over(ModelSettings(classes=dataset.classes if dataset else ()))
+    return CallableModel(task=task, settings=given, function=settings.model)
+
+
+def _for_the_labels(recipe: Recipe, settings: Settings, dataset: Dataset | None) -> Recipe:
+    """Refuse a model of another task. A classifier's scores become independent when images have several labels."""
+    task = settings.task or (dataset.task if dataset and dataset.labels.height else recipe.task)
+    if (recipe.task, task) == ("classification", "multilabel"):
+        activation = ModelSettings(activation="none" if recipe.defaults.activation == "none" else "sigmoid")
+        return dataclasses.replace(recipe, task=task, defaults=activation.over(recipe.defaults))
+    if task != recipe.task and not any({task, recipe.task} <= set(kin) for kin in (OBJECT_TASKS, CLASS_TASKS)):
+        raise InputError(
+            f"The model's outputs look like {recipe.task}, and the labels are for {task}.",
+            "Check --data and --task, or describe the model under [inference] in reportgen.toml (`reportgen inspect` "
+            "prints a starting point).",
+            file=settings.model,
+        )
+    return recipe
+
+
+def recognise(graph: Graph, given: ModelSettings) -> tuple[str, Recipe]:
+    """The first family that claims the file, and what it makes of it."""
     names = [tensor.name for tensor in graph.outputs]
     if unknown := [name for name in given.outputs or () if name not in names]:
         cause = f'The model has no output "{unknown[0]}"{closest(unknown[0], names)}.'
@@ -56,8 +92,13 @@ def recognise(graph: Graph, given: ModelSettings) -> Recipe:
     if given.outputs:
         graph = replace(graph, outputs=tuple(graph.outputs[names.index(name)] for name in given.outputs))
     for family in [given.family] if given.family else FAMILIES:
-        if recipe := FAMILIES[family].recognise(graph, given):
-            return recipe
+        try:
+            recipe = FAMILIES[family].recognise(graph, given) if graph.image and graph.results else None
+        except (ValueError, TypeError, LookupError, AttributeError, ZeroDivisionError) as error:
+            cause = f"The model's metadata, or a config file beside it, is not as {family} writes it ({error})."
+            raise InputError(cause, "Export it again, or describe it under [inference].", file=graph.file) from error
+        if recipe:
+            return family, recipe
     cause = f'does not fit the family "{given.family}"' if given.family else "is not of a known family"
     raise InputError(
         f"The model {cause}. It turns {listed(list(map(str, graph.inputs)))} into "
@@ -87,6 +128,6 @@ def resolve(graph: Graph, recipe: Recipe, given: ModelSettings, dataset: Dataset
     if image.dtype == "uint8":
         settings = BYTE_RANGE.over(settings)
     if size := image.size or given.size:
-        keeps_shape = settings.resize == "none" or (image.size and settings.resize == "fit")
+        keeps_shape = settings.resize in ("none", "round") or (image.size and settings.resize == "fit")
         settings = replace(settings, size=size, resize="stretch" if keeps_shape else settings.resize)
     return given.over(settings)

@@ -53,7 +53,8 @@ def examine_file(path: Path, size: Size | None) -> Graph:
         inputs=tuple(_tensor(value) for value in model.graph.input if value.name not in weights),
         outputs=tuple(map(_tensor, model.graph.output)),
         metadata={entry.key: entry.value for entry in model.metadata_props},
-        operators=frozenset(node.op_type for node in model.graph.node),
+        class_labels=_class_labels(model.graph, weights),
+        operators=dict(Counter(node.op_type for node in model.graph.node)),
         last_operators={name: node.op_type for name, node in last.items() if node},
         parameters=counts.total(),
         precision=max(counts, key=counts.__getitem__, default=None),
@@ -107,6 +108,15 @@ def _weights(graph: onnx.GraphProto) -> Iterator[tuple[str, TensorProto]]:
                 yield from _weights(attribute.g)
 
 
+def _class_labels(graph: onnx.GraphProto, weights: dict[str, TensorProto]) -> tuple[str, ...]:
+    """skl2onnx keeps them in a constant, or on the last node that classifies."""
+    lists = [each for node in graph.node for each in node.attribute if each.name.startswith("classlabels_")]
+    if "classes" in weights:
+        return tuple(map(str, onnx.numpy_helper.to_array(weights["classes"]).ravel().tolist()))
+    labels = helper.get_attribute_value(lists[-1]) if lists else ()
+    return tuple(label.decode() if isinstance(label, bytes) else str(label) for label in labels)
+
+
 def _source(name: str, producers: dict[str, NodeProto], through: set[str]) -> str:
     for _ in producers:  # A damaged graph may hold a cycle.
         if name not in producers or producers[name].op_type not in through:
@@ -126,19 +136,24 @@ def _layers(
     layers: dict[str, Layer] = {}
     backbone: list[Layer] = []
     computed: set[str] = set()  # tensors that depend on a learnt layer's values
-    upsampled = False
+    upsampled, produced_width = False, None
     for node in graph.node:
         is_map = node.op_type in _CONVOLUTIONS
         is_learnt = is_map or node.op_type in _LINEAR
         reads_features = bool(node.input) and node.input[0] in computed
         if is_learnt or (node.op_type != "Shape" and not computed.isdisjoint(node.input)):
             computed.update(node.output)
-        upsampled |= node.op_type in _UPSAMPLING and reads_features
+        if node.op_type in _UPSAMPLING and reads_features and not upsampled:
+            upsampled = True
+            if produced_width:
+                name = _source(node.input[0], producers, _CONVERSIONS - {"DequantizeLinear"})
+                backbone.append(layers.setdefault(name, Layer(name, produced_width, True)))
         if not (is_learnt and reads_features):
             continue
         kernel = weights.get(_source(node.input[_CONVOLUTIONS.get(node.op_type, 1)], producers, _RESHAPING))
         if kernel is None or len(kernel.dims) != (4 if is_map else 2):
             continue
+        produced_width = kernel.dims[0] if is_map else None
         options = {attribute.name: attribute.i for attribute in node.attribute}
         width = kernel.dims[1] * options.get("group", 1) if is_map else kernel.dims[options.get("transB", 0)]
         name = _source(node.input[0], producers, _CONVERSIONS - {"DequantizeLinear"})
@@ -159,6 +174,8 @@ def _with_probed_outputs(graph: Graph, size: Size | None) -> Graph:
     image = graph.image
     assert image
     network = Network(graph)
+    if size is None and isinstance(trained := graph.literal("imgsz"), list) and len(trained) == 2:
+        size = trained[1], trained[0]
     failures = []
     for width, height in [image.size] if image.size else [size] if size else PROBE_SIZES:
         shape = (height, width, image.channels) if image.channels_last else (image.channels, height, width)

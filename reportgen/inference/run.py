@@ -46,6 +46,8 @@ def assemble(
     if model and predict.any() and not results:
         return _facts(dataset, [], []), model.run_table(dataset, predict)
     lost = np.setdiff1d(np.arange(len(dataset)), [each.job.sample for each in readable]).tolist()
+    # The reader has already reported absent files; they are named again only to say how the model's run counted them.
+    lost = [sample for sample in lost if predict[sample] or dataset.samples["path"][sample]]
     findings = [*_unreadable(dataset, lost, int(predict[lost].sum())), *_resized(dataset, readable)]
     facts = _facts(dataset, readable, findings)
     if model is None:

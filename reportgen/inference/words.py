@@ -39,7 +39,7 @@ def resizing(settings: ModelSettings) -> str:
 
 
 def setup_in_words(settings: ModelSettings, task: str) -> dict[str, str]:
-    size = settings.size if settings.resize != "none" else None
+    size = settings.size if settings.resize not in ("none", "round") else None
     setup = {
         "Input size": f"{size[0]} × {size[1]}" if size else "the image's own",
         "Resizing": resizing(settings),

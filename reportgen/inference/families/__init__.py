@@ -3,5 +3,5 @@
 from reportgen.core.registry import Registry
 from reportgen.inference.recipe import Family
 
-_NAMES = ("ultralytics", "yolox")
+_NAMES = ("geti", "ultralytics", "yolov5", "yolox", "detr", "torchvision", "detector", "classifier", "segmenter")
 FAMILIES: Registry[Family] = Registry("model family", {name: f"{__name__}.{name}" for name in _NAMES})

@@ -1,26 +1,117 @@
-"""Ultralytics YOLOv8 and later."""
+"""Ultralytics exports from YOLOv8 on: boxes, masks and rotated boxes, with or without NMS, and RT-DETR."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from reportgen.core.model_settings import ModelSettings
-from reportgen.inference.boxes import decode_dense
-from reportgen.inference.feed import UNIT_RANGE
+from reportgen.inference.boxes import Chosen, choose, choose_finished, likely_candidates, objects, to_corners
+from reportgen.inference.feed import UNIT_RANGE, Frame
 from reportgen.inference.graph import Graph
-from reportgen.inference.recipe import BOX_SETTINGS, FEED_SETTINGS, Recipe
+from reportgen.inference.recipe import BOX_SETTINGS, FEED_SETTINGS, Recipe, grid_strides
+from reportgen.inference.result import Array, Result
+from reportgen.inference.sidecars import names_in_order
+
+LETTERBOX = ModelSettings(resize="letterbox", pad_value=114).over(UNIT_RANGE)
 
 
 def recognise(graph: Graph, given: ModelSettings) -> Recipe | None:
-    if graph.metadata.get("task") != "detect":
+    ranks = [tensor.rank for tensor in graph.results]
+    if ranks not in ([3], [3, 4]):
+        return None
+    task = graph.metadata.get("task")
+    _, first, second = (side or 0 for side in graph.results[0].shape)
+    if task is None and not (given.family or (first < second and grid_strides(second, graph.input_size))):
         return None
     names = graph.literal("names")
-    defaults = ModelSettings(
-        classes=tuple(names.values()), resize="letterbox", pad_value=114, box_format="cxcywh", nms_iou=0.7
+    arguments = graph.literal("args")
+    is_finished = graph.literal("end2end") or (isinstance(arguments, dict) and arguments.get("nms"))
+    is_detr = graph.metadata.get("head") == "RTDETRDecoder" or graph.has("GridSample")
+    extras = (graph.results[1].shape[1] or 0) if len(ranks) == 2 else int(task == "obb")
+    extras += int(np.prod(graph.literal("kpt_shape") or 0))
+    is_finished = second == 6 + extras and (is_finished or not names or first != 4 + len(names) + extras)
+    defaults = ModelSettings(box_format="cxcywh", nms_iou=0.7)
+    if is_detr:
+        # With two classes, the older layout has six columns too; only the newer has a second TopK.
+        is_finished = second == 6 and (len(names or ()) != 2 or graph.operators.get("TopK", 0) > 1)
+        defaults = ModelSettings(resize="stretch", box_format="cxcywh", box_units="fraction")
+    elif is_finished:
+        defaults = ModelSettings(box_format="cxcywh" if task == "obb" else "xyxy")
+    elif task == "obb":
+        defaults = ModelSettings(score_floor=0.01).over(defaults)
+    count = len(names) if names else None if is_finished else (second if is_detr else first) - 4 - extras
+    recipe = yolo_recipe(graph, "Ultralytics RT-DETR" if is_detr else "Ultralytics", defaults, count)
+    layout = {"extras": extras, "fields_first": not (is_detr or is_finished), "is_finished": is_finished}
+    return replace(
+        recipe,
+        task="oriented-detection" if task == "obb" else recipe.task,
+        decode=partial(decode_rotated if task == "obb" else decode, **layout),
+        frozen_cap=first if is_finished or is_detr else None,
     )
+
+
+def yolo_recipe(graph: Graph, title: str, defaults: ModelSettings, class_count: int | None) -> Recipe:
+    """What YOLOv5 and its successors share. Their metadata vouches for the way they are fed."""
+    size = graph.literal("imgsz")
+    names = names_in_order(graph.literal("names"))
+    own = ModelSettings(classes=names, size=(size[1], size[0]) if size else None)
     return Recipe(
-        title="Ultralytics",
-        task="detection",
-        decode=partial(decode_dense, fields_first=True),
-        defaults=defaults.over(UNIT_RANGE),
-        stated=BOX_SETTINGS | FEED_SETTINGS | {"classes"},
-        class_count=len(names),
+        title=title,
+        task="instance-segmentation" if len(graph.results) == 2 else "detection",
+        decode=decode,
+        defaults=own.over(defaults).over(LETTERBOX),
+        stated=BOX_SETTINGS | FEED_SETTINGS if "names" in graph.metadata else BOX_SETTINGS,
+        class_count=class_count,
     )
+
+
+def decode(
+    arrays: Sequence[Array],
+    frame: Frame,
+    settings: ModelSettings,
+    *,
+    extras: int = 0,
+    fields_first: bool = False,
+    is_finished: bool = False,
+) -> Result:
+    """Candidates with `extras` trailing fields, which weigh the mask prototypes when there is a second output."""
+    fields = arrays[0] if fields_first else arrays[0].T
+    if is_finished:
+        corners, chosen = to_corners(fields[:4].T, frame, settings), choose_finished(fields[4], fields[5], settings)
+    else:
+        fields, scores = likely_candidates(fields, settings, extras=extras)
+        corners = to_corners(fields[:4].T, frame, settings)
+        chosen = choose(corners, scores, settings)
+    result = objects(corners, chosen, frame)
+    return _with_masks(result, fields, chosen, arrays[1], frame) if len(arrays) == 2 else result
+
+
+def decode_rotated(
+    arrays: Sequence[Array],
+    frame: Frame,
+    settings: ModelSettings,
+    *,
+    extras: int,
+    fields_first: bool,
+    is_finished: bool,
+) -> Result:
+    from reportgen.inference.rotated import choose_rotated, rotated_objects
+
+    fields = arrays[0] if fields_first else arrays[0].T
+    if is_finished:
+        return rotated_objects(fields[[0, 1, 2, 3, -1]].T, choose_finished(fields[4], fields[5], settings), frame)
+    fields, scores = likely_candidates(fields, settings, extras=extras)
+    boxes = fields[[0, 1, 2, 3, -1]].T
+    return rotated_objects(boxes, choose_rotated(boxes, scores, settings), frame)
+
+
+def _with_masks(result: Result, fields: Array, chosen: Chosen, prototypes: Array, frame: Frame) -> Result:
+    from reportgen.inference.masks import canvas_extent, run_lengths
+
+    assert result.boxes is not None
+    maps = np.tensordot(fields[-len(prototypes) :, chosen.candidate].T, prototypes, axes=1)
+    extent = canvas_extent(frame)
+    texts = [run_lengths(each, extent, box, frame, above=0) for each, box in zip(maps, result.boxes, strict=True)]
+    return replace(result, segmentation=texts)

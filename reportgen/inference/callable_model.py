@@ -1,0 +1,148 @@
+"""A Python function as the model."""
+
+import hashlib
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from reportgen.core.dataset import Dataset, Mask
+from reportgen.core.errors import InputError
+from reportgen.core.images import Pixels
+from reportgen.core.predictions import CHOICE_SCHEMA, ModelInfo, Predictions
+from reportgen.inference.activations import activated
+from reportgen.inference.base import Model
+from reportgen.inference.classes import UNUSED
+from reportgen.inference.collect import CLASS_TASKS, OBJECT_TASKS, collect, mask_png
+from reportgen.inference.feed import Frame
+from reportgen.inference.result import Array, Result
+from reportgen.inference.table_model import with_values
+
+_EXPECTED = {
+    "detection": 'a dict of "boxes" (x_min, y_min, x_max, y_max in pixels), "scores" and "labels"',
+    "instance-segmentation": 'a dict of "boxes", "scores", "labels" and "masks" (one image-sized array each)',
+    "oriented-detection": 'a dict of "corners" (eight numbers each, in pixels), "scores" and "labels"',
+    "classification": "a score for each class, as a list or as a dict by name",
+    "multilabel": "a probability for each class, as a list or as a dict by name",
+    "semantic-segmentation": "an image-sized array of class indices",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class CallableModel(Model):
+    """The function gets one RGB picture at a time, or a table's features at once. Nothing is cached."""
+
+    function: Callable[[Any], Any]
+    _names: list[str] = field(default_factory=list)  # classes that the function named and the settings lack
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    @property
+    def info(self) -> ModelInfo:
+        name = getattr(self.function, "__name__", type(self.function).__name__).strip("<>")
+        return ModelInfo(name=name, hash=hashlib.sha256(name.encode()).hexdigest(), family="Python function")
+
+    def run(self, pictures: Sequence[Pixels]) -> list[Result]:
+        with self._lock:
+            return [self._converted(self.function(pixels.copy()), pixels) for pixels in pictures]
+
+    def collect(self, results: Mapping[int, Result], samples: int) -> Predictions:
+        own = self.settings.classes or ()
+        offset = self.settings.class_offset or 0
+        # Names arrive in the threads' order, so they are sorted afterwards.
+        predictions = collect(
+            results, samples, task=self.task, info=self.info, names=(*own, *self._names), offset=offset
+        )
+        known = len(set(own) - {UNUSED})
+        classes = (*predictions.classes[:known], *sorted(predictions.classes[known:]))
+        if predictions.scores is None and "label" in predictions.rows.columns:
+            places = {index: classes.index(name) for index, name in enumerate(predictions.classes)}
+            rows = predictions.rows.with_columns(pl.col("label").replace(places))
+            predictions = replace(predictions, rows=rows, classes=classes)
+        return _identified(predictions)
+
+    def run_table(self, dataset: Dataset, samples: Mask) -> Predictions:
+        if not dataset.features.width:
+            return super().run_table(dataset, samples)
+        rows = np.flatnonzero(samples)
+        answer = _numbers(self.function(dataset.features[rows]))
+        predictions = Predictions(model=self.info, ran=samples.copy(), rows=CHOICE_SCHEMA.to_frame())
+        classes = self.settings.classes or ()
+        if self.task not in CLASS_TASKS:
+            return _identified(with_values(predictions, answer, dataset))
+        if answer.shape == (len(rows), len(classes)):
+            return _identified(replace(predictions, scores=answer.astype(np.float32), classes=classes))
+        if answer.shape != rows.shape:
+            fix = "Return a class for each row, or a probability for each row and class."
+            raise InputError(f"The function returned an array of shape {answer.shape} for {len(rows):,} rows.", fix)
+        names, label = np.unique(answer.astype(str), return_inverse=True)
+        chosen = pl.DataFrame({"sample": rows, "label": label}).with_columns(score=None).cast(CHOICE_SCHEMA)
+        return _identified(replace(predictions, rows=chosen, classes=tuple(names.tolist())))
+
+    def _converted(self, answer: Any, pixels: Pixels) -> Result:
+        try:
+            if self.task in OBJECT_TASKS:
+                return self._objects(answer, pixels)
+            if self.task in CLASS_TASKS:
+                return self._class_scores(answer)
+            return Result(mask=mask_png(_numbers(answer).reshape(pixels.shape[:2])))
+        except (LookupError, TypeError, ValueError) as error:
+            cause = f"What the function returned does not fit {self.task} ({type(error).__name__}: {error})."
+            raise InputError(cause, f"Return {_EXPECTED.get(self.task, 'a table of predictions instead')}.") from error
+
+    def _objects(self, answer: Any, pixels: Pixels) -> Result:
+        score = _numbers(answer["scores"]).astype(np.float32).ravel()
+        label = np.array([self._index(each) for each in _numbers(answer["labels"]).tolist()], np.int32).reshape(
+            len(score)
+        )
+        if (label < 0).any():
+            raise ValueError("a label is negative")
+        if self.task == "oriented-detection":
+            points = _numbers(answer["corners"]).astype(np.float32).reshape(len(score), 4, 2)
+            boxes = np.concatenate([points.min(axis=1), points.max(axis=1)], axis=1)
+            return Result(label=label, score=score, boxes=boxes, corners=points.reshape(-1, 8))
+        result = Result(label=label, score=score, boxes=_numbers(answer["boxes"]).astype(float).reshape(len(score), 4))
+        if self.task == "detection":
+            return result
+        from reportgen.inference.masks import run_lengths
+
+        size = pixels.shape[1], pixels.shape[0]
+        whole, masks = np.array([0, 0, *size]), _numbers(answer["masks"]).reshape(len(score), *pixels.shape[:2])
+        texts = [run_lengths(mask, whole, whole, Frame(size, size, size), above=0.5) for mask in masks]
+        return replace(result, segmentation=texts)
+
+    def _class_scores(self, answer: Any) -> Result:
+        if isinstance(answer, Mapping):
+            indices = [self._index(name) for name in answer]
+            scores = np.zeros(max(indices, default=0) + 1, np.float32)
+            scores[indices] = list(answer.values())
+            return Result(probabilities=scores)
+        scores = _numbers(answer).astype(np.float32).ravel()
+        if len(scores) != len(self.settings.classes or ()):
+            raise ValueError(f"{len(scores)} scores for {len(self.settings.classes or ())} classes")
+        usual = "softmax" if self.task == "classification" else "none"
+        return Result(probabilities=activated(scores, self.settings.activation or usual))
+
+    def _index(self, label: Any) -> int:
+        if not isinstance(label, str):
+            return int(label)
+        own = self.settings.classes or ()
+        if label not in own and label not in self._names:
+            self._names.append(label)
+        return (*own, *self._names).index(label) - (self.settings.class_offset or 0)
+
+
+def _numbers(values: Any) -> Array:
+    """Lists, arrays and PyTorch tensors alike."""
+    return np.asarray(values.detach().cpu().numpy() if hasattr(values, "detach") else values)
+
+
+def _identified(predictions: Predictions) -> Predictions:
+    """A function has no file to hash, so its answers tell one version from another."""
+    digest = hashlib.sha256(msgspec.msgpack.encode(predictions.rows.rows()))
+    if predictions.scores is not None:
+        digest.update(predictions.scores.tobytes())
+    return replace(predictions, model=msgspec.structs.replace(predictions.model, hash=digest.hexdigest()))

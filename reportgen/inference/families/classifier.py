@@ -1,0 +1,54 @@
+"""Image classifiers from timm, Hugging Face, Ultralytics or anywhere else: one row of scores per picture."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from reportgen.core.model_settings import ModelSettings
+from reportgen.inference.activations import activated
+from reportgen.inference.feed import IMAGENET, UNIT_RANGE, Frame
+from reportgen.inference.graph import Graph
+from reportgen.inference.recipe import Recipe
+from reportgen.inference.result import Array, Result
+from reportgen.inference.sidecars import names_in_order, stated_settings
+
+USUAL = ModelSettings(size=(224, 224), resize="crop", crop_fraction=0.875, interpolation="bilinear").over(IMAGENET)
+
+
+def recognise(graph: Graph, given: ModelSettings) -> Recipe | None:
+    results = [tensor for tensor in graph.results if tensor.name == "logits"] or graph.results
+    if len(results) != 1 or results[0].rank < 2 or any(side != 1 for side in results[0].shape[2:]):
+        return None
+    columns, last = results[0].shape[1] or 0, graph.last_operators.get(results[0].name)
+    config = graph.beside("config.json")
+    is_multilabel = columns > 1 and (
+        last == "Sigmoid" or given.activation == "sigmoid" or config.get("problem_type") == "multi_label_classification"
+    )
+    activation = "none" if last in ("Sigmoid", "Softmax") else "sigmoid" if is_multilabel or columns == 1 else "softmax"
+    count = max(columns, 2)
+    if "names" in graph.metadata and "stride" in graph.metadata:
+        title, stated = _ultralytics(graph)
+    else:
+        stated = stated_settings(graph, count)
+        title = "timm" if "pretrained_cfg" in config else "Hugging Face" if "model_type" in config else "Image"
+    return Recipe(
+        title=f"{title} classifier",
+        task="multilabel" if is_multilabel else "classification",
+        decode=decode,
+        defaults=stated.over(ModelSettings(outputs=(results[0].name,), activation=activation).over(USUAL)),  # type: ignore[arg-type]
+        stated=frozenset(stated.given()),
+        class_count=count,
+    )
+
+
+def _ultralytics(graph: Graph) -> tuple[str, ModelSettings]:
+    size, names = graph.literal("imgsz"), names_in_order(graph.literal("names"))
+    own = ModelSettings(size=size and (size[1], size[0]), classes=names, channels="rgb", resize="crop", crop_fraction=1)
+    if "task" in graph.metadata:
+        return "Ultralytics", own.over(UNIT_RANGE)
+    return "YOLOv5", ModelSettings(interpolation="opencv").over(own).over(IMAGENET)
+
+
+def decode(arrays: Sequence[Array], _: Frame, settings: ModelSettings) -> Result:
+    scores = activated(arrays[0].ravel().astype(np.float32), settings.activation)
+    return Result(probabilities=np.concatenate([1 - scores, scores]) if len(scores) == 1 else scores)

@@ -1,0 +1,29 @@
+"""torchvision's detectors: finished boxes, labels and scores with no batch axis, under any names."""
+
+from functools import partial
+
+from reportgen.core.model_settings import ModelSettings
+from reportgen.inference.boxes import decode_separate
+from reportgen.inference.families.detector import separate_outputs
+from reportgen.inference.graph import Graph
+from reportgen.inference.recipe import Recipe
+
+
+def recognise(graph: Graph, given: ModelSettings) -> Recipe | None:
+    outputs = separate_outputs(graph.results, batch_axes=0)
+    if outputs is None:
+        return None
+    masks = [tensor.name for tensor in graph.results if tensor.rank == 4][:1]
+    decode = decode_separate
+    if masks:
+        from reportgen.inference.masks import decode_with_masks
+
+        decode = partial(decode_with_masks, within_box=False)
+    return Recipe(
+        title="torchvision",
+        task="instance-segmentation" if masks else "detection",
+        decode=decode,
+        defaults=ModelSettings(outputs=(*outputs, *masks), resize="none"),
+        counts_from_one=True,
+        batched=False,
+    )

@@ -1,0 +1,84 @@
+"""What `reportgen inspect` prints."""
+
+from pathlib import Path
+
+from reportgen.core.errors import InputError
+from reportgen.core.model_settings import ModelSettings
+from reportgen.core.settings import Settings
+from reportgen.core.wording import listed, show
+from reportgen.inference.cache import Cache
+from reportgen.inference.feed import UNIT_RANGE
+from reportgen.inference.graph import Graph, read_graph
+from reportgen.inference.model import recognise, resolve
+from reportgen.inference.table_model import table_task
+from reportgen.inference.words import setup_in_words, toml_lines
+
+MOST_LAYERS = 12
+_CLASSES_LINE = '# classes = ["first", "second"]  # in the order of the outputs'
+
+
+def describe_model(path: Path, settings: Settings) -> str:
+    """The model's tensors, what was recognised, layers to embed, and an `[inference]` table to start from."""
+    with Cache(enabled=False) as cache:
+        graph = read_graph(Path(path), cache, size=settings.inference.size)
+    facts = {
+        "File": f"{Path(path).name}, {show(graph.size_bytes, 'bytes')}",
+        "Parameters": f"{graph.parameters:,} ({graph.precision})" if graph.parameters else "n/a",
+        "Inputs": ", ".join(map(str, graph.inputs)),
+        "Outputs": ", ".join(map(str, graph.outputs)),
+    }
+    recognised, table = _recognition(graph, settings.inference)
+    facts |= recognised
+    width = max(map(len, facts))
+    summary = "\n".join(f"{name:<{width}}  {value}" for name, value in facts.items())
+    start = "\n".join(["# A starting point for reportgen.toml", "[inference]", *table])
+    return "\n\n".join(filter(None, [summary, _layers(graph), start]))
+
+
+def _recognition(graph: Graph, given: ModelSettings) -> tuple[dict[str, str], list[str]]:
+    if task := table_task(graph):
+        features = '# features = ["first", "second"]  # the table\'s columns, in the model\'s order'
+        return {"Recognised": f"a table's model, for {task}", "Classes": listed(graph.class_labels) or "n/a"}, [
+            features
+        ]
+    try:
+        family, recipe = recognise(graph, given)
+        settings = resolve(graph, recipe, given)
+    except InputError:
+        guess = ModelSettings(family="detector", size=graph.input_size, resize="letterbox", channels="rgb")
+        lines = toml_lines(guess.over(UNIT_RANGE))
+        lines[0] += '  # or "classifier", "segmenter"'
+        return {"Recognised": "no; describe it in the table below, or pass --predictions"}, [
+            *lines,
+            *(f"# {line}  # keep boxes, then scores, then labels" for line in toml_lines(_outputs(graph))),
+            '# box_format = "xyxy"  # or "cxcywh", "xywh", "yxyx"',
+            '# box_units = "pixels"  # or "fraction"',
+            "# objectness = true  # a fifth field that multiplies the class scores",
+            _CLASSES_LINE,
+        ]
+    names = f"{len(settings.classes):,}: {listed(settings.classes)}" if settings.classes else None
+    count = f"{recipe.class_count:,}, " if recipe.class_count else ""
+    facts = {"Recognised": f"{recipe.title}, for {recipe.task}", "Classes": names or f"{count}not named in the file"}
+    shown = (
+        ModelSettings(family=family)
+        .over(settings)
+        .only(*set(settings.given()) - {"classes", "max_detections"}, "family")
+    )
+    return facts | setup_in_words(settings, recipe.task), [*toml_lines(shown), *[_CLASSES_LINE] * (names is None)]
+
+
+def _outputs(graph: Graph) -> ModelSettings:
+    return ModelSettings(outputs=tuple(tensor.name for tensor in graph.outputs))
+
+
+def _layers(graph: Graph) -> str:
+    """The default, and others spread evenly from the first layer to the last."""
+    step = -(-len(graph.layers) // MOST_LAYERS)
+    layers = [
+        each for back, each in enumerate(graph.layers[::-1]) if back % step == 0 or each.name == graph.default_layer
+    ]
+    lines = [
+        f"  {layer.name} ({layer.width or '?'} values){'  <- default' if layer.name == graph.default_layer else ''}"
+        for layer in reversed(layers)
+    ]
+    return "\n".join(["Layers to embed with --layer, shallow to deep:", *lines]) if lines and graph.image else ""

@@ -1,0 +1,61 @@
+"""Low-resolution maps from a model, as masks in the picture's own pixels."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from pycocotools.mask import frPyObjects
+
+from reportgen.core.model_settings import ModelSettings
+from reportgen.inference.boxes import choose_finished, objects, to_corners
+from reportgen.inference.feed import Frame
+from reportgen.inference.result import Array, Result
+
+
+def canvas_extent(frame: Frame) -> Array:
+    """The whole input as a box in the picture's pixels, padding included."""
+    return frame.restore(np.array([[0, 0, *frame.canvas]]))[0]
+
+
+def resampled(values: Array, extent: Array, window: Sequence[int], interpolation: int = cv2.INTER_LINEAR) -> Array:
+    """A map that spans the box `extent`, read at the centre of each pixel in the box `window`."""
+    step = np.divide(values.shape[::-1], np.maximum(extent[2:] - extent[:2], 1e-6))
+    start = (np.add(window[:2], 0.5) - extent[:2]) * step - 0.5
+    matrix = np.array([[step[0], 0, start[0]], [0, step[1], start[1]]])
+    size = window[2] - window[0], window[3] - window[1]
+    flags = interpolation | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(np.asarray(values, np.float32), matrix, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+
+
+def run_lengths(values: Array, extent: Array, box: Array, frame: Frame, *, above: float) -> str:
+    """COCO's compressed mask, as JSON, of the pixels in `box` where the map passes a level. Only `box` is visited."""
+    width, height = frame.original
+    left, top, right, bottom = window = [int(side) for side in np.rint(box)]
+    edges = np.zeros(0, int)
+    if right > left and bottom > top:
+        columns = np.zeros((right - left, bottom - top + 2), bool)
+        columns[:, 1:-1] = above < resampled(values, extent, window).T
+        column, row = np.divmod(np.flatnonzero(columns[:, 1:] != columns[:, :-1]), bottom - top + 1)
+        edges = (left + column) * height + top + row
+        if bottom - top == height:  # A run may carry on into the next column.
+            places, repeats = np.unique(edges, return_counts=True)
+            edges = places[repeats == 1]
+    counts = np.diff(np.concatenate([[0], edges[edges < width * height], [width * height]])).tolist()
+    text = frPyObjects({"size": [height, width], "counts": counts}, height, width)["counts"].decode()
+    escaped = text.replace("\\", "\\\\")
+    return f'{{"size":[{height},{width}],"counts":"{escaped}"}}'
+
+
+def decode_with_masks(arrays: Sequence[Array], frame: Frame, settings: ModelSettings, *, within_box: bool) -> Result:
+    """Finished boxes, scores and classes, then a map of probabilities per object, over its box or the whole input."""
+    corners, chosen = to_corners(arrays[0], frame, settings), choose_finished(arrays[1], arrays[2], settings)
+    result = objects(corners, chosen, frame)
+    assert result.boxes is not None
+    maps = arrays[3].reshape(len(corners), *arrays[3].shape[-2:])
+    whole = np.array([0, 0, *frame.original])
+    extents = frame.restore(corners) if within_box else [canvas_extent(frame)] * len(corners)
+    texts = [
+        run_lengths(maps[index], extents[index], box if within_box else whole, frame, above=0.5)
+        for index, box in zip(chosen.candidate, result.boxes, strict=True)
+    ]
+    return objects(corners, chosen, frame, segmentation=texts)
