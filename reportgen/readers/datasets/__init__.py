@@ -98,18 +98,23 @@ def _read(layout: str, source: Source, files: list[str]) -> Dataset:
 def _home(name: str, source: Source) -> str:
     """The folder of the dataset that a label file belongs to, where that lies below the root."""
     folders = names.folders(name)
-    depth = next((depth for depth, folder in enumerate(folders) if names.is_structural(folder)), len(folders))
+    parts = (names.is_structural(folder) or names.mask_folder(folder) is not None for folder in folders)
+    depth = next((depth for depth, is_part in enumerate(parts) if is_part), len(folders))
     home = "/".join(folders[:depth])
     # Labels named after images may lie in any folders; those are sites or classes, not datasets.
     loose = depth == len(folders) and source.names_image(name)
-    return "" if loose or source.is_only_labels(home) else home
+    return "" if loose or source.is_only_labels(home, has_parts=depth < len(folders)) else home
 
 
 def _read_nested(source: Source, homes: set[str]) -> Dataset:
     """The root only wraps a dataset, as unpacked archives do, or it holds several."""
-    homes |= {_home(name, source) for layout in LAYOUTS.values() for name in layout.find(source)} - {""}
-    tops = sorted({home.partition("/")[0] for home in homes})
+    files = [name for layout in LAYOUTS.values() for name in layout.find(source)]
+    tops = sorted({home.partition("/")[0] for home in homes.union(_home(name, source) for name in files)} - {""})
+    tops += sorted({top for name in files for top in names.folders(name)[:1] if top.lower() in names.LABEL_FOLDERS})
     if len(tops) > 1:
         fix = "Give one of them as --data, or repeat --data for each."
         raise InputError(f"It holds several datasets: {listed(tops)}.", fix, file=source.given)
-    return replace(_recognised(Source(source.root / tops[0], source.settings)), name=source.name)
+    dataset = _recognised(Source(source.root / tops[0], source.settings))
+    log = Draft(notes=list(dataset.notes))
+    log.left_out([name for name in source.images if not name.startswith(f"{tops[0]}/")], "image", f"outside {tops[0]}")
+    return replace(dataset, name=source.name, notes=tuple(log.notes))

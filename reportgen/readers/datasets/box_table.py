@@ -44,8 +44,8 @@ def _convention(table: Table) -> tuple[str, ...] | None:
 def _add_boxes(draft: Draft, source: Source, table: Table, samples: list[int]) -> None:
     columns = _convention(table) or ()
     _set_sizes(draft, table, samples, columns)
-    has_box = pl.DataFrame([table.numbers(name, required=False) for name in columns])
-    has_box = has_box.select(pl.any_horizontal(pl.all().is_not_null())).to_series()  # a blank row is a background image
+    given = pl.DataFrame([table.numbers(name, required=False) for name in columns])
+    has_box = given.select(pl.any_horizontal(pl.all().is_not_null())).to_series()  # a blank row is a background image
     table, samples = table.filter(has_box), pl.Series(samples, dtype=pl.Int64).filter(has_box).to_list()
     boxes = pl.DataFrame([table.numbers(name) for name in columns])
     target = source.settings.target

@@ -1,6 +1,7 @@
 """Turns any layout's draft into a Dataset: keys, order, task, notes and findings."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -101,21 +102,36 @@ def _size(sample: Sample, *, measure: bool) -> tuple[int, int] | None:
 
 
 def _unique_keys(draft: Draft) -> list[str]:
+    """A key that repeats gets its split; within a split, the folder that differs; failing that, a number."""
     keys = [sample.key for sample in draft.samples]
     if len(set(keys)) == len(keys):
         return keys
-    splits_with = Counter(key for key, _ in {(sample.key, sample.split) for sample in draft.samples})
-    seen: Counter[str] = Counter()
+    namesakes: defaultdict[str, defaultdict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     for index, sample in enumerate(draft.samples):
-        key = wanted = f"{sample.split}/{sample.key}" if splits_with[sample.key] > 1 else sample.key
-        while seen[key]:
+        namesakes[sample.key][sample.split].append(index)
+    for splits in namesakes.values():
+        for split, indices in splits.items():
+            folders = _differing_folders([draft.samples[index].path for index in indices])
+            for index, folder in zip(indices, folders, strict=True):
+                keys[index] = (f"{split}/" if len(splits) > 1 else "") + folder + keys[index]
+    seen: Counter[str] = Counter()
+    for index, wanted in enumerate(keys):
+        while seen[keys[index]]:
             seen[wanted] += 1
-            key = f"{wanted} ({seen[wanted]})"
-        if key != wanted:
+            keys[index] = f"{wanted} ({seen[wanted]})"
+        if keys[index] != wanted:
             draft.fault("images listed twice in one split (kept as separate samples)", index)
-        seen[key] = 1
-        keys[index] = key
+        seen[keys[index]] = 1
     return keys
+
+
+def _differing_folders(paths: list[str | None]) -> list[str]:
+    """The innermost folder that tells the files apart, as a prefix."""
+    if len(paths) > 1:
+        for level in zip(*(reversed(Path(path or "").parent.parts[1:]) for path in paths), strict=False):
+            if len(set(level)) > 1:
+                return [f"{folder}/" for folder in level]
+    return [""] * len(paths)
 
 
 def _label_table(draft: Draft, samples: pl.DataFrame, task: str) -> pl.DataFrame:

@@ -1,6 +1,7 @@
 """COCO JSON: one file for each split, wherever the images are."""
 
 import re
+from functools import cache
 from pathlib import Path
 
 from msgspec import Raw, Struct
@@ -24,8 +25,8 @@ class _Image(Struct, gc=False):
     id: Id
     file_name: str = ""
     coco_url: str | None = None  # LVIS has no file_name
-    width: float | str | None = None
-    height: float | str | None = None
+    width: float | None = None
+    height: float | None = None
     video_id: Id | None = None
 
 
@@ -36,6 +37,7 @@ class _Annotation(Struct, gc=False):
     area: float | None = None
     iscrowd: int | bool | None = 0
     segmentation: Raw = Raw()
+    caption: Raw = Raw()
 
 
 class _Category(Struct):
@@ -68,8 +70,9 @@ def read(source: Source, files: list[str]) -> Draft:
     if not any("instances" in names.base(name) for name in chosen):
         chosen = files
     draft.left_out([name for name in files if name not in chosen], "file", "with other kinds of annotation")
-    splits = splits_of_files(draft, source, chosen)
-    contents = {name: read_json(source.root / name, _File) for name in splits}
+    load = cache(lambda name: read_json(source.root / name, _File))
+    splits = splits_of_files(draft, source, chosen, lambda name: {_file_name(image) for image in load(name).images})
+    contents = {name: load(name) for name in splits}
     roots = _unused_roots(list(contents.values()))
     for name, content in contents.items():
         path = source.root / name
@@ -134,8 +137,8 @@ def _add_images(draft: Draft, content: _File, finder: ImageFinder, split: str, p
         image_id = _id(image.id)
         if image_id in samples:
             raise InputError(f"Two images have the id {image_id}.", "Give each image its own id.", file=path)
-        name = image.file_name or image.coco_url or str(image_id)
-        sample = Sample(names.key_of(name), split, finder.find(name), _side(image.width), _side(image.height), labelled)
+        name = _file_name(image)
+        sample = Sample(names.key_of(name), split, finder.find(name), image.width, image.height, labelled)
         sample.id = str(image_id)
         if split == UNSPLIT and "/" in name.replace("\\", "/"):
             sample.split = names.split_of_written(name)
@@ -145,18 +148,18 @@ def _add_images(draft: Draft, content: _File, finder: ImageFinder, split: str, p
     return samples
 
 
-def _side(pixels: float | str | None) -> float | None:
-    return (float(pixels) if pixels.isdecimal() else None) if isinstance(pixels, str) else pixels
+def _file_name(image: _Image) -> str:
+    return image.file_name or image.coco_url or str(image.id)
 
 
 def _add_annotations(
     draft: Draft, content: _File, samples: dict[int | str, int], labels: dict[int | str, int], path: Path
 ) -> None:
     annotations = content.annotations or []
-    if annotations and all(annotation.category_id is None for annotation in annotations):
-        cause = "Its annotations have no category_id: captions and panoptic segments cannot be evaluated."
-        raise InputError(cause, "Use an instances file.", file=path)
     whole_images = not any(annotation.bbox is not None or annotation.segmentation for annotation in annotations)
+    if annotations and whole_images and all(a.category_id is None or a.caption for a in annotations):
+        cause = "It holds captions or panoptic segments, not objects with a category_id."
+        raise InputError(cause, "Use an instances file.", file=path)
     for annotation in annotations:
         if (sample := samples.get(_id(annotation.image_id))) is None:
             draft.fault("annotations of an image id that is not listed (left out)")

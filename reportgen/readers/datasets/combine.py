@@ -18,7 +18,7 @@ def combine(datasets: list[Dataset]) -> Dataset:
     taken = {*SPLITS, UNSPLIT, *first.splits, *first.samples["key"].str.extract("^([^/]*)/").drop_nulls()} - {
         first.name
     }
-    parts = []
+    parts: list[Dataset] = []
     for dataset in datasets:
         name, count = dataset.name, 1
         while parts and name in taken:

@@ -80,6 +80,8 @@ def _table_links(path: Path, classes: set[str]) -> Links:
     if (child := table.find("child", "class", "label", "name")) and (parent := table.find("parent", "supercategory")):
         columns = [columns[header.index(child)], columns[header.index(parent)]]
     else:  # the classes first, then ever coarser levels
-        columns.sort(key=lambda column: (-len(classes.intersection(column)), -len(set(column))))
+        leaf = max(range(len(columns)), key=lambda at: len(classes.intersection(columns[at])))
+        order = sorted(range(len(columns)), key=lambda at: (at != leaf, -len(set(columns[at])), abs(at - leaf)))
+        columns = [columns[at] for at in order]
     chains = ([name for name in row if name] for row in zip(*columns, strict=True))
     return [link for chain in chains for link in pairwise(chain)]

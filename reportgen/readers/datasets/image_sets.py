@@ -25,7 +25,9 @@ def in_image_sets(draft: Draft, source: Source, pairs: list[Pair], preferred: st
     unknown, used = [], set()
     for name, split in splits_of_files(Draft(), source, lists).items():
         draft.files.append(source.root / name)
-        for line in dict.fromkeys(line.replace("\\", "/") for _, line in read_lines(source.root / name)):
+        for line in dict.fromkeys(
+            line.replace("\\", "/") for _, line in read_lines(source.root / name) if line[0] != "#"
+        ):
             spellings = (f"{line}.xml", line, names.base(line), f"{line.split()[0]}.xml")
             if pair := next(filter(None, (known.get(identity(spelling)) for spelling in spellings)), None):
                 listed.append((replace(pair[0], split=split), pair[1]))

@@ -71,11 +71,14 @@ def splits_of_rows(table: Table, default: str) -> tuple[str | None, list[str]]:
 def add_images(draft: Draft, source: Source, files: list[str]) -> Iterator[tuple[Table, list[int]]]:
     """Add a sample for each image that the tables name, and yield each table with its rows' samples."""
     draft.listed_in_order = True
-    for name, file_split in splits_of_files(draft, source, files).items():
+
+    def images_in(name: str) -> pl.Series:
+        return load(source, name).text(file_column(source, name) or FILE_COLUMNS[0])
+
+    for name, file_split in splits_of_files(draft, source, files, lambda name: set(images_in(name))).items():
         table, folder = load(source, name), (source.root / name).parent if name else source.root
         draft.files += [source.root / name] if name else []
-        written = table.text(file_column(source, name) or FILE_COLUMNS[0]).to_list()
-        rows = list(zip(written, splits_of_rows(table, file_split)[1], strict=True))
+        rows = list(zip(images_in(name), splits_of_rows(table, file_split)[1], strict=True))
         finders = {split: ImageFinder(source, folder, split) for split in {split for _, split in rows}}
         samples = {row: draft.add(_sample(*row, finders[row[1]])) for row in dict.fromkeys(rows)}
         yield table, [samples[row] for row in rows]

@@ -12,8 +12,6 @@ from reportgen.readers.datasets.pairing import add_pairs, pair_up, photographs
 from reportgen.readers.datasets.source import Source
 from reportgen.readers.text import read_json
 
-_KIND = r"(?:masks?|annot(?:ations?)?|labels?|gt|ground_?truth|seg(?:mentations?|_?maps?)?|segmentationclass|ann_dir)"
-_FOLDER = re.compile(rf"(?:([a-z]+?\d*)[-_]?)??{_KIND}", re.IGNORECASE)
 _ENDING = re.compile(r"[-_](mask|gt|label|labels|lab|seg|L)$")
 _MASK_SUFFIXES = (".png", ".bmp", ".tif", ".tiff", ".gif", ".pgm")
 _LEGEND = re.compile(r"(_?classes|labels|names|label_?map|label_colou?rs|class_(dict|names))\.(txt|csv)|id2label\.json")
@@ -61,11 +59,8 @@ def _as_photograph(name: str) -> str | None:
     """
     if names.is_output(name):
         return None
-    folders = []
-    for folder in names.folders(name):
-        match = _FOLDER.fullmatch(folder)
-        is_masks = match and (not match[1] or names.split_named(match[1]))
-        folders += [folder] if not (match and is_masks) else [match[1]] if match[1] else []
+    rests = (folder if (rest := names.mask_folder(folder)) is None else rest for folder in names.folders(name))
+    folders = filter(None, rests)
     path = "/".join([*folders, _ENDING.sub("", names.stem(names.base(name))) + name[len(names.stem(name)) :]])
     return None if path == name else path
 

@@ -16,6 +16,8 @@ _SPLIT_OF_WORD = {
     **dict.fromkeys(("test", "testing"), "test"),
     **dict.fromkeys(("val", "valid", "validation", "minival", "eval", "dev"), "val"),
 }
+_MASKS = r"(?:masks?|annot(?:ations?)?|labels?|gt|ground_?truth|seg(?:mentations?|_?maps?)?|segmentationclass|ann_dir)"
+_MASK_FOLDER = re.compile(rf"(?:([a-z]+?\d*)[-_]?)??{_MASKS}", re.IGNORECASE)
 _OUTPUT = re.compile(
     r"(^|/)(preds?|predict(ed|ions?)?|results?|runs|detections)([^a-z/][^/]*)?/"
     r"|(?<![a-z])(preds?|predictions?|results?|submission)(?![a-z])[^/]*\.(csv|tsv|parquet|jsonl?|xlsx)$"
@@ -79,6 +81,16 @@ def split_of_path(name: str) -> str:
 def is_structural(folder: str) -> bool:
     """Whether a folder is a usual part of a dataset, as opposed to a site, a class or a dataset of its own."""
     return folder.lower() in IMAGE_FOLDERS or folder.lower() in LABEL_FOLDERS or split_named(folder) is not None
+
+
+def mask_folder(folder: str) -> str | None:
+    """What a folder of masks says besides, which is a split or nothing; None for any other folder.
+
+    >>> mask_folder("valannot"), mask_folder("Masks"), mask_folder("ski_mask")
+    ('val', '', None)
+    """
+    match = _MASK_FOLDER.fullmatch(folder)
+    return (match[1] or "") if match and (not match[1] or split_named(match[1])) else None
 
 
 def key_of(written: str) -> str:

@@ -28,7 +28,10 @@ def object_table(draft: Draft, samples: pl.DataFrame, *, oriented: bool) -> pl.D
         "difficult": [shape.difficult for shape in shapes],
     }
     objects = pl.DataFrame(columns, schema=OBJECT_SCHEMA)
-    outlines = {"segmentation": [shape.segmentation for shape in shapes], "corners": [s.corners for s in shapes]}
+    outlines: dict[str, list[object]] = {
+        "segmentation": [shape.segmentation for shape in shapes],
+        "corners": [s.corners for s in shapes],
+    }
     for name, values in outlines.items():
         if any(values) or (oriented and name == "corners"):
             objects = objects.with_columns(pl.Series(name, values, OUTLINE_SCHEMA[name]))

@@ -49,9 +49,14 @@ class Source:
     def _folders_with_images(self) -> set[str]:
         return {name.partition("/")[0] for name in self.images}
 
-    def is_only_labels(self, folder: str) -> bool:
-        """Whether the images lie beside this folder rather than in it."""
-        return bool(folder and self.images) and folder.partition("/")[0] not in self._folders_with_images
+    def is_only_labels(self, folder: str, *, has_parts: bool) -> bool:
+        """Whether the images lie beside this folder rather than in it.
+
+        One with parts of its own, such as Annotations, may be a dataset whose images were left behind.
+        """
+        tops = self._folders_with_images
+        beside = any(map(names.is_structural, tops)) if has_parts else bool(tops)
+        return beside and folder.partition("/")[0] not in tops
 
     def offered(self, *suffixes: str) -> list[str]:
         """The files that a layout may claim: the one given, else any below the root."""

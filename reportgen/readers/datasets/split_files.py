@@ -1,22 +1,41 @@
 """Which split each of several label files or image lists stands for."""
 
+from collections.abc import Callable
+
 from reportgen.core.dataset import SPLITS, UNSPLIT
+from reportgen.core.findings import Finding
 from reportgen.readers.datasets import names
 from reportgen.readers.datasets.draft import Draft
 from reportgen.readers.datasets.source import Source
 
 
-def splits_of_files(draft: Draft, source: Source, files: list[str]) -> dict[str, str]:
-    """The plainest name gets each split. Files that would repeat those samples are left out, with a note."""
-    chosen: dict[str, str] = {}
-    for name in sorted(files, key=lambda name: ("image_info" in name, len(name), name)):
-        split = source.split_of(name)
-        split = split if split != UNSPLIT else names.split_mentioned(names.base(name)) or UNSPLIT
-        if split == UNSPLIT and len(files) > 1:
-            split = names.stem(name).split("/")[-1].removeprefix("instances_")
-        chosen.setdefault(split, name)
-    if chosen.keys() >= {"train", "val"}:
-        chosen = {split: name for split, name in chosen.items() if split in SPLITS}
-    used = set(chosen.values())
-    draft.left_out([name for name in files if name not in used], "file", "since other files give the splits")
-    return {name: split for split, name in sorted(chosen.items(), key=lambda item: item[1])}
+def splits_of_files(
+    draft: Draft, source: Source, files: list[str], images_in: Callable[[str], set[str]] | None = None
+) -> dict[str, str]:
+    """The plainest name gets each split, and trainval none beside train and val.
+
+    With `images_in`, a further file joins them unless it repeats their images.
+    """
+    plainest_first = sorted(files, key=lambda name: ("image_info" in name, len(name), name))
+    splits = {name: _split(source, name, alone=len(files) == 1) for name in plainest_first}
+    owners = {split: name for name, split in reversed(splits.items())}
+    if owners.keys() >= {"train", "val"}:
+        owners = {split: name for split, name in owners.items() if split in SPLITS}
+    chosen = set(owners.values())
+    for name in [name for name in plainest_first if name not in chosen]:
+        owner = owners.get(splits[name])
+        rivals = [other for other in chosen if not owner or splits[other] == splits[name]]
+        if images_in and all(images_in(name).isdisjoint(images_in(rival)) for rival in rivals):
+            chosen.add(name)
+        elif owner and "image_info" not in name:
+            message = f"Both {owner} and {name} label the {splits[name]} split; only the first was read."
+            action = "Remove one, or give the right file as --data."
+            draft.findings.append(Finding("setup", "medium", message, action, subject=f"labels in {name}"))
+    draft.left_out([name for name in files if name not in chosen], "file", "since other files give the splits")
+    return {name: splits[name] for name in sorted(chosen)}
+
+
+def _split(source: Source, name: str, *, alone: bool) -> str:
+    of_folder = source.split_of(name)
+    split = of_folder if of_folder != UNSPLIT else names.split_mentioned(names.base(name))
+    return split or (UNSPLIT if alone else names.stem(names.base(name)).removeprefix("instances_"))

@@ -14,7 +14,7 @@ def locate(written: str, bases: list[Path]) -> Path | None:
     """A path as written, else ever shorter endings of it: datasets move, and Roboflow writes a spare `../`."""
     parts = written.replace("\\", "/").rstrip("/").split("/")
     for start in range(len(parts)):
-        if start and not names.is_image(parts[-1]) and _names_split(parts[:start]) and not _names_split(parts[start:]):
+        if start and names.split_named(parts[start - 1]) and len(parts) - start <= 2:
             break  # the rest could be another split's folder
         for top in bases:
             try:
@@ -23,10 +23,6 @@ def locate(written: str, bases: list[Path]) -> Path | None:
             except (OSError, ValueError):
                 continue
     return None
-
-
-def _names_split(parts: list[str]) -> bool:
-    return any(map(names.split_mentioned, parts))
 
 
 def folder_of_split(root: Path, split: str) -> Path | None:
