@@ -1,5 +1,6 @@
 """Tables from CSV, TSV, Parquet, JSON Lines and Excel files, or from Python values."""
 
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -170,7 +171,9 @@ def open_table(source: Source, *, expected: Collection[str] = ()) -> Table:
         frame, lines = FORMATS.get(path.suffix.lower(), read_delimited)(path, expected)
         table = Table(frame, path) if lines is None else Table(frame, path, lines, "line {}")
     found = {name: table.find(name) for name in reversed(list(expected))}
-    renames = {old: name for name, old in found.items() if old and old not in found}
+    # polars would take these names for patterns; `find` sees past the space.
+    renames = {name: f"{name} " for name in table.frame.columns if re.fullmatch(r"\*|\^.*\$", name, re.DOTALL)}
+    renames |= {old: name for name, old in found.items() if old and old not in found}
     return replace(table, frame=table.frame.rename(renames)) if renames else table
 
 

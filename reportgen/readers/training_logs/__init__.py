@@ -1,0 +1,53 @@
+"""Training logs, as one long frame whichever framework wrote them."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import polars as pl
+
+from reportgen.core.errors import InputError
+from reportgen.core.registry import Registry
+from reportgen.core.wording import listed
+from reportgen.readers.training_logs.series import long_frame
+
+# Each gives a column of numbers per logged name: null where it was not logged, NaN where training produced NaN.
+FORMATS: Registry[Callable[[Path], pl.DataFrame]] = Registry(
+    "format of training logs",
+    {
+        "huggingface": "reportgen.readers.training_logs.huggingface:read",
+        "table": "reportgen.readers.training_logs.table:read",  # Ultralytics, Lightning, Keras and plain CSV
+        "tensorboard": "reportgen.readers.training_logs.tensorboard:read",
+    },
+)
+_IN_A_FOLDER = ("results.csv", "metrics.csv", "trainer_state.json", "*tfevents*", "*.csv")
+
+
+def read_training_log(path: Path) -> pl.DataFrame:
+    """A frame of `series.LOG_SCHEMA`, from a log or the folder of one run."""
+    if path.is_dir():
+        path = _log_in(path)
+    is_events = path.is_dir() or "tfevents" in path.name
+    name = "tensorboard" if is_events else "huggingface" if path.suffix.lower() == ".json" else "table"
+    log = long_frame(FORMATS[name](path))
+    if not log.select(
+        (pl.col("kind").is_in(["loss", "metric"]) & pl.col("split").is_in(["train", "val"])).any()
+    ).item():
+        fix = "Give a log with values such as loss, val_loss or val_accuracy."
+        raise InputError("There is no loss or metric here to draw.", fix, file=path)
+    return log
+
+
+def _log_in(folder: Path) -> Path:
+    for pattern in (*_IN_A_FOLDER, "*/*tfevents*"):
+        found = sorted(folder.glob(pattern))
+        if found and "tfevents" in pattern:
+            return folder
+        if len(found) == 1:
+            return found[0]
+        if found:
+            raise InputError(
+                f"The log could be {listed([path.name for path in found])}.", "Give its file.", file=folder
+            )
+    raise InputError(
+        "This folder holds no training log.", f"Give a file such as {listed(_IN_A_FOLDER[:3])}.", file=folder
+    )

@@ -1,0 +1,30 @@
+"""The trainer_state.json of Hugging Face's Trainer."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from msgspec import Struct
+
+from reportgen.readers.text import decode_json, read_text
+
+
+class TrainerState(Struct):
+    log_history: list[dict[str, Any]]
+
+
+def read(path: Path) -> pl.DataFrame:
+    # Python's json module writes these words bare, which JSON does not allow.
+    text = re.sub(r'(?<=":)\s*(NaN|-?Infinity)\b', '"NaN"', read_text(path))
+    history = decode_json(text, TrainerState, file=path).log_history
+    # The closing entry holds averages over the whole run, which are no points of a curve.
+    entries = [entry for entry in history if "train_runtime" not in entry]
+    names = dict.fromkeys(name for entry in entries for name in entry)
+    return pl.DataFrame(
+        [pl.Series(name, [_number(entry.get(name)) for entry in entries], pl.Float64) for name in names]
+    )
+
+
+def _number(value: object) -> float | None:
+    return float(str(value)) if type(value) in (int, float) or value == "NaN" else None

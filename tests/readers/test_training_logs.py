@@ -1,0 +1,97 @@
+import csv
+import json
+
+import numpy as np
+import pytest
+from tensorboardX import SummaryWriter
+from tensorboardX.proto.summary_pb2 import Summary
+from tensorboardX.proto.tensor_pb2 import TensorProto
+
+from reportgen.core.errors import InputError
+from reportgen.readers.training_logs import read_training_log
+from tests.readers.examples import saved
+
+
+def points(log, kind, split="train"):
+    return log.filter(kind=kind, split=split).select("epoch", "value").to_numpy()
+
+
+def written(path):
+    with path.open() as file:
+        return [{name.strip(): float(value or "nan") for name, value in row.items()} for row in csv.DictReader(file)]
+
+
+@pytest.mark.parametrize("generation", ["2023", "2025"])
+def test_ultralytics_losses_are_summed_and_epochs_count_from_one(generation, shared):
+    folder = shared / f"training_logs/ultralytics_{generation}"
+    log, rows = read_training_log(folder), written(folder / "results.csv")
+    for split in ("train", "val"):
+        sums = [sum(row[f"{split}/{part}_loss"] for part in ("box", "cls", "dfl")) for row in rows]
+        assert points(log, "loss", split) == pytest.approx(np.c_[1:11, sums])
+    if generation == "2025":
+        assert points(log, "seconds")[:, 1] == pytest.approx(np.diff([0] + [row["time"] for row in rows]))
+
+
+def test_lightning_rows_are_placed_within_their_epoch_and_a_closing_check_is_no_epoch(shared):
+    path = shared / "training_logs/lightning/metrics.csv"
+    log = read_training_log(path)
+    losses = points(log, "loss")
+    assert losses[:, 1].tolist() == [row["train_loss"] for row in written(path) if row["train_loss"] > 0]
+    assert losses[0, 0] == pytest.approx(50 / 1719)
+    assert points(log, "loss", "val")[:, 0].tolist() == [1, 2, 3, 4, 5]
+    assert set(points(log, "iterations")[:, 1]) == {1719}
+
+
+def test_the_hugging_face_run_average_is_not_a_point(shared):
+    log = read_training_log(shared / "training_logs/huggingface/trainer_state.json")
+    assert points(log, "loss")[[0, -1]].tolist() == [[0.15, 0.8449], [2, 0.0304]]
+    assert log.filter(kind="metric")["name"].to_list() == ["accuracy"]
+    assert points(log, "iterations")[-1, 1] == pytest.approx(65, abs=1)
+
+
+def test_keras_validation_columns_are_told_from_training_ones(shared):
+    log = read_training_log(shared / "training_logs/keras/model_history_log.csv")
+    assert points(log, "loss", "val")[[0, -1]].tolist() == [[1, 0.24378247073700293], [10, 0.005544555863925737]]
+    assert points(log, "metric")[0].tolist() == [1, 0.5077122695077425]
+
+
+def test_nan_is_kept_and_a_blank_is_not(tmp_path):
+    state = json.dumps({"log_history": [{"epoch": 1, "loss": 1}, {"epoch": 2}, {"epoch": 3, "loss": float("nan")}]})
+    for path in (saved(tmp_path / "s.json", state), saved(tmp_path / "s.csv", "Epoch;Loss\n1;1,0\n2;NA\n3;nan\n")):
+        assert np.array_equal(points(read_training_log(path), "loss"), [[1, 1], [3, np.nan]], equal_nan=True)
+
+
+def test_a_resumed_run_keeps_its_later_values(tmp_path):
+    log = read_training_log(saved(tmp_path / "s.csv", "epoch,loss\n1,5\n2,4\nepoch,loss\n2,3\n3,2\n"))
+    assert points(log, "loss").tolist() == [[1, 5], [2, 3], [3, 2]]
+
+
+def test_tensorboard_keeps_every_scalar_and_survives_an_open_record(tmp_path):
+    with SummaryWriter(str(tmp_path)) as writer:
+        for step in range(50):
+            writer.add_scalar("Loss/train", 50 - step, step)
+    (file,) = tmp_path.iterdir()
+    file.write_bytes(file.read_bytes()[:-7])
+    assert read_training_log(file).select("step", "value").rows() == [(step, 50 - step) for step in range(49)]
+
+
+def test_tensorboard_reads_the_tensors_that_keras_writes_to_two_folders(tmp_path):
+    for folder, offset in (("train", 0), ("validation", 0.5)):
+        with SummaryWriter(str(tmp_path / folder)) as writer:
+            for epoch in range(2):
+                tensor = TensorProto(dtype="DT_FLOAT", tensor_content=np.float32(2 - epoch + offset).tobytes())
+                writer.file_writer.add_summary(Summary(value=[Summary.Value(tag="epoch_loss", tensor=tensor)]), epoch)
+    log = read_training_log(tmp_path)
+    assert (points(log, "loss").tolist(), points(log, "loss", "val").tolist()) == (
+        [[1, 2], [2, 1]],
+        [[1, 2.5], [2, 1.5]],
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("a,b\n1,2\n", 'no column "epoch"'), ("epoch,lr\n1,2\n", "no loss"), ("epoch,loss\n1,2\n2,x\n", "line 3")],
+)
+def test_a_table_that_is_no_log_is_refused(text, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        read_training_log(saved(tmp_path / "s.csv", text))
