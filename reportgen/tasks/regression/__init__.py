@@ -1,0 +1,5 @@
+"""Regression: a number for each sample."""
+
+from reportgen.tasks.regression.task import Regression
+
+TASK = Regression()

@@ -1,0 +1,147 @@
+"""Where predicted numbers go wrong."""
+
+import numpy as np
+
+from reportgen.core.columns import plain
+from reportgen.core.dataset import Dataset, Floats, Indices
+from reportgen.core.findings import Finding
+from reportgen.core.page import SampleColumn
+from reportgen.core.result import Result
+from reportgen.core.sections import (
+    AnyBlock,
+    Axis,
+    Column,
+    Curve,
+    Exhibit,
+    Gallery,
+    Histogram,
+    Scatter,
+    Section,
+    Selection,
+    Series,
+    Shot,
+    Table,
+)
+from reportgen.core.selection import by_lowest_hash
+from reportgen.core.wording import counted, show
+from reportgen.tasks.evaluation import Evaluation
+from reportgen.tasks.regression.scorer import truth_and_prediction
+from reportgen.tasks.regression.targets import bin_edges, binned, resolved
+
+_DRAWN = 2000
+_LISTED = 20
+_TREND_STEPS = 20
+_ENOUGH = 30  # samples for a mean to be worth a remark
+_RESIDUAL = "Residual (predicted − true)"
+
+
+def explain_residuals(evaluation: Evaluation) -> Result:
+    dataset, members = evaluation.dataset, evaluation.headline.members
+    truth, predicted = truth_and_prediction(evaluation.outcomes)
+    overlays = {"Errors": np.abs(predicted - truth), "Residual": predicted - truth, "Prediction": predicted}
+    columns = tuple(SampleColumn(name, "number", "Model", resolved(values)) for name, values in overlays.items())
+    drawn = np.sort(by_lowest_hash(dataset.keys(members))[:_DRAWN])
+    truth, predicted = truth[members], predicted[members]
+    sections = [_agreement(truth, predicted, members, drawn)]
+    if (truth != predicted).any():
+        sections += [_residuals(truth, predicted, members, drawn), _largest(truth, predicted, members, dataset)]
+    return Result(tuple(sections), _findings(evaluation, truth, predicted), columns)
+
+
+def error_curve(residuals: Floats) -> Curve:
+    shares = np.arange(100) / 100
+    sizes = np.quantile(np.abs(residuals), shares, method="inverted_cdf")
+    series = Series("This model", plain(shares), resolved(sizes))
+    y = Axis("Share of samples", "fraction", domain=(0, 1))
+    return Curve((series,), Axis("Error of at most"), y, title="Samples within a given error")
+
+
+def _points(x: Floats, y: Floats, members: Indices, drawn: Indices) -> Series:
+    return Series("Samples", resolved(y[drawn]), resolved(x[drawn]), samples=tuple(members[drawn].tolist()))
+
+
+def _sampling(members: Indices, drawn: Indices) -> str:
+    return f"; {len(drawn):,} of {len(members):,} are drawn." if len(drawn) < len(members) else "."
+
+
+def _agreement(truth: Floats, predicted: Floats, members: Indices, drawn: Indices) -> Section:
+    ends = resolved(np.array([truth[drawn].min(), truth[drawn].max()]))
+    scatter = Scatter(
+        (_points(truth, predicted, members, drawn),),
+        Axis("True"),
+        Axis("Predicted"),
+        guides=(Series("Perfect", ends, ends, muted=True),),
+        title="Predicted against true",
+    )
+    sizes = np.quantile(np.abs(predicted - truth), [0.5, 0.9], method="inverted_cdf")
+    half, most = (show(size, "number") for size in sizes)
+    title = f"Half of the predictions are within {half} of the truth, and nine in ten within {most}"
+    guide = "Samples above the diagonal are predicted too high" + _sampling(members, drawn)
+    blocks = (scatter, error_curve(predicted - truth))
+    return Section("predicted-against-true", "Performance", title, "Predictions and the truth", guide, blocks)
+
+
+def _residuals(truth: Floats, predicted: Floats, members: Indices, drawn: Indices) -> Section:
+    residuals = predicted - truth
+    ends = resolved(np.array([predicted[drawn].min(), predicted[drawn].max()]))
+    guides = [Series("No error", (0, 0), ends, muted=True)]
+    if (steps := min(len(truth) // _ENOUGH, _TREND_STEPS)) > 1:
+        parts = np.array_split(np.argsort(predicted, kind="stable"), steps)
+        y, x = (resolved(np.array([values[part].mean() for part in parts])) for values in (residuals, predicted))
+        guides.append(Series("Mean residual", y, x))
+    points = (_points(predicted, residuals, members, drawn),)
+    scatter = Scatter(points, Axis("Predicted"), Axis(_RESIDUAL), tuple(guides), title="Residual against prediction")
+    edges = bin_edges(residuals)
+    counts = (Series("Samples", plain(binned(residuals, edges))),)
+    histogram = Histogram(resolved(edges), counts, Axis(_RESIDUAL), Axis("Samples", "count"), title="All residuals")
+    bias, noise = float(residuals.mean()), residuals.std() * max(3 / np.sqrt(len(truth)), 0.1)
+    title = (
+        f"Predictions run {show(abs(bias), 'number')} too {'high' if bias > 0 else 'low'} on average"
+        if abs(bias) > noise
+        else f"Predictions show no clear bias (mean residual {show(bias, 'change')})"
+    )
+    guide = "A slope or a bend is something that the model has not learnt" + _sampling(members, drawn)
+    return Section("residuals", "Failures", title, "Residuals", guide, (scatter, histogram))
+
+
+def _largest(truth: Floats, predicted: Floats, members: Indices, dataset: Dataset) -> Section:
+    residuals = predicted - truth
+    order = np.argsort(-np.abs(residuals), kind="stable")[: np.count_nonzero(residuals)]
+    worst, samples = order[:_LISTED], members[order[:_LISTED]].tolist()
+    keys = dataset.keys(samples)
+    columns = (
+        Column("Row" if dataset.features.width else "Sample", keys),
+        Column("True", resolved(truth[worst]), "number"),
+        Column("Predicted", resolved(predicted[worst]), "number"),
+        Column("Residual", resolved(residuals[worst]), "change"),
+    )
+    selections = tuple(Selection(key, (sample,)) for key, sample in zip(keys, samples, strict=True))
+    blocks: list[AnyBlock] = [Table(columns, selections)]
+    if dataset.has_images:
+        captions = (f"True {show(truth[row], 'number')}, predicted {show(predicted[row], 'number')}" for row in worst)
+        blocks.append(Gallery(tuple(Exhibit((Shot(one),), text) for one, text in zip(samples, captions, strict=True))))
+    few = max(len(truth) // 100, 1)
+    share = show(float((residuals[order[:few]] ** 2).sum() / (residuals**2).sum()))
+    subject = f"The worst 1% ({counted(few, 'sample')}) cause" if few > 1 else "The worst sample causes"
+    guide = "Check these labels first: a few wild values can decide the RMSE."
+    title = f"{subject} {share} of the squared error"
+    return Section("largest-errors", "Failures", title, "Largest errors", guide, tuple(blocks))
+
+
+def _findings(evaluation: Evaluation, truth: Floats, predicted: Floats) -> tuple[Finding, ...]:
+    """Doing clearly worse than a constant is seldom the model's own fault."""
+    r2 = evaluation.headline.metrics["r2"]
+    if r2.high is None or r2.high >= 0 or len(truth) < _ENOUGH:
+        return ()
+    message = f"R² is {show(r2.value, 'number')}: always predicting the mean would do better."
+    correlation = float(np.corrcoef(truth, predicted)[0, 1]) if np.ptp(predicted) else 0.0
+    if abs(correlation) >= 0.5:
+        means = (show(float(values.mean()), "number") for values in (predicted, truth))
+        message += f" Yet predictions follow the target (correlation {show(round(correlation, 2), 'number')})"
+        message += f", and average {' against '.join(means)}."
+        action = "Check that they are in the target's unit, with any scaling or logarithm undone."
+    elif r2.high < -0.1:
+        action = "Check that the predictions are joined to the right rows, and that --target names the right column."
+    else:
+        return ()
+    return (Finding("setup", "high", message, action, subject="worse than the mean", section="predicted-against-true"),)
