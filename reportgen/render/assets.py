@@ -1,0 +1,75 @@
+"""The templates, styles and scripts of a page, each loaded once."""
+
+import os
+import tempfile
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+import jinja2
+
+from reportgen.core.folders import code_cache, shipped
+from reportgen.core.wording import counted
+
+_STYLES = ("theme", "layout", "summary", "controls", "tables", "charts", "pictures", "map", "print")
+# They share one scope, so each may use what an earlier one declares.
+_SCRIPTS = (
+    "dom",
+    "data",
+    "state",
+    "threshold",
+    "tables",
+    "charts",
+    "pictures",
+    "lightbox",
+    "selections",
+    "explorer",
+    "overlays",
+    "map",
+    "trajectories",
+    "main",
+)
+
+
+@cache
+def templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(shipped("templates")),
+        bytecode_cache=jinja2.FileSystemBytecodeCache(str(code_cache())),
+        autoescape=True,
+        auto_reload=False,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    environment.filters["counted"] = counted
+    return environment
+
+
+@cache
+def styles() -> str:
+    return _joined("css", _STYLES)
+
+
+@cache
+def scripts() -> str:
+    return _joined("js", _SCRIPTS)
+
+
+@cache
+def vega_bundle() -> str:
+    """Vega, Vega-Lite and Vega-Embed as one script. Building it takes a second, so it is kept on disk."""
+    path = code_cache() / f"vega-{version('vl-convert-python')}.js"
+    if not path.is_file():
+        import vl_convert
+
+        descriptor, draft = tempfile.mkstemp(dir=path.parent)
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(vl_convert.javascript_bundle().encode())  # type: ignore[call-arg]
+        Path(draft).replace(path)
+    return path.read_text(encoding="utf-8")
+
+
+def _joined(kind: str, names: tuple[str, ...]) -> str:
+    folder = shipped("templates") / kind
+    return "\n".join((folder / f"{name}.{kind}").read_text(encoding="utf-8") for name in names)

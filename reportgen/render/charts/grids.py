@@ -1,0 +1,148 @@
+"""Heat maps: a matrix, and samples by version. Shades are opacities, so that they suit any ground."""
+
+from collections.abc import Sequence
+from functools import cache, partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from reportgen.core.sections import Column, Matrix, Table, Trajectories
+from reportgen.core.wording import show
+from reportgen.render.charts.parts import LABEL, TIP, Chart, Context, Json, category, layer, spec
+from reportgen.render.colours import ACCENT, CAUTION, GREY, PAPER
+
+MOST_NAMES = 16
+MOST_LISTED_CELLS = 60
+_SHADE = {"field": "shade", "type": "quantitative", "scale": None}
+_COLOUR = {"field": "colour", "type": "nominal", "scale": None}
+_CELL = {"type": "rect", "stroke": PAPER, "strokeWidth": 2}
+
+
+def matrix_chart(block: Matrix, context: Context) -> Chart:
+    rows, columns = _most_confused(block, frozenset(context.page.classes))
+    row_names, column_names = [block.rows[at] for at in rows], [block.columns[at] for at in columns]
+    values = _values_by_step(block, rows, columns, context.start)
+    picks = {(cell.row, cell.column): at for at, cell in enumerate(block.cells) if cell.samples}
+    square = bool(set(row_names) & set(column_names))
+    shades = _shades(block, values)
+    write = cache(partial(_cell_text, block))
+    cells: list[Json] = [
+        {
+            "row": down,
+            "column": across,
+            "values": (by_step := values[:, down, across].tolist()),
+            "labels": [write(value) for value in by_step],
+            "shades": shades[:, down, across].tolist(),
+            "astray": square and row_names[down] != column_names[across],
+            "pick": picks.get((rows[down], columns[across])),
+        }
+        for down, across in np.argwhere(values.any(axis=0)).tolist()
+    ]
+    warm = "datum.values[now] < 0" if block.signed else "datum.astray"
+    looked_up = [
+        {"calculate": "datum.labels[now]", "as": "label"},
+        {"calculate": "datum.shades[now]", "as": "shade"},
+        {"calculate": f"{warm} ? '{CAUTION}' : '{ACCENT}'", "as": "colour"},
+        {"calculate": "axes[0] + ': ' + rows[datum.row] + '\\n' + axes[1] + ': ' + columns[datum.column]", "as": "tip"},
+        {"calculate": "datum.tip + '\\n' + (datum.label || '0')", "as": "tip"},
+    ]
+    slanted = max(map(len, column_names), default=0) > 6
+    place = {
+        "x": category("column", len(columns), "columns", title=block.column_label, orient="top", labelLimit=130),
+        "y": category("row", len(rows), "rows", title=block.row_label, labelLimit=150),
+    }
+    place["x"]["axis"] |= {"labelAngle": -40 if slanted else 0, "labelAlign": "left" if slanted else "center"}
+    layers = [
+        layer("ground", _CELL | {"color": GREY, "fillOpacity": 0.1}, {"flatten": ["column"]}, **place),
+        layer("cells", _CELL, *looked_up, **place, color=_COLOUR, fillOpacity=_SHADE, tooltip=TIP),
+        layer("cells", {"type": "text"}, *looked_up, **place, text=LABEL, tooltip=TIP),
+    ]
+    ground = [{"row": down, "column": list(range(len(columns)))} for down in range(len(rows))]
+    names = {"rows": row_names, "columns": column_names, "axes": [block.row_label, block.column_label]}
+    cell_px = 30 if len(rows) > 8 else 44
+    chart = spec(layers, {"ground": ground, "cells": cells}, height_px=cell_px * len(rows), step=context.start, **names)
+    chart["params"].append({"name": "now", "expr": "step" if len(values) > 1 else "0"})
+    now = context.start if len(values) > 1 else 0
+    listed = sorted(cells, key=lambda cell: (not cell["astray"], -abs(cell["values"][now])))[:MOST_LISTED_CELLS]
+    cut = len(rows) < len(block.rows)
+    widest = max((len(label) for cell in cells for label in cell["labels"]), default=1)
+    return Chart(
+        spec=chart,
+        legend=[("more", ACCENT), ("fewer", CAUTION)] if block.signed else (),
+        note=f"The {len(rows)} most confused of {len(block.rows):,} rows are drawn." if cut else "",
+        numbers=_cell_table(block, listed, row_names, column_names, now),
+        picks=[cell["pick"] for cell in listed],
+        min_width_px=190 + max(26, 8 * widest + 4) * len(columns),
+        max_width_px=260 + 72 * len(columns),
+    )
+
+
+def trajectories_chart(block: Trajectories, context: Context) -> Chart:
+    """An empty heat map, which the page's script fills with the selected samples and their steps."""
+    place = {
+        "x": category("column", 0, "columns", orient="top", labelAngle=-40, labelAlign="left", labelLimit=90),
+        "y": category("row", 0, "rows", labelLimit=120, labelFontSize=11),
+    }
+    for position in place.values():
+        del position["scale"]
+    layers = [layer("cells", _CELL | {"strokeWidth": 1}, **place, color=_COLOUR, fillOpacity=_SHADE, tooltip=TIP)]
+    return Chart(spec=spec(layers, {"cells": []}, rows=[], columns=[]))
+
+
+def _most_confused(block: Matrix, classes: frozenset[str]) -> tuple[list[int], list[int]]:
+    """Positions of the rows and columns to draw. A few that are no class, such as the background, always stay."""
+    names = dict.fromkeys((*block.rows, *block.columns))
+    if max(len(block.rows), len(block.columns)) > MOST_NAMES:
+        extras = [name for name in names if name not in classes]
+        kept = dict.fromkeys(extras if len(extras) <= 2 else ())
+        pairs = [(block.rows[cell.row], block.columns[cell.column], abs(cell.value)) for cell in block.cells]
+        pairs.sort(key=lambda pair: (pair[0] == pair[1], pair[0] in kept or pair[1] in kept, -pair[2]))
+        for name in (*(name for pair in pairs for name in pair[:2]), *names):
+            if len(kept.keys() & block.rows) >= MOST_NAMES or len(kept.keys() & block.columns) >= MOST_NAMES:
+                break
+            kept[name] = None
+        names = kept
+    rows, columns = ([at for at, name in enumerate(side) if name in names] for side in (block.rows, block.columns))
+    return rows, columns
+
+
+def _values_by_step(block: Matrix, rows: list[int], columns: list[int], start: int) -> NDArray[np.float64]:
+    """Steps × rows × columns; one step where the matrix does not follow the slider."""
+    down, across = np.full(len(block.rows), -1), np.full(len(block.columns), -1)
+    down[rows], across[columns] = range(len(rows)), range(len(columns))
+    values = np.zeros((len(block.changes_by_step) or 1, len(rows) + 1, len(columns) + 1))  # -1 collects the rest
+    for step, changes in enumerate(block.changes_by_step):
+        row, column, change = np.array(changes, np.int64).reshape(-1, 3).T
+        np.add.at(values[step], (down[row], across[column]), change)
+    values = values.cumsum(axis=0)
+    at_start = values[start if block.changes_by_step else 0]
+    at_start[:] = 0
+    for cell in block.cells:
+        at_start[down[cell.row], across[cell.column]] = cell.value
+    return np.nan_to_num(values[:, :-1, :-1])
+
+
+def _shades(block: Matrix, values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Counts are shaded within their row, so that a rare class's mistakes show; anything else over the whole."""
+    sizes = np.abs(values)
+    by_row = block.unit == "count" and not block.signed
+    whole = sizes.sum(axis=2, keepdims=True) if by_row else sizes.max(initial=0)
+    return np.where(sizes > 0, 0.1 + 0.62 * np.sqrt(sizes / np.maximum(whole, 1e-12)), 0).round(2)
+
+
+def _cell_text(block: Matrix, value: float) -> str:
+    sign = "+" if block.signed and value > 0 and block.unit not in ("points", "change") else ""
+    return sign + show(value, block.unit) if value else ""
+
+
+def _cell_table(block: Matrix, cells: Sequence[Json], rows: list[str], columns: list[str], now: int) -> Table:
+    by_step = tuple(zip(*(cell["values"] for cell in cells), strict=True)) if block.changes_by_step else ()
+    unit = "change" if block.signed and block.unit == "count" else block.unit
+    title = "Change" if block.signed else "Count" if block.unit == "count" else "Value"
+    return Table(
+        (
+            Column(block.row_label, tuple(rows[cell["row"]] for cell in cells)),
+            Column(block.column_label, tuple(columns[cell["column"]] for cell in cells)),
+            Column(title, tuple(cell["values"][now] for cell in cells), unit, by_step),
+        )
+    )

@@ -1,0 +1,166 @@
+"""What the charts have in common.
+
+Users' text reaches a chart only as data, a parameter's value or a title, never as part of an expression or a field's
+name. Categories are therefore drawn by number, and their labels looked up.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import altair as alt
+from altair.utils.schemapi import debug_mode
+
+from reportgen.core.page import Page
+from reportgen.core.sections import Axis, Series, Slider, Table
+from reportgen.core.wording import Unit
+from reportgen.render.cells import heading
+from reportgen.render.colours import GREY, INK, MUTED, RULE, Palette
+
+Json = dict[str, Any]
+HEIGHT_PX = 280
+LABEL_LIMIT = {"expr": "max(110, room * 0.36)"}
+
+_CONFIG = {
+    "aria": False,
+    "font": "system-ui, -apple-system, 'Segoe UI', Roboto, 'Liberation Sans', Arial, sans-serif",
+    "view": {"stroke": None},
+    "axis": {
+        "domain": False,
+        "ticks": False,
+        "gridColor": RULE,
+        "labelColor": MUTED,
+        "labelFontSize": 12,
+        "labelPadding": 6,
+        "titleColor": MUTED,
+        "titleFontSize": 12,
+        "titleFontWeight": 600,
+        "titlePadding": 10,
+    },
+    "legend": {"title": None, "labelColor": INK, "labelFontSize": 12, "labelLimit": 260, "symbolOpacity": 1},
+    "text": {"color": INK, "fontSize": 12},
+    "title": {"color": INK, "subtitleColor": MUTED, "anchor": "start", "fontSize": 15, "offset": 14},
+}
+_NUMBER_EXPRESSIONS: Mapping[Unit, str] = {
+    "fraction": "format({0}, '.1~%')",
+    "points": "({0} ? format({0} * 100, '+.2~f') : '0')",
+    "change": "({0} ? format({0}, '+,.4~r') : '0')",
+    "bytes": "format({0}, '.3~s') + 'B'",
+    "ms": "format({0}, ',.1~f') + ' ms'",
+}
+
+
+@dataclass(frozen=True)
+class Context:
+    page: Page
+    palette: Palette
+    slider: Slider | None
+
+    @classmethod
+    def of(cls, page: Page) -> "Context":
+        blocks = (block for section in page.sections for block in section.blocks)
+        return cls(page, Palette(page), next((block for block in blocks if isinstance(block, Slider)), None))
+
+    @property
+    def start(self) -> int:
+        return self.slider.start if self.slider else 0
+
+    def colours(self, series: Sequence[Series]) -> list[str]:
+        lively = iter(self.palette.of([one.name for one in series if not one.muted]))
+        return [GREY if one.muted else next(lively) for one in series]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Chart:
+    """A spec, and what the page sets around it. A datum's `tip` is its tooltip; `pick` or `sample` is its link."""
+
+    spec: Json
+    legend: Sequence[tuple[str, str]] = ()  # name and colour
+    note: str = ""  # what was left out
+    menu: Sequence[str] = ()  # sets the parameter `chosen` to an entry's position
+    numbers: Table | None = None  # the same content for the keyboard and for screen readers
+    picks: Sequence[int | None] = ()  # per row of `numbers`
+    min_width_px: int = 0
+    max_width_px: int = 0
+    colours: Sequence[str] = field(default=())  # per series
+
+
+def layer(data: str, mark: Json, *transform: Json, **encoding: Any) -> alt.UnitSpec:
+    with debug_mode(False):
+        return alt.UnitSpec(data={"name": data}, mark=mark, transform=list(transform), encoding=encoding)
+
+
+def spec(layers: Sequence[alt.UnitSpec], datasets: Json, *, height_px: int = HEIGHT_PX, **parameters: Any) -> Json:
+    """`room` is the chart's outer width. Data is attached last, as Altair would walk through every row of it."""
+    with debug_mode(False):
+        chart = alt.TopLevelLayerSpec(
+            layer=list(layers),
+            width=720,
+            height=height_px,
+            autosize={"type": "fit-x", "contains": "padding"},
+            padding={"left": 2, "right": 10, "top": 8, "bottom": 4},
+        )
+    values = [{"name": name, "value": value} for name, value in {"room": 720, **parameters}.items()]
+    extras = {"$schema": alt.SCHEMA_URL, "params": values, "datasets": datasets, "config": _CONFIG}
+    return chart.to_dict(validate=False) | extras
+
+
+def written(value: str, unit: Unit) -> str:
+    """An expression that writes the expression `value` in a unit."""
+    return _NUMBER_EXPRESSIONS.get(unit, "format({0}, abs({0}) < 1000 ? ',.4~r' : ',.0f')").format(value)
+
+
+def quantity(name: str) -> Json:
+    return {"field": name, "type": "quantitative"}
+
+
+def along(name: str, axis: Axis, *, across: bool, zero: bool = False, **scale: Any) -> Json:
+    """A position on a numeric axis, which runs `across` the chart or up it."""
+    guide: Json = {
+        "title": heading(axis.label, axis.unit) or None,
+        "labelExpr": written("datum.value", axis.unit),
+        "tickCount": {"expr": "clamp(round(room / 120), 3, 8)"} if across else 5,
+        "labelOverlap": "greedy",
+        "labelSeparation": 8,
+    }
+    if axis.unit == "count":
+        guide["tickMinStep"] = 1
+    scale = ({"type": "log", "nice": False} if axis.log else {"zero": zero}) | scale
+    if axis.domain:
+        scale["domain"] = list(axis.domain)
+    if axis.ticks:
+        last = len(axis.ticks) - 1
+        scale = {"domain": [-0.4, last + 0.4], "nice": False, "zero": False}
+        guide |= {"values": list(range(last + 1)), "labelExpr": "ticks[datum.value]", "grid": False, "labelLimit": 140}
+        guide |= {"tickCount": last + 1, "labelAngle": -35 if sum(map(len, axis.ticks)) > 40 else 0}
+    return quantity(name) | {"axis": guide, "scale": scale}
+
+
+def category(name: str, count: int, labels: str, **guide: Any) -> Json:
+    """A position among `count` categories, labelled from the parameter `labels`."""
+    looks = {"title": None, "labelExpr": f"{labels}[datum.value]", "labelColor": INK, "labelLimit": LABEL_LIMIT}
+    return {"field": name, "type": "ordinal", "scale": {"domain": list(range(count))}, "axis": looks | guide}
+
+
+def by_series(colours: Sequence[str]) -> Json:
+    """Colours the field `series`. Its legend, which only exported charts show, reads the parameter `names`."""
+    named = [position for position, colour in enumerate(colours) if colour != GREY or colours.count(GREY) <= 2]
+    return {
+        "field": "series",
+        "type": "nominal",
+        "scale": {"domain": list(range(len(colours))), "range": list(colours)},
+        "legend": {"labelExpr": "names[datum.value]", "values": named} if len(colours) > 1 else None,
+    }
+
+
+def legend_of(names: Sequence[str], colours: Sequence[str]) -> list[tuple[str, str]]:
+    """Names with their colours; many grey ones become one entry."""
+    entries = list(zip(names, colours, strict=True))
+    greys = colours.count(GREY)
+    if greys > 2:
+        return [*(entry for entry in entries if entry[1] != GREY), (f"{greys:,} others", GREY)]
+    return entries if len(entries) > 1 else []
+
+
+TIP = {"field": "tip", "type": "nominal"}
+LABEL = {"field": "label", "type": "nominal"}

@@ -1,0 +1,157 @@
+"""Curves and histograms."""
+
+import math
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+
+import altair as alt
+
+from reportgen.core.sections import Axis, Curve, Histogram, Marker, Series
+from reportgen.core.wording import show
+from reportgen.render.charts.parts import (
+    LABEL,
+    TIP,
+    Chart,
+    Context,
+    Json,
+    along,
+    by_series,
+    layer,
+    legend_of,
+    quantity,
+    spec,
+    written,
+)
+from reportgen.render.colours import GREY, INK, MUTED, PAPER
+
+MOST_POINTS = 400
+MOST_GREY_CURVES = 24
+
+
+def curve_chart(block: Curve, context: Context) -> Chart:
+    names, colours = [one.name for one in block.series], context.colours(block.series)
+    greys = list(accumulate(colour == GREY for colour in colours))
+    rows = [
+        _curve_row(one, block) | {"series": at, "grey": greys[at] * (colours[at] == GREY), "muted": one.muted}
+        for at, one in enumerate(block.series)
+    ]
+    crowded = colours.count(GREY) > 2
+    x, y = along("x", block.x, across=True), along("y", block.y, across=False)
+    encoding = {"x": x, "y": y, "color": by_series(colours)}
+    is_chosen = "datum.series == chosen - 1"
+    drawn = {"filter": f"datum.grey <= {MOST_GREY_CURVES} || {is_chosen}"}
+    leading = {"filter": f"chosen ? {is_chosen} : {'!datum.grey' if crowded else 'true'}"}
+    points = {"flatten": ["x", "y", "low", "high", "order"]}
+    line = {"type": "line", "clip": True, "strokeJoin": "round", "strokeWidth": 2}
+    dashes = {"condition": {"test": "datum.muted", "value": [5, 4]}, "value": [1, 0]}
+    layers = [layer("curves", line, leading, points, **encoding, order=quantity("order"), strokeDash=dashes)]
+    if crowded:
+        faint = line | {"strokeWidth": 1, "opacity": 0.35}
+        layers.insert(0, layer("curves", faint, drawn, points, **encoding, order=quantity("order")))
+        chosen = line | {"strokeWidth": 2.5, "color": INK}
+        layers.append(layer("curves", chosen, {"filter": is_chosen}, points, x=x, y=y, order=quantity("order")))
+    if any(one.low for one in block.series):
+        band = {"type": "rule", "strokeWidth": 2} if block.x.ticks else {"type": "area"}
+        band |= {"clip": True, "opacity": 0.5 if block.x.ticks else 0.16}
+        limits = {"y": y | {"field": "low", "stack": None}, "y2": {"field": "high"}}
+        layers.insert(0, layer("curves", band, leading, points, **encoding | limits))
+    few = max((len(one.y) for one in block.series), default=0) <= 25
+    dots = {"type": "circle", "size": 45 if few else 160, "opacity": int(few)}
+    dotted = {"filter": "!datum.muted && isValid(datum.y)"}
+    layers.append(layer("curves", dots, leading, points, dotted, point_tip(block.x, block.y), **encoding, tooltip=TIP))
+    layers += _marker_layers(block.markers, x, y)
+    datasets = {"curves": rows, "markers": [_marker_row(marker) for marker in block.markers]}
+    labels = {"names": names, "axes": [block.x.label, block.y.label], "ticks": block.x.ticks}
+    return Chart(
+        spec=spec(layers, datasets, step=context.start, chosen=0, **labels),
+        legend=legend_of(names, colours),
+        menu=["All", *names] if crowded else (),
+        colours=colours,
+    )
+
+
+def histogram_chart(block: Histogram, context: Context) -> Chart:
+    names, colours = [one.name for one in block.series], context.colours(block.series)
+    rows = [
+        {
+            "series": position,
+            "x": left,
+            "x2": right,
+            "y": count,
+            "tip": f"{one.name}\n{show(left, block.x.unit)} to {show(right, block.x.unit)}: {show(count, block.y.unit)}",
+        }
+        for position, one in enumerate(block.series)
+        for (left, right), count in zip(pairwise(block.edges), one.y, strict=False)
+        if count
+    ]
+    span = {"domain": [block.edges[0], block.edges[-1]]} if block.edges and not block.x.log else {}
+    floor = min((row["y"] for row in rows), default=1) / 2 if block.y.log else 0  # type: ignore[operator]
+    bars = layer(
+        "bins",
+        {"type": "rect", "clip": True, "opacity": 0.9 if len(names) == 1 else 0.6, "stroke": PAPER, "strokeWidth": 0.7},
+        x=along("x", block.x, across=True, nice=False, **span),
+        x2={"field": "x2"},
+        y=along("y", block.y, across=False, zero=True),
+        y2={"datum": floor},
+        color=by_series(colours),
+        tooltip=TIP,
+    )
+    chart = spec([bars], {"bins": rows}, height_px=230, names=names, ticks=block.x.ticks)
+    return Chart(spec=chart, legend=legend_of(names, colours), colours=colours)
+
+
+def point_tip(x: Axis, y: Axis, title: str = "names[datum.series]") -> Json:
+    """Calculates `tip` for a point, from the parameters `names`, `axes` and `ticks`."""
+    across = "ticks[datum.x]" if x.ticks else f"axes[0] + ': ' + {written('datum.x', x.unit)}"
+    return {
+        "calculate": f"{title} + '\\n' + {across} + '\\n' + axes[1] + ': ' + {written('datum.y', y.unit)}",
+        "as": "tip",
+    }
+
+
+def fits(value: float | None, axis: Axis) -> bool:
+    return value is not None and math.isfinite(value) and (value > 0 or not axis.log)
+
+
+def _curve_row(series: Series, block: Curve) -> Json:
+    x = series.x or range(len(series.y))
+    count = min(len(x), len(series.y))
+    spaced = sorted({*range(0, count, math.ceil(count / MOST_POINTS) or 1), count - 1}) if count else []
+    kept = [at for at in spaced if fits(x[at], block.x)]
+
+    def thinned(values: Sequence[float | None]) -> list[float | None]:
+        return [values[at] if fits(values[at], block.y) else None for at in kept] if values else []
+
+    limits = {"low": thinned(series.low), "high": thinned(series.high)}
+    return {"x": [x[at] for at in kept], "y": thinned(series.y), "order": kept, **limits}
+
+
+def _marker_row(marker: Marker) -> Json:
+    return {"label": marker.label, "at": (marker.x, marker.y), "by_step": marker.by_step}
+
+
+def _marker_layers(markers: Sequence[Marker], x: Json, y: Json) -> list[alt.UnitSpec]:
+    if not markers:
+        return []
+    placed = [
+        {"calculate": "datum.by_step[step] || datum.at", "as": "now"},
+        {"calculate": "datum.now[0]", "as": "x"},
+        {"calculate": "datum.now[1]", "as": "y"},
+    ]
+    on_curve, upright = {"filter": "isValid(datum.y)"}, {"filter": "!isValid(datum.at[1])"}
+    leftwards = "scale('x', datum.x) > width * 0.6"
+    text = {
+        "type": "text",
+        "fontWeight": 600,
+        "align": {"expr": f"{leftwards} ? 'right' : 'left'"},
+        "dx": {"expr": f"{leftwards} ? -8 : 8"},
+    }
+    dot = {"type": "circle", "size": 110, "color": INK, "stroke": PAPER, "strokeWidth": 2, "opacity": 1}
+    ranked = {"window": [{"op": "row_number", "as": "rank"}]}
+    stacked = text | {"dy": {"expr": "datum.rank * 15"}}
+    return [
+        layer("markers", {"type": "rule", "color": MUTED, "strokeDash": [4, 3]}, *placed, upright, x=x),
+        layer("markers", stacked, *placed, upright, ranked, x=x, y={"value": -6}, text=LABEL),
+        layer("markers", dot, *placed, on_curve, x=x, y=y),
+        layer("markers", text | {"dy": -11}, *placed, on_curve, x=x, y=y, text=LABEL),
+    ]

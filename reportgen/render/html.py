@@ -1,0 +1,68 @@
+"""A page as one HTML document."""
+
+import base64
+import gzip
+import hashlib
+from importlib import import_module
+
+import msgspec
+
+from reportgen.core.page import Page
+from reportgen.core.sections import Chapter
+from reportgen.render import assets
+from reportgen.render.cells import VERDICTS, by_chapter, checks_outcome
+
+# Runs before anything is painted, so that the stand-ins for scripts never flash by.
+_FIRST_SCRIPT = 'document.documentElement.className = "scripted";'
+
+
+def warm_up() -> None:
+    """Does the slow imports and loading ahead of `render_html`. It may run in another thread."""
+    import_module("reportgen.render.blocks")
+    assets.templates().get_template("page.html")
+    assets.vega_bundle()
+
+
+def render_html(page: Page) -> str:
+    """The document without its data parts, which belong in place of the marker `<!--parts-->`."""
+    from reportgen.render.blocks import Lookups, figure_views, section_views
+    from reportgen.render.charts import Context
+
+    context = Context.of(page)
+    lookups = Lookups(context)
+    explorer_chapter = _explorer_chapter(page)
+    chapters = {
+        chapter: [(section, section_views(position, section, lookups)) for position, section in sections]
+        for chapter, sections in by_chapter(page).items()
+        if sections or chapter == explorer_chapter
+    }
+    figures = figure_views(page.figures, lookups)
+    looked_up = {
+        "charts": lookups.charts,
+        "steps": lookups.steps,
+        "slider": context.slider,
+        "colours": [column.colours or context.palette.of(column.levels) for column in page.samples.columns],
+    }
+    scripts = {"first": _FIRST_SCRIPT, "vega": assets.vega_bundle(), "own": assets.scripts()}
+    template = assets.templates().get_template("page.html")
+    return template.render(
+        page=page,
+        figures=figures,
+        chapters=chapters,
+        explorer_chapter=explorer_chapter,
+        section_ids={section.id for section in page.sections},
+        keys=frozenset(page.samples.keys),
+        slider=context.slider,
+        verdicts=VERDICTS,
+        checks_outcome=checks_outcome(page),
+        lookups=base64.b64encode(gzip.compress(msgspec.json.encode(looked_up), 3, mtime=0)).decode(),
+        styles=assets.styles(),
+        scripts=scripts,
+        script_hashes=[base64.b64encode(hashlib.sha256(text.encode()).digest()).decode() for text in scripts.values()],
+    )
+
+
+def _explorer_chapter(page: Page) -> Chapter | None:
+    if not page.samples.keys:
+        return None
+    return "Failures" if any(section.chapter == "Failures" for section in page.sections) else "Data"

@@ -1,0 +1,102 @@
+"""A page's summary as Markdown that fits a pull-request comment."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from reportgen.core.page import Page
+from reportgen.core.sections import Block, Figure, Forest, Table
+from reportgen.render.cells import VERDICTS, by_chapter, checks_outcome, column_texts, figure_text, heading, is_numeric
+from reportgen.render.tables import forest_table
+
+MOST_CHARACTERS = 59_000
+MOST_ROWS = 15
+MOST_FINDINGS = 25
+MOST_CHECKS = 60
+_CUT = "_Cut short here. The HTML report has the rest._"
+# Markup anywhere, an underscore at a word's edge, and what would start a list or a rule.
+_MARKUP = re.compile(r"[\\`*\[\]<>|~&$#@]|(?<![^\W_])_|_(?![^\W_])|^[-+=](?=[-+=\s]|$)|(?<=^\d)[.)](?=\s)")
+
+
+def render_markdown(page: Page) -> str:
+    """The summary, checks, findings and main tables, in under 60,000 characters."""
+    kept, room = [], MOST_CHARACTERS
+    for part in _parts(page):
+        if len(part) > room:
+            kept += [part[:room].rpartition("\n")[0], _CUT]
+            break
+        kept.append(part)
+        room -= len(part) + 2
+    return "\n\n".join(filter(None, kept)) + "\n"
+
+
+def escaped(text: str) -> str:
+    r"""
+    >>> print(escaped("a|b <i> tiny_car _x_"))
+    a\|b \<i\> tiny_car \_x\_
+    """
+    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+
+
+def _parts(page: Page) -> Iterator[str]:
+    yield f"# {escaped(page.title)}"
+    yield escaped(page.subtitle)
+    yield "\n".join(f"> - {escaped(line)}" for line in page.preface)
+    verdict = VERDICTS[page.verdict] if page.verdict else ""
+    yield f"**{verdict}.** {escaped(page.lead)}" if not page.lead.startswith(verdict) else f"**{escaped(page.lead)}**"
+    yield _figures(page.figures)
+    yield "\n".join(f"- {escaped(caveat)}" for caveat in page.caveats)
+    yield from _checks(page)
+    yield from _findings(page)
+    yield escaped(page.notes)
+    for sections in by_chapter(page).values():
+        for _, section in sections:
+            tables = [] if section.folded else [text for block in section.blocks if (text := _main_table(block))]
+            if tables:
+                yield f"## {escaped(section.title)}"
+                yield from tables
+
+
+def _figures(figures: Sequence[Figure]) -> str:
+    rows = [(figure.label, *figure_text(figure.value, figure.unit)) for figure in figures]
+    width = 3 if any(interval for _, _, interval in rows) else 2
+    return _grid(("Figure", "Value", "95% interval")[:width], [row[:width] for row in rows], (False, True, True))
+
+
+def _checks(page: Page) -> Iterator[str]:
+    if page.checks:
+        yield f"## {checks_outcome(page)}"
+        failed_first = sorted(page.checks, key=lambda check: check.passed)
+        rows = [("passed" if one.passed else "FAILED", one.rule, one.expected, one.found) for one in failed_first]
+        yield _grid(("Result", "Check", "Expected", "Found"), rows, (False,) * 4, most=MOST_CHECKS)
+
+
+def _findings(page: Page) -> Iterator[str]:
+    if page.findings:
+        yield "## Findings"
+        yield "\n".join(
+            f"- **{finding.severity.capitalize()}:** {escaped(f'{finding.message} {finding.action}')}"
+            for finding in page.findings[:MOST_FINDINGS]
+        )
+        yield _more(len(page.findings) - MOST_FINDINGS)
+
+
+def _main_table(block: Block) -> str:
+    table = forest_table(block) if isinstance(block, Forest) else block
+    if block.folded or not isinstance(table, Table):
+        return ""
+    rows = list(zip(*([str(cell) for cell in column_texts(column)] for column in table.columns), strict=False))
+    names = [heading(column.name, column.unit) for column in table.columns]
+    grid = _grid(names, rows, [is_numeric(column) for column in table.columns])
+    return f"**{escaped(block.title)}**\n\n{grid}" if block.title and grid else grid
+
+
+def _grid(names: Sequence[str], rows: Sequence[Sequence[str]], numeric: Sequence[bool], most: int = MOST_ROWS) -> str:
+    if not rows:
+        return ""
+    lines = [[escaped(cell) for cell in row] for row in (names, *rows[:most])]
+    lines.insert(1, ["--:" if right else ":--" for right in numeric[: len(names)]])
+    return ("".join(f"| {' | '.join(line)} |\n" for line in lines) + "\n" + _more(len(rows) - most)).strip()
+
+
+def _more(count: int) -> str:
+    return f"_{count:,} more in the HTML report._" if count > 0 else ""
