@@ -1,5 +1,8 @@
 """Analyses that run the model again on altered pictures."""
 
-from reportgen.analysis import Analysis
+from reportgen.analysis.entry import Analysis
 
-ANALYSES: tuple[Analysis, ...] = ()
+ANALYSES = (
+    Analysis("Robustness", f"{__name__}.robustness", ("predict",), option="robustness"),
+    Analysis("Saliency", f"{__name__}.saliency", ("predict",), option="saliency"),
+)

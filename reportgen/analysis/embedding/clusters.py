@@ -2,15 +2,33 @@
 
 import numpy as np
 
-from reportgen.analysis.context import Embedded
-from reportgen.analysis.embedding.geometry import k_means, principal_components
+from reportgen.analysis.context import Context, Embedded
+from reportgen.analysis.embedding.geometry import k_means
+from reportgen.analysis.embedding.space import components_of, menu_of, once, per_sample
+from reportgen.core.columns import category_column
 from reportgen.core.dataset import Indices
+from reportgen.core.result import Result
 
+COLUMN = "Cluster"
 MOST_CLUSTERS = 12
 _SAMPLES_PER_CLUSTER = 40
 
 
+@once
 def clusters(embedded: Embedded) -> Indices:
     """A cluster for each of `embedded.samples`, counted from 0 with the largest first."""
     count = int(np.clip(len(embedded.samples) // _SAMPLES_PER_CLUSTER, 1, MOST_CLUSTERS))
-    return k_means(principal_components(embedded.vectors, 32).scores, count)[1]
+    return k_means(components_of(embedded).leading(32).scores, count)[1]
+
+
+def cluster_names(codes: Indices) -> tuple[str, ...]:
+    return tuple(f"cluster {number + 1}" for number in range(codes.max() + 1))
+
+
+def analyse(context: Context) -> Result:
+    assert context.embedded
+    codes = clusters(context.embedded)
+    if not codes.any():
+        return Result()
+    by_sample = per_sample(context, codes, blank=-1)
+    return Result(columns=(category_column(COLUMN, cluster_names(codes), by_sample, source=menu_of(context)),))

@@ -1,5 +1,6 @@
-"""Principal components, k-means and distances in plain numpy, since importing scikit-learn takes longer than they do."""
+"""Principal components, k-means and distances in plain numpy: importing scikit-learn takes longer than they do."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +18,11 @@ class Components:
     basis: Vectors  # components × dimensions
     scores: Vectors  # points × components
     variance_kept: float
+
+    def leading(self, count: int) -> "Components":
+        variances = self.scores.var(axis=0, dtype=np.float64)
+        share = float(variances[:count].sum() / variances.sum()) if variances.any() else 1.0
+        return Components(self.mean, self.basis[:count], self.scores[:, :count].copy(), self.variance_kept * share)
 
 
 def some_rows(count: int, most: int, *, seed: int = 0) -> Rows:
@@ -56,7 +62,7 @@ def principal_components(vectors: Vectors, count: int) -> Components:
 def k_means(points: Vectors, count: int, *, rounds: int = 20) -> tuple[Vectors, Rows]:
     """Up to `count` centres, the most popular first, and the centre of each point."""
     fitted = points[some_rows(len(points), _FITTED_ON)]
-    centres = _spread_centres(fitted, count)
+    centres = fitted[spread_out(fitted, count)]
     for _ in range(rounds):
         members = np.eye(len(centres), dtype=points.dtype)[squared_distances(fitted, centres).argmin(axis=1)]
         sizes = members.sum(axis=0)
@@ -70,17 +76,20 @@ def k_means(points: Vectors, count: int, *, rounds: int = 20) -> tuple[Vectors, 
     return centres[order[: np.count_nonzero(sizes)]], np.argsort(order)[nearest]
 
 
-def _spread_centres(points: Vectors, count: int) -> Vectors:
-    """Greedy k-means++: of a few far-off candidates, take the one that brings the rest closest."""
+def spread_out(points: Vectors, count: int, *, start: Sequence[int] = (), tries: int = 4) -> list[int]:
+    """Rows that leave no point far from one of them: `start`, then more until there are `count` or only copies remain.
+
+    Greedy k-means++: of a few far-off candidates, take the one that brings the rest closest.
+    """
     random = np.random.default_rng(0)
-    chosen = [int(random.integers(len(points)))]
-    gaps = squared_lengths(points - points[chosen[0]])
-    negligible = 1e-5 * gaps.sum()
-    while len(chosen) < count and gaps.sum() > negligible:
-        chances = gaps.astype(np.float64)
-        candidates = random.choice(len(points), 4, p=chances / chances.sum())
-        trials = np.minimum(gaps, squared_distances(points[candidates], points))
-        best = trials.sum(axis=1).argmin()
-        chosen.append(candidates[best])
-        gaps = trials[best]
-    return points[chosen]
+    chosen = list(start) or [int(random.integers(len(points)))]
+    lengths = squared_lengths(points)
+    gaps = np.full(len(points), np.inf)
+    for row in chosen:
+        np.minimum(gaps, squared_lengths(points - points[row]), out=gaps)
+    while len(chosen) < count and gaps.any():
+        candidates = np.searchsorted(np.cumsum(gaps), (1 - random.random(tries)) * gaps.sum() * (1 - 1e-9))
+        trials = points[candidates] @ points.T * -2 + lengths + lengths[candidates, None]
+        chosen.append(int(candidates[np.minimum(trials, gaps).sum(axis=1).argmin()]))
+        np.minimum(gaps, squared_lengths(points - points[chosen[-1]]), out=gaps)
+    return chosen

@@ -8,11 +8,12 @@ from typing import Self
 import numpy as np
 
 from reportgen.analysis.context import Embedded
-from reportgen.analysis.embedding.geometry import Components, principal_components
+from reportgen.analysis.embedding.geometry import Components
 from reportgen.analysis.embedding.layout_cache import layout_file, recall, remember
 from reportgen.analysis.embedding.placing import placed, scores_in
 from reportgen.analysis.embedding.reducers import REDUCERS, reduce, suited_method
 from reportgen.analysis.embedding.sources import COORDINATES, embedded_samples
+from reportgen.analysis.embedding.space import components_of
 from reportgen.analysis.embedding.worker import Worker, WorkerStoppedError
 from reportgen.core.dataset import Floats
 from reportgen.core.embedding import StoredEmbedding
@@ -59,7 +60,7 @@ class Mapper:
             return self._ready(_stored(embedded, none, "none", vectors))
 
         method = suited_method(self._settings.reducer, vectors, 2)
-        components = principal_components(vectors, STORED_COMPONENTS)
+        components = components_of(embedded).leading(STORED_COMPONENTS)
         linear = _stored(embedded, components, "pca", np.pad(components.scores[:, :2], ((0, 0), (0, 1)))[:, :2])
         if not REDUCERS[method].slow:
             return self._ready(linear)

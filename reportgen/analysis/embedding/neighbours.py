@@ -32,7 +32,8 @@ def nearest_others(vectors: Vectors, count: int) -> tuple[Rows, Vectors]:
 
 def smallest(values: Vectors, count: int) -> tuple[Rows, Vectors]:
     """The columns that hold each row's `count` smallest values, and those values, in no order."""
-    columns = np.argpartition(values, count - 1, axis=1)[:, :count].copy()
+    order = values.argmin(axis=1)[:, None] if count == 1 else np.argpartition(values, count - 1, axis=1)
+    columns = order[:, :count].copy()
     return columns, np.take_along_axis(values, columns, axis=1)
 
 

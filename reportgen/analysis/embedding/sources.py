@@ -41,7 +41,8 @@ def _finite(vectors: Floats, source: str, *, learned: bool) -> Embedded | None:
     if not len(samples) or not vectors.shape[1]:
         return None
     kept = vectors if len(samples) == len(vectors) else vectors[samples]
-    return Embedded(samples, kept.astype(np.float32, copy=False), source, learned)
+    precision = np.float64 if source == COORDINATES else np.float32  # they may be longitudes and latitudes
+    return Embedded(samples, kept.astype(precision, copy=False), source, learned)
 
 
 def standardised(features: pl.DataFrame) -> Floats:

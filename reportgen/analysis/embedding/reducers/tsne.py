@@ -13,6 +13,6 @@ def project(vectors: Vectors, dimensions: int, seed: int) -> Vectors:
     scores = principal_components(vectors, max(50, dimensions)).scores
     method = "barnes_hut" if dimensions <= 3 else "exact"  # its tree has at most three dimensions
     perplexity = min(30, (len(vectors) - 1) / 3)
-    return TSNE(dimensions, perplexity=perplexity, method=method, random_state=seed).fit_transform(
-        scores / scores.std()
-    )
+    rate = max(len(vectors) / 48, 5)  # scikit-learn's own rule, whose floor of 50 scatters a small set
+    tsne = TSNE(dimensions, perplexity=perplexity, learning_rate=rate, method=method, random_state=seed)
+    return tsne.fit_transform(scores / scores.std())

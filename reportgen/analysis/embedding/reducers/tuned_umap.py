@@ -1,9 +1,10 @@
-"""umap-learn, made to compile only what it runs. Import this in a worker alone: it changes how numba compiles."""
+"""umap-learn, made to compile only what it runs. Call this in a worker alone: it changes how numba compiles."""
 
-from collections.abc import Callable
+import sys
+from functools import cache
+from types import FunctionType, ModuleType
 from typing import Any
 
-import numba
 import numpy as np
 
 from reportgen.analysis.embedding.geometry import Vectors
@@ -12,18 +13,27 @@ from reportgen.analysis.embedding.reducers import pca
 
 NEIGHBOURS = 15
 
-_njit = numba.njit
 
+@cache
+def _umap() -> Any:
+    import numba
 
-def _lazy_njit(first: Any = None, **options: Any) -> Callable[..., Any]:
-    """`numba.njit` without signatures, which compile at import, or threads, which compile slowly; kept on disk."""
-    decorate = _njit(**{**options, "parallel": False, "cache": True})
-    return decorate(first) if callable(first) and not isinstance(first, numba.core.typing.Signature) else decorate
+    njit = numba.njit
 
+    def lazy_njit(first: Any = None, **options: Any) -> Any:
+        """Without signatures, which compile at import, or threads, which compile slowly; and kept on disk."""
+        decorate = njit(**{**options, "parallel": False, "cache": True})
+        return decorate(first) if isinstance(first, FunctionType) else decorate
 
-numba.njit = _lazy_njit
+    numba.njit = lazy_njit  # type: ignore[assignment]
+    # umap-learn imports its approximate search, which is a third of its start-up and is not used here.
+    unused = ModuleType("pynndescent")
+    vars(unused).update(NNDescent=type("NNDescent", (), {}), named_distances={}, sparse_named_distances={})
+    sys.modules.update(dict.fromkeys(["pynndescent", "pynndescent.distances", "pynndescent.sparse"], unused))
 
-from umap import UMAP  # noqa: E402
+    from umap.umap_ import UMAP
+
+    return UMAP
 
 
 def warm_up() -> None:
@@ -37,7 +47,7 @@ def project(vectors: Vectors, dimensions: int, seed: int) -> Vectors:
     # umap-learn counts each point as its own first neighbour.
     rows = np.column_stack([np.arange(len(rows)), rows]).astype(np.int32)
     distances = np.pad(distances, ((0, 0), (1, 0)))
-    return UMAP(
+    return _umap()(
         n_neighbors=rows.shape[1],
         n_components=dimensions,
         n_epochs=200,

@@ -1,0 +1,97 @@
+"""Compares and mirrors a model's outputs, whatever their form: class scores, objects, masks or values."""
+
+import io
+import json
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+from PIL import Image
+
+from reportgen.analysis.context import Context
+from reportgen.core.boxes import box_iou, boxes_of
+from reportgen.core.dataset import Floats
+from reportgen.core.predictions import Predictions
+
+_CONFIDENT = 0.25  # where the report has no single threshold
+_MOST_OBJECTS = 200
+_SAME_OBJECT_IOU = 0.5
+
+
+def movement(context: Context, before: Predictions, first: int, after: Predictions, second: int) -> float:
+    """How far the output for picture `second` of `after` is from that for `first` of `before`; NaN if undefined.
+
+    It is the change in confidence in what the model first said, the share of a mask's pixels that change class, or the
+    change in a predicted value.
+    """
+    if before.scores is not None and after.scores is not None:
+        old, new = before.scores[first], after.scores[second]
+        return float(np.abs(old - new)[old >= min(old.max(), 0.5)].mean())
+    rows, others = (side.rows.filter(pl.col("sample") == row) for side, row in ((before, first), (after, second)))
+    if rows.is_empty():
+        return np.nan
+    if "mask" in rows.columns:
+        return float(np.mean(np.asarray(_mask(rows["mask"][0])) != np.asarray(_mask(others["mask"][0]))))
+    if "value" in rows.columns:
+        return abs(rows["value"][0] - others["value"][0])
+    threshold = context.evaluation.threshold if context.evaluation else None
+    confident = _CONFIDENT if threshold is None or threshold.value is None else threshold.value
+    rows, others = (side.with_columns(pl.col("score").fill_null(1)) for side in (rows, others))
+    return _confidence_moved(rows.filter(pl.col("score") >= confident).top_k(_MOST_OBJECTS, by="score"), others)
+
+
+def _confidence_moved(rows: pl.DataFrame, others: pl.DataFrame) -> float:
+    """The mean change in the score of each object or class, where one that is gone scores 0."""
+    if rows.is_empty():
+        return np.nan
+    fit = (rows["label"].to_numpy()[:, None] == others["label"].to_numpy()).astype(float)
+    if "x" in rows.columns:
+        fit *= box_iou(boxes_of(rows)[:, None], boxes_of(others))
+    changes = np.abs(rows["score"].to_numpy()[:, None] - others["score"].to_numpy())
+    smallest = changes.min(axis=1, where=fit >= _SAME_OBJECT_IOU, initial=np.inf)
+    return float(np.where(np.isfinite(smallest), smallest, rows["score"].to_numpy()).mean())
+
+
+def mirrored(predictions: Predictions, sizes: Floats, *, axis: int) -> Predictions:
+    """Flipped along x (0) or y (1). `sizes` holds each picture's width and height."""
+    rows = predictions.rows
+    if rows.is_empty():
+        return predictions
+    extent = sizes[rows["sample"].to_numpy(), axis]
+    if "x" in rows.columns:
+        start, length = (("x", "width"), ("y", "height"))[axis]
+        rows = rows.with_columns((pl.Series(extent) - pl.col(start) - pl.col(length)).alias(start))
+    if "corners" in rows.columns:
+        corners = rows["corners"].to_numpy().copy()
+        corners[:, axis::2] = extent[:, None] - corners[:, axis::2]
+        rows = rows.with_columns(corners=corners)
+    if "segmentation" in rows.columns:
+        outlines = [_mirrored_outline(*pair, axis) for pair in zip(rows["segmentation"], extent, strict=True)]
+        rows = rows.with_columns(segmentation=pl.Series(outlines))
+    if "mask" in rows.columns:
+        rows = rows.with_columns(mask=pl.Series([_mirrored_mask(file, axis) for file in rows["mask"]]))
+    return replace(predictions, rows=rows)
+
+
+def _mask(file: bytes) -> Image.Image:
+    return Image.open(io.BytesIO(file))
+
+
+def _mirrored_mask(file: bytes, axis: int) -> bytes:
+    flipped = _mask(file).transpose((Image.Transpose.FLIP_LEFT_RIGHT, Image.Transpose.FLIP_TOP_BOTTOM)[axis])
+    flipped.save(buffer := io.BytesIO(), "PNG", compress_level=1)
+    return buffer.getvalue()
+
+
+def _mirrored_outline(text: str, extent: float, axis: int) -> str:
+    from pycocotools import mask
+
+    outline = json.loads(text)
+    if isinstance(outline, list):
+        for polygon in outline:
+            polygon[axis::2] = [extent - value for value in polygon[axis::2]]
+        return json.dumps(outline)
+    if isinstance(outline["counts"], list):
+        outline = mask.frPyObjects(outline, *outline["size"])
+    runs = mask.encode(np.asfortranarray(np.flip(mask.decode(outline), 1 - axis)))
+    return json.dumps({**runs, "counts": runs["counts"].decode()})

@@ -1,0 +1,99 @@
+"""Samples that resemble no other, and samples that lie between two groups."""
+
+import numpy as np
+
+from reportgen.analysis.context import Context, Embedded
+from reportgen.analysis.embedding.clusters import cluster_names, clusters
+from reportgen.analysis.embedding.samples import SHOWN, examples, single_labels
+from reportgen.analysis.embedding.sources import COORDINATES
+from reportgen.analysis.embedding.space import NEIGHBOURS, menu_of, neighbours_of, per_sample
+from reportgen.core.columns import category_column, number_column
+from reportgen.core.dataset import Floats, Indices
+from reportgen.core.findings import Finding
+from reportgen.core.result import Result
+from reportgen.core.sections import AnyBlock, Section
+from reportgen.core.wording import counted
+
+FEWEST_POINTS = 3 * NEIGHBOURS
+_ISOLATED = 1.5  # times the usual distance to neighbours
+_WORTH_A_FINDING = 2.5
+_ON_A_BORDER = 0.35  # share of neighbours in one other group, beyond what is usual for the point's own
+
+
+def analyse(context: Context) -> Result:
+    embedded = context.embedded
+    assert embedded
+    if len(embedded.samples) < FEWEST_POINTS or embedded.source == COORDINATES:
+        return Result()
+    apart = isolation(embedded)
+    order = np.argsort(-apart, kind="stable")
+    lower, upper = np.quantile(apart, [0.25, 0.75])
+    isolated = order[apart[order] > max(_ISOLATED, upper + 3 * (upper - lower))]
+    captions = [f"{apart[point]:.1f} times the usual distance from its neighbours" for point in order[:SHOWN]]
+    heading = "Isolated" if len(isolated) else "The least typical, though none is isolated"
+    blocks: list[AnyBlock] = [examples(context, isolated if len(isolated) else order[:4], captions, title=heading)]
+
+    classes = single_labels(context)
+    groups = clusters(embedded) if classes is None else classes
+    names = cluster_names(groups) if classes is None else context.dataset.classes
+    between, across = borders(embedded, groups)
+    between, across = (part[~np.isin(between, isolated)] for part in (between, across))
+    if len(between):
+        pairs = zip(groups[between[:SHOWN]], groups[across], strict=False)
+        captions = [f"In {names[own]}, but close to {names[other]}" for own, other in pairs]
+        heading = "On a border" + (", each beside a neighbour from across it" if context.dataset.has_images else "")
+        blocks.append(examples(context, between[: SHOWN // 2], captions, title=heading, beside=across[: SHOWN // 2]))
+
+    kinds = np.full(len(apart), -1)
+    kinds[between], kinds[isolated] = 1, 0
+    menu = menu_of(context)
+    columns = [number_column("Isolation", per_sample(context, apart.round(2), blank=np.nan), source=menu)]
+    if (kinds >= 0).any():
+        codes = per_sample(context, kinds, blank=-1)
+        columns.append(category_column("Corner case", ("isolated", "on a border"), codes, source=menu))
+    guide = "Isolated samples are rare cases or faulty files; those between groups are where labels and models waver."
+    title = _title(context.noun, len(isolated), len(between))
+    section = Section("corner-cases", "Map", title, "Corner cases", guide, tuple(blocks), folded=not len(isolated))
+    far = isolated[apart[isolated] >= _WORTH_A_FINDING]
+    findings = (_finding(context, far),) if len(far) and embedded.learned else ()
+    return Result(sections=(section,), findings=findings, columns=tuple(columns))
+
+
+def isolation(embedded: Embedded) -> Floats:
+    """Each point's distance to its neighbours, as a multiple of what is usual both nearby and overall."""
+    neighbours, distances = neighbours_of(embedded)
+    reach = distances.mean(axis=1, dtype=np.float64)
+    overall = np.median(reach[reach > 0]) if reach.any() else 1.0
+    return reach / np.maximum(np.median(reach[neighbours], axis=1), overall)
+
+
+def borders(embedded: Embedded, groups: Indices) -> tuple[Indices, Indices]:
+    """Points with many neighbours in a group that their own seldom touches, most first, and one such neighbour each."""
+    neighbours, _ = neighbours_of(embedded)
+    own, theirs = groups[:, None], groups[neighbours]
+    shares = (theirs[:, :, None] == theirs[:, None, :]).mean(axis=2)
+    _, link, links = np.unique((own + 1) * (groups.max() + 2) + theirs + 1, return_inverse=True, return_counts=True)
+    usual = links[link].reshape(theirs.shape) / (np.bincount(groups + 1)[own + 1] * neighbours.shape[1])
+    # Where k-means has cut one crowd in two, the halves touch all along the cut, and that is no border.
+    excess = np.where((own != theirs) & (own >= 0) & (theirs >= 0) & (usual < 0.1), shares - usual, 0)
+    order = np.argsort(-excess.max(axis=1), kind="stable")
+    points = order[excess.max(axis=1)[order] >= _ON_A_BORDER]
+    return points, neighbours[points, excess[points].argmax(axis=1)]
+
+
+def _title(noun: str, isolated: int, between: int) -> str:
+    first = f"{counted(isolated, noun)} {'is' if isolated == 1 else 'are'}" if isolated else f"No {noun} is"
+    return f"{first} unlike any other" + (f"; {between:,} lie{'s' * (between == 1)} between groups" if between else "")
+
+
+def _finding(context: Context, points: Indices) -> Finding:
+    assert context.embedded
+    return Finding(
+        "outlier",
+        "low",
+        f"In the embedding, {counted(len(points), context.noun)} {'lies' if len(points) == 1 else 'lie'} at least "
+        f"{_WORTH_A_FINDING} times the usual distance from the nearest others.",
+        "Remove what does not belong in the dataset, and collect more of what does.",
+        context.dataset.keys(context.embedded.samples[points]),
+        section="corner-cases",
+    )

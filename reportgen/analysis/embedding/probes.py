@@ -1,0 +1,217 @@
+"""How well each metadata column and each label can be read from the embedding."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from reportgen.analysis.context import Context
+from reportgen.analysis.embedding import linear_probe
+from reportgen.analysis.embedding.geometry import some_rows
+from reportgen.analysis.embedding.linear_probe import Recovery, held_out_guesses, learnable, recovery, whitened
+from reportgen.analysis.embedding.neighbours import nearest
+from reportgen.analysis.embedding.samples import label_pairs, single_labels
+from reportgen.analysis.embedding.sources import COORDINATES
+from reportgen.analysis.embedding.space import components_of, folds_of, per_sample, units_in
+from reportgen.core.columns import category_column, plain
+from reportgen.core.dataset import Floats, Indices
+from reportgen.core.page import SampleColumn
+from reportgen.core.result import Result
+from reportgen.core.sections import AnyBlock, Axis, Bars, Column, Note, Section, Series, Table
+from reportgen.core.wording import counted, listed, show
+
+FEWEST_POINTS = 20
+MOST_LABELS = 200
+RECALL_SAMPLE = 5_000
+_BARS = 12
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    codes: Indices  # per point; -1 is unknown
+    column: SampleColumn | None = None  # None for the labels
+    presence: bool = False  # the codes say whether one label is there
+
+
+@dataclass(frozen=True)
+class Probe:
+    target: Target
+    guesses: Indices
+    recovery: Recovery
+    recovered: bool
+    recall: float
+    recall_by_chance: float
+
+
+def analyse(context: Context) -> Result:
+    embedded = context.embedded
+    assert embedded
+    if embedded.source == COORDINATES:
+        return Result(
+            skipped=(("Probes, shift and corner cases", "They need embeddings, and coordinates were given."),)
+        )
+    if len(embedded.samples) < FEWEST_POINTS:
+        return Result()
+    units = units_in(context, np.arange(len(embedded.samples)))
+    targets, unprobed = [], []
+    for target in (*_columns(context), *_labels(context)):
+        codes = learnable(target.codes, units)
+        if np.count_nonzero(np.bincount(codes + 1)[1:]) >= 2:
+            targets.append(Target(target.name, codes, target.column, target.presence))
+        else:
+            unprobed.append(target.name)
+    if not targets:
+        return Result()
+
+    probes = _probes(components_of(embedded).scores, targets, units)
+    guide = "A simple classifier guesses each column and label from the embedding alone, on samples it has not seen."
+    blocks: tuple[AnyBlock, ...] = (_bars(probes), _table(probes), Note(_method(context, units, unprobed)))
+    section = Section("probes", "Map", _title(context, probes), "What the embedding holds", guide, blocks)
+    estimates = (_estimates(context, probe) for probe in probes if probe.recovered)
+    return Result(sections=(section,), columns=tuple(filter(None, estimates)), tables={"probes": _frame(probes)})
+
+
+def _columns(context: Context) -> list[Target]:
+    assert context.embedded
+    samples = context.embedded.samples
+    return [Target(column.name, np.array(column.codes)[samples], column) for column in context.metadata if column.codes]
+
+
+def _labels(context: Context) -> list[Target]:
+    """The class where a sample has one, else the presence of each of the commonest labels."""
+    assert context.embedded
+    if (classes := single_labels(context)) is not None:
+        return [Target("class", classes)] if classes.max() >= 0 else []
+    points, labels = label_pairs(context)
+    absent = np.where(context.dataset.samples["labelled"].to_numpy()[context.embedded.samples], 0, -1)
+    sizes = np.bincount(labels)
+    targets = []
+    for label in np.argsort(-sizes, kind="stable")[: min(MOST_LABELS, np.count_nonzero(sizes))]:
+        codes = absent.astype(np.int8)
+        codes[points[labels == label]] = 1
+        targets.append(Target(context.dataset.classes[label], codes, presence=True))
+    return targets
+
+
+def _probes(scores: Floats, targets: list[Target], units: Indices) -> list[Probe]:
+    """The best recovered first."""
+    folds = folds_of(units)
+    points, neighbours = _nearest_in_other_folds(scores, folds)
+    probes = []
+    all_guesses = held_out_guesses(whitened(scores), [target.codes for target in targets], folds)
+    for target, guesses in zip(targets, all_guesses, strict=True):
+        found = recovery(target.codes, guesses, units)
+        recall = _recall(target, points, neighbours)
+        probes.append(Probe(target, guesses, found, found.beats_chance(among=len(targets)), *recall))
+    return sorted(probes, key=lambda probe: (not probe.recovered, -probe.recovery.lift))
+
+
+def _nearest_in_other_folds(scores: Floats, folds: Indices) -> tuple[Indices, Indices]:
+    points = some_rows(len(scores), RECALL_SAMPLE)
+    neighbours = np.empty_like(points)
+    for fold in np.unique(folds[points]):
+        inside = folds[points] == fold
+        others = np.flatnonzero(folds != fold) if inside.all() else points[~inside]
+        neighbours[inside] = others[nearest(scores[points[inside]], scores[others], 1)[0][:, 0]]
+    return points, neighbours
+
+
+def _recall(target: Target, points: Indices, neighbours: Indices) -> tuple[float, float]:
+    """Recall@1 and its value by chance. For a label, only the samples that have it ask."""
+    own, theirs = target.codes[points], target.codes[neighbours]
+    asking = (own >= int(target.presence)) & (theirs >= 0)
+    if not asking.any():
+        return np.nan, np.nan
+    sizes = np.bincount(target.codes[target.codes >= 0])
+    return float(np.mean(own[asking] == theirs[asking])), float(np.mean((sizes[own[asking]] - 1) / (sizes.sum() - 1)))
+
+
+def _estimates(context: Context, probe: Probe) -> SampleColumn | None:
+    assert context.embedded
+    if not (column := probe.target.column):
+        return None
+    blank = np.array(column.codes)[context.embedded.samples] < 0
+    if not blank.any():
+        return None
+    codes = per_sample(context, np.where(blank, probe.guesses, -1), blank=-1)
+    return category_column(f"{column.name} (estimated for blanks)", column.levels, codes, source="Estimated")
+
+
+def _title(context: Context, probes: list[Probe]) -> str:
+    assert context.embedded
+    subject = "The embedding" if context.embedded.learned else "The descriptor"
+    subject = "The table of features" if context.dataset.features.width and not context.embedded.learned else subject
+    columns = [probe.target.name for probe in probes if probe.recovered and probe.target.column]
+    labels = [probe for probe in probes if not probe.target.column]
+    found = sum(probe.recovered for probe in labels)
+    if not labels:
+        return f"{subject} reveals {listed(columns, most=3) or 'no metadata column'}"
+    single = not labels[0].target.presence
+    content = "the class" if single else f"{found:,} of {counted(len(labels), 'label')}"
+    if columns and not found:
+        return f"{subject} reveals {listed(columns, most=3)}, but {'not the class' if single else 'no label'}"
+    if not found:
+        return f"{subject} reveals nothing that was probed better than chance"
+    return f"{subject} reveals {listed([*columns[:3], content])}"
+
+
+def _name(probe: Probe) -> str:
+    return f"has {probe.target.name}" if probe.target.presence else probe.target.name
+
+
+def _bars(probes: list[Probe]) -> Bars:
+    columns = [probe for probe in probes if not probe.target.presence]
+    labels = [probe for probe in probes if probe.target.presence]
+    columns = columns[: max(_BARS - len(labels), _BARS // 2)]
+    shown = columns + labels[: min(_BARS - len(columns), _BARS if not columns else _BARS // 2)]
+    series = (
+        Series("Probe", plain([probe.recovery.accuracy for probe in shown])),
+        Series("Chance", plain([probe.recovery.chance for probe in shown]), muted=True),
+    )
+    return Bars(tuple(map(_name, shown)), series, Axis("Balanced accuracy", "fraction", domain=(0, 1)))
+
+
+def _table(probes: list[Probe]) -> Table:
+    columns = (
+        Column("Column or label", tuple(map(_name, probes))),
+        Column("Balanced accuracy", tuple(probe.recovery.estimate for probe in probes), "fraction"),
+        Column("Chance", plain([probe.recovery.chance for probe in probes]), "fraction"),
+        Column("Beats chance", tuple("yes" if probe.recovered else "no" for probe in probes)),
+        Column("Recall@1", plain([probe.recall for probe in probes]), "fraction"),
+        Column("Recall@1 by chance", plain([probe.recall_by_chance for probe in probes]), "fraction"),
+    )
+    return Table(columns, title="Every probe, with intervals and Recall@1", folded=True)
+
+
+def _frame(probes: list[Probe]) -> pl.DataFrame:
+    return pl.DataFrame(
+        {
+            "name": [probe.target.name for probe in probes],
+            "kind": ["metadata" if probe.target.column else "label" for probe in probes],
+            "balanced_accuracy": [probe.recovery.accuracy for probe in probes],
+            "chance": [probe.recovery.chance for probe in probes],
+            "beats_chance": [probe.recovered for probe in probes],
+            "recall_at_1": [probe.recall for probe in probes],
+            "recall_at_1_by_chance": [probe.recall_by_chance for probe in probes],
+        }
+    ).fill_nan(None)
+
+
+def _method(context: Context, units: Indices, unprobed: list[str]) -> str:
+    assert context.embedded
+    components, noun = components_of(context.embedded), context.noun
+    grouped = units.max() + 1 < len(units)
+    text = (
+        f"Cross-validated on {counted(len(units), noun)}"
+        f"{f', holding out whole groups ({units.max() + 1:,})' if grouped else ''}, in "
+        f"{counted(len(components.basis), 'principal component')} that hold {show(components.variance_kept)} of the "
+        f"variance. Recall@1 is how often the nearest {noun} has the same value"
+        f"{f', among {RECALL_SAMPLE:,} chosen at random' if len(units) > RECALL_SAMPLE else ''}."
+    )
+    if unprobed:
+        need = f"{linear_probe.FEWEST_SAMPLES} {noun}s{' from more than one group' if grouped else ''}"
+        text += f" Not probed, for want of two values with {need} each: {listed(unprobed)}."
+    if len(context.dataset.classes) > MOST_LABELS and single_labels(context) is None:
+        text += f" Only the {MOST_LABELS} commonest labels are probed."
+    return text

@@ -1,0 +1,54 @@
+"""The samples behind an embedding's points: their labels, and how to show them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from reportgen.analysis.context import Context
+from reportgen.analysis.embedding.space import per_sample
+from reportgen.core.dataset import CLASS_SCHEMA, Indices
+from reportgen.core.sections import Column, Exhibit, Gallery, Selection, Shot, Table
+
+SHOWN = 8
+
+
+def label_pairs(context: Context) -> tuple[Indices, Indices]:
+    """Points and the labels that they have, each pair once."""
+    assert context.embedded
+    dataset = context.dataset
+    if "label" not in dataset.labels.columns:
+        return np.empty(0, int), np.empty(0, int)
+    scored = [index for index, name in enumerate(dataset.classes) if name not in dataset.ignored_classes]
+    pairs = dataset.labels.select("sample", "label").filter(pl.col("label").is_in(scored)).unique(maintain_order=True)
+    points = per_sample(context, np.arange(len(context.embedded.samples)), blank=-1)[pairs["sample"].to_numpy()]
+    return points[points >= 0], pairs["label"].to_numpy()[points >= 0]
+
+
+def single_labels(context: Context) -> Indices | None:
+    """The class of each point (-1 for none), where the dataset gives a sample at most one."""
+    assert context.embedded
+    labels = context.dataset.labels
+    if labels.columns != CLASS_SCHEMA.names() or labels["sample"].is_duplicated().any():
+        return None
+    points, classes = label_pairs(context)
+    codes = np.full(len(context.embedded.samples), -1)
+    codes[points] = classes
+    return codes
+
+
+def examples(
+    context: Context, points: Indices, captions: Sequence[str], *, title: str, beside: Indices | None = None
+) -> Gallery | Table:
+    """The first few points as pictures, each with another `beside` it if given; a list where there are no pictures."""
+    assert context.embedded
+    rows = np.column_stack([points] if beside is None else [points, beside])[:SHOWN]
+    samples = context.embedded.samples[rows].tolist()
+    if context.dataset.has_images and not context.settings.no_images:
+        exhibits = (Exhibit(tuple(map(Shot, row)), caption) for row, caption in zip(samples, captions, strict=False))
+        return Gallery(tuple(exhibits), title=title)
+    keys = context.dataset.keys([row[0] for row in samples])
+    columns = (Column(context.noun.capitalize(), keys), Column("Why", tuple(captions[: len(keys)])))
+    return Table(
+        columns, tuple(Selection(key, tuple(row)) for key, row in zip(keys, samples, strict=True)), title=title
+    )

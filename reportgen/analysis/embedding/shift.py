@@ -1,0 +1,135 @@
+"""Whether splits, or several datasets, come from the same distribution, measured in the full embedding."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.analysis.context import Context
+from reportgen.analysis.embedding.geometry import some_rows, squared_distances
+from reportgen.analysis.embedding.linear_probe import Recovery, held_out_guesses, recovery, whitened
+from reportgen.analysis.embedding.sources import COORDINATES
+from reportgen.analysis.embedding.space import components_of, folds_of, points_in, units_in
+from reportgen.core.columns import plain
+from reportgen.core.dataset import SPLITS, UNSPLIT, Floats, Indices, Mask
+from reportgen.core.findings import Finding
+from reportgen.core.result import Result
+from reportgen.core.sections import Column, Note, Section, Selection, Table
+from reportgen.core.wording import listed, show
+
+FEWEST_POINTS = 10
+MOST_POINTS = 500  # of each side
+SHUFFLES = 499
+_SIZEABLE_ENERGY = 0.02  # about a sixth of a split coming from somewhere new
+_SIZEABLE_ACCURACY = 0.7
+
+
+@dataclass(frozen=True)
+class Shift:
+    split: str
+    points: Indices  # the least like the reference first
+    energy: float
+    p_value: float
+    told_apart: Recovery
+
+    def is_clear(self, *, among: int) -> bool:
+        """Significant and sizeable, overall or along some one direction."""
+        overall = self.p_value <= max(0.02 / among, 1 / (SHUFFLES + 1)) and self.energy >= _SIZEABLE_ENERGY
+        return overall or (self.told_apart.accuracy >= _SIZEABLE_ACCURACY and self.told_apart.beats_chance(among=among))
+
+
+def analyse(context: Context) -> Result:
+    assert context.embedded
+    sides = {split: points_in(context, split) for split in context.dataset.splits}
+    sides = {split: points for split, points in sides.items() if len(points) >= FEWEST_POINTS}
+    if len(sides) < 2 or context.embedded.source == COORDINATES:
+        return Result()
+    reference = next(split for split in (*SPLITS, UNSPLIT, *sides) if split in sides)
+    shifts = [_shift(context, split, sides[reference], points) for split, points in sides.items() if split != reference]
+    clear = [shift for shift in shifts if shift.is_clear(among=len(shifts))]
+
+    title = (
+        f"No clear shift between {reference} and {listed([shift.split for shift in shifts]).replace(' and ', ' or ')}"
+    )
+    if clear:
+        title = f"The {context.noun}s of {listed([shift.split for shift in clear])} differ from those of {reference}"
+    guide = (
+        "Energy distance runs from 0 (alike) to 1 (nothing in common); a probe tells alike sets apart half of the time."
+    )
+    method = f"Energy distance is measured in all dimensions of {context.embedded.source}"
+    if any(len(points) > MOST_POINTS for points in sides.values()):
+        method += f", on up to {MOST_POINTS} {context.noun}s of each side"
+    method += f", and its p-value comes from {SHUFFLES} shuffles that keep groups together."
+    blocks = (_table(context, reference, shifts, clear), Note(method))
+    section = Section("shift", "Map", title, "Shift between splits", guide, blocks, folded=not clear)
+    return Result(sections=(section,), findings=tuple(_finding(context, reference, shift) for shift in clear))
+
+
+def _shift(context: Context, split: str, reference: Indices, points: Indices) -> Shift:
+    assert context.embedded
+    both = np.concatenate([reference, points])
+    sides = np.repeat([0, 1], [len(reference), len(points)])
+    units = units_in(context, both)
+    scores = whitened(components_of(context.embedded).scores)[both]
+    told_apart = recovery(sides, held_out_guesses(scores, [sides], folds_of(units))[0], units)
+    leaning = scores[sides == 1] @ (scores[sides == 1].mean(axis=0) - scores[sides == 0].mean(axis=0))
+
+    rows = np.concatenate(
+        [some_rows(len(reference), MOST_POINTS), len(reference) + some_rows(len(points), MOST_POINTS)]
+    )
+    energy, p_value = energy_test(context.embedded.vectors[both[rows]], sides[rows] == 1, units[rows])
+    return Shift(split, points[np.argsort(-leaning, kind="stable")], energy, p_value, told_apart)
+
+
+def energy_test(vectors: Floats, second: Mask, units: Indices) -> tuple[float, float]:
+    """The energy distance between two sets, as a share of the mean distance across them, and its p-value."""
+    centred = vectors - vectors.mean(axis=0)
+    distances = np.sqrt(squared_distances(centred, centred))
+    np.fill_diagonal(distances, 0)
+    cells, cell = np.unique(units * 2 + second, return_inverse=True)  # a group on both sides is shuffled as two
+    shuffled = np.random.default_rng(0).permuted(np.tile(cells % 2, (SHUFFLES, 1)), axis=1)
+    chosen = np.vstack([second, shuffled[:, cell]]).astype(np.float32)
+
+    size = chosen.sum(axis=1, dtype=float)
+    rest = len(second) - size
+    inside = np.einsum("ij,ij->i", chosen @ distances, chosen, dtype=float)
+    across = chosen @ distances.sum(axis=1, dtype=float) - inside
+    outside = distances.sum(dtype=float) - inside - 2 * across
+    within = inside / np.maximum(size * (size - 1), 1) + outside / np.maximum(rest * (rest - 1), 1)
+    energies = 1 - np.divide(within * size * rest / 2, across, out=np.ones_like(across), where=across > 0)
+    return max(float(energies[0]), 0.0), float(np.mean(energies >= energies[0] - 1e-6))
+
+
+def _table(context: Context, reference: str, shifts: list[Shift], clear: list[Shift]) -> Table:
+    assert context.embedded
+    shifted = {shift.split for shift in clear}
+    columns = (
+        Column(f"Against {reference}", tuple(shift.split for shift in shifts)),
+        Column(f"{context.noun.capitalize()}s", tuple(len(shift.points) for shift in shifts), "count"),
+        Column("Energy distance", plain([shift.energy for shift in shifts], 3), "number"),
+        Column("p-value", plain([shift.p_value for shift in shifts], 3), "number"),
+        Column("Told apart", tuple(shift.told_apart.estimate for shift in shifts), "fraction"),
+        Column("Shifted", tuple("yes" if shift.split in shifted else "not clearly" for shift in shifts)),
+    )
+    samples = context.embedded.samples
+    selections = (
+        Selection(
+            f"The {context.noun}s of {shift.split} least like {reference}", tuple(samples[shift.points[:50]].tolist())
+        )
+        for shift in shifts
+    )
+    return Table(columns, tuple(selections))
+
+
+def _finding(context: Context, reference: str, shift: Shift) -> Finding:
+    assert context.embedded
+    return Finding(
+        "split-shift",
+        "medium",
+        f"The {context.noun}s of {shift.split} differ from those of {reference}: a probe on the embedding tells them "
+        f"apart {show(shift.told_apart.accuracy)} of the time, where alike sets give 50%, and their energy distance "
+        f"is {shift.energy:.2f} (p = {shift.p_value:.3f}).",
+        f"Expect scores on {reference} and {shift.split} to differ. If that is not intended, rebalance them.",
+        context.dataset.keys(context.embedded.samples[shift.points]),
+        subject=shift.split,
+        section="shift",
+    )
