@@ -1,20 +1,14 @@
 """One module per question. Each has `analyse(context) -> Result`, and is listed here with what it needs."""
 
-from dataclasses import dataclass
-
-
-@dataclass(frozen=True)
-class Analysis:
-    title: str
-    module: str
-    needs: tuple[str, ...] = ()  # fields of `Context` that must be present
-    option: str = ""  # a setting that must be given; without it the analysis is not mentioned
-
+from reportgen.analysis import behaviour, embedding, trust
+from reportgen.analysis.entry import Analysis
 
 ANALYSES = (
-    Analysis("Dataset", "reportgen.analysis.overview"),
-    Analysis("Label balance", "reportgen.analysis.balance"),
-    Analysis("Performance", "reportgen.analysis.performance", ("evaluation",)),
-    Analysis("Slices", "reportgen.analysis.slices", ("evaluation", "metadata")),
-    Analysis("Training curves", "reportgen.analysis.training", option="training_log"),
+    Analysis("Dataset", f"{__name__}.overview", essential=True),
+    Analysis("Performance", f"{__name__}.performance", ("evaluation",), essential=True),
+    Analysis("Slices", f"{__name__}.slices", ("evaluation", "metadata"), essential=True),
+    Analysis("Training curves", f"{__name__}.training", option="training_log", essential=True),
+    *trust.ANALYSES,
+    *embedding.ANALYSES,
+    *behaviour.ANALYSES,
 )

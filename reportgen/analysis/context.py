@@ -39,5 +39,10 @@ class Context:
     training_log: pl.DataFrame | None = None
 
     @property
+    def group_name(self) -> str:
+        """What the samples that are resampled together have in common."""
+        return self.settings.group or "video"
+
+    @property
     def noun(self) -> str:
         return "row" if self.dataset.features.width else "image"

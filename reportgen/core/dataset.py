@@ -71,6 +71,7 @@ class Dataset:
     parents: Mapping[str, str] = field(default_factory=dict)  # the class hierarchy
     ignored_classes: tuple[str, ...] = ()  # regions that count neither as missed nor as false
     colours: Mapping[tuple[int, int, int], int] = field(default_factory=dict)  # class of each colour in RGB masks
+    renumbering: tuple[int, ...] = ()  # after classes were merged: the class that each original one became
     metadata: pl.DataFrame = field(default_factory=pl.DataFrame)  # a row per sample, or no columns
     features: pl.DataFrame = field(default_factory=pl.DataFrame)  # a table's model inputs, a row per sample
     files: tuple[Path, ...] = ()  # label files that were read, which no output may replace
@@ -92,6 +93,12 @@ class Dataset:
     def in_split(self, split: str) -> Mask:
         """The samples of a split; UNSPLIT means every sample."""
         return np.ones(len(self), bool) if split == UNSPLIT else (self.samples["split"] == split).to_numpy()
+
+    @property
+    def label_amounts(self) -> Floats:
+        """What each row of `labels` counts for: its `amount`, such as pixels, or else 1."""
+        amounts = self.labels.get_column("amount", default=None)
+        return np.ones(self.labels.height) if amounts is None else amounts.to_numpy().astype(float)
 
     @property
     def has_images(self) -> bool:

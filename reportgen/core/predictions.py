@@ -53,6 +53,7 @@ class Predictions:
     scores: Floats | None = None  # probabilities: a row for each sample that ran, in order, and a column per class
     classes: tuple[str, ...] = ()
     unknown_classes: tuple[str, ...] = ()  # the dataset's classes that the model cannot predict
+    renumbering: tuple[int, ...] = ()  # after matching: the class that each of the source's own became
     embeddings: Floats | None = None  # a row for each sample of the dataset; NaN where there is none
     notes: tuple[str, ...] = ()  # choices made while reading or running, for the page
     findings: tuple[Finding, ...] = ()

@@ -1,0 +1,1 @@
+"""Merges options into `Settings`, and runs the steps of each command."""

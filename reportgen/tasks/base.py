@@ -19,7 +19,7 @@ from reportgen.core.sections import Curve, Matrix, Region
 from reportgen.core.settings import Settings
 from reportgen.tasks.scorer import Scorer
 from reportgen.tasks.sweep import threshold_curves
-from reportgen.tasks.thresholds import Ranking
+from reportgen.tasks.thresholds import Ranking, Request, choose_threshold
 
 if TYPE_CHECKING:
     from reportgen.tasks.evaluation import Evaluation
@@ -91,6 +91,9 @@ class Task(ABC):
     def ranking(self, outcomes: Outcomes) -> Ranking | None:
         """What a confidence threshold is chosen from, or None when the task has no threshold."""
         return None
+
+    def choose_threshold(self, ranking: Ranking, request: Request, *, split: str) -> Threshold:
+        return choose_threshold(ranking, request, split=split)
 
     def at_threshold(self, outcomes: Outcomes, threshold: Threshold) -> Outcomes:
         """Sets the rule "thresholds": for each class name, the lowest score that counts."""

@@ -19,10 +19,10 @@ from reportgen.core.settings import Settings
 from reportgen.tasks.base import Task
 from reportgen.tasks.scorer import Scorer, Scores, side_by_side
 from reportgen.tasks.sweep import Sweep, sweep_of
-from reportgen.tasks.thresholds import choose_threshold
 
 TRAIN_SAMPLE = 500
 _WEIGHTINGS_AT_ONCE = 256  # keeps a batch of weights in the processor's cache
+_FEWEST_SAMPLES_TO_BATCH = 200
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,7 @@ def evaluate(task: Task, dataset: Dataset, predictions: Predictions, settings: S
     tuning = "val" if "val" in members else split
     threshold = None
     if ranking := task.ranking(outcomes.only(dataset.in_split(tuning))):
-        threshold = choose_threshold(ranking, settings.threshold, split=tuning)
+        threshold = task.choose_threshold(ranking, settings.threshold, split=tuning)
         outcomes = task.at_threshold(outcomes, threshold)
     elif settings.threshold is not None:
         raise InputError(f"These {task.name} predictions have no threshold.", "Leave it out.", place="--threshold")
@@ -130,6 +130,8 @@ def replicates(scorer: Scorer, weights: Weights, members: Indices | None = None,
         part = np.ascontiguousarray(weights[:, start : start + _WEIGHTINGS_AT_ONCE])
         return scorer.score(part, members, brief=brief)
 
+    if len(weights) < _FEWEST_SAMPLES_TO_BATCH:
+        return scorer.score(weights, members, brief=brief)
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
         return side_by_side(list(pool.map(batch, range(0, weights.shape[1], _WEIGHTINGS_AT_ONCE))))
 

@@ -53,7 +53,7 @@ def explain_failures(evaluation: Evaluation) -> Result:
 
 
 def label_suspects(outcomes: Outcomes) -> tuple[Suspect, ...]:
-    """Objects that the model sees, well placed, as another class; and confident detections where nothing is labelled."""
+    """Objects that the model sees, well placed, as another class; and sure detections where nothing is labelled."""
     names = outcomes.classes
     false = false_positives(outcomes)
     rivals = false.filter(pl.col("error") == errors.WRONG_CLASS).sort("score").unique("object", keep="last")
@@ -105,7 +105,7 @@ def _kinds(counts: Floats, gains: Floats, metric: str) -> Section:
         ),
         selections,
     )
-    title = f"The costliest error is “{KINDS[order[0]]}”: fixing it would add {gains[order[0]] * 100:.1f} points of {metric}"
+    title = f"The costliest error is “{KINDS[order[0]]}”, worth {gains[order[0]] * 100:.1f} points of {metric}"
     guide = (
         "Each bar is the score gained by fixing one kind of error alone, so the bars do not add up to the whole loss."
     )

@@ -30,7 +30,7 @@ _AT_ONE_LEVEL = {"map": {"ap50": 0, "ap75": 5}, "box_map": {"box_ap50": 0}}
 
 
 class ObjectScorer(Scorer):
-    """`counts` has a row per class for: correct, predicted, labelled in each COCO size range, and each recall's hits."""
+    """`counts` has, per class: correct, predicted, labelled in each COCO size range, and each recall's hits."""
 
     def __init__(self, outcomes: Outcomes) -> None:
         self._size, self._dense = outcomes.size, outcomes.rules["cap"] > metrics.COCO_CAP

@@ -1,0 +1,68 @@
+"""Turns metadata columns into slices: numbers are binned and dates grouped."""
+
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+from msgspec.structs import replace
+
+from reportgen.core.columns import category_column, significant
+from reportgen.core.dataset import Floats
+from reportgen.core.page import SampleColumn
+
+METADATA = "Metadata"
+MOST_LEVELS = 200  # rarer values of a text column share one slice
+_MOST_EXACT_NUMBERS, _BINS, _MOST_PERIODS = 10, 4, 12
+_PERIODS = ("%Y-%m-%d", "%G week %V", "%Y-%m", "%Y")
+_OWN_NAMES = ("Split", "Label", "Objects", "Errors")  # columns that the page has anyway
+
+
+def metadata_columns(metadata: pl.DataFrame) -> tuple[SampleColumn, ...]:
+    named = (column.alias(column.name.lower()) if column.name in _OWN_NAMES else column for column in metadata)
+    return tuple(sliced(column) for column in named if column.null_count() < len(column))
+
+
+def sliced(column: pl.Series, *, source: str = METADATA) -> SampleColumn:
+    """
+    >>> sliced(pl.Series("cloud", np.arange(101) / 100)).levels
+    ('under 0.25', '0.25 to 0.5', '0.5 to 0.75', '0.75 or more')
+    """
+    if column.dtype.is_numeric():
+        return _binned(column.name, column.cast(pl.Float64).to_numpy(), source)
+    if column.dtype in (pl.Date, pl.Datetime):
+        periods = (column.dt.strftime(period) for period in _PERIODS)
+        column = next((text for text in periods if text.n_unique() <= _MOST_PERIODS), column.dt.strftime("%Y"))
+    text = column.cast(pl.String)
+    counts = text.drop_nulls().alias("level").value_counts().sort("count", "level", descending=[True, False])
+    levels = sorted(counts["level"].head(MOST_LEVELS))
+    codes = text.replace_strict(levels, range(len(levels)), default=len(levels), return_dtype=pl.Int32).to_numpy()
+    others = ["(other)"] if len(counts) > MOST_LEVELS else []
+    return category_column(column.name, levels + others, np.where(text.is_null(), -1, codes), source=source)
+
+
+def _binned(name: str, values: Floats, source: str) -> SampleColumn:
+    known = np.isfinite(values)
+    distinct = np.unique(values[known])
+    if len(distinct) <= _MOST_EXACT_NUMBERS:
+        levels, codes = [_written(value) for value in distinct], np.searchsorted(distinct, values)
+    else:
+        edges = _round_edges(values[known])
+        words = [_written(edge) for edge in edges]
+        levels = [f"under {words[0]}", *(f"{low} to {high}" for low, high in pairwise(words)), f"{words[-1]} or more"]
+        codes = np.searchsorted(edges, values, side="right")
+    column = category_column(name, levels, np.where(known, codes, -1), source=source)
+    return replace(column, kind="number", values=significant(values))
+
+
+def _round_edges(values: Floats) -> Floats:
+    """About the quartiles, rounded to two digits of their spread."""
+    edges = np.unique(np.quantile(values, np.arange(1, _BINS) / _BINS))
+    edges = edges[edges > values.min()]
+    if not len(edges):
+        edges = np.array([np.median(values[values > values.min()])])
+    gaps = np.diff([values.min(), *edges])
+    return np.unique(edges.round(1 - int(np.floor(np.log10(gaps.min())))))
+
+
+def _written(value: float) -> str:
+    return np.format_float_positional(value + 0.0, precision=10, trim="-")

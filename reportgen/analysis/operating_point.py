@@ -1,0 +1,80 @@
+"""The confidence threshold: how it was chosen, and what moving it does."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from msgspec.structs import replace
+
+from reportgen.core.report import Threshold
+from reportgen.core.sections import AnyBlock, Column, Curve, Figure, Figures, Marker, Section, Slider, Table
+from reportgen.core.wording import show
+from reportgen.tasks.evaluation import Evaluation
+from reportgen.tasks.sweep import F1_CONFIDENCE, PRECISION_RECALL, Sweep, threshold_curves
+
+_CLASS_CURVES = 6
+
+
+def metric_figure(evaluation: Evaluation, metric_id: str) -> Figure:
+    """A metric of the headline split. It follows the slider if it depends on the threshold."""
+    metric, sweep = evaluation.task.metric(metric_id), evaluation.sweep
+    by_step = tuple(sweep.overall.get(metric_id, ())) if sweep else ()
+    return Figure(metric.label, evaluation.headline.metrics[metric_id], metric.unit, metric.meaning, by_step)
+
+
+def threshold_figure(evaluation: Evaluation, threshold: Threshold) -> Figure:
+    steps = tuple(f"{step:g}" for step in evaluation.sweep.steps) if evaluation.sweep else ()
+    value = "per class" if threshold.by_class else f"{threshold.value:g}"
+    origin = f"{threshold.rule} on {threshold.chosen_on}" if threshold.chosen_on else "given"
+    return Figure("Threshold", value, "text", f"The report's is {value} ({origin})", steps)
+
+
+def threshold_section(evaluation: Evaluation) -> Iterator[Section]:
+    threshold, sweep, scored = evaluation.threshold, evaluation.sweep, evaluation.headline
+    ranking = evaluation.task.ranking(scored.outcomes)
+    if threshold is None or ranking is None:
+        return
+    figures = [threshold_figure(evaluation, threshold)]
+    figures += [
+        metric_figure(evaluation, metric) for metric in ("precision", "recall", "f1") if metric in scored.metrics
+    ]
+    support = np.bincount(ranking.wanted_labels, minlength=len(ranking.classes))
+    common = np.argsort(-support, kind="stable")[: _CLASS_CURVES if len(support) > 1 else 0]
+    curves = {topic: replace(curve, title=topic) for topic, curve in threshold_curves(ranking, common).items()}
+    blocks: list[AnyBlock]
+    if sweep:
+        slider = Slider(tuple(sweep.steps.tolist()), sweep.start)
+        blocks = [slider, Figures((*figures, *_counts(sweep))), *_marked(curves, sweep)]
+    else:
+        by_class = scored.outcomes.rules["thresholds"]
+        table = Table((Column("Class", tuple(by_class)), Column("Threshold", tuple(by_class.values()), "number")))
+        blocks = [Figures(tuple(figures)), *curves.values(), replace(table, title="Thresholds by class", folded=True)]
+
+    where = "each class's own threshold" if threshold.by_class else f"a threshold of {threshold.value:g}"
+    precision, recall = (show(scored.metrics[metric].value) for metric in ("precision", "recall"))
+    title = f"At {where}, precision is {precision} and recall is {recall}"
+    guide = "Raising the threshold trades found objects for fewer false alarms"
+    guide += (
+        f"; a match needs an overlap of {scored.outcomes.rules['iou']:g}." if "iou" in scored.outcomes.rules else "."
+    )
+    if len(support) > _CLASS_CURVES:
+        guide += f" Curves show the {_CLASS_CURVES} most common classes."
+    yield Section("threshold", "Performance", title, "Confidence threshold", guide, tuple(blocks))
+
+
+def _counts(sweep: Sweep) -> Iterator[Figure]:
+    for label, counts in (
+        ("Correct", sweep.correct),
+        ("False positives", sweep.predicted - sweep.correct),
+        ("Missed", sweep.labelled - sweep.correct),
+    ):
+        yield Figure(label, int(counts[sweep.start]), "count", by_step=tuple(counts.tolist()))
+
+
+def _marked(curves: dict[str, Curve], sweep: Sweep) -> Iterator[Curve]:
+    precision, recall, f1 = ([step.value for step in sweep.overall[metric]] for metric in ("precision", "recall", "f1"))
+    positions = {
+        PRECISION_RECALL: tuple((x or 0.0, y) for x, y in zip(recall, precision, strict=True)),
+        F1_CONFIDENCE: tuple(zip(sweep.steps.tolist(), f1, strict=True)),
+    }
+    for topic, curve in curves.items():
+        yield replace(curve, markers=(Marker("Threshold", *positions[topic][sweep.start], positions[topic]),))

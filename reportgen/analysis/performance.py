@@ -1,0 +1,155 @@
+"""How good the model is: every metric, the threshold, each class, and what is mistaken for what."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from msgspec.structs import replace
+
+from reportgen.analysis.context import Context
+from reportgen.analysis.operating_point import threshold_section
+from reportgen.core.columns import plain
+from reportgen.core.estimates import Estimate
+from reportgen.core.report import ClassSummary
+from reportgen.core.result import Result, merged
+from reportgen.core.sections import AnyBlock, Axis, Column, Forest, Interval, Matrix, Section, Selection, Table
+from reportgen.core.wording import counted, show
+from reportgen.tasks.evaluation import Evaluation
+
+_PAIRS_LISTED = 10
+
+
+def analyse(context: Context) -> Result:
+    evaluation = context.evaluation
+    assert evaluation
+    sections = (*threshold_section(evaluation), *_classes(evaluation), _scores(context, evaluation))
+    return merged([Result(sections=(*sections, *_confusion(evaluation))), context.task.explain(evaluation)])
+
+
+def _scores(context: Context, evaluation: Evaluation) -> Section:
+    task, sweep = evaluation.task, evaluation.sweep
+    metrics = [task.metric(metric) for metric in evaluation.headline.metrics]
+    splits = sorted(evaluation.splits, key=lambda split: (split != evaluation.split, split == "train"))
+    unit = metrics[0].unit if len({metric.unit for metric in metrics}) == 1 else "number"
+    columns = (
+        Column("Metric", tuple(metric.label for metric in metrics)),
+        *(
+            Column(
+                f"{split} ({counted(len(evaluation.splits[split].members), context.noun)})",
+                tuple(evaluation.splits[split].metrics.get(metric.id) for metric in metrics),
+                unit,
+            )
+            for split in splits
+        ),
+        Column("What it measures", tuple(metric.meaning for metric in metrics)),
+    )
+    headline = task.metric(task.headline)
+    values = (
+        f"{show(evaluation.splits[split].metrics[headline.id].value, headline.unit)} on {split}" for split in splits
+    )
+    guide = (
+        f"Beside each score is its 95% interval: how far it would vary over other sets of {context.noun}s this size."
+    )
+    if sweep:
+        guide += f" This table stays at the report's threshold, {sweep.steps[sweep.start]:g}."
+    if "train" in splits and len(evaluation.splits["train"].members) < evaluation.dataset.in_split("train").sum():
+        guide += " Train was scored on a sample."
+    title = f"{headline.label} is {', '.join(values)}"
+    return Section("scores", "Performance", title, "All metrics, by split", guide, (Table(columns),))
+
+
+def _classes(evaluation: Evaluation) -> Iterator[Section]:
+    task, everything = evaluation.task, evaluation.headline.classes
+    if not everything or not everything[0].metrics:
+        return
+    available = list(everything[0].metrics)
+    main = task.metric(task.headline if task.headline in available else task.decides_classes or available[0])
+    shown = [metric for metric in available if metric in (main.id, *task.featured, "precision", "recall", "f1")]
+
+    def worst_first(label: int) -> tuple[bool, float, int]:
+        value = everything[label].metrics[main.id].value
+        return value is None, (value or 0) * (1 if main.higher_is_better else -1), -everything[label].support
+
+    order = sorted(range(len(everything)), key=worst_first)
+    scored = [everything[label] for label in order if everything[label].metrics[main.id].value is not None]
+    if not scored:
+        return
+    blocks: list[AnyBlock] = [_class_table(evaluation, order, shown)]
+    if others := [metric for metric in available if metric not in shown]:
+        blocks.append(replace(_class_table(evaluation, order, others), title="Further metrics by class", folded=True))
+    name = main.label.removeprefix("m") if main.label[1:2].isupper() else main.label  # one class's mAP is its AP
+    title = f"{name} is {show(scored[0].metrics[main.id].value, main.unit)} for {scored[0].name}"
+    if len(scored) > 1:
+        rows = tuple(
+            Interval(row.name, row.metrics[main.id], counted(row.support, task.label_noun), selection=_selection(row))
+            for row in scored
+        )
+        overall = evaluation.headline.metrics.get(main.id, Estimate(None)).value
+        blocks[0] = replace(blocks[0], title="Scores by class", folded=len(order) > 12)
+        blocks.insert(0, Forest(rows, Axis(name, main.unit), overall))
+        title = _weakest(evaluation, scored, main.id, name)
+    guide = "Worst first, with 95% intervals: the fewer examples a class has, the wider its interval."
+    yield Section("classes", "Performance", title, "Scores by class", guide, tuple(blocks))
+
+
+def _weakest(evaluation: Evaluation, scored: list[ClassSummary], metric: str, name: str) -> str:
+    samples = dict(zip(evaluation.outcomes.classes, evaluation.headline.scorer.samples_with_class, strict=True))
+    judged = [row for row in scored if samples[row.name] >= 10] or scored
+    worst, best = (row.metrics[metric].value for row in (judged[0], scored[-1]))
+    if worst == best and len(judged) == len(scored):
+        return f"Every class has the same {name}: {show(worst)}"
+    scope = "class" if judged[0] is scored[0] else "class with enough examples to judge"
+    return f"The weakest {scope} is {judged[0].name}, with {name} {show(worst)}"
+
+
+def _class_table(evaluation: Evaluation, order: list[int], metrics: list[str]) -> Table:
+    task, sweep = evaluation.task, evaluation.sweep
+    rows = [evaluation.headline.classes[label] for label in order]
+    columns = [
+        Column("Class", tuple(row.name for row in rows)),
+        Column(f"{task.label_noun.capitalize()}s", tuple(row.support for row in rows), "count"),
+    ]
+    for metric in map(task.metric, metrics):
+        column = Column(metric.label, tuple(row.metrics[metric.id].value for row in rows), metric.unit)
+        if sweep and metric.id in sweep.by_class and sweep.by_class[metric.id].shape[1] == len(order):
+            column = replace(column, by_step=tuple(plain(step, 6) for step in sweep.by_class[metric.id][:, order]))
+        columns.append(column)
+    return Table(tuple(columns), tuple(map(_selection, rows)))
+
+
+def _selection(row: ClassSummary) -> Selection | None:
+    return Selection(row.name, column="Label", value=row.name) if row.support else None
+
+
+def _confusion(evaluation: Evaluation) -> Iterator[Section]:
+    steps = evaluation.sweep.steps if evaluation.sweep else None
+    matrix = evaluation.task.confusion(evaluation.outcomes.only(evaluation.in_headline), steps)
+    if matrix is None or not matrix.cells:
+        return
+    pairs = _confused_pairs(matrix, len(evaluation.outcomes.classes))
+    blocks: tuple[AnyBlock, ...] = (matrix,)
+    title = "No class is mistaken for another"
+    if pairs.columns[0].values:
+        labelled, predicted, count = (column.values[0] for column in pairs.columns)
+        assert isinstance(count, int | float)
+        title = (
+            f"The most common mix-up is {labelled} taken for {predicted} ({counted(count, evaluation.task.label_noun)})"
+        )
+        blocks += (pairs,)
+    guide = "Rows are what was labelled and columns what was predicted, so everything off the diagonal is an error."
+    yield Section("confusion", "Failures", title, "Confusion matrix", guide, blocks)
+
+
+def _confused_pairs(matrix: Matrix, classes: int) -> Table:
+    mixed = [cell for cell in matrix.cells if cell.row != cell.column and max(cell.row, cell.column) < classes]
+    cells = [mixed[index] for index in np.argsort([-cell.value for cell in mixed], kind="stable")[:_PAIRS_LISTED]]
+    names = [(matrix.rows[cell.row], matrix.columns[cell.column]) for cell in cells]
+    return Table(
+        (
+            Column(matrix.row_label, tuple(row for row, _ in names)),
+            Column(matrix.column_label, tuple(column for _, column in names)),
+            Column("Cases", tuple(cell.value for cell in cells), matrix.unit),
+        ),
+        tuple(Selection(" taken for ".join(pair), cell.samples) for pair, cell in zip(names, cells, strict=True)),
+        title="The most confused pairs" + (", at the report's threshold" if matrix.changes_by_step else ""),
+        folded=True,
+    )

@@ -1,0 +1,122 @@
+"""The same metrics for each value of each metadata column."""
+
+from functools import cache
+
+import numpy as np
+
+from reportgen.analysis.context import Context
+from reportgen.core.estimates import Metric
+from reportgen.core.page import SampleColumn
+from reportgen.core.report import SliceSummary
+from reportgen.core.resampling import FEWEST_GROUPS, Weights, bootstrap_weights, ones
+from reportgen.core.result import Result
+from reportgen.core.sections import Axis, Column, Forest, Interval, Section, Selection, Table
+from reportgen.core.wording import counted, show
+from reportgen.tasks.evaluation import Evaluation, overall_estimates, replicates
+
+_FEWEST_TO_NAME = 10
+_MOST_UNFOLDED = 4
+
+
+def analyse(context: Context) -> Result:
+    evaluation = context.evaluation
+    assert evaluation
+    scorer = _SliceScorer(evaluation)
+    metric = context.task.metric(context.task.decides_slices)
+    by_column = [(column, scorer.slices(column)) for column in context.metadata]
+    varied = [(column, rows, _worst(evaluation, rows, metric)) for column, rows in by_column if len(rows) > 1]
+    varied.sort(key=lambda entry: -_shortfall(evaluation, entry[2], metric))
+    sections = tuple(
+        _section(context, evaluation, index, column, rows, worst, scorer.by_sample)
+        for index, (column, rows, worst) in enumerate(varied)
+    )
+    return Result(sections=sections, slices=tuple(row for _, rows in by_column for row in rows))
+
+
+class _SliceScorer:
+    def __init__(self, evaluation: Evaluation) -> None:
+        self._task, self._scored = evaluation.task, evaluation.headline
+        self._sample_weights = cache(self._draw_sample_weights)
+        self.by_sample: set[tuple[str, str]] = set()  # slices with too few groups to resample them
+
+    def slices(self, column: SampleColumn) -> list[SliceSummary]:
+        scored, rows = self._scored, []
+        codes = np.array(column.codes)[scored.members]
+        for code in np.unique(codes[codes >= 0]):
+            members = np.flatnonzero(codes == code)
+            weights, units = scored.weights, len(np.unique(scored.units[members]))
+            if units < min(FEWEST_GROUPS, len(members)):
+                weights, units = self._sample_weights(), len(members)
+                self.by_sample.add((column.name, column.levels[code]))
+            exact = scored.scorer.score(ones(len(members)), members)
+            resampled = replicates(scored.scorer, weights[members], members, brief=True)
+            metrics = overall_estimates(self._task, exact, resampled, units=units)
+            rows.append(SliceSummary(column.name, column.levels[code], len(members), metrics))
+        return rows
+
+    def _draw_sample_weights(self) -> Weights:
+        size, resamples = self._scored.weights.shape
+        return bootstrap_weights(np.arange(size), resamples)
+
+
+def _shortfall(evaluation: Evaluation, row: SliceSummary | None, metric: Metric) -> float:
+    """How far even the hopeful end of a slice's interval falls short of the overall score."""
+    overall = evaluation.headline.metrics[metric.id].value
+    if row is None or overall is None or row.samples < _FEWEST_TO_NAME:
+        return 0.0
+    estimate = row.metrics[metric.id]
+    if estimate.low is None or estimate.high is None:
+        return 0.0
+    return max(overall - estimate.high if metric.higher_is_better else estimate.low - overall, 0.0)
+
+
+def _worst(evaluation: Evaluation, rows: list[SliceSummary], metric: Metric) -> SliceSummary | None:
+    worst = max(rows, key=lambda row: _shortfall(evaluation, row, metric))
+    return worst if _shortfall(evaluation, worst, metric) > 0 else None
+
+
+def _section(
+    context: Context,
+    evaluation: Evaluation,
+    index: int,
+    column: SampleColumn,
+    rows: list[SliceSummary],
+    worst: SliceSummary | None,
+    by_sample: set[tuple[str, str]],
+) -> Section:
+    task = context.task
+    metric = task.metric(task.decides_slices)
+    overall = evaluation.headline.metrics[metric.id].value
+    if column.kind != "number":
+        sign = 1 if metric.higher_is_better else -1
+        rows = sorted(
+            rows, key=lambda row: (row.metrics[metric.id].value is None, sign * (row.metrics[metric.id].value or 0))
+        )
+    selections = tuple(Selection(f"{column.name} = {row.value}", column=column.name, value=row.value) for row in rows)
+    intervals = tuple(
+        Interval(row.value, row.metrics[metric.id], counted(row.samples, context.noun), selection=selection)
+        for row, selection in zip(rows, selections, strict=True)
+    )
+    shown = [task.metric(name) for name in dict.fromkeys((*task.featured, metric.id)) if name in rows[0].metrics]
+    columns = (
+        Column(column.name, tuple(row.value for row in rows)),
+        Column(f"{context.noun.capitalize()}s", tuple(row.samples for row in rows), "count"),
+        *(Column(each.label, tuple(row.metrics[each.id] for row in rows), each.unit) for each in shown),
+    )
+    blocks = (
+        Forest(intervals, Axis(metric.label, metric.unit), overall),
+        Table(columns, selections, title="More metrics", folded=True),
+    )
+    title = f"No value of {column.name} is clearly behind the rest"
+    if worst:
+        score = show(worst.metrics[metric.id].value, metric.unit)
+        title = f"{metric.label} is {score} where {column.name} is {worst.value}"
+        title += f", against {show(overall, metric.unit)} overall"
+    threshold = " at the report's threshold" if evaluation.threshold else ""
+    guide = f"Each row is {metric.label}{threshold} with its 95% interval, and the line is the overall score."
+    if blank := len(evaluation.headline.members) - sum(row.samples for row in rows):
+        guide += f" The column is blank for {counted(blank, context.noun)}."
+    if any((column.name, row.value) in by_sample for row in rows):
+        guide += f" Where a row has under {FEWEST_GROUPS} groups, its interval holds for those groups only."
+    folded = index >= _MOST_UNFOLDED or (worst is None and index > 0)
+    return Section(f"slices-{index + 1}", "Slices", title, f"Slices by {column.name}", guide, blocks, folded)

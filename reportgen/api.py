@@ -1,0 +1,102 @@
+"""The Python interface. Keyword options are those of the command line, with underscores for hyphens."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from reportgen.core.dataset import Floats
+from reportgen.core.errors import InputError
+from reportgen.core.settings import Source
+from reportgen.pipeline.comparing import ReportSource, run_diff, run_history, run_variants
+from reportgen.pipeline.options import settings_for
+from reportgen.pipeline.output import Output
+from reportgen.record import read_report
+
+__all__ = [
+    "InputError",
+    "Output",
+    "diff",
+    "embed",
+    "evaluate",
+    "export",
+    "history",
+    "load",
+    "plot",
+    "reduce",
+    "variants",
+]
+
+PathLike = str | os.PathLike[str]
+
+
+def evaluate(data: Source = None, model: Source = None, *, config: PathLike | None = None, **options: Any) -> Output:
+    """Score a model or its `predictions` on a dataset, or describe the dataset alone.
+
+    Inputs may be paths, data frames or arrays, and the model may be a function. No file is written unless `output`,
+    `json`, `markdown` or `junit` names one. A failed gate raises nothing: see `Output.passed`.
+    """
+    from reportgen.pipeline.evaluating import run_evaluate
+
+    return run_evaluate(settings_for("evaluate", {"data": data, "model": model, **options}, config))[0]
+
+
+def diff(old: ReportSource, new: ReportSource, *, config: PathLike | None = None, **options: Any) -> Output:
+    """Compare two reports, given as files or as results of `evaluate`."""
+    return run_diff(old, new, settings_for("diff", options, config))
+
+
+def variants(*reports: ReportSource, config: PathLike | None = None, **options: Any) -> Output:
+    """Compare builds of one model, each against the first."""
+    return run_variants(reports, settings_for("variants", options, config))
+
+
+def history(*reports: ReportSource, config: PathLike | None = None, **options: Any) -> Output:
+    """Follow reports or folders of reports over time, or `predictions` by series and step on `data`."""
+    return run_history(reports, settings_for("history", options, config))
+
+
+def load(path: PathLike) -> Output:
+    """A saved report, as `evaluate` returned it."""
+    report = read_report(Path(path))
+    return Output(Path(path).read_text(encoding="utf-8"), report.page, report.summary, report)
+
+
+def export(
+    report: ReportSource,
+    *,
+    json: PathLike | None = None,
+    markdown: PathLike | None = None,
+    tables: PathLike | None = None,
+    charts: PathLike | None = None,
+) -> list[Path]:
+    """Write a report's summary, tables and charts, and return the files' paths."""
+    from reportgen.pipeline.exporting import run_export
+
+    paths = {"json": json, "markdown": markdown, "tables": tables, "charts": charts}
+    return run_export(report, **{name: Path(path) if path else None for name, path in paths.items()})
+
+
+def embed(
+    data: Source, model: Source = None, *, config: PathLike | None = None, **options: Any
+) -> tuple[list[str], Floats]:
+    """The samples' keys and an embedding of each: the model's, or without one a cheap image descriptor."""
+    from reportgen.pipeline.maps import extract_embeddings
+
+    return extract_embeddings(settings_for("embed", {"data": data, "model": model, **options}, config))
+
+
+def reduce(vectors: Floats, *, method: str = "umap", dimensions: int = 2, seed: int = 0) -> Floats:
+    """Project embeddings to fewer dimensions with `umap`, `pca` or `tsne`."""
+    from reportgen.analysis.embedding.reducers import reduce as project
+
+    return project(vectors, method=method, dimensions=dimensions, seed=seed)
+
+
+def plot(
+    coordinates: Floats, *, overlays: Source = None, keys: Sequence[str] | None = None, title: str = "Map"
+) -> Output:
+    """An interactive map of 2-D points, with each column of the data frame or dict `overlays` as an overlay."""
+    from reportgen.pipeline.maps import plot_map
+
+    return plot_map(coordinates, overlays, keys, title)

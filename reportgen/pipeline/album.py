@@ -1,0 +1,129 @@
+"""Spends what is left of the size budget: on failures first, then thumbnails, then other samples."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, zip_longest
+from typing import TypeVar
+
+import numpy as np
+
+from reportgen.analysis.context import Context
+from reportgen.core.image_facts import THUMBNAIL_PX
+from reportgen.core.page import Album, Drawing, Page, Picture
+from reportgen.core.sections import Gallery, Map
+from reportgen.core.selection import by_lowest_hash
+from reportgen.pipeline.pictures import Request, crop_for, cut_pictures
+from reportgen.record.parts import Part
+
+Item = TypeVar("Item")
+
+_PER_FINDING, _WORST, _MOST_PICTURES = 6, 160, 420
+_THUMBNAIL_SHARE = 0.4  # of the room that the galleries leave
+_ENTRY_BYTES = 80  # a picture's JSON around its data
+
+
+class AlbumMaker:
+    """The galleries' pictures are cut at once, so that the pipeline can weigh them against the embeddings."""
+
+    def __init__(self, context: Context, page: Page) -> None:
+        self._context, self._page = context, page
+        self._sizes = context.dataset.samples.select("width", "height").rows()
+        self._with_pixels = context.images is not None and not context.settings.no_images
+        essential = list(dict.fromkeys(chain(self._in_galleries(), self._in_findings())))
+        wanted = list(dict.fromkeys(chain(essential, self._others())))
+        self._others_wanted = wanted[len(essential) : _MOST_PICTURES]
+        self._drawings = self._draw(dict.fromkeys(sample for sample, _ in (*essential, *self._others_wanted)))
+        self._essential = list(self._cut(essential))
+
+    @property
+    def essential_bytes(self) -> int:
+        return sum(map(_cost, self._essential)) + len(Part.gzip(self._drawings).text)
+
+    def within(self, room: int) -> Album:
+        drawings = self._drawings
+        while drawings and len(Part.gzip(drawings).text) > room / 2:
+            drawings = drawings[: len(drawings) // 2]
+        room -= len(Part.gzip(drawings).text)
+        pictures = list(_while_room(self._essential, room))
+        room -= sum(map(_cost, pictures))
+        reserved = sum(map(_cost, _while_room(self._thumbnails(pictures), int(room * _THUMBNAIL_SHARE))))
+        others = list(_while_room(self._cut(self._others_wanted), room - reserved))
+        room -= sum(map(_cost, others))
+        pictures += others
+        return Album((*pictures, *_while_room(self._thumbnails(pictures), room)), drawings)
+
+    def _cut(self, requests: list[Request]) -> Iterator[Picture]:
+        cut = cut_pictures(self._context.dataset, self._context.settings, requests if self._with_pixels else [])
+        return (picture for picture in cut if picture)
+
+    def _in_galleries(self) -> Iterator[Request]:
+        blocks = (block for section in self._page.sections for block in section.blocks)
+        for exhibit in _in_turn(block.exhibits for block in blocks if isinstance(block, Gallery)):
+            for shot in exhibit.shots:
+                if all(size := self._sizes[shot.sample]):
+                    yield shot.sample, None
+                    yield shot.sample, crop_for(shot.focus, size)
+
+    def _in_findings(self) -> Iterator[Request]:
+        number = {key: sample for sample, key in enumerate(self._page.samples.keys)}
+        keys = _in_turn(finding.samples[:_PER_FINDING] for finding in self._page.findings)
+        return ((number[key], None) for key in keys if key in number)
+
+    def _others(self) -> Iterator[Request]:
+        """The worst of each class and slice in turn, then samples that another report would choose too."""
+        table, evaluation = self._page.samples, self._context.evaluation
+        shuffled = by_lowest_hash(table.keys)
+        if evaluation:
+            headline = evaluation.in_headline
+            shuffled = shuffled[np.argsort(~headline[shuffled], kind="stable")]
+            ranks = (column.values for column in table.columns if column.name == table.order_by)
+            errors = np.nan_to_num(np.array(next(ranks, np.zeros(len(headline))), float)) * headline
+            worst = shuffled[np.argsort(-errors[shuffled], kind="stable")[: np.count_nonzero(errors > 0)]]
+            groups = [worst]
+            for column in table.columns:
+                if column.source == "Metadata":
+                    codes = np.array(column.codes)[worst]
+                    groups += [worst[codes == code] for code in range(len(column.levels))]
+                elif column.name == "Label":
+                    groups += [worst[np.isin(worst, members)] for members in column.members[:_WORST]]
+            spread = dict.fromkeys(_in_turn(group[:_WORST].tolist() for group in groups))
+            yield from ((sample, None) for sample in list(spread)[:_WORST])
+        yield from ((sample, None) for sample in shuffled[:_MOST_PICTURES].tolist())
+
+    def _draw(self, samples: Iterable[int]) -> tuple[Drawing, ...]:
+        context, evaluation = self._context, self._context.evaluation
+        sized = np.array([sample for sample in samples if all(self._sizes[sample])], int)
+        evaluated = evaluation.evaluated[sized] if evaluation else np.zeros(len(sized), bool)
+        shapes = context.task.label_shapes(context.dataset, sized[~evaluated])
+        if evaluation:
+            shapes |= context.task.shapes(evaluation.outcomes, sized[evaluated])
+        return tuple(Drawing(sample, self._sizes[sample], shapes.get(sample, ())) for sample in sized.tolist())
+
+    def _thumbnails(self, pictures: list[Picture]) -> Iterator[Picture]:
+        """For the map, of the samples that have no whole picture."""
+        images = self._context.images
+        has_map = any(isinstance(block, Map) for section in self._page.sections for block in section.blocks)
+        if images is None or not self._with_pixels or not has_map:
+            return
+        whole = {picture.sample for picture in pictures if picture.region[2:] == self._sizes[picture.sample]}
+        thumbnails = images.table["thumbnail"]
+        for sample in by_lowest_hash(self._page.samples.keys).tolist():
+            if sample not in whole and (data := thumbnails[sample]):
+                width, height = self._sizes[sample]
+                yield Picture(sample, (0, 0, width, height), round(THUMBNAIL_PX * width / max(width, height)), data)
+
+
+def _cost(picture: Picture) -> int:
+    return len(picture.data) * 4 // 3 + _ENTRY_BYTES
+
+
+def _while_room(pictures: Iterable[Picture], room: int) -> Iterator[Picture]:
+    for picture in pictures:
+        room -= _cost(picture)
+        if room < 0:
+            return
+        yield picture
+
+
+def _in_turn(sequences: Iterable[Iterable[Item]]) -> Iterator[Item]:
+    """The first of each, then the second of each, and so on."""
+    return (item for items in zip_longest(*sequences) for item in items if item is not None)

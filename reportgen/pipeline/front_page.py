@@ -1,0 +1,135 @@
+"""Puts a report's page together: the summary at its head, the analyses' sections, and provenance at its foot."""
+
+from collections.abc import Iterator
+
+from reportgen.analysis.context import Context
+from reportgen.analysis.operating_point import metric_figure, threshold_figure
+from reportgen.core.page import Page, SampleTable
+from reportgen.core.predictions import ModelInfo
+from reportgen.core.report import Summary
+from reportgen.core.result import Result
+from reportgen.core.sections import Facts, Figure, Figures, Note, Section
+from reportgen.core.wording import counted, listed, show
+from reportgen.tasks.evaluation import Evaluation
+
+
+def report_page(context: Context, summary: Summary, result: Result) -> Page:
+    evaluation, labels = context.evaluation, summary.dataset.labels
+    ranks = (column.name for column in result.columns if column.source == "Model" and column.kind == "number")
+    model = (_model(summary.model, evaluation),) if summary.model and evaluation else ()
+    return Page(
+        kind="report",
+        title=summary.name,
+        subtitle=f"{summary.task.replace('-', ' ').capitalize()} {'on' if evaluation else 'dataset'} "
+        f"{summary.dataset.name if evaluation else f'({summary.dataset.layout})'} · {summary.created[:10]}",
+        lead=f"{_score(context, summary) if evaluation else _contents(context, summary)} {_attention(summary)}",
+        caveats=(*(_caveats(context, evaluation, summary) if evaluation else ()), *result.caveats),
+        figures=_metric_figures(evaluation) if evaluation else _data_figures(context, summary),
+        checks=summary.gates,
+        findings=summary.findings,
+        sections=(*result.sections, *model, _provenance(summary)),
+        skipped=result.skipped,
+        classes=tuple(sorted(labels, key=lambda name: -labels[name])),
+        samples=SampleTable(
+            tuple(context.dataset.samples["key"]), (*result.columns, *context.metadata), context.noun, next(ranks, "")
+        ),
+    )
+
+
+def _score(context: Context, summary: Summary) -> str:
+    metric = context.task.metric(context.task.headline)
+    value, low, high = (getattr(summary.metrics[metric.id], part) for part in ("value", "low", "high"))
+    interval = f" (95% interval {show(low, metric.unit)} to {show(high, metric.unit)})" if low is not None else ""
+    where = counted(summary.samples, context.noun if summary.split == "all" else f"{summary.split} {context.noun}")
+    return f"{metric.label} is {show(value, metric.unit)}{interval} on {where}."
+
+
+def _contents(context: Context, summary: Summary) -> str:
+    dataset = summary.dataset
+    classes = f" in {counted(len(dataset.labels), 'class', 'classes')}" if dataset.labels else ""
+    labels = counted(sum(dataset.labels.values()) or dataset.objects, context.task.label_noun)
+    return f"The dataset has {counted(dataset.samples, context.noun)} with {labels}{classes}."
+
+
+def _attention(summary: Summary) -> str:
+    serious = [finding.code.replace("-", " ") for finding in summary.findings if finding.severity == "high"]
+    if serious:
+        verb = "needs" if len(serious) == 1 else "need"
+        return f"{counted(len(serious), 'serious finding')} {verb} attention: {listed(list(dict.fromkeys(serious)))}."
+    return "No serious problem was found."
+
+
+def _metric_figures(evaluation: Evaluation) -> tuple[Figure, ...]:
+    featured = [metric for metric in evaluation.task.featured if metric in evaluation.headline.metrics]
+    threshold = (threshold_figure(evaluation, evaluation.threshold),) if evaluation.threshold else ()
+    return (*(metric_figure(evaluation, metric) for metric in featured), *threshold)
+
+
+def _data_figures(context: Context, summary: Summary) -> tuple[Figure, ...]:
+    dataset = summary.dataset
+    counts = {
+        f"{context.noun.capitalize()}s": dataset.samples,
+        f"Annotated {context.noun}s": dataset.annotated,
+        f"{context.task.label_noun.capitalize()}s": sum(dataset.labels.values()) or dataset.objects,
+    } | ({"Classes": len(dataset.labels)} if dataset.labels else {})
+    return tuple(Figure(label, count, "count") for label, count in counts.items())
+
+
+def _caveats(context: Context, evaluation: Evaluation, summary: Summary) -> Iterator[str]:
+    unknown = set(evaluation.predictions.unknown_classes)
+    if unpredictable := [row.name for row in summary.classes if row.name in unknown and row.support]:
+        yield f"The model cannot predict {listed(unpredictable)}; those labels count as missed."
+    if summary.threshold and summary.threshold.chosen_on == summary.split:
+        yield f"The threshold was chosen on these same {context.noun}s, so F1 is optimistic."
+    elif summary.threshold and summary.threshold.chosen_on and summary.split == "all":
+        yield f"The threshold was chosen on some of these {context.noun}s, so F1 is optimistic."
+    if unscored := [split for split, scores in summary.splits.items() if not scores.samples]:
+        yield f"Not evaluated, for want of predictions or labels: {listed(unscored)}."
+    assert summary.resampling
+    if summary.resampling.unit != context.noun:
+        groups = f"{summary.resampling.units:,} groups by {summary.resampling.unit}"
+        yield f"Intervals resample the {groups}, since their {context.noun}s are not independent."
+    elif 0 < (groups_present := _groups_in_headline(evaluation)) < summary.samples:
+        groups = f"{counted(groups_present, 'group')} by {context.group_name}"
+        if groups_present < 5:
+            yield f"With only {groups}, intervals resample {context.noun}s and hold for those groups only."
+
+
+def _groups_in_headline(evaluation: Evaluation) -> int:
+    return evaluation.dataset.samples["group"].gather(evaluation.headline.members).drop_nulls().n_unique()
+
+
+def _model(model: ModelInfo, evaluation: Evaluation) -> Section:
+    notes = tuple(Note(note) for note in evaluation.predictions.notes)
+    if model.family is None:
+        guide = "The model was run elsewhere, so its size, precision and latency are not known."
+        facts = Facts((("Predictions", model.name), ("SHA-256", model.hash), *model.setup.items()))
+        return Section(
+            "model", "Model and provenance", "Scored from given predictions", "Model", guide, (facts, *notes)
+        )
+    measures = (
+        Figure("File size", model.size_bytes, "bytes"),
+        Figure("Parameters", model.parameters, "count"),
+        Figure("Precision", model.precision, "text"),
+        Figure("Latency", model.latency_ms, "ms", model.hardware or ""),
+    )
+    figures = Figures(tuple(figure for figure in measures if figure.value is not None))
+    facts = Facts((("Model", model.name), ("Family", model.family), ("SHA-256", model.hash), *model.setup.items()))
+    size = f"{show(model.size_bytes, 'bytes')} {model.precision or ''} " if model.size_bytes else ""
+    speed = f" that takes {show(model.latency_ms, 'ms')} a sample" if model.latency_ms else ""
+    guide = "Latency is the median time of the network alone, without reading the input or decoding the output."
+    return Section("model", "Model and provenance", f"A {size}model{speed}", "Model", guide, (figures, facts, *notes))
+
+
+def _provenance(summary: Summary) -> Section:
+    facts = {"Dataset": f"{summary.dataset.name} ({summary.dataset.layout})", "Dataset SHA-256": summary.dataset.hash}
+    if summary.resampling:
+        facts["Intervals"] = (
+            f"95%, from {summary.resampling.resamples:,} resamples of {summary.resampling.units:,} units "
+            f"({summary.resampling.unit})"
+        )
+    facts |= summary.settings | {"Created": summary.created[:19].replace("T", " ") + " UTC"}
+    facts["Versions"] = ", ".join(f"{name} {number}" for name, number in summary.versions.items())
+    title = f"Made with reportgen {summary.versions['reportgen']}"
+    guide = "Two reports with the same dataset hash were made from the same samples and labels."
+    return Section("provenance", "Model and provenance", title, "Provenance", guide, (Facts(tuple(facts.items())),))

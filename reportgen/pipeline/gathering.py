@@ -1,0 +1,128 @@
+"""Reads the inputs, runs the model and scores it: everything that the analyses are handed."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from reportgen.analysis.binning import metadata_columns
+from reportgen.analysis.context import Context
+from reportgen.analysis.embedding.mapping import Mapper, embedded_samples
+from reportgen.core.dataset import Dataset, Mask
+from reportgen.core.embedding import StoredEmbedding
+from reportgen.core.errors import InputError
+from reportgen.core.image_facts import ImageFacts
+from reportgen.core.predictions import Predict, Predictions
+from reportgen.core.settings import Settings
+from reportgen.readers.datasets import read_datasets
+from reportgen.readers.embeddings import read_embeddings
+from reportgen.readers.metadata import with_metadata
+from reportgen.readers.predictions import read_predictions
+from reportgen.record import read_report
+from reportgen.tasks.choosing import choose_task
+from reportgen.tasks.classes import aligned, with_class_map
+from reportgen.tasks.evaluation import evaluate, samples_to_evaluate
+
+
+def load_dataset(settings: Settings) -> Dataset:
+    if not settings.data:
+        raise InputError("No dataset was given.", "Give --data PATH, or `data` in reportgen.toml.")
+    return with_metadata(read_datasets(settings), settings)
+
+
+def gather(dataset: Dataset, settings: Settings, mapper: Mapper) -> Context:
+    """Files are read before the model runs, so that a fault in one is reported at once."""
+    given = None if settings.embeddings is None else read_embeddings(settings.embeddings, dataset)
+    training_log = _training_log(settings)
+    predictions = read_predictions(settings.predictions, dataset, settings) if settings.predictions else None
+    images, predict = None, None
+    if settings.model is not None or dataset.has_images:
+        images, inferred, predict = _scan(dataset, settings)
+        predictions = predictions or inferred
+        dataset = _with_sizes(dataset, images) if images else dataset
+
+    embedded = embedded_samples(
+        dataset,
+        given=given,
+        from_model=predictions.embeddings if predictions else None,
+        layer=predictions.model.setup.get("Embedding layer") if predictions else None,
+        images=images,
+    )
+    laid_out = None
+    if embedded and not settings.no_map:
+        laid_out = mapper.lay_out(embedded, _earlier_map(settings, predictions))
+    else:
+        mapper.close()
+
+    task = choose_task(dataset, predictions, settings)
+    dataset = task.prepare(dataset, settings)
+    dataset, predictions = with_class_map(dataset, predictions, settings.class_map, ignore=settings.ignore_class)
+    return Context(
+        settings=settings,
+        dataset=dataset,
+        task=task,
+        metadata=metadata_columns(dataset.metadata),
+        images=images,
+        evaluation=evaluate(task, dataset, predictions, settings) if predictions else None,
+        embedded=embedded,
+        map=laid_out,
+        predict=_in_dataset_classes(predict, dataset, settings) if predict else None,
+        training_log=training_log,
+    )
+
+
+def _scan(dataset: Dataset, settings: Settings) -> tuple[ImageFacts | None, Predictions | None, Predict | None]:
+    from reportgen.inference.run import scan
+
+    model = None
+    if settings.model is not None:
+        from reportgen.inference.model import load_model
+
+        model = load_model(settings, dataset)
+    images, predictions = scan(dataset, settings, model, _to_run(dataset, settings))
+    if not dataset.has_images:
+        return None, predictions, None
+    return images, predictions, model.predict if model else None
+
+
+def _to_run(dataset: Dataset, settings: Settings) -> Mask:
+    """Unlabelled samples are run too, for their place on the map."""
+    if settings.condense or not dataset.has_images:
+        return np.ones(len(dataset), bool)
+    unlabelled = ~dataset.samples["labelled"].to_numpy() & ~dataset.in_split("train")
+    return samples_to_evaluate(dataset, settings) | (unlabelled & (not settings.no_map))
+
+
+def _with_sizes(dataset: Dataset, images: ImageFacts) -> Dataset:
+    sizes = (pl.col(side).fill_null(images.table[side]) for side in ("width", "height"))
+    return replace(dataset, samples=dataset.samples.with_columns(sizes))
+
+
+def _in_dataset_classes(predict: Predict, dataset: Dataset, settings: Settings) -> Predict:
+    def predict_aligned(pictures: Sequence[NDArray[np.uint8]]) -> Predictions:
+        return aligned(predict(pictures), dataset, settings.class_map)
+
+    return predict_aligned
+
+
+def _training_log(settings: Settings) -> pl.DataFrame | None:
+    if settings.training_log is None:
+        return None
+    from reportgen.readers.training_logs import read_training_log
+
+    return read_training_log(settings.training_log)
+
+
+def _earlier_map(settings: Settings, predictions: Predictions | None) -> StoredEmbedding | None:
+    if settings.map_from is None:
+        return None
+    earlier = read_report(settings.map_from)
+    if earlier.embedding is None:
+        raise InputError("That report has no map.", "Make it again without --no-map.", file=settings.map_from)
+    before, now = earlier.summary.model, predictions.model if predictions else None
+    if before and now and before.family and now.family and before.hash != now.hash:
+        fix = "Use the same model, or compare the two maps with `reportgen diff`."
+        raise InputError(f"That map is of another model, {before.name}.", fix, file=settings.map_from)
+    return earlier.embedding

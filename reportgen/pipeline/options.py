@@ -1,0 +1,138 @@
+"""Merges reportgen.toml with the options of the command line or of Python, which win."""
+
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from reportgen.core.errors import InputError, closest
+from reportgen.core.limits import MAX_SMALL_FILE_BYTES
+from reportgen.core.settings import Settings
+from reportgen.readers.text import read_text
+
+CONFIG_NAME = "reportgen.toml"
+MOST_RESAMPLES = 20_000
+
+_COMMANDS = ("evaluate", "diff", "variants", "history")
+# At the top of the file, these hold for every command and the rest for evaluate alone.
+_SHARED = (
+    *("require", "fail_on_finding", "fail_on_regression", "max_drop", "gates"),
+    *("resamples", "max_size", "no_images", "logo", "notes"),
+)
+_REPEATABLE = ("data", "predictions", "columns", "ignore_class", "require")
+_PATHS = (
+    *("data", "model", "predictions", "images", "metadata", "hierarchy", "training_log", "embeddings", "map_from"),
+    *("output", "json", "markdown", "junit", "logo"),
+)
+_SIZE = re.compile(r"(\d+(?:\.\d+)?)\s*(?:([kmg])(i?))?b?", re.IGNORECASE)
+
+
+def settings_for(command: str, options: Mapping[str, Any], config: str | os.PathLike[str] | None = None) -> Settings:
+    """An option that is None or () was not given."""
+    given = {name: value for name, value in options.items() if value is not None and not _is_empty_tuple(value)}
+    file = Path(config) if config else Path(CONFIG_NAME) if Path(CONFIG_NAME).is_file() else None
+    stored = _from_file(file, command) if file else {}
+    if given.keys() & {"model", "predictions"}:
+        stored = {name: value for name, value in stored.items() if name not in ("model", "predictions")}
+    return _checked(_settings(stored | _normalised(given, None)))
+
+
+def size_in_bytes(size: str | float) -> int:
+    """
+    >>> size_in_bytes("10MB"), size_in_bytes("1.5 MiB"), size_in_bytes(2_000_000)
+    (10000000, 1572864, 2000000)
+    """
+    match = _SIZE.fullmatch(str(size).strip())
+    count = (
+        int(float(match[1]) * (1024 if match[3] else 1000) ** " kmg".index((match[2] or " ").lower())) if match else 0
+    )
+    if count < 1000:
+        raise InputError(f'"{size}" is not a size for a report.', "Give a size such as 10MB.", place="--max-size")
+    return count
+
+
+def _is_empty_tuple(value: object) -> bool:
+    return isinstance(value, tuple) and not value
+
+
+def _from_file(file: Path, command: str) -> dict[str, Any]:
+    try:
+        content = _keyed(tomllib.loads(read_text(file, limit=MAX_SMALL_FILE_BYTES)))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        fix = "Correct it. Text needs straight quotes, and a Windows path single quotes or forward slashes."
+        raise InputError(f"This is not valid TOML: {error}.", fix, file=file) from None
+    tables = {name: _keyed(content.pop(name)) for name in _COMMANDS if isinstance(content.get(name), dict)}
+    general, *_ = checked = [_normalised(table, file) for table in (content, *tables.values())]
+    for table in checked:
+        _settings(table, file)
+    inherited = {name: value for name, value in general.items() if command == "evaluate" or name in _SHARED}
+    return inherited | _normalised(tables.get(command, {}), file)
+
+
+def _keyed(table: Mapping[str, Any]) -> dict[str, Any]:
+    """Keys may be spelt as on the command line or as in Python, in any letter case."""
+    return {name.strip().lower().replace("-", "_"): value for name, value in table.items()}
+
+
+def _normalised(options: Mapping[str, Any], file: Path | None) -> dict[str, Any]:
+    """Lists where options repeat, sizes in bytes, and paths relative to the file that gave them."""
+
+    def path(value: Any) -> Any:
+        if not isinstance(value, str | os.PathLike):
+            if file:
+                raise InputError(f"{value!r} is not a path.", "Give the path as text in quotes.", file=file)
+            return value
+        return file.parent / Path(str(value).replace("\\", "/")).expanduser() if file else Path(value).expanduser()
+
+    normalised = {}
+    for name, value in options.items():
+        if name not in Settings.__struct_fields__:
+            cause = f'"{name}" is not an option{closest(name, Settings.__struct_fields__)}.'
+            raise InputError(cause, "Correct or remove it; docs/options.md lists them all.", file=file)
+        if name in _REPEATABLE:
+            records = isinstance(value, list) and (not value or isinstance(value[0], dict)) and name == "predictions"
+            values = value if isinstance(value, list | tuple) and not records else [value]
+            values = (
+                [part.strip() for text in values for part in text.split(",")]
+                if name == "columns" and isinstance(value, str | tuple)
+                else values
+            )
+            normalised[name] = tuple(map(path, values) if name in _PATHS else values)
+        elif name in ("inference", "gates") and isinstance(value, dict):
+            normalised[name] = _keyed(value)
+        else:
+            normalised[name] = path(value) if name in _PATHS else size_in_bytes(value) if name == "max_size" else value
+    return normalised
+
+
+def _settings(options: Mapping[str, Any], file: Path | None = None) -> Settings:
+    plain = {
+        name: value.item() if type(value).__module__ == "numpy" and not value.ndim else value
+        for name, value in options.items()
+    }
+    try:
+        return msgspec.convert(plain, Settings, strict=False)
+    except msgspec.ValidationError as error:
+        cause, _, place = str(error).replace("`", "").partition(" - at $.")
+        raise InputError(
+            f"{cause}.", "Correct it; docs/options.md lists every option.", file=file, place=place
+        ) from None
+
+
+def _checked(settings: Settings) -> Settings:
+    rules = (
+        (0 < settings.iou <= 1, "--iou must be above 0 and at most 1."),
+        (100 <= settings.resamples <= MOST_RESAMPLES, f"--resamples must be from 100 to {MOST_RESAMPLES:,}."),
+        (settings.model is None or not settings.predictions, "--model and --predictions cannot both be given."),
+        (settings.max_drop is None or settings.max_drop >= 0, "--max-drop must not be negative."),
+        (settings.condense is None or settings.condense > 0, "--condense must be at least 1."),
+        (settings.tile is None or settings.tile >= 32, "--tile must be at least 32 pixels."),
+        (0 <= settings.tile_overlap <= 0.9, "--tile-overlap must be from 0 to 0.9."),
+    )
+    if broken := [message for holds, message in rules if not holds]:
+        raise InputError(broken[0], "Correct the option.")
+    return settings

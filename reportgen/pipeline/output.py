@@ -1,0 +1,137 @@
+"""A finished page, and the files that are written from it."""
+
+import base64
+import html
+import mimetypes
+import os
+import uuid
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from reportgen.core.errors import InputError
+from reportgen.core.page import Page
+from reportgen.core.report import Report
+from reportgen.core.settings import Settings
+from reportgen.readers.text import read_bytes
+
+_LARGEST_LOGO_BYTES = 1_000_000
+
+
+@dataclass(frozen=True, repr=False)
+class Output:
+    """What `evaluate`, `diff`, `variants` and `history` return. In a notebook it displays as its page."""
+
+    html: str
+    page: Page
+    summary: Any  # the values that `--json` writes, as attributes
+    report: Report | None = None  # for `evaluate`
+
+    @property
+    def passed(self) -> bool:
+        """Whether every gate passed."""
+        return all(check.passed for check in self.page.checks)
+
+    def to_dict(self) -> dict[str, Any]:
+        return msgspec.json.decode(json_bytes(self.summary))
+
+    def to_markdown(self) -> str:
+        from reportgen.render.markdown import render_markdown
+
+        return render_markdown(self.page)
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        write_files({Path(path): self.html.encode()})
+        return Path(path)
+
+    def __repr__(self) -> str:
+        from reportgen.render.terminal import render_terminal
+
+        return render_terminal(self.page)
+
+    def _repr_html_(self) -> str:
+        frame = 'title="reportgen" sandbox="allow-scripts allow-downloads" style="width:100%;height:80vh;border:0"'
+        return f'<iframe {frame} srcdoc="{html.escape(self.html)}"></iframe>'
+
+
+def json_bytes(summary: object) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(summary)) + b"\n"
+
+
+def branded(page: Page, settings: Settings) -> Page:
+    """With the team's own title, logo and notes."""
+    logo = ""
+    if settings.logo:
+        kind = mimetypes.guess_type(settings.logo)[0] or ""
+        if not kind.startswith("image/"):
+            raise InputError("The logo is not an image.", "Give a PNG, JPEG, WebP or SVG file.", file=settings.logo)
+        logo = f"data:{kind};base64,{base64.b64encode(read_bytes(settings.logo, limit=_LARGEST_LOGO_BYTES)).decode()}"
+    return replace(page, title=settings.title or page.title, notes=settings.notes, logo=logo)
+
+
+def destinations(settings: Settings) -> list[Path]:
+    return [path for path in (settings.output, settings.json, settings.markdown, settings.junit) if path]
+
+
+def refuse_to_overwrite(outputs: Iterable[Path], inputs: Iterable[object]) -> None:
+    """Checked before the work starts. `inputs` may hold things other than paths."""
+    paths = list(outputs)
+    for index, path in enumerate(paths):
+        if path.is_dir():
+            raise InputError("This is a folder.", "Give a file name to write to.", file=path)
+        if path.resolve() in map(Path.resolve, paths[:index]):
+            raise InputError("Two outputs have this name.", "Give each output a file of its own.", file=path)
+    if existing := {_identity(path): path for path in paths if path.is_file()}:
+        for source in inputs:
+            if isinstance(source, str | Path) and (path := existing.get(_identity(Path(source)))):  # type: ignore[assignment]
+                raise InputError("The output would replace an input.", "Write it to another file.", file=path)
+
+
+def write_output(output: Output, settings: Settings, extra: Mapping[Path, bytes] | None = None) -> None:
+    files = dict(extra or {})
+    if settings.output:
+        files[settings.output] = output.html.encode()
+    if settings.json:
+        files[settings.json] = json_bytes(output.summary)
+    if settings.markdown:
+        files[settings.markdown] = output.to_markdown().encode()
+    if settings.junit:
+        from reportgen.render.junit import render_junit
+
+        files[settings.junit] = render_junit(output.page).encode()
+    write_files(files)
+
+
+def write_files(files: Mapping[Path, bytes]) -> None:
+    """Every file is written in full beside its place before any takes that place."""
+    drafts: dict[Path, Path] = {}
+    try:
+        for path, content in files.items():
+            if path.exists() and not path.is_file():  # a pipe or a device, such as /dev/stdout
+                path.write_bytes(content)
+                continue
+            target = path.resolve()
+            target.parent.mkdir(parents=True, exist_ok=True)
+            drafts[target] = target.with_name(f".reportgen-{uuid.uuid4().hex}.tmp")
+            drafts[target].write_bytes(content)
+        for path, draft in drafts.items():
+            draft.replace(path)
+    except OSError as error:
+        fix = "Check the folder's permissions and free space, or write somewhere else."
+        raise InputError(f"It cannot be written: {error.strerror}.", fix, file=path) from None
+    finally:
+        for draft in drafts.values():
+            draft.unlink(missing_ok=True)
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    """The same for every name of one file."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino

@@ -1,0 +1,71 @@
+"""Turns a table of predictions by series and step into a light report for each, for `history`."""
+
+import dataclasses
+
+from msgspec.structs import replace
+
+from reportgen.analysis.binning import metadata_columns
+from reportgen.analysis.context import Context
+from reportgen.analysis.embedding.mapping import Mapper, embedded_samples
+from reportgen.core.dataset import Dataset, Mask
+from reportgen.core.embedding import StoredEmbedding
+from reportgen.core.errors import InputError
+from reportgen.core.page import Page, SampleTable
+from reportgen.core.progress import track
+from reportgen.core.report import Report
+from reportgen.core.result import Result
+from reportgen.core.settings import Settings
+from reportgen.inference.run import scan
+from reportgen.pipeline.gathering import load_dataset
+from reportgen.pipeline.summarising import sample_index, summarise
+from reportgen.readers.embeddings import read_embeddings
+from reportgen.readers.predictions import read_prediction_steps
+from reportgen.tasks.choosing import choose_task
+from reportgen.tasks.classes import aligned, with_class_map
+from reportgen.tasks.evaluation import evaluate
+
+
+def step_reports(settings: Settings) -> list[Report]:
+    if len(settings.predictions) != 1:
+        raise InputError(
+            "history takes one table of predictions.", "Put them in one, with `series` and `step` columns."
+        )
+    as_read = load_dataset(settings)
+    series = read_prediction_steps(settings.predictions[0], as_read, settings)
+    runs = {f"{name}/{step:g}": run for name, steps in series.items() for step, run in sorted(steps.items())}
+    first = next(iter(runs.values()))
+    task = choose_task(as_read, first, settings)
+    dataset, _ = with_class_map(
+        task.prepare(as_read, settings), first, settings.class_map, ignore=settings.ignore_class
+    )
+    metadata = metadata_columns(dataset.metadata)
+    keys = tuple(dataset.samples["key"])
+    reports: list[Report] = []
+    for name, predictions in track(runs.items(), "Scoring each step", total=len(runs)):
+        evaluation = evaluate(task, dataset, aligned(predictions, dataset, settings.class_map), settings)
+        named = replace(settings, name=name)
+        context = Context(settings=named, dataset=dataset, task=task, metadata=metadata, evaluation=evaluation)
+        reports.append(
+            Report(
+                summary=summarise(context, Result()),
+                page=Page(kind="report", title=name, lead="", samples=SampleTable(keys, metadata, context.noun)),
+                samples=sample_index(context),
+                outcomes=task.for_record(evaluation.outcomes.only(evaluation.in_headline)),
+                embedding=reports[0].embedding if reports else _map(dataset, evaluation.in_headline, settings),
+            )
+        )
+    return reports
+
+
+def _map(dataset: Dataset, tested: Mask, settings: Settings) -> StoredEmbedding | None:
+    """A PCA map of the test set, which every step shares."""
+    given = None if settings.embeddings is None else read_embeddings(settings.embeddings, dataset)
+    images = scan(dataset, settings, None, tested)[0] if dataset.has_images and given is None else None
+    embedded = embedded_samples(dataset, given=given, from_model=None, layer=None, images=images)
+    if embedded is None or settings.no_map or tested[embedded.samples].sum() < 4:
+        return None
+    rows = tested[embedded.samples]
+    with Mapper(replace(settings, reducer="pca")) as mapper:
+        return mapper.lay_out(
+            dataclasses.replace(embedded, samples=embedded.samples[rows], vectors=embedded.vectors[rows])
+        )()

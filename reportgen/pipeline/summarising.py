@@ -1,0 +1,133 @@
+"""The figures of an evaluation, as `--json` writes them."""
+
+from datetime import UTC, datetime
+from hashlib import sha256
+from importlib.metadata import version
+from platform import python_version
+
+import numpy as np
+import polars as pl
+
+from reportgen import __version__
+from reportgen.analysis.balance import counts_by_split
+from reportgen.analysis.context import Context
+from reportgen.core.dataset import UNSPLIT
+from reportgen.core.findings import ranked
+from reportgen.core.report import ClassSummary, DatasetSummary, Resampling, SplitSummary, Summary
+from reportgen.core.result import Result
+from reportgen.core.settings import Settings
+from reportgen.tasks.evaluation import groups_of
+
+
+def summarise(context: Context, result: Result) -> Summary:
+    dataset, evaluation, settings = context.dataset, context.evaluation, context.settings
+    described = _dataset(context)
+    sources = (dataset, context.images, evaluation.predictions if evaluation else None, result)
+    shared = {
+        "created": datetime.now(UTC).isoformat(timespec="milliseconds"),
+        "task": context.task.name,
+        "dataset": described,
+        "findings": ranked(finding for source in sources if source for finding in source.findings),
+        "settings": _in_words(settings),
+        "versions": _versions(settings),
+    }
+    if evaluation is None:
+        classes = tuple(ClassSummary(name, count) for name, count in described.labels.items())
+        return Summary(
+            name=settings.name or dataset.name, split=UNSPLIT, samples=len(dataset), classes=classes, **shared
+        )  # type: ignore[arg-type]
+
+    headline, model = evaluation.headline, evaluation.predictions.model
+    units = int(headline.units.max()) + 1
+    splits = {split: SplitSummary(0) for split in dataset.splits} | {
+        split: SplitSummary(len(scored.members), scored.metrics, () if scored is headline else scored.classes)
+        for split, scored in evaluation.splits.items()
+    }
+    return Summary(
+        name=settings.name or model.name,
+        split=evaluation.split,
+        samples=len(headline.members),
+        model=model,
+        metrics=headline.metrics,
+        threshold=evaluation.threshold,
+        resampling=Resampling(
+            context.group_name if units < len(headline.members) else context.noun, units, settings.resamples
+        ),
+        classes=headline.classes,
+        slices=result.slices,
+        splits=splits,
+        **shared,  # type: ignore[arg-type]
+    )
+
+
+def sample_index(context: Context) -> pl.DataFrame:
+    """What a later diff pairs samples by. Groups are numbers, so that no identifier is stored."""
+    dataset = context.dataset
+    grouped = dataset.samples["group"].is_not_null().any()
+    return dataset.samples.select(
+        "key",
+        hash=context.images.table["hash"] if context.images else pl.lit(None, pl.String),
+        split="split",
+        width="width",
+        height="height",
+        group=pl.Series(groups_of(dataset), dtype=pl.Int32) if grouped else pl.lit(None, pl.Int32),
+        headline=pl.Series(context.evaluation.in_headline) if context.evaluation else pl.lit(False),
+    )
+
+
+def _dataset(context: Context) -> DatasetSummary:
+    dataset = context.dataset
+    by_split = counts_by_split(dataset)
+    totals = np.sum(list(by_split.values()), axis=0) if by_split else np.empty(0)
+    sizes = dict(dataset.samples["split"].value_counts().iter_rows())
+    return DatasetSummary(
+        name=dataset.name,
+        layout=dataset.layout,
+        hash=_dataset_hash(context),
+        samples=len(dataset),
+        annotated=dataset.labels["sample"].n_unique(),
+        objects=len(dataset.labels),
+        splits={split: sizes[split] for split in dataset.splits},
+        labels=dict(zip(dataset.classes, totals.tolist(), strict=True)),
+        labels_by_split={
+            split: dict(zip(dataset.classes, counts.tolist(), strict=True)) for split, counts in by_split.items()
+        },
+    )
+
+
+def _dataset_hash(context: Context) -> str:
+    """Of the content: keys, splits, images, classes and labels, wherever the files lie."""
+    dataset = context.dataset
+    labels = dataset.labels.select(pl.selectors.numeric() | pl.selectors.boolean())
+    digest = sha256(repr(dataset.classes).encode())
+    for table in (sample_index(context).select("key", "split", "hash"), labels.sort(pl.all()), dataset.features):
+        digest.update(table.write_csv(float_precision=6).encode())
+    return digest.hexdigest()
+
+
+def _in_words(settings: Settings) -> dict[str, str]:
+    words = {
+        "Overlap for a match (IoU)": f"{settings.iou:g}" if settings.iou != Settings().iou else "",
+        "Ignored classes": ", ".join(settings.ignore_class),
+        "Class map": ", ".join(f"{old} as {new}" for old, new in settings.class_map.items()),
+        "Group": settings.group,
+        "Domain": settings.domain,
+        "Target": settings.target,
+        "Void value": None if settings.void is None else str(settings.void),
+    }
+    return {name: value for name, value in words.items() if value}
+
+
+def _versions(settings: Settings) -> dict[str, str]:
+    libraries = ["numpy", "polars"]
+    libraries += ["onnxruntime", "opencv-python-headless"] if settings.model is not None else []
+    libraries += [] if settings.no_map else ["umap-learn"]
+    return {"reportgen": __version__, "Python": python_version()} | {name: _version(name) for name in libraries}
+
+
+def _version(distribution: str) -> str:
+    if distribution == "onnxruntime":  # its GPU builds are distributed under other names
+        import onnxruntime
+
+        return onnxruntime.__version__
+    return version(distribution)

@@ -1,0 +1,111 @@
+"""Brings the dataset's classes and the model's into one numbering, by name."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+from scipy.sparse import csr_array
+
+from reportgen.core.dataset import Dataset, Indices
+from reportgen.core.errors import InputError, closest
+from reportgen.core.predictions import Predictions
+from reportgen.core.wording import listed
+
+_IGNORED_BY_NAME = ("dontcare", "ignoredregion", "ignoredregions")
+
+
+def with_class_map(
+    dataset: Dataset, predictions: Predictions | None, mapping: Mapping[str, str], *, ignore: Iterable[str] = ()
+) -> tuple[Dataset, Predictions | None]:
+    """Rename or merge classes on both sides, mark the ignored ones, and number the predictions like the labels."""
+    known = {_plain(name) for name in (*dataset.classes, *(predictions.classes if predictions else ()))}
+    for name in mapping if predictions else ():
+        _require_known(name, known, dataset.classes, "[class_map]")
+    renamed = _renamed(dataset, mapping)
+    known |= {_plain(name) for name in renamed.classes}
+    unwanted = {_plain(_require_known(name, known, renamed.classes, "--ignore-class")) for name in ignore}
+    unwanted |= {_plain(name) for name in dataset.ignored_classes} | (set(_IGNORED_BY_NAME) - set(map(_plain, mapping)))
+    renamed = replace(renamed, ignored_classes=tuple(name for name in renamed.classes if _plain(name) in unwanted))
+    return renamed, aligned(predictions, renamed, mapping) if predictions else None
+
+
+def aligned(predictions: Predictions, dataset: Dataset, mapping: Mapping[str, str]) -> Predictions:
+    """The classes become the dataset's, followed by those that only the model knows."""
+    if not (predictions.classes and dataset.classes):
+        return predictions
+    spelling = {_plain(name): name for name in dataset.classes} | {name: name for name in dataset.classes}
+    can_predict = [name not in predictions.unknown_classes for name in predictions.classes]
+    names = [spelling.get(name, spelling.get(_plain(name), name)) for name in _mapped(predictions.classes, mapping)]
+    predictable = {name for name, able in zip(names, can_predict, strict=True) if able}
+    if predictable.isdisjoint(dataset.classes):
+        theirs, ours = listed(names, most=6), listed(dataset.classes, most=6)
+        cause = f"No class of the model ({theirs}) is one of the dataset's ({ours})."
+        raise InputError(cause, 'Pair them under [class_map] in reportgen.toml, as in person = "pedestrian".')
+    classes = tuple(dict.fromkeys((*dataset.classes, *names)))
+    number = _numbers(names, classes)
+    scores = predictions.scores
+    if scores is not None and not np.array_equal(number, np.arange(len(classes))):
+        merge = csr_array(
+            (np.ones(len(number), scores.dtype), (np.arange(len(number)), number)), (len(number), len(classes))
+        )
+        scores = np.minimum(scores @ merge, 1)
+    return replace(
+        predictions,
+        classes=classes,
+        rows=_relabelled(predictions.rows, number),
+        scores=scores,
+        unknown_classes=tuple(name for name in dataset.classes if name not in predictable),
+        renumbering=_composed(predictions.renumbering, number),
+    )
+
+
+def _renamed(dataset: Dataset, mapping: Mapping[str, str]) -> Dataset:
+    names = _mapped(dataset.classes, mapping)
+    if tuple(names) == dataset.classes:
+        return dataset
+    classes = tuple(dict.fromkeys(names))
+    number = _numbers(names, classes)
+    parents = {_mapped([name], mapping)[0]: parent for name, parent in dataset.parents.items()}
+    return replace(
+        dataset,
+        classes=classes,
+        class_ids=(),
+        labels=_relabelled(dataset.labels, number),
+        parents={name: parent for name, parent in parents.items() if name != parent},
+        renumbering=_composed(dataset.renumbering, number),
+    )
+
+
+def _plain(name: str) -> str:
+    """Names are the same whatever their letter case and the spaces, hyphens or underscores between words."""
+    return re.sub(r"(?<=\w)[\s_-]+(?=\w)", "", name.strip().casefold())
+
+
+def _mapped(names: Sequence[str], mapping: Mapping[str, str]) -> list[str]:
+    loosely = {_plain(name): new for name, new in mapping.items()}
+    return [mapping.get(name, loosely.get(_plain(name), name)) for name in names]
+
+
+def _numbers(names: Sequence[str], classes: tuple[str, ...]) -> Indices:
+    position = {name: index for index, name in enumerate(classes)}
+    return np.array([position[name] for name in names], np.int32)
+
+
+def _composed(earlier: tuple[int, ...], number: Indices) -> tuple[int, ...]:
+    return tuple((number[list(earlier)] if earlier else number).tolist())
+
+
+def _relabelled(table: pl.DataFrame, number: Indices) -> pl.DataFrame:
+    if "label" not in table.columns or np.array_equal(number, np.arange(len(number))):
+        return table
+    return table.with_columns(label=number[table["label"].to_numpy()])
+
+
+def _require_known(name: str, known: set[str], classes: Sequence[str], place: str) -> str:
+    if _plain(name) not in known:
+        raise InputError(
+            f'"{name}" is not a class{closest(name, classes)}.', f"Use {listed(classes, most=12)}.", place=place
+        )
+    return name
