@@ -1,7 +1,6 @@
 """The one image decoder, so that the model, the labels and the pictures on the page see the same pixels."""
 
 import io
-import struct
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -63,7 +62,9 @@ def decode_image(
     try:
         with io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb") as file:
             values, stored_size, orientation = _read_tiff(file, name) or _read(file, name, at_least_px)
-    except (OSError, ValueError, SyntaxError, RuntimeError, LookupError, EOFError, struct.error) as error:
+    except (InputError, ImportError, MemoryError):
+        raise
+    except Exception as error:  # On a damaged file, the decoders raise errors of every kind.
         raise UnreadableImage("The image is missing, cut short or damaged.", "Replace it.", file=name) from error
     decoded = to_rgb(values, settings, name=name)
     swap, down, along = _TURNS.get(orientation, (0, 1, 1))

@@ -50,7 +50,11 @@ def _code_version() -> bytes:
 
 def clear_cache() -> int:
     """Delete every kept result and return the bytes freed."""
-    files = list(inference_cache().glob(f"{FILE_NAME}*"))
+    return _delete("**/*")
+
+
+def _delete(pattern: str) -> int:
+    files = [path for path in inference_cache().glob(pattern) if path.is_file()]
     freed = sum(file.stat().st_size for file in files)
     for file in files:
         file.unlink(missing_ok=True)
@@ -149,7 +153,7 @@ class Cache:
             notify(f"Carrying on without the inference cache: {error}.")
             if not isinstance(error, sqlite3.OperationalError):
                 with suppress(OSError):
-                    clear_cache()
+                    _delete(f"{FILE_NAME}*")
 
 
 def _limit_bytes() -> float:

@@ -86,6 +86,11 @@ class Graph(Struct, frozen=True, kw_only=True):
     def results(self) -> tuple[Tensor, ...]:
         return tuple(tensor for tensor in self.outputs if tensor.name not in EXPLAINING_OUTPUTS)
 
+    @property
+    def selects(self) -> bool:
+        """Whether the graph picks the best of its candidates itself."""
+        return self.has("NonMaxSuppression", "TopK")
+
     def shape_of(self, output: str) -> tuple[int | None, ...]:
         """Empty when there is no such output."""
         return next((tensor.shape for tensor in self.outputs if tensor.name == output), ())

@@ -80,7 +80,7 @@ class ImageModel(Model):
         if self.task not in OBJECT_TASKS:
             return []
         return [
-            *capped(dataset, results, self.settings, self.recipe.frozen_cap),
+            *capped(dataset, results, self.settings, self.recipe.frozen_cap, selects=self.network.graph.selects),
             *cut_at_a_floor(results, self.settings),
             *shrunken(dataset, list(results), self.settings),
         ]

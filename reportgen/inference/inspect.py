@@ -10,10 +10,12 @@ from reportgen.inference.cache import Cache
 from reportgen.inference.feed import UNIT_RANGE
 from reportgen.inference.graph import Graph, read_graph
 from reportgen.inference.model import recognise, resolve
+from reportgen.inference.recipe import BOX_SETTINGS, FEED_SETTINGS
 from reportgen.inference.table_model import table_task
 from reportgen.inference.words import setup_in_words, toml_lines
 
 MOST_LAYERS = 12
+_LEFT_OPEN = "# The set-up check chooses these unless you state them:"
 _CLASSES_LINE = '# classes = ["first", "second"]  # in the order of the outputs'
 
 
@@ -45,30 +47,32 @@ def _recognition(graph: Graph, given: ModelSettings) -> tuple[dict[str, str], li
         family, recipe = recognise(graph, given)
         settings = resolve(graph, recipe, given)
     except InputError:
-        guess = ModelSettings(family="detector", size=graph.input_size, resize="letterbox", channels="rgb")
-        lines = toml_lines(guess.over(UNIT_RANGE))
-        lines[0] += '  # or "classifier", "segmenter"'
+        guess = ModelSettings(size=graph.input_size, resize="letterbox", channels="rgb").over(UNIT_RANGE)
+        outputs = ModelSettings(outputs=tuple(tensor.name for tensor in graph.outputs))
         return {"Recognised": "no; describe it in the table below, or pass --predictions"}, [
-            *lines,
-            *(f"# {line}  # keep boxes, then scores, then labels" for line in toml_lines(_outputs(graph))),
-            '# box_format = "xyxy"  # or "cxcywh", "xywh", "yxyx"',
-            '# box_units = "pixels"  # or "fraction"',
+            'family = "detector"  # or "classifier", "segmenter"',
+            *_commented(outputs, "  # keep boxes, then scores, then labels"),
             "# objectness = true  # a fifth field that multiplies the class scores",
             _CLASSES_LINE,
+            _LEFT_OPEN,
+            *_commented(ModelSettings(box_format="xyxy", box_units="pixels").over(guess)),
         ]
     names = f"{len(settings.classes):,}: {listed(settings.classes)}" if settings.classes else None
     count = f"{recipe.class_count:,}, " if recipe.class_count else ""
     facts = {"Recognised": f"{recipe.title}, for {recipe.task}", "Classes": names or f"{count}not named in the file"}
-    shown = (
-        ModelSettings(family=family)
-        .over(settings)
-        .only(*set(settings.given()) - {"classes", "max_detections"}, "family")
-    )
-    return facts | setup_in_words(settings, recipe.task), [*toml_lines(shown), *[_CLASSES_LINE] * (names is None)]
+    open_names = (FEED_SETTINGS | BOX_SETTINGS) - recipe.stated - set(given.given())
+    table = [
+        f'family = "{family}"',
+        *toml_lines(settings.only(*set(settings.given()) - open_names - {"family", "classes", "max_detections"})),
+        *[_CLASSES_LINE] * (names is None),
+    ]
+    if left_open := _commented(settings.only(*open_names)):
+        table += [_LEFT_OPEN, *left_open]
+    return facts | setup_in_words(settings, recipe.task), table
 
 
-def _outputs(graph: Graph) -> ModelSettings:
-    return ModelSettings(outputs=tuple(tensor.name for tensor in graph.outputs))
+def _commented(settings: ModelSettings, remark: str = "") -> list[str]:
+    return [f"# {line}{remark}" for line in toml_lines(settings)]
 
 
 def _layers(graph: Graph) -> str:

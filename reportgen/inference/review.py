@@ -33,14 +33,17 @@ def cap_for(dataset: Dataset | None) -> int:
 
 
 def capped(
-    dataset: Dataset, results: Mapping[int, Result], settings: ModelSettings, frozen_cap: int | None
+    dataset: Dataset, results: Mapping[int, Result], settings: ModelSettings, frozen_cap: int | None, *, selects: bool
 ) -> Iterator[Finding]:
-    """Images where the cap cut off objects that matter, rather than only the faint tail."""
+    """Images where the cap cut off objects that matter, rather than only the faint tail.
+
+    `selects` says that the graph itself picks the best objects.
+    """
     scores = {sample: result.score for sample, result in results.items() if result.score is not None}
     most = max(map(len, scores.values()), default=0)
     is_ours = most == settings.max_detections and most != frozen_cap
     # A cap inside a graph with dynamic outputs only shows as a round count that is never passed.
-    if not most or not (is_ours or most == frozen_cap or (frozen_cap is None and most % 100 == 0)):
+    if not most or not (is_ours or most == frozen_cap or (selects and frozen_cap is None and most % 100 == 0)):
         return
     labelled = objects_per_sample(dataset)
     full = [sample for sample, score in scores.items() if len(score) == most]
@@ -70,7 +73,7 @@ def cut_at_a_floor(results: Mapping[int, Result], settings: ModelSettings) -> It
         yield Finding(
             "setup",
             "medium",
-            f"No detection scores under {scores.min():.2f}: they were cut at a confidence floor, which understates mAP.",
+            f"Detections were cut at a confidence floor of {scores.min():.2f}, which understates mAP.",
             "Remove `score_floor` from [inference]." if is_ours else "Export with a score threshold of 0.001.",
             subject="confidence floor",
         )
@@ -83,11 +86,9 @@ def shrunken(dataset: Dataset, samples: list[int], settings: ModelSettings) -> I
     sizes = dataset.samples.select(pl.int_range(pl.len(), dtype=pl.Int32).alias("sample"), w="width", h="height")
     objects = dataset.labels.filter(pl.col("sample").is_in(samples)).join(sizes.drop_nulls(), on="sample")
     scales = [(w, h, frame_for((w, h), settings).scale.prod()) for w, h in objects.select("w", "h").unique().rows()]
-    objects = (
-        objects.join(pl.DataFrame(scales, ["w", "h", "scale"], orient="row"), on=["w", "h"]) if scales else objects
-    )
-    if objects.is_empty():
+    if not scales:
         return
+    objects = objects.join(pl.DataFrame(scales, ["w", "h", "scale"], orient="row"), on=["w", "h"])
     areas = (objects["width"] * objects["height"]).to_numpy()
     before, after = np.sqrt(np.median(areas)), np.sqrt(np.median(areas * objects["scale"].to_numpy()))
     if after < min(SMALLEST_VISIBLE_PX, 0.9 * before):

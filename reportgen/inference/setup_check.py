@@ -24,7 +24,8 @@ from reportgen.inference.recipe import BOX_SETTINGS, FEED_SETTINGS
 from reportgen.inference.trials import SAMPLE_SIZE, Comparison, Trials
 from reportgen.inference.words import pixel_values, resizing, toml_lines
 
-LOOKS = (8, 16, SAMPLE_SIZE)
+LOOKS = (8, 16, 32, SAMPLE_SIZE)
+DOUBT = {16: 0.6, 32: 0.2}  # the highest chance of a lead at which a rival stays in the race
 # Each subject's settings, and their values in words.
 SUBJECTS = {
     "pixel values": (("divide_by", "mean", "std"), pixel_values),
@@ -189,7 +190,7 @@ class _Check:
         changes = _changes(self.best, rival).given()
         is_usual = changes.items() <= self.model.recipe.defaults.given().items()
         if self.stated.isdisjoint(changes) or is_usual:
-            return comparison.gain > (-0.05 if len(comparison.rival) <= LOOKS[0] else by / 2)
+            return comparison.chance <= DOUBT.get(len(comparison.rival), 0.9) and comparison.gain > -0.1
         return comparison.gain >= by and comparison.chance <= max(0.05, 0.5 ** len(comparison.rival))
 
     def _record(self, rival: ModelSettings, comparison: Comparison) -> None:

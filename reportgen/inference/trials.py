@@ -20,9 +20,9 @@ from reportgen.inference.network import Network
 from reportgen.inference.result import Array
 from reportgen.inference.threads import in_batches
 
-SAMPLE_SIZE = 32
+SAMPLE_SIZE = 48
 MOST_INFERENCES = 128
-SIGNIFICANCE = 0.005
+SIGNIFICANCE = 0.01
 _FEED = ("channels", "divide_by", "mean", "std", "resize", "crop_fraction", "pad_value")
 
 
@@ -41,7 +41,7 @@ class Comparison:
     @property
     def chance(self) -> float:
         """How often swapping the two scores of each image at random gives as large a lead."""
-        lead, count = self.rival - self.current, len(self.rival)
+        lead, count = np.sqrt(self.rival) - np.sqrt(self.current), len(self.rival)  # Roots calm crowded images.
         draws = np.arange(2**count) if count <= 12 else np.random.default_rng(0).integers(2**count, size=4096)
         swapped = (draws[:, None] >> np.arange(count)) & 1
         return float(np.mean(swapped @ lead <= 1e-12))

@@ -25,11 +25,10 @@ def recognise(graph: Graph, given: ModelSettings) -> Recipe | None:
     if any(tensor.rank != 3 for tensor in results) or len(results) > 2:
         return None
     _, first, second = (side or 0 for side in results[0].shape)
-    selects = graph.has("NonMaxSuppression", "TopK")
     if (
         len(results) == 1
         and second == 6
-        and (selects or (given.family and given.nms_iou is None and not given.objectness))
+        and (graph.selects or (given.family and given.nms_iou in (None, 1) and not given.objectness))
     ):
         return _recipe(decode=partial(decode, is_finished=True), defaults=LETTERBOX, frozen_cap=first or None)
     if not given.family:
