@@ -54,11 +54,13 @@ class _File(Struct):
 
 def find(source: Source) -> list[str]:
     files = source.offered(".json")
-    return (
-        files
-        if source.file
-        else [name for name in files if not source.names_image(name) and _is_coco(source.glimpse(name))]
-    )
+    if source.file:
+        return files
+    glimpses = {name: source.glimpse(name) for name in files if not source.names_image(name)}
+    sure = [name for name, glimpse in glimpses.items() if _is_coco(glimpse)]
+    # A damaged file of another split has to be reported, not passed over.
+    patterns = set(map(_without_split, sure))
+    return [name for name, glimpse in glimpses.items() if _without_split(name) in patterns and glimpse[:1] != b"["]
 
 
 def read(source: Source, files: list[str]) -> Draft:
@@ -87,7 +89,12 @@ def read(source: Source, files: list[str]) -> Draft:
 
 def _is_coco(glimpse: bytes) -> bool:
     keywords = set(_KEYWORDS.findall(glimpse))
-    return glimpse.startswith(b"{") and (len(keywords) > 1 or (bool(keywords) and b'"file_name"' in glimpse))
+    has_entries = b'"file_name"' in glimpse or b'"image_id"' in glimpse
+    return glimpse[:1] != b"[" and (len(keywords) > 1 or (bool(keywords) and has_entries))
+
+
+def _without_split(name: str) -> str:
+    return re.sub("[a-z]+", lambda word: "" if names.split_named(word[0]) else word[0], name.lower())
 
 
 def _id(value: Id | None) -> int | str:
@@ -101,7 +108,7 @@ def _unused_roots(contents: list[_File]) -> set[tuple[int | str, str]]:
     """Roboflow adds a category that is only the parent of the others."""
     categories = [category for content in contents for category in content.categories or ()]
     children = {category.supercategory: category for category in categories if category.supercategory}
-    roots = {(_id(c.id), str(c.name)) for c in categories if c.name in children and c.supercategory != c.name}
+    roots = {(_id(c.id), str(c.name).strip()) for c in categories if c.name in children and c.supercategory != c.name}
     if not roots:
         return roots
     used = {_id(annotation.category_id) for content in contents for annotation in content.annotations or ()}
@@ -112,7 +119,7 @@ def _add_classes(draft: Draft, content: _File, roots: set[tuple[int | str, str]]
     named: dict[int | str, str] = {}
     no_parents = {"", "none", "None", *(name for _, name in roots)}
     for category in content.categories or ():
-        class_id, name = _id(category.id), str(category.id if category.name in (None, "") else category.name)
+        class_id, name = _id(category.id), str(category.id if category.name in (None, "") else category.name).strip()
         if (class_id, name) in roots:
             continue
         if named.setdefault(class_id, name) != name:

@@ -38,8 +38,7 @@ def read(source: Source, files: list[str]) -> Draft:
                 draft.classes_declared = True
         _add_images(draft, source, root, path, split)
         if root.find("image") is None:
-            for task in root.findall("meta/project/tasks/task") or root.findall("meta/*")[:1] or [root]:
-                _add_video(draft, source, root, task, path, split)
+            _add_video(draft, source, root, path, split)
     return draft
 
 
@@ -67,18 +66,18 @@ def _add_images(draft: Draft, source: Source, root: Element, path: Path, split: 
             _add_shape(draft, index, shape, shape.get("label"), path)
 
 
-def _add_video(draft: Draft, source: Source, root: Element, task: Element, path: Path, split: str) -> None:
-    task_id, subset = task.findtext("id"), task.findtext("subset")
-    tracks = [track for track in root.iterfind("track") if track.get("task_id") in (None, task_id)]
+def _add_video(draft: Draft, source: Source, root: Element, path: Path, split: str) -> None:
+    task, *others = root.findall("meta/project/tasks/task") or root.findall("meta/*")[:1] or [root]
+    if others:
+        cause = "It holds the tracks of several videos, whose frames cannot be matched with image files."
+        raise InputError(cause, 'Export the project as "CVAT for images", or each task on its own.', file=path)
+    subset, tracks = task.findtext("subset"), root.findall("track")
     shapes = [(_frame(shape.get("frame"), path), shape, track.get("label")) for track in tracks for shape in track]
     video = names.key_of(task.findtext("name") or root.findtext("meta/source") or path.stem)
     split = _subset(subset, split)
-    alone = len(root.findall("meta/project/tasks/task")) <= 1  # else frame numbers do not tell the files apart
     finder = ImageFinder(source, path.parent, split)
     drawn = {frame for frame, _, _ in shapes}
-    stems = {
-        frame: ("" if alone else f"{video}/") + f"frame_{frame:06}" for frame in drawn | _declared_frames(task, path)
-    }
+    stems = {frame: f"frame_{frame:06}" for frame in drawn | _declared_frames(task, path)}
     found = {frame: finder.find(stem, below=subset) for frame, stem in stems.items()}
     width, height = (size_in(task.findtext(f"original_size/{side}")) for side in ("width", "height"))
     exported = any(found.values())

@@ -10,10 +10,13 @@ from reportgen.readers.datasets.source import Source
 
 _HEADERS = ("imagesource:", "gsd:")
 _ROW = re.compile(rb"imagesource:|gsd:|(-?[0-9.]+[ \t]+){8}[^-+.0-9\s]")
+_YOLO_ROW = re.compile(rb"[0-9]+([ \t]+-?[01]\.[-0-9e]+){8}[ \t]*([\r\n]|$)")
 
 
 def find(source: Source) -> list[str]:
     files = text_label_files(source) if source.is_folder else []
+    if source.any_matches(files, _YOLO_ROW):  # Ultralytics keeps the originals beside its converted labels
+        return []
     return files if source.any_matches(files, _ROW) or any("labeltxt/" in name.lower() for name in files) else []
 
 

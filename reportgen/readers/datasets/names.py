@@ -6,7 +6,8 @@ from functools import lru_cache
 from reportgen.core.dataset import UNSPLIT
 
 IMAGE_SUFFIXES = frozenset(
-    {".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".ppm", ".pgm", ".jp2", ".avif"}
+    {".jpg", ".jpeg", ".jfif", ".mpo", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".ppm", ".pgm", ".jp2"}
+    | {".avif", ".heic", ".heif", ".dng"}  # listed even where no decoder is installed, so that they are reported
 )
 IMAGE_FOLDERS = frozenset({"images", "image", "imgs", "img", "jpegimages", "pngimages", "img_dir", "data"})
 LABEL_FOLDERS = frozenset({"annotations", "annotation", "labels", "label", "labeltxt", "anns", "ann", "xmls"})

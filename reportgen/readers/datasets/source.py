@@ -97,7 +97,10 @@ class Source:
         if self.frame is not None:
             return "table"
         lone = self.file and self.home == self.root and names.suffix(self.file) not in (".yaml", ".yml", ".data")
-        return names.stem(self.file or "") if lone else self.home.name if self.file else self.root.name
+        folder = self.home if self.file else self.root
+        if lone or folder == Path.home():
+            return names.stem(self.file or "dataset")
+        return folder.name
 
     @property
     def home(self) -> Path:

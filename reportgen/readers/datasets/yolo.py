@@ -60,7 +60,7 @@ def _classes(content: dict[str, Any], path: Path) -> dict[int, str]:
     check_class_count(len(entries), path)
     if count is not None and count != len(entries):
         raise InputError(f"`nc` is {count}, but `names` has {len(entries)}.", "Make them agree.", file=path)
-    return {int(key): name for key, name in entries}
+    return {int(key): name.strip() or key for key, name in entries}
 
 
 def _declared_pairs(draft: Draft, source: Source, content: dict[str, Any], path: Path) -> list[Pair]:

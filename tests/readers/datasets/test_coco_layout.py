@@ -145,3 +145,17 @@ def test_damaged_outlines_give_a_result_or_an_input_error(tmp_path, task):
     ]
     coco_file(tmp_path, *({"segmentation": outline} for outline in outlines))
     assert survive_mutations(tmp_path, 1, 100, task=task) > 0
+
+
+@pytest.mark.parametrize("damage", [lambda text: "", lambda text: text[:30], lambda text: f"// note\n{text}"])
+def test_a_damaged_file_of_one_split_is_not_passed_over(tmp_path, damage):
+    writers.coco(tmp_path)
+    file = tmp_path / "annotations/instances_val2017.json"
+    put(file, damage(file.read_text()))
+    with pytest.raises(InputError, match="instances_val2017"):
+        read(tmp_path)
+
+
+def test_a_dataset_in_the_home_folder_is_not_named_after_the_user(tmp_path, monkeypatch):
+    monkeypatch.setattr("pathlib.Path.home", lambda: tmp_path)
+    assert read(coco_file(tmp_path, name="annotations/cars.json")).name == "cars"

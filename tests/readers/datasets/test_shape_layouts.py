@@ -193,3 +193,9 @@ def test_box_tables_agree_whatever_their_convention(tmp_path, text):
 def test_a_frame_of_boxes_is_a_dataset():
     frame = pl.DataFrame({"file_name": ["a.png"], "label": [3], "x_min": 1, "y_min": 2, "x_max": 4, "y_max": 6})
     assert boxes(read(frame)) == [("a.png", "3", 1, 2, 3, 4)]
+
+
+def test_tracks_of_several_videos_are_refused(tmp_path):
+    meta = "<meta><project><tasks><task/><task/></tasks></project></meta>"
+    with pytest.raises(InputError, match="CVAT for images"):
+        read(put(tmp_path / "annotations.xml", f"<annotations>{meta}<track/></annotations>"))

@@ -151,3 +151,9 @@ def test_a_label_file_past_the_size_limit_is_refused(tmp_path):
         file.truncate(65 * 1024**2)
     with pytest.raises(InputError, match="limit"):
         read(tmp_path)
+
+
+def test_dota_originals_beside_converted_labels_are_not_read(tmp_path):
+    put(tmp_path / "labels/val_original/a.txt", "20 0 40 20 20 40 0 20 car 0")
+    dataset = read(one_image(tmp_path, "0 0.2 0.0 0.4 0.2 0.2 0.4 0.0 0.2"))
+    assert (dataset.layout, boxes(dataset)) == ("yolo", [("a.png", "car", 0, 0, 40, 40)])
