@@ -1,0 +1,72 @@
+// Draws the Vega-Lite charts: those in view first, then the rest, one at a time so that the page stays responsive.
+
+const FOLDED_WIDTH = 720;
+const waiting = new Set();
+const views = new Map();
+let drawing = false;
+
+/** Draws a spec into a box, with some of its parameters replaced. */
+async function drawSpec(box, spec, width, parameters) {
+  const given = { ...parameters, room: width };
+  const params = spec.params.map((one) => (one.name in given ? { name: one.name, value: given[one.name] } : one));
+  const config = { ...spec.config, legend: { disable: true } };
+  const holder = html("div");
+  const tooltip = (handler, event, item, text) => (text ? showTooltip(event, text) : hideTooltip());
+  const options = { renderer: "svg", actions: false, defaultStyle: false, hover: false, tooltip };
+  const { view } = await vegaEmbed(holder, structuredClone({ ...spec, width, params, config }), options);
+  view.addEventListener("pointermove", (event, item) => box.classList.toggle("linked", Boolean(pickOf(box, item))));
+  view.addEventListener("click", (event, item) => pickOf(box, item) && showSamples(pickOf(box, item)));
+  views.get(box)?.finalize();
+  views.set(box, view);
+  fill(box, holder).dataset.drawn = width;
+}
+
+function pickOf(box, item) {
+  const { pick, sample } = item?.datum ?? {};
+  if (present(sample)) return `sample.${sample}`;
+  return present(pick) ? `${box.dataset.chart}.${pick}` : "";
+}
+
+const seriesMenu = (box) => role("series", box.parentElement);
+const chartChoices = (box) => ({ step: state.step, chosen: seriesMenu(box)?.selectedIndex ?? 0 });
+
+function chartWidth(box) {
+  const { least, most } = lookups.charts[box.dataset.chart];
+  return Math.max(Math.min(box.clientWidth || FOLDED_WIDTH, most || Infinity), least);
+}
+
+function updateChart(box) {
+  const view = views.get(box);
+  if (!view) return;
+  const choices = chartChoices(box);
+  for (const { name } of lookups.charts[box.dataset.chart].spec.params) if (name in choices) view.signal(name, choices[name]);
+  view.runAsync();
+}
+
+async function drawWaiting() {
+  if (drawing) return;
+  drawing = true;
+  const distance = (box) => (box.checkVisibility() ? Math.abs(box.getBoundingClientRect().top) : Number.MAX_VALUE);
+  while (waiting.size) {
+    const box = [...waiting].reduce((nearest, other) => (distance(other) < distance(nearest) ? other : nearest));
+    waiting.delete(box);
+    await drawSpec(box, lookups.charts[box.dataset.chart].spec, chartWidth(box), chartChoices(box)).catch(reportError);
+    await breathe();
+  }
+  drawing = false;
+}
+
+function connectCharts() {
+  const boxes = all("[data-chart]");
+  for (const box of boxes) {
+    waiting.add(box);
+    seriesMenu(box)?.addEventListener("change", () => updateChart(box));
+    onWidth(box, () => {
+      if (!box.dataset.drawn || +box.dataset.drawn === chartWidth(box)) return;
+      waiting.add(box);
+      drawWaiting();
+    });
+  }
+  watch(["step"], () => boxes.forEach(updateChart));
+  return drawWaiting();
+}

@@ -1,0 +1,77 @@
+// The data embedded in the file. Fields at their default are left out of it, and are put back here.
+
+async function decode(element, fallback) {
+  if (!element) return fallback;
+  if (element.dataset.encoding !== "gzip") return JSON.parse(element.textContent);
+  const text = atob(element.textContent);
+  const bytes = new Uint8Array(text.length);
+  for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+}
+
+const part = (name, fallback) => decode(document.querySelector(`script[data-part="${name}"]`), fallback);
+const lookups = await decode(document.getElementById("lookups"));
+
+/** Filled by `loadRecord`. Pictures and drawings are listed by sample. */
+const record = {};
+
+async function loadRecord() {
+  const [page, table, pictures, drawings] = await Promise.all([
+    part("page", {}),
+    part("samples", {}),
+    part("pictures", []),
+    part("drawings", []),
+  ]);
+  const blank = { values: [], unit: "number", levels: [], codes: [], members: [] };
+  Object.assign(record, {
+    page,
+    keys: table.keys ?? [],
+    noun: table.noun ?? "image",
+    orderBy: table.order_by ?? "",
+    columns: (table.columns ?? []).map((column, at) => ({ ...blank, ...column, colours: lookups.colours[at] })),
+    pictures: Map.groupBy(pictures, (picture) => picture.sample),
+    drawings: Map.groupBy(drawings, (drawing) => drawing.sample),
+  });
+}
+
+const columnNamed = (name) => record.columns.find((column) => column.name === name);
+
+function blockAt(path) {
+  const [section, block] = path.split(".");
+  return record.page.sections?.[section]?.blocks[block];
+}
+
+function samplesAtLevel(column, name) {
+  const level = column?.levels.indexOf(name) ?? -1;
+  if (level < 0) return [];
+  if (column.kind === "tags") return column.members[level];
+  return range(column.codes.length).filter((sample) => column.codes[sample] === level);
+}
+
+const NUMBER_STYLES = {
+  fraction: { style: "percent", minimumFractionDigits: 1 },
+  count: { maximumFractionDigits: 0 },
+  number: { maximumSignificantDigits: 4, maximumFractionDigits: 0, roundingPriority: "morePrecision" },
+};
+const numberFormats = new Map(Object.entries(NUMBER_STYLES).map(([unit, style]) => [unit, new Intl.NumberFormat("en", style)]));
+
+/** Writes one sample's own value. The report's figures come ready written. */
+function written(value, unit) {
+  if (!present(value)) return "n/a";
+  const honest = unit === "fraction" && value > 0 && value < 1 ? clamp(value, 0.001, 0.999) : value;
+  const text = (numberFormats.get(unit) ?? numberFormats.get("number")).format(unit === "points" ? value * 100 : honest);
+  return (value > 0 && (unit === "points" || unit === "change") ? "+" : "") + text.replace("-", "−");
+}
+
+function tagsOf(column, sample) {
+  if (!column.bySample) {
+    column.bySample = record.keys.map(() => []);
+    column.members.forEach((samples, level) => samples.forEach((member) => column.bySample[member].push(column.levels[level])));
+  }
+  return column.bySample[sample];
+}
+
+function cellText(column, sample) {
+  if (column.kind === "number") return written(column.values[sample], column.unit);
+  return column.kind === "tags" ? tagsOf(column, sample).join(", ") : (column.levels[column.codes[sample]] ?? "");
+}

@@ -1,0 +1,55 @@
+// Starts everything, once the summary has been painted.
+
+function followChapters() {
+  const links = all(".bar nav a");
+  const mark = () => {
+    const passed = links.filter((link) => document.getElementById(link.hash.slice(1)).getBoundingClientRect().top < innerHeight / 3);
+    for (const link of links) link.ariaCurrent = link === (passed.at(-1) ?? links[0]) ? "location" : null;
+    hideTooltip();
+  };
+  addEventListener("scroll", mark, { passive: true });
+  mark();
+}
+
+function onClick(event) {
+  const { pick } = event.target.closest("[data-pick]")?.dataset ?? {};
+  if (pick) return loaded.then(() => showSamples(pick));
+  const hash = event.target.closest("a")?.getAttribute("href");
+  if (!hash || event.ctrlKey || event.metaKey) return;
+  event.preventDefault(); // In a notebook's frame, the link would load the notebook itself.
+  setAddress("pushState", hash);
+  const target = document.getElementById(decodeURIComponent(hash.slice(1)));
+  if (target) reveal(target);
+}
+
+function unfoldForPrint() {
+  const folded = all("details:not([open], .numbers)");
+  for (const details of folded) details.open = true;
+  addEventListener("afterprint", () => folded.forEach((details) => (details.open = false)), { once: true });
+}
+
+async function connectSamples() {
+  await loadRecord();
+  const isView = readAddress();
+  connectPictures();
+  connectExplorer();
+  await breathe();
+  for (const root of all("[data-map]")) if (blockAt(root.dataset.map)) new SampleMap(root);
+  for (const box of all("[data-trajectories]")) if (blockAt(box.dataset.trajectories)) watch(SELECTING, () => fillTrajectories(box));
+  addEventListener("popstate", readAddress);
+  return isView;
+}
+
+for (const element of all(".needs-script")) element.hidden = false;
+connectThreshold();
+all(".table").forEach(connectTable);
+followChapters();
+document.addEventListener("click", onClick);
+addEventListener("beforeprint", unfoldForPrint);
+
+const loaded = breathe().then(connectSamples);
+const openedAtView = await loaded;
+const showOpenedView = () => openedAtView && explorer && (isSelecting() || state.view) && reveal(explorer);
+showOpenedView();
+await connectCharts();
+document.documentElement.dataset.ready = "";

@@ -1,0 +1,82 @@
+// Which samples the reader has chosen. A pick is one of:
+//   finding.N    sample.N    SECTION.BLOCK.ROW    area:MAP:LAYOUT:X0:Y0:X1:Y1    near:MAP:LAYOUT:POINT
+
+const SELECTING = ["pick", "columns", "levels", "search", "order"];
+const NEIGHBOURS = 20;
+
+const isSelecting = () => Boolean(state.pick || state.columns.length || state.search);
+
+function findingSelection(position) {
+  const finding = record.page.findings?.[position];
+  record.positions ??= new Map(record.keys.map((key, sample) => [key, sample]));
+  return finding && { label: finding.message, samples: finding.samples?.map((key) => record.positions.get(key)).filter(present) };
+}
+
+function cellSelection(matrix, position) {
+  const [row, column, , samples] = matrix.cells[position] ?? [];
+  const [down, across] = [matrix.row_label ?? "Labelled", matrix.column_label ?? "Predicted"];
+  const at = matrix.changes_by_step && lookups.slider ? ` (at threshold ${+lookups.slider.steps[UNCHOSEN.step].toPrecision(3)})` : "";
+  return samples && { label: `${down} ${matrix.rows[row]}, ${across.toLowerCase()} ${matrix.columns[column]}${at}`, samples };
+}
+
+function rowSelection(pick) {
+  const [block, position] = [blockAt(pick), pick.split(".")[2]];
+  if (block?.kind === "matrix") return cellSelection(block, position);
+  return block?.kind === "forest" ? block.rows[position]?.selection : block?.selections?.[position];
+}
+
+function mapSelection(pick) {
+  const [how, path = "", layout, ...numbers] = pick.split(":");
+  const map = blockAt(path);
+  const { x, y } = map?.layouts?.[layout] ?? {};
+  if (!x) return null;
+  const samplesOf = (points) => points.map((point) => map.samples[point]);
+  if (how === "area") {
+    const [x0, y0, x1, y1] = numbers.map(Number);
+    const inside = range(x.length).filter((at) => x[at] >= x0 && x[at] <= x1 && y[at] >= y0 && y[at] <= y1);
+    return { label: "Selected on the map", samples: samplesOf(inside), unranked: true };
+  }
+  const [centre] = numbers;
+  const distances = Float64Array.from(x, (_, at) => (x[at] - x[centre]) ** 2 + (y[at] - y[centre]) ** 2);
+  const reach = distances.toSorted()[Math.min(NEIGHBOURS, x.length - 1)];
+  const nearest = range(x.length).filter((at) => distances[at] <= reach).sort((a, b) => distances[a] - distances[b]);
+  const label = `${record.keys[map.samples[centre]]} and its neighbours on the map`;
+  return { label, samples: samplesOf(nearest.slice(0, NEIGHBOURS + 1)) };
+}
+
+/** A label and samples. They are `unranked` when their order means nothing. */
+function picked(pick) {
+  const [kind, position] = pick.split(".");
+  if (kind === "sample") return record.keys[position] && { label: record.keys[position], samples: [+position] };
+  const selection = kind === "finding" ? findingSelection(position) : pick.includes(":") ? mapSelection(pick) : rowSelection(pick);
+  if (!selection || selection.samples) return selection;
+  return { label: selection.label, samples: samplesAtLevel(columnNamed(selection.column), selection.value), unranked: true };
+}
+
+function sorted(samples, order) {
+  const direction = order.startsWith("-") ? -1 : 1;
+  const column = columnNamed(order.slice(1));
+  const values = !column ? record.keys : column.kind === "number" ? column.values : record.keys.map((_, at) => cellText(column, at));
+  return samples.sort((a, b) => compare(values[a], values[b], direction));
+}
+
+let lastSelection = {};
+
+/** The samples that pass the pick and every filter, in order. */
+function selection() {
+  const asked = JSON.stringify(SELECTING.map((name) => state[name]));
+  if (lastSelection.asked === asked) return lastSelection;
+  const start = (state.pick && picked(state.pick)) || { samples: range(record.keys.length), unranked: true };
+  const filters = state.columns.map((name, at) => new Set(samplesAtLevel(columnNamed(name), state.levels[at])));
+  const text = state.search.toLowerCase();
+  const passes = (sample) => filters.every((filter) => filter.has(sample)) && (!text || record.keys[sample].toLowerCase().includes(text));
+  const samples = [...new Set(start.samples)].filter(passes);
+  const order = state.order || (start.unranked && record.orderBy ? `-${record.orderBy}` : "");
+  return (lastSelection = { asked, label: start.label, order, samples: order ? sorted(samples, order) : samples });
+}
+
+/** An exhibit for each sample that can be pictured, those with pixels first. */
+function exhibitsOf(samples) {
+  const pictured = [...samples.filter(hasPixels), ...samples.filter((sample) => !hasPixels(sample) && canPicture(sample))];
+  return pictured.map((sample) => ({ shots: [{ sample }], caption: record.keys[sample] }));
+}
