@@ -56,7 +56,9 @@ def gains(outcomes: Outcomes) -> tuple[float, Floats]:
     unfound[rescued] = False
 
     def mean_ap(lists: RankedLists, wanted: Indices = labelled) -> float:
-        return float(mean_of_defined(lists.average_precision(ones(1), wanted[:, None] * 1.0, thresholds=1))[0, 0])
+        precision = lists.average_precision(ones(1), wanted[:, None] * 1.0, thresholds=1)[:, 0, 0]
+        precision[(wanted == 0) & (labelled > 0) & (np.bincount(classes, minlength=len(wanted)) > 0)] = 0  # as in TIDE
+        return float(mean_of_defined(precision))
 
     lists = RankedLists(classes, np.zeros(len(classes), np.uint32), (state == metrics.CORRECT).astype(np.uint32))
     order = classes - scores / 2  # rises along the table

@@ -19,10 +19,12 @@ def stored(outcomes: Outcomes) -> Outcomes:
 
     labels, detections = outcomes.tables["labels"], outcomes.tables["detections"]
     box = pl.col(*BOX).round(1).cast(pl.Float32)
+    corners = pl.selectors.by_name("corners", require_all=False).cast(pl.Array(pl.Float32, 8))
     labels = labels.select(
         "sample",
         "label",
         box,
+        corners,
         "sizes",
         (pl.col("sizes") == 0).alias("ignored"),
         coarse(labels, "found_score", "label"),
@@ -38,6 +40,7 @@ def stored(outcomes: Outcomes) -> Outcomes:
         "label",
         coarse(detections, "score", "label"),
         pl.when(kept).then(pl.col(*BOX).round(0).cast(pl.Float32)),
+        pl.when(kept).then(corners),
         "state",
         "sizes",
         pl.when(plain).then(pl.col("depth").clip(metrics.TOP_100)).otherwise("depth"),

@@ -1,0 +1,46 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+
+.PHONY: demo test lint browser test-models bench clean
+
+demo: $(VENV)/.installed  ## Write the demo reports to demo/
+	$(BIN)/reportgen demo -o demo
+
+test: lint browser  ## Everything that CI runs
+	$(BIN)/pytest -n 2 --dist loadfile -q
+
+lint: $(VENV)/.test-tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+browser: $(VENV)/.test-tools
+	$(BIN)/python tools/install_browser.py
+
+test-models: $(VENV)-peers/.installed  ## Real exports from PyTorch libraries; downloads several GB
+	$(subst $(VENV),$(VENV)-peers,$(BIN))/pytest -m models -q tests
+
+bench: $(VENV)-peers/.installed  ## Whole processes beside their peers; see docs/performance.md
+	$(subst $(VENV),$(VENV)-peers,$(BIN))/python -m benchmarks $(ONLY)
+
+clean:
+	rm -rf $(VENV) $(VENV)-peers demo dist
+
+$(VENV)/.installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install -q -e .
+	touch $@
+
+# tidecv asks for the desktop build of OpenCV, which would replace the headless one.
+$(VENV)/.test-tools: $(VENV)/.installed
+	$(BIN)/python -m pip install -q -e ".[test]"
+	$(BIN)/python -m pip install -q --no-deps tidecv
+	touch $@
+
+$(VENV)-peers/.installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)-peers
+	$(subst $(VENV),$(VENV)-peers,$(BIN))/python -m pip install -q -e ".[test,peers]"
+	$(subst $(VENV),$(VENV)-peers,$(BIN))/python -m pip install -q --no-deps tidecv
+	touch $@
