@@ -3,7 +3,7 @@
 import os
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -88,25 +88,28 @@ def _normalised(options: Mapping[str, Any], file: Path | None) -> dict[str, Any]
             return value
         return file.parent / Path(str(value).replace("\\", "/")).expanduser() if file else Path(value).expanduser()
 
-    normalised = {}
+    normalised: dict[str, Any] = {}
     for name, value in options.items():
         if name not in Settings.__struct_fields__:
             cause = f'"{name}" is not an option{closest(name, Settings.__struct_fields__)}.'
             raise InputError(cause, "Correct or remove it; docs/options.md lists them all.", file=file)
         if name in _REPEATABLE:
-            records = isinstance(value, list) and (not value or isinstance(value[0], dict)) and name == "predictions"
-            values = value if isinstance(value, list | tuple) and not records else [value]
-            values = (
-                [part.strip() for text in values for part in text.split(",")]
-                if name == "columns" and isinstance(value, str | tuple)
-                else values
-            )
+            values = _several(name, value)
             normalised[name] = tuple(map(path, values) if name in _PATHS else values)
         elif name in ("inference", "gates") and isinstance(value, dict):
             normalised[name] = _keyed(value)
         else:
             normalised[name] = path(value) if name in _PATHS else size_in_bytes(value) if name == "max_size" else value
     return normalised
+
+
+def _several(name: str, value: Any) -> Sequence[Any]:
+    """The values of a repeatable option. A list of records is one set of predictions."""
+    if name == "columns" and isinstance(value, str | tuple):
+        return [part.strip() for part in (value if isinstance(value, str) else ",".join(value)).split(",")]
+    if name == "predictions" and isinstance(value, list) and (not value or isinstance(value[0], dict)):
+        return [value]
+    return value if isinstance(value, list | tuple) else [value]
 
 
 def _settings(options: Mapping[str, Any], file: Path | None = None) -> Settings:

@@ -7,6 +7,7 @@ from platform import python_version
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 
 from reportgen import __version__
 from reportgen.analysis.balance import counts_by_split
@@ -23,19 +24,20 @@ def summarise(context: Context, result: Result) -> Summary:
     dataset, evaluation, settings = context.dataset, context.evaluation, context.settings
     described = _dataset(context)
     sources = (dataset, context.images, evaluation.predictions if evaluation else None, result)
-    shared = {
-        "created": datetime.now(UTC).isoformat(timespec="milliseconds"),
-        "task": context.task.name,
-        "dataset": described,
-        "findings": ranked(finding for source in sources if source for finding in source.findings),
-        "settings": _in_words(settings),
-        "versions": _versions(settings),
-    }
+    summary = Summary(
+        name=settings.name or dataset.name,
+        created=datetime.now(UTC).isoformat(timespec="milliseconds"),
+        task=context.task.name,
+        split=UNSPLIT,
+        samples=len(dataset),
+        dataset=described,
+        classes=tuple(ClassSummary(name, count) for name, count in described.labels.items()),
+        findings=ranked(finding for source in sources if source for finding in source.findings),
+        settings=_in_words(settings),
+        versions=_versions(settings),
+    )
     if evaluation is None:
-        classes = tuple(ClassSummary(name, count) for name, count in described.labels.items())
-        return Summary(
-            name=settings.name or dataset.name, split=UNSPLIT, samples=len(dataset), classes=classes, **shared
-        )  # type: ignore[arg-type]
+        return summary
 
     headline, model = evaluation.headline, evaluation.predictions.model
     units = int(headline.units.max()) + 1
@@ -43,7 +45,8 @@ def summarise(context: Context, result: Result) -> Summary:
         split: SplitSummary(len(scored.members), scored.metrics, () if scored is headline else scored.classes)
         for split, scored in evaluation.splits.items()
     }
-    return Summary(
+    return replace(
+        summary,
         name=settings.name or model.name,
         split=evaluation.split,
         samples=len(headline.members),
@@ -56,7 +59,6 @@ def summarise(context: Context, result: Result) -> Summary:
         classes=headline.classes,
         slices=result.slices,
         splits=splits,
-        **shared,  # type: ignore[arg-type]
     )
 
 
@@ -78,7 +80,7 @@ def sample_index(context: Context) -> pl.DataFrame:
 def _dataset(context: Context) -> DatasetSummary:
     dataset = context.dataset
     by_split = counts_by_split(dataset)
-    totals = np.sum(list(by_split.values()), axis=0) if by_split else np.empty(0)
+    totals = np.sum(list(by_split.values()), axis=0) if by_split else np.empty(0, int)
     sizes = dict(dataset.samples["split"].value_counts().iter_rows())
     return DatasetSummary(
         name=dataset.name,
