@@ -1,13 +1,16 @@
 """Evaluate a model on a dataset into one self-contained HTML report, and diff two reports to decide whether to ship."""
 
-TYPE_CHECKING = False  # importing `typing` for this would slow the command line's start
+from typing import TYPE_CHECKING
+
+from reportgen.core.version import VERSION as __version__
+
 if TYPE_CHECKING:
     from reportgen.api import InputError, Output, diff, embed, evaluate, export, history, load, plot, reduce, variants
 
-__version__ = "0.1.0"
 __all__ = [
     "InputError",
     "Output",
+    "__version__",
     "diff",
     "embed",
     "evaluate",

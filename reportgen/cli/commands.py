@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from reportgen import __version__
 from reportgen.cli import options
 from reportgen.core.errors import InputError
+from reportgen.core.version import VERSION
 
 if TYPE_CHECKING:
     from reportgen.core.settings import Settings
@@ -40,7 +40,7 @@ class _Commands(click.Group):
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
-@click.version_option(__version__, prog_name="reportgen")
+@click.version_option(VERSION, prog_name="reportgen")
 def main() -> None:
     """Evaluate a model into one self-contained HTML report, and diff two reports to decide whether to ship.
 

@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
-from reportgen import __version__
 from reportgen.analysis.balance import counts_by_split
 from reportgen.analysis.context import Context
 from reportgen.core.dataset import UNSPLIT
@@ -17,6 +16,7 @@ from reportgen.core.findings import ranked
 from reportgen.core.report import ClassSummary, DatasetSummary, Resampling, SplitSummary, Summary
 from reportgen.core.result import Result
 from reportgen.core.settings import Settings
+from reportgen.core.version import VERSION
 from reportgen.tasks.evaluation import groups_of
 
 
@@ -124,7 +124,7 @@ def _versions(settings: Settings) -> dict[str, str]:
     libraries = ["numpy", "polars"]
     libraries += ["onnxruntime", "opencv-python-headless"] if settings.model is not None else []
     libraries += [] if settings.no_map else ["umap-learn"]
-    return {"reportgen": __version__, "Python": python_version()} | {name: _version(name) for name in libraries}
+    return {"reportgen": VERSION, "Python": python_version()} | {name: _version(name) for name in libraries}
 
 
 def _version(distribution: str) -> str:
