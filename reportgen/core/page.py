@@ -47,7 +47,7 @@ class Check(Struct, frozen=True):
 
 
 class Page(Value, frozen=True, kw_only=True):
-    kind: Literal["report", "diff", "variants", "history"]
+    kind: Literal["report", "diff", "variants", "history", "map"]
     title: str
     subtitle: str = ""
     lead: str  # the summary in one sentence

@@ -16,7 +16,7 @@ def chart_files(page: Page) -> dict[str, bytes]:
     """Each chart as SVG and PNG, named after its section. Heat maps that follow a selection are left out."""
     import vl_convert
 
-    from reportgen.render.charts import CHARTS, Context
+    from reportgen.render.charts import CHARTS, Context, with_legend
 
     context = Context.of(page)
     files: dict[str, bytes] = {}
@@ -32,7 +32,9 @@ def chart_files(page: Page) -> dict[str, bytes]:
                 "padding": 16,
                 "width": 640,
             }
-            svg = vl_convert.vegalite_to_svg(msgspec.json.encode(chart.spec | frame).decode(), allowed_base_urls=[])
+            svg = vl_convert.vegalite_to_svg(
+                msgspec.json.encode(with_legend(chart) | frame).decode(), allowed_base_urls=[]
+            )
             name = _unused_name(section.id, files)
             files[f"{name}.svg"] = svg.encode()
             files[f"{name}.png"] = vl_convert.svg_to_png(svg, scale=2)

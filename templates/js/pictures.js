@@ -1,11 +1,12 @@
 // A sample's pixels with its shapes drawn over them, and galleries of those. Regions are [x, y, width, height].
 
 const OUTCOMES = { found: "found", missed: "missed", false: "false detection", label: "label", prediction: "prediction" };
-const FIRST_PICTURES = 12;
+const MORE_PICTURES = 24;
 
 const hasPixels = (sample) => record.pictures.has(sample);
 const canPicture = (sample) => hasPixels(sample) || record.drawings.has(sample);
 const layersOf = (sample) => record.drawings.get(sample)?.map((drawing) => drawing.layer ?? "") ?? [""];
+const areZoomed = (exhibits) => exhibits.some(({ shots }) => shots[0].focus);
 const area = (region) => region[2] * region[3];
 const rectangle = ([x, y, width, height]) => ({ x, y, width, height });
 
@@ -148,16 +149,17 @@ function exhibitGrid(exhibits, from, to) {
   };
   const shown = exhibits.slice(from, to);
   const widest = Math.max(1, ...shown.map((exhibit) => exhibit.shots.length));
-  return html("div", { class: "exhibits", style: `--shots: ${widest}` }, shown.map(card));
+  return html("div", { class: `exhibits ${areZoomed(shown) ? "zoomed" : ""}`, style: `--shots: ${widest}` }, shown.map(card));
 }
 
-function fillGallery(box, count = FIRST_PICTURES) {
+function fillGallery(box, count) {
   const wanted = blockAt(box.dataset.gallery)?.exhibits ?? [];
   const pictured = wanted.filter(({ shots }) => shots.every((shot) => bestPicture(shot.sample, shot.focus)));
   const exhibits = pictured.length ? pictured : wanted.filter(({ shots }) => shots.every((shot) => record.drawings.has(shot.sample)));
+  count ??= areZoomed(exhibits) ? 12 : exhibits[0]?.shots.length > 1 ? 6 : 8; // whole rows on a wide screen
   const rest = exhibits.length - count;
   const showMore = () => {
-    fillGallery(box, count + 4 * FIRST_PICTURES);
+    fillGallery(box, count + MORE_PICTURES);
     all(".shots", box)[count].focus({ preventScroll: true });
   };
   const unpictured = wanted.filter((exhibit) => !exhibits.includes(exhibit));

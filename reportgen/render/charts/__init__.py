@@ -5,12 +5,12 @@ from typing import Any
 
 from reportgen.core.sections import Bars, Block, Curve, Forest, Histogram, Map, Matrix, Scatter, Trajectories
 from reportgen.render.charts.grids import matrix_chart, trajectories_chart
-from reportgen.render.charts.parts import Chart, Context
+from reportgen.render.charts.parts import Chart, Context, with_legend
 from reportgen.render.charts.plots import curve_chart, histogram_chart
 from reportgen.render.charts.points import map_chart, scatter_chart
 from reportgen.render.charts.rows import bars_chart, forest_chart
 
-__all__ = ["CHARTS", "Chart", "Context"]
+__all__ = ["CHARTS", "Chart", "Context", "with_legend"]
 
 CHARTS: Mapping[type[Block], Callable[[Any, Context], Chart]] = {
     Bars: bars_chart,

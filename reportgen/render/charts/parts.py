@@ -5,7 +5,7 @@ name. Categories are therefore drawn by number, and their labels looked up.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import altair as alt
@@ -18,12 +18,12 @@ from reportgen.render.cells import heading
 from reportgen.render.colours import GREY, INK, MUTED, RULE, Palette
 
 Json = dict[str, Any]
-HEIGHT_PX = 280
+HEIGHT_PX = 250
 LABEL_LIMIT = {"expr": "max(110, room * 0.36)"}
 
 _CONFIG = {
     "aria": False,
-    "font": "system-ui, -apple-system, 'Segoe UI', Roboto, 'Liberation Sans', Arial, sans-serif",
+    "font": "-apple-system, BlinkMacSystemFont, 'Segoe UI', Roboto, 'Liberation Sans', Arial, sans-serif",
     "view": {"stroke": None},
     "axis": {
         "domain": False,
@@ -82,7 +82,7 @@ class Chart:
     picks: Sequence[int | None] = ()  # per row of `numbers`
     min_width_px: int = 0
     max_width_px: int = 0
-    colours: Sequence[str] = field(default=())  # per series
+    colours: Sequence[str] = ()  # per series
 
 
 def layer(data: str, mark: Json, *transform: Json, **encoding: Any) -> alt.UnitSpec:
@@ -143,13 +143,21 @@ def category(name: str, count: int, labels: str, **guide: Any) -> Json:
 
 
 def by_series(colours: Sequence[str]) -> Json:
-    """Colours the field `series`. Its legend, which only exported charts show, reads the parameter `names`."""
-    named = [position for position, colour in enumerate(colours) if colour != GREY or colours.count(GREY) <= 2]
-    return {
-        "field": "series",
-        "type": "nominal",
-        "scale": {"domain": list(range(len(colours))), "range": list(colours)},
-        "legend": {"labelExpr": "names[datum.value]", "values": named} if len(colours) > 1 else None,
+    scale = {"domain": list(range(len(colours))), "range": list(colours)}
+    return {"field": "series", "type": "nominal", "scale": scale, "legend": None}
+
+
+def with_legend(chart: Chart) -> Json:
+    """The spec with a legend of its own, for use outside the page."""
+    if not chart.legend:
+        return chart.spec
+    scale = {"domain": list(range(len(chart.legend))), "range": [colour for _, colour in chart.legend]}
+    keyed = {"field": "key", "type": "nominal", "scale": scale, "legend": {"labelExpr": "keys[datum.value]"}}
+    return chart.spec | {
+        "layer": [*chart.spec["layer"], layer("key", {"type": "circle"}, color=keyed).to_dict(validate=False)],
+        "params": [*chart.spec["params"], {"name": "keys", "value": [name for name, _ in chart.legend]}],
+        "datasets": chart.spec["datasets"] | {"key": []},
+        "resolve": {"scale": {"color": "independent"}},
     }
 
 

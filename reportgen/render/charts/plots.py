@@ -72,23 +72,12 @@ def curve_chart(block: Curve, context: Context) -> Chart:
 
 def histogram_chart(block: Histogram, context: Context) -> Chart:
     names, colours = [one.name for one in block.series], context.colours(block.series)
-    rows = [
-        {
-            "series": position,
-            "x": left,
-            "x2": right,
-            "y": count,
-            "tip": f"{one.name}\n{show(left, block.x.unit)} to {show(right, block.x.unit)}: {show(count, block.y.unit)}",
-        }
-        for position, one in enumerate(block.series)
-        for (left, right), count in zip(pairwise(block.edges), one.y, strict=False)
-        if count
-    ]
+    rows = [row for position in range(len(names)) for row in _bin_rows(block, position)]
     span = {"domain": [block.edges[0], block.edges[-1]]} if block.edges and not block.x.log else {}
-    floor = min((row["y"] for row in rows), default=1) / 2 if block.y.log else 0  # type: ignore[operator]
+    floor = min((row["y"] for row in rows), default=1) / 2 if block.y.log else 0
     bars = layer(
         "bins",
-        {"type": "rect", "clip": True, "opacity": 0.9 if len(names) == 1 else 0.6, "stroke": PAPER, "strokeWidth": 0.7},
+        {"type": "rect", "clip": True},
         x=along("x", block.x, across=True, nice=False, **span),
         x2={"field": "x2"},
         y=along("y", block.y, across=False, zero=True),
@@ -96,8 +85,30 @@ def histogram_chart(block: Histogram, context: Context) -> Chart:
         color=by_series(colours),
         tooltip=TIP,
     )
-    chart = spec([bars], {"bins": rows}, height_px=230, names=names, ticks=block.x.ticks)
+    chart = spec([bars], {"bins": rows}, ticks=block.x.ticks)
     return Chart(spec=chart, legend=legend_of(names, colours), colours=colours)
+
+
+def _bin_rows(block: Histogram, position: int) -> list[Json]:
+    """One series' bars. The series stand side by side within each bin."""
+    series = block.series[position]
+
+    def within(left: float, right: float, place: int) -> float:
+        share = 0.06 + 0.88 * place / len(block.series)
+        return left * (right / left) ** share if block.x.log else left + (right - left) * share
+
+    return [
+        {
+            "series": position,
+            "x": within(left, right, position),
+            "x2": within(left, right, position + 1),
+            "y": count,
+            "tip": f"{series.name}\n{show(left, block.x.unit)} to {show(right, block.x.unit)}: "
+            + show(count, block.y.unit),
+        }
+        for (left, right), count in zip(pairwise(block.edges), series.y, strict=False)
+        if count and fits(left, block.x)
+    ]
 
 
 def point_tip(x: Axis, y: Axis, title: str = "names[datum.series]") -> Json:

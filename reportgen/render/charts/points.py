@@ -33,7 +33,7 @@ def scatter_chart(block: Scatter, context: Context) -> Chart:
         colours = [ACCENT if colour == GREY else colour for colour in colours]
     rows = [_points_row(one, strides[at], block, context) | {"series": at} for at, one in enumerate(block.series)]
     x, y = along("x", block.x, across=True, padding=14), along("y", block.y, across=False, padding=14)
-    colour = by_series(colours) | ({"legend": None} if block.one_at_a_time else {})
+    colour = by_series(colours)
     picked = {"filter": "datum.series == chosen" if block.one_at_a_time else "true"}
     points = {"flatten": ["x", "y", "sample", "label", "key"]}
     small = total > 60
@@ -63,7 +63,7 @@ def scatter_chart(block: Scatter, context: Context) -> Chart:
         f"An even sample of the {counted(total, 'point')} is drawn." if max(strides, default=1) > 1 else "",
     ]
     return Chart(
-        spec=spec(layers, datasets, height_px=340, chosen=0, **labels),
+        spec=spec(layers, datasets, height_px=300, chosen=0, **labels),
         legend=() if block.one_at_a_time else legend_of(names, colours),
         menu=names if block.one_at_a_time and len(names) > 1 else (),
         note=" ".join(filter(None, notes)),
@@ -85,7 +85,8 @@ def map_chart(block: Map, context: Context) -> Chart:
     x, y = (along(name, Axis(""), across=name == "x") | {"axis": None} for name in "xy")
     dots = {"type": "circle", "size": max(4, min(40, 20_000 // max(len(series), 1))), "opacity": 0.7}
     points = layer("points", dots, {"flatten": ["x", "y", "series"]}, x=x, y=y, color=by_series(colours))
-    return Chart(spec=spec([points], {"points": rows}, height_px=560 // max(len(rows), 1), names=names))
+    legend = legend_of(names, colours)[: len(names) - (len(names) - 1 not in series)]
+    return Chart(spec=spec([points], {"points": rows}, height_px=560 // max(len(rows), 1)), legend=legend)
 
 
 def _points_row(series: Series, stride: int, block: Scatter, context: Context) -> Json:

@@ -46,7 +46,7 @@ def bars_chart(block: Bars, context: Context) -> Chart:
     ]
     row_px = max(ROW_PX, 17 * len(names)) if side_by_side else ROW_PX
     return Chart(
-        spec=spec(layers, {"bars": rows}, height_px=row_px * max(len(labels), 1), names=names, labels=labels, ticks=[]),
+        spec=spec(layers, {"bars": rows}, height_px=row_px * max(len(labels), 1), labels=labels, ticks=[]),
         legend=legend_of(names, colours),
         note=_left_out(len(block.categories)),
         numbers=bars_table(block),
