@@ -69,7 +69,7 @@ def _pixel_pairs(predicted_png: bytes, path: str, dataset: Dataset) -> Pairs:
     if truth.ndim == 3 and dataset.colours:
         label = [dataset.colours.get(tuple(colour), -1) for colour in truth[..., :3].reshape(-1, 3).tolist()]
     else:
-        places = {value: place for place, value in enumerate(dataset.class_ids or range(len(dataset.classes)))}
+        places = {value: place for place, value in enumerate(dataset.class_ids or range(len(dataset.classes) or 255))}
         label = [places.get(value, -1) for value in np.atleast_3d(truth)[..., 0].ravel().tolist()]
     pairs, counts = np.unique([predicted.ravel(), label], axis=1, return_counts=True)
     known = pairs[1] >= 0

@@ -17,7 +17,7 @@ from reportgen.core.predictions import CHOICE_SCHEMA, ModelInfo, Predictions
 from reportgen.inference.activations import activated
 from reportgen.inference.base import Model
 from reportgen.inference.classes import UNUSED
-from reportgen.inference.collect import CLASS_TASKS, OBJECT_TASKS, collect, mask_png
+from reportgen.inference.collect import CLASS_TASKS, OBJECT_TASKS, collect, mask_result
 from reportgen.inference.feed import Frame
 from reportgen.inference.result import Array, Result
 from reportgen.inference.table_model import with_values
@@ -88,7 +88,7 @@ class CallableModel(Model):
                 return self._objects(answer, pixels)
             if self.task in CLASS_TASKS:
                 return self._class_scores(answer)
-            return Result(mask=mask_png(_numbers(answer).reshape(pixels.shape[:2])))
+            return mask_result(_numbers(answer).reshape(pixels.shape[:2]))
         except (LookupError, TypeError, ValueError) as error:
             cause = f"What the function returned does not fit {self.task} ({type(error).__name__}: {error})."
             raise InputError(cause, f"Return {_EXPECTED.get(self.task, 'a table of predictions instead')}.") from error

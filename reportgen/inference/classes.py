@@ -1,16 +1,19 @@
 """Names for a model's class indices."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from reportgen.core.dataset import Dataset
 from reportgen.core.errors import InputError
+from reportgen.core.limits import MAX_CLASSES
 from reportgen.core.model_settings import ModelSettings
 from reportgen.core.wording import counted, listed
-from reportgen.inference.recipe import Recipe
+
+if TYPE_CHECKING:
+    from reportgen.inference.recipe import Recipe
 
 UNUSED = "N/A"  # an index that stands for no class
 OWN_NAMES = "the model"
@@ -29,7 +32,7 @@ class Naming(NamedTuple):
 
 @cache
 def standard(name: str) -> tuple[str, ...]:
-    """ "coco": the names by category id. "imagenet": the WordNet ids of the 1,000 classes."""
+    """COCO's names by category id, or the WordNet ids of ImageNet's 1,000 classes."""
     return tuple((Path(__file__).parent / "names" / f"{name}.txt").read_text(encoding="utf-8").splitlines())
 
 
@@ -43,10 +46,15 @@ def plain(name: str) -> str:
 
 
 def name_of(index: int, names: Sequence[str], offset: int) -> str:
+    """With no names at all, as in masks without a legend, a class goes by its number."""
+    if not names:
+        return str(index + offset)
     return names[index + offset] if 0 <= index + offset < len(names) else f"class {index}"
 
 
-def namings(recipe: Recipe, given: ModelSettings, dataset: Dataset | None, mapped: Iterable[str] = ()) -> list[Naming]:
+def namings(
+    recipe: "Recipe", given: ModelSettings, dataset: Dataset | None, mapped: Iterable[str] = ()
+) -> list[Naming]:
     """The ways in which the indices may be meant, likeliest first. `mapped` are the names in `[class_map]`."""
     count, own = recipe.class_count, recipe.defaults.classes
     offset = recipe.defaults.class_offset or 0
@@ -64,8 +72,8 @@ def namings(recipe: Recipe, given: ModelSettings, dataset: Dataset | None, mappe
         return [Naming(standard("imagenet"), 1000 - count, "ImageNet's WordNet ids")]
     if own:
         return [Naming(own, offset, OWN_NAMES)]
-    if dataset is None:
-        return [Naming(tuple(f"class {index}" for index in range(count or 0)), 0, "no names")]
+    if dataset is None or not dataset.classes:
+        return [Naming(tuple(map(str, range(count or 0))), 0, "the outputs' positions")]
     found = _guesses(recipe, dataset, {plain(name) for name in wanted})
     if not found:
         cause = (
@@ -76,26 +84,31 @@ def namings(recipe: Recipe, given: ModelSettings, dataset: Dataset | None, mappe
     return found
 
 
-def _guesses(recipe: Recipe, dataset: Dataset, wanted: set[str]) -> list[Naming]:
-    count = recipe.class_count
-    ids = dataset.class_ids if all(isinstance(each, int) for each in dataset.class_ids) else ()
-    by_id = tuple(name for _, name in sorted(zip(ids, dataset.classes, strict=True))) if ids else dataset.classes
-    scored = tuple(name for name in by_id if name not in dataset.ignored_classes)
-    orders = {by_id: "in id order", scored: "in id order"}
-    for names in list(orders):
-        orders.setdefault(tuple(sorted(names)), "in alphabetical order")
-    found = []
-    for names, order in orders.items():
-        offsets = {len(names): [0], len(names) + 1: [-1, 0], None: [-1, 0] if recipe.counts_from_one else [0, -1]}
-        if count == len(names) + 1 and not recipe.counts_from_one:
-            continue
-        for offset in offsets.get(count, []):
-            found.append(Naming(names, offset, f"the dataset's classes {order}, counted from {-offset}"))
-    if count and all(name.isdecimal() and int(name) < count for name in by_id) and by_id:
-        found.insert(0, Naming(tuple(map(str, range(count))), 0, "the dataset's class numbers"))
+def _guesses(recipe: "Recipe", dataset: Dataset, wanted: set[str]) -> list[Naming]:
     coco_91 = Naming(standard("coco"), 0, "COCO's 91 category ids")
     coco_80 = Naming(tuple(name for name in coco_91.classes if name != UNUSED), 0, "COCO's 80 classes")
     either = [coco_91, coco_80] if recipe.counts_from_one else [coco_80, coco_91]
-    coco = {80: [coco_80], 90: [coco_91._replace(offset=1)], 91: [coco_91], None: either}.get(count, [])
-    shared = len(wanted & set(coco_80.classes))
-    return coco + found if shared > 40 else found + coco if shared else found
+    coco = {80: [coco_80], 90: [coco_91._replace(offset=1)], 91: [coco_91], None: either}.get(recipe.class_count, [])
+    shared, own = len(wanted & set(coco_80.classes)), list(_from_the_dataset(recipe, dataset))
+    return coco + own if shared > 40 else own + coco if shared else own
+
+
+def _from_the_dataset(recipe: "Recipe", dataset: Dataset) -> Iterator[Naming]:
+    count, classes = recipe.class_count, dataset.classes
+    if count and all(name.isdecimal() and int(name) < count for name in classes):
+        yield Naming(tuple(map(str, range(count))), 0, "the dataset's class numbers")
+    by_id = {number: name for number, name in zip(dataset.class_ids, classes, strict=False) if isinstance(number, int)}
+    listed_names = tuple(by_id[number] for number in sorted(by_id)) if len(by_id) == len(classes) else classes
+    scored = tuple(name for name in listed_names if name not in dataset.ignored_classes)
+    orders = dict.fromkeys([listed_names, scored], "in id order")
+    for names in list(orders):
+        orders.setdefault(tuple(sorted(names)), "in alphabetical order")
+    for names, order in orders.items():
+        # A spare output is the background before the classes, or an untrained one after them.
+        either = [-1, 0] if recipe.counts_from_one else [0, -1]
+        offsets = {len(names): [0], len(names) + 1: either if recipe.counts_from_one else [], None: either}
+        for offset in offsets.get(count, []):
+            yield Naming(names, offset, f"the dataset's classes {order}, counted from {-offset}")
+    highest = max(by_id, default=-1)
+    if 0 <= highest < MAX_CLASSES and count in (None, highest + 1):
+        yield Naming(tuple(by_id.get(number, UNUSED) for number in range(highest + 1)), 0, "the dataset's class ids")

@@ -34,14 +34,18 @@ def collect(
         scores = _class_scores(results, lookup, len(classes))
     else:
         rows = _mask_rows(results, offset)
-        classes = tuple(names)
+        classes = tuple(name_of(index, names, 0) for index in range(max(len(names), len(lookup) + offset)))
     times = [result.network_ms for result in results.values() if result.network_ms is not None]
     model = replace(info, latency_ms=float(np.median(times)) if times else None)
     embeddings = _embeddings(results, samples)
     return Predictions(model=model, ran=ran, rows=rows, scores=scores, classes=classes, embeddings=embeddings)
 
 
-def mask_png(labels: Array) -> bytes:
+def mask_result(labels: Array) -> Result:
+    return Result(mask=_png(labels), label=np.array([labels.max()], np.int32))
+
+
+def _png(labels: Array) -> bytes:
     """A class index per pixel, in 8 bits where they fit."""
     file = io.BytesIO()
     Image.fromarray(labels.astype(np.uint8 if labels.max() < 256 else np.uint16)).save(file, "PNG", compress_level=1)
@@ -50,7 +54,7 @@ def mask_png(labels: Array) -> bytes:
 
 def blank(task: str, size: Size | None) -> Result:
     """The result for an image that could not be read. In a mask, 65,535 is no class."""
-    return Result(mask=mask_png(np.full((size or (1, 1))[::-1], 2**16 - 1))) if task == PIXEL_TASK else Result()
+    return Result(mask=_png(np.full((size or (1, 1))[::-1], 2**16 - 1))) if task == PIXEL_TASK else Result()
 
 
 def _indices_used(results: Mapping[int, Result]) -> set[int]:
@@ -113,7 +117,7 @@ def _mask_rows(results: Mapping[int, Result], offset: int) -> pl.DataFrame:
     masks = [result.mask or b"" for result in results.values()]
     if offset:
         indices = (np.asarray(Image.open(io.BytesIO(mask)), np.int32) + offset for mask in masks)
-        masks = [mask_png(np.where(labels < 0, 2**16 - 1, labels).clip(max=2**16 - 1)) for labels in indices]
+        masks = [_png(np.where(labels < 0, 2**16 - 1, labels).clip(max=2**16 - 1)) for labels in indices]
     return pl.DataFrame({"sample": list(results), "mask": masks}, schema=PREDICTED_MASK_SCHEMA)
 
 

@@ -22,7 +22,7 @@ from reportgen.inference.result import Array, Result
 from reportgen.inference.review import capped, cut_at_a_floor, shrunken
 from reportgen.inference.words import setup_in_words
 
-ACCELERATED_BATCH = 16
+ACCELERATED_BATCH = 8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,7 +56,9 @@ class ImageModel(Model):
         assert image
         if image.batch or not self.recipe.batched:
             return image.batch or 1
-        return self.settings.batch_size or (1 if self.network.provider == CPU else ACCELERATED_BATCH)
+        # Dynamic quantisation would make a result depend on its neighbours, and NMS is exported for one batch size.
+        mixes = self.network.graph.has("DynamicQuantizeLinear", "NonMaxSuppression")
+        return self.settings.batch_size or (1 if self.network.provider == CPU or mixes else ACCELERATED_BATCH)
 
     def run(self, pictures: Sequence[Pixels]) -> list[Result]:
         image = self.network.graph.image

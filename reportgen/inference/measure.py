@@ -3,7 +3,6 @@
 import io
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 from PIL import Image
 
@@ -24,6 +23,8 @@ class Measurements:
 
 
 def measure(decoded: Decoded) -> Measurements:
+    import cv2  # A dataset without images need not pay for it.
+
     pixels: Array = decoded.pixels
     height, width = pixels.shape[:2]
     small_size = [max(1, round(side * THUMBNAIL_PX / max(width, height))) for side in (width, height)]
@@ -39,7 +40,7 @@ def measure(decoded: Decoded) -> Measurements:
     saturation = cv2.mean(cv2.cvtColor(small, cv2.COLOR_RGB2HSV))[1] / 255
     red, green, blue = cv2.mean(small)[:3]
     thumbnail = io.BytesIO()
-    Image.fromarray(small).save(thumbnail, "WEBP", quality=60, method=1)
+    Image.fromarray(small).save(thumbnail, "WEBP", quality=60, method=2)
     return Measurements(
         row=(width, height, red, green, blue, brightness, contrast, sharpness, saturation, thumbnail.getvalue()),
         miniature=np.asarray(cv2.resize(small, (MINIATURE_PX, MINIATURE_PX), interpolation=cv2.INTER_AREA)),

@@ -39,7 +39,9 @@ def load_model(settings: Settings, dataset: Dataset | None = None) -> Model:
         if task := table_task(graph):
             if dataset and not dataset.features.width:
                 raise InputError(
-                    "The model reads a table's rows.", "Give --data a table, with --target.", file=graph.file
+                    "The model reads a table's rows.",
+                    "Give --data a table, or --model an image model.",
+                    file=graph.file,
                 )
             return TableModel(task=task, settings=given, network=Network(graph, provider=provider))
         recipe = _for_the_labels(recognise(graph, given)[1], settings, dataset)

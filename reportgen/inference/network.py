@@ -5,6 +5,7 @@ import platform
 import threading
 import time
 from collections.abc import Sequence
+from contextlib import nullcontext
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -45,7 +46,9 @@ def open_session(model: bytes, provider: str = CPU, *, weights_folder: Path | No
     options.log_severity_level = 4  # Failures arrive as exceptions.
     if weights_folder:
         options.add_session_config_entry("session.model_external_initializers_file_folder_path", str(weights_folder))
-    return onnxruntime.InferenceSession(model, options, providers=[provider], enable_fallback=False)
+    options.enable_mem_pattern = provider != "DmlExecutionProvider"  # DirectML does not support it.
+    providers = [provider, *["CUDAExecutionProvider"] * (provider == "TensorrtExecutionProvider")]
+    return onnxruntime.InferenceSession(model, options, providers=providers, enable_fallback=False)
 
 
 class Network:
@@ -110,13 +113,15 @@ class Network:
         session = self._opened()
         # A thread's own clock leaves out time lost to other work, but ticks too slowly on Windows.
         clock = time.thread_time if self.provider == CPU and os.name != "nt" else time.perf_counter
-        start = clock()
         try:
-            arrays = session.run(None, feeds)
+            # An accelerator takes one batch at a time, while the other threads prepare theirs.
+            with nullcontext() if self.provider == CPU else self._lock:
+                start = clock()
+                arrays = session.run(None, feeds)
+                elapsed_ms = (clock() - start) * 1000
         except Exception as error:  # ONNX Runtime's errors share no other base.
             fix = "Check `size` under [inference]; `reportgen inspect` shows the model's inputs."
             raise InputError(f"The model failed to run: {error}", fix, file=self.graph.file) from None
-        elapsed_ms = (clock() - start) * 1000
         return dict(zip((*(tensor.name for tensor in self.graph.outputs), EMBEDDING), arrays, strict=False)), elapsed_ms
 
     def _opened(self) -> Any:

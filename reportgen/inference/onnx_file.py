@@ -17,7 +17,7 @@ from reportgen.inference.graph import Graph, Layer, Tensor
 from reportgen.inference.network import EMBEDDING, Network
 
 PROBE_SIZES = ((640, 640), (224, 224), (384, 384), (512, 512), (256, 256))
-_PRECISIONS = {
+_PRECISIONS: dict[int, str] = {
     TensorProto.FLOAT: "FP32",
     TensorProto.DOUBLE: "FP64",
     TensorProto.FLOAT16: "FP16",

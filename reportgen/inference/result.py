@@ -12,7 +12,7 @@ Array = np.ndarray[Any, Any]
 class Result:
     """Fields that the task has no use for are None. Places are in the image's own pixels."""
 
-    label: Array | None = None  # per object: the model's own class index
+    label: Array | None = None  # per object: the model's own class index; for a mask, its highest
     score: Array | None = None
     boxes: Array | None = None  # objects × xyxy
     corners: Array | None = None  # objects × 8

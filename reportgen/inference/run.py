@@ -65,6 +65,8 @@ def _annotated(predictions: Predictions, model: Model, review: Sequence[Finding]
 
 def _facts(dataset: Dataset, readable: Sequence[Examined], findings: Sequence[Finding]) -> ImageFacts:
     miniatures = np.zeros((len(dataset), MINIATURE_PX, MINIATURE_PX, 3), np.uint8)
+    if not readable:
+        return ImageFacts(IMAGE_SCHEMA.to_frame().clear(len(dataset)), miniatures, findings=tuple(findings))
     rows: list[tuple[object, ...]] = [(None,) * len(IMAGE_SCHEMA)] * len(dataset)
     whites, many_bands = {}, {}
     for each in readable:

@@ -91,7 +91,7 @@ class _Check:
         if self.tries_boxes:
             units = ("pixels", "fraction")
             boxes += [ModelSettings(box_format=form, box_units=unit) for form in get_args(BoxFormat) for unit in units]  # type: ignore[arg-type]
-        rivals = {}
+        rivals: dict[object, ModelSettings] = {}
         for value, box in product(values, boxes):
             rival = value.over(box).over(self.best)
             rivals.setdefault((_effect(rival), rival.box_format, rival.box_units), rival)
@@ -134,9 +134,9 @@ class _Check:
         votes: dict[tuple[int, str], float] = {}
         for pairs in self.trials.pairs(self.best, half):
             for output, label, weight in zip(*pairs, strict=True):
-                key = output + (self.best.class_offset or 0), self.dataset.classes[label]
+                key = output + (self.best.class_offset or 0), name_of(label, self.dataset.classes, 0)
                 votes[key] = votes.get(key, 0) + weight
-        order, settled = list(names), set()
+        order, settled = list(names), set[int]()
         for place, name in sorted(votes, key=votes.__getitem__, reverse=True):
             if 0 <= place < len(order) and name in order and not {place, order.index(name)} & settled:
                 order[order.index(name)], order[place] = order[place], name

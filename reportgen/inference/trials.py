@@ -58,7 +58,6 @@ class Trials:
         self._model = replace(model, network=_Remembering(model.network)) if share_runs else model
         self._dataset, self._cache = dataset, cache
         self._renamed = {plain(name): plain(target) for name, target in class_map.items()}
-        self._true_names = [self._canonical(name) for name in dataset.classes]
         self._pairs: dict[str, list[Pairs]] = {}
         self._runs: dict[tuple[Any, ...], int] = {}
         labels = dataset.labels.filter(~pl.col("crowd")) if "crowd" in dataset.labels.columns else dataset.labels
@@ -100,7 +99,8 @@ class Trials:
     def _agree(self, pairs: Pairs, settings: ModelSettings) -> Array:
         names, offset = settings.classes or (), settings.class_offset or 0
         said = (self._canonical(name_of(index, names, offset)) for index in pairs.output.tolist())
-        return np.array([name == self._true_names[label] for name, label in zip(said, pairs.label, strict=True)], bool)
+        true = (self._canonical(name_of(label, self._dataset.classes, 0)) for label in pairs.label.tolist())
+        return np.array([first == second for first, second in zip(said, true, strict=True)], bool)
 
     def _canonical(self, name: str) -> str:
         name = plain(name)

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from reportgen.core.model_settings import ModelSettings
-from reportgen.inference.collect import PIXEL_TASK, mask_png
+from reportgen.inference.collect import PIXEL_TASK, mask_result
 from reportgen.inference.feed import IMAGENET, Frame
 from reportgen.inference.graph import Graph
 from reportgen.inference.masks import canvas_extent, resampled
@@ -52,13 +52,13 @@ def decode(arrays: Sequence[Array], frame: Frame, settings: ModelSettings, *, ch
     maps = np.moveaxis(arrays[0], -1, 0) if channels_last else arrays[0].reshape(-1, *arrays[0].shape[-2:])
     enlarged = partial(resampled, extent=canvas_extent(frame), window=(0, 0, *frame.original))
     if len(maps) == 1 and maps.dtype.kind != "f":
-        return Result(mask=mask_png(enlarged(maps[0], interpolation=cv2.INTER_NEAREST)))
+        return mask_result(enlarged(maps[0], interpolation=cv2.INTER_NEAREST))
     best = enlarged(maps[0])
     if len(maps) == 1:
-        return Result(mask=mask_png(best > (0.5 if settings.activation == "none" else 0)))
+        return mask_result(best > (0.5 if settings.activation == "none" else 0))
     labels = np.zeros(best.shape, np.uint16)
     for index in range(1, len(maps)):
         scores = enlarged(maps[index])
         np.putmask(labels, scores > best, index)
         np.maximum(best, scores, out=best)
-    return Result(mask=mask_png(labels))
+    return mask_result(labels)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -43,7 +44,11 @@ def recognise(graph: Graph, given: ModelSettings) -> Recipe | None:
         defaults = ModelSettings(score_floor=0.01).over(defaults)
     count = len(names) if names else None if is_finished else (second if is_detr else first) - 4 - extras
     recipe = yolo_recipe(graph, "Ultralytics RT-DETR" if is_detr else "Ultralytics", defaults, count)
-    layout = {"extras": extras, "fields_first": not (is_detr or is_finished), "is_finished": is_finished}
+    layout: dict[str, Any] = {
+        "extras": extras,
+        "fields_first": not (is_detr or is_finished),
+        "is_finished": is_finished,
+    }
     return replace(
         recipe,
         task="oriented-detection" if task == "obb" else recipe.task,
