@@ -11,7 +11,7 @@ from reportgen.analysis.context import Context
 from reportgen.core.dataset import Floats
 from reportgen.core.findings import Finding
 from reportgen.core.result import Result
-from reportgen.core.sections import Axis, Curve, Figure, Figures, Marker, Section, Series
+from reportgen.core.sections import AnyBlock, Axis, Curve, Figure, Figures, Marker, Section, Series
 from reportgen.core.wording import Unit, show
 
 SECTION = "training"
@@ -101,7 +101,7 @@ def training_section(log: pl.DataFrame) -> tuple[Section, tuple[Finding, ...]]:
         name = criterion.name if criterion.name in run.log.filter(kind="metric")["name"] else "loss"
         title = f"Validation {name} was best at {run.at(criterion.x[criterion.best])}"
     guide = "Both losses should fall and level off; a validation loss that turns upwards means overfitting."
-    blocks = (Figures(tuple(_figures(run))), *_curves_of_one(run))
+    blocks: tuple[AnyBlock, ...] = (Figures(tuple(_figures(run))), *_curves_of_one(run))
     title = _TITLES[findings[0].subject] if findings else title
     return Section(SECTION, "Training", title, "Training curves", guide, blocks), findings
 

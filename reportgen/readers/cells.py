@@ -1,5 +1,6 @@
 """Numbers, booleans and dates, as people spell them in a column of text."""
 
+import re
 from collections.abc import Callable
 from typing import Literal
 
@@ -8,6 +9,7 @@ import polars as pl
 DecimalMark = Literal[".", ","]
 
 _BLANKS = ["", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "-", "–", "—", "?"]
+_BLANKS += ["#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"]  # a spreadsheet's errors
 _TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 # Both patterns also match "1.234" and "1,234", which other values must settle.
 _SPELLING: dict[DecimalMark, str] = {
@@ -16,6 +18,7 @@ _SPELLING: dict[DecimalMark, str] = {
 }
 _EITHER_MARK = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 _TIME_OF_DAY = r"(?i)(T|,? +)\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(Z|UTC|[+-]\d\d(:?\d\d)?)?$"
+_SERIAL_OF_1970 = 25_569
 _NAMED_MONTH = {
     r"^\d\d?-[A-Za-z]+-\d{4}$": "%d-%B-%Y",
     r"^\d\d?-[A-Za-z]+-\d\d$": "%d-%B-%y",
@@ -87,6 +90,20 @@ def date_readings(text: pl.Series) -> list[pl.Series]:
         if dates.null_count() == text.null_count() and not any(dates.equals(other) for other in readings):
             readings.append(dates)
     return readings
+
+
+def without_unit(text: pl.Series) -> pl.Series:
+    """Without a short word that follows every value, as in "120 m"."""
+    units = text.str.extract(r"\d\s([\p{L}°/]{1,4})$")
+    shared = units.count() == text.count() > 0 and units.drop_nulls().n_unique() == 1
+    return text.str.replace(r"\s\S+$", "") if shared else text
+
+
+def serial_dates(numbers: pl.Series) -> pl.Series | None:
+    """A spreadsheet's day numbers as dates, if the column's name and range leave no doubt."""
+    if "date" not in re.findall(r"[a-z]+", numbers.name.lower()) or not numbers.is_between(30_000, 60_000).all():
+        return None
+    return (numbers.floor() - _SERIAL_OF_1970).cast(pl.Int32).cast(pl.Date)
 
 
 def _digits(text: pl.Series) -> pl.Series:

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
@@ -29,23 +30,18 @@ def column_key(name: str) -> str:
     >>> column_key("File Name") == column_key("file_name")
     True
     """
-    return re.sub(r"[\s_-]+", "", name).casefold()
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
 def read_delimited(path: Path, expected: Collection[str]) -> Rows:
-    text = re.sub(r"\r+\n|\r", "\n", read_text(path)).rstrip("\x1a")
+    text = read_text(path).rstrip("\x1a").replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     top = "".join(line[0] for line in islice(re.finditer(r".*\S.*\n?", text), _TOP_ROWS))
     if not top:
         raise InputError("The file is empty.", "Write or copy it again.", file=path)
     separator = max(_SEPARATORS, key=lambda candidate: _regularity(top, candidate))
-    if '"' in text:
-        return _under_header(*_quoted_cells(text, separator, path), expected, path)
-    lines = pl.read_lines(text.encode()).to_series()
+    rows = _split_cells(text, separator, path) or _quoted_cells(text, separator, path)
     del text
-    widths = lines.str.count_matches(separator, literal=True).to_numpy() + 1
-    _refuse_wide_rows(widths, np.arange(1, len(lines) + 1), path)
-    cells = lines.str.splitn(separator, int(widths.max())).struct.unnest()
-    return _under_header(cells, np.arange(1, len(lines) + 1), expected, path)
+    return _under_header(*rows, expected, path)
 
 
 def read_workbook(path: Path, expected: Collection[str]) -> Rows:
@@ -80,6 +76,20 @@ def _regularity(top: str, separator: str) -> int:
     """How many of the lines this separator cuts into the same number of cells."""
     widths = Counter(re.sub(r'"[^"]*"', "", line).count(separator) for line in top.split("\n"))
     return max((count for width, count in widths.items() if width), default=0)
+
+
+def _split_cells(text: str, separator: str, path: Path) -> Rows | None:
+    """The fast way, which serves unless quotes hold a separator, a line break or another quote."""
+    lines = pl.read_lines(text.encode()).to_series()
+    numbers = np.arange(1, len(lines) + 1)
+    if '"' in text:
+        cell = rf'( *"[^"{separator}]*" *|[^"{separator}]*)'
+        if not lines.str.contains(rf"^{cell}([{separator}]{cell})*$").all():
+            return None
+        lines = lines.str.replace_all('"', "", literal=True)
+    widths = lines.str.count_matches(separator, literal=True).to_numpy().astype(int) + 1
+    _refuse_wide_rows(widths, numbers, path)
+    return lines.str.splitn(separator, int(widths.max())).struct.unnest(), numbers
 
 
 def _records(text: str, separator: str, path: Path) -> Iterator[tuple[int, list[str]]]:
@@ -124,8 +134,7 @@ def _header_row(rows: Sequence[Sequence[str | None]], expected: Collection[str])
     filled = [1 + sum(cell is not None for cell in row[1:]) for row in rows]
     usual = max(median_low(filled), filled[-1])
     full = next(number for number, count in enumerate(filled) if count >= usual)
-    wanted = set(map(column_key, expected))
-    hits = [len(wanted & {column_key(cell) for cell in row if cell}) for row in rows]
+    hits = [_hits(row, expected) for row in rows]
     named = hits.index(max(hits))
     return named if hits[named] > hits[full] and (named < full or not _looks_like_data(rows[named])) else full
 

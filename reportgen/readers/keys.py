@@ -118,9 +118,10 @@ def first_rows(table: Table, samples: Indices, columns: Sequence[str], dataset: 
 class _Index:
     def __init__(self, dataset: Dataset) -> None:
         self._rows = dataset.samples.select("key", "split", "path").rows()
+        self._parts = [_parts(key) for key, _, _ in self._rows]
         self._by_stem = defaultdict(list)
-        for sample, (key, _, _) in enumerate(self._rows):
-            self._by_stem[_bare(_parts(key)[-1])].append(sample)
+        for sample, parts in enumerate(self._parts):
+            self._by_stem[_bare(parts[-1])].append(sample)
 
     def find(self, name: str) -> tuple[tuple[int, ...], tuple[int, ...], bool]:
         """The samples that fit best, how well, and whether the name has a folder or suffix that they lack."""
@@ -133,7 +134,7 @@ class _Index:
     def _fit(self, name: str, folders: list[str], last: str, sample: int) -> tuple[int, int, int, int]:
         """Shared folders; then whether the stem, the whole name and its letter case are the same."""
         key, split, path = self._rows[sample]
-        *own_folders, own = _parts(key)
+        *own_folders, own = self._parts[sample]
         shared = 0
         if folders:
             around = _parts(path)[:-1] if path else own_folders

@@ -165,6 +165,6 @@ def _one_spelling(column: pl.Series) -> pl.Series:
     if column.dtype != pl.String:
         return column
     word = pl.col("word")
-    words = pl.DataFrame({"word": column.str.strip_chars().replace("", None)})
+    words = pl.DataFrame({"word": column.str.normalize("NFC").str.strip_chars().replace("", None)})
     folded = pl.when(word.str.len_chars() > 1).then(word.str.to_lowercase()).otherwise(word)
     return words.select(word.mode().max().over(folded)).to_series().alias(column.name)

@@ -136,8 +136,10 @@ class Table:
             return truths
         if given.str.contains(r"^0\d+$|^\d{16,}$").any():  # identifiers
             return text
-        if (numbers := self._to_numbers(given)).null_count() > blanks:
+        if (numbers := self._to_numbers(cells.without_unit(given))).null_count() > blanks:
             return text
+        if (days := cells.serial_dates(numbers)) is not None:
+            return days
         whole = ((numbers % 1 == 0) & (numbers.abs() < 2**53)).all()
         return numbers.cast(pl.Int64) if whole else numbers
 

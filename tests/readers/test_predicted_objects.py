@@ -173,6 +173,13 @@ def test_class_ids_that_fit_no_mapping_are_shown_on_both_sides_and_can_be_named(
     assert is_exact(read(results, DATASET, class_map={"10": "car", "20": "bus", "30": "van"}), DATASET)
 
 
+def test_classes_in_another_order_are_reported_and_not_remapped():
+    results = changed(EXACT, category_id={1: 2, 2: 1, 3: 3}.get)
+    found = read(results, DATASET)
+    assert (findings(found), found.rows["label"][0]) == ([("high", "class order")], 1)
+    assert is_exact(read(results, DATASET, class_map={"1": "bus", "2": "car", "3": "van"}), DATASET)
+
+
 def test_a_class_that_only_the_model_knows_is_kept_and_reported():
     found = read([*EXACT, EXACT[0] | {"category_id": 17}], DATASET)
     assert (found.classes[-1], findings(found)) == ("category 17", [("medium", "unknown class ids")])

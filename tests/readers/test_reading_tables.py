@@ -25,6 +25,7 @@ SAVED = {
     "empty columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
     "padding": CLEAN.replace(",", " ,  "),
     "quotes": "".join('"' + line.replace(",", '" , "') + '"\n' for line in CLEAN.splitlines()),
+    "a quoted separator in the title": '"Flights, ""spring"""\n' + CLEAN.replace("Café", '"Café" '),
     "other letter case": CLEAN.replace("file_name", "File Name"),
     "a repeated header": CLEAN.replace("010", "file_name,site,cover\n010"),
 }
@@ -78,6 +79,7 @@ def test_numbers_without_a_header_lose_no_row(shared):
         (["1,234", "1,234,567"], [1234, 1234567]),
         (["1.234", "2"], [1.234, 2]),
         (["12.5%", "N/A"], [0.125, None]),
+        (["120 m", "80 m", "#DIV/0!"], [120, 80, None]),
         (["TRUE", "no"], [True, False]),
         (["20210116"], [date(2021, 1, 16)]),
         (["2021-01-16T08:30:00Z", "16 Jan 2021", "January 16, 2021", "2021/1/16"], [date(2021, 1, 16)] * 4),
@@ -94,6 +96,10 @@ def test_values_are_inferred_from_their_spelling(texts, values):
 )
 def test_what_is_ambiguous_stays_text(texts):
     assert typed(pl.DataFrame({"a": texts}))["a"].to_list() == texts
+
+
+def test_a_spreadsheets_day_numbers_are_dates_only_in_a_column_of_dates():
+    assert typed(pl.DataFrame({"flight_date": ["45360"], "price": ["45360"]})).row(0) == (date(2024, 3, 9), 45360)
 
 
 def test_other_columns_settle_a_decimal_mark():

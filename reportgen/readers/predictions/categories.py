@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -53,6 +53,15 @@ def resolve(
     if len(categories) > MAX_CLASSES:
         cause = f"There are {len(categories):,} different classes, and the limit is {MAX_CLASSES:,}."
         raise InputError(cause, "Check that the right column holds the class.", file=file)
+    classes = _read(categories, pairs, dataset, settings, file, usual)
+    if settings.class_map:
+        return classes
+    return replace(classes, findings=(*classes.findings, *_other_order(categories, classes, pairs, dataset)))
+
+
+def _read(
+    categories: Sequence[str], pairs: pl.DataFrame, dataset: Dataset, settings: Settings, file: object, usual: str
+) -> Classes:
     plain = [re.sub(r"^(\d+)\.0+$", r"\1", category) for category in categories]
     if not plain or not all(re.fullmatch(r"-?\d{1,18}", category) for category in plain):
         return _named(plain, dataset)
@@ -76,6 +85,31 @@ def resolve(
         action = "They match no labelled class. If they should, name every id under [class_map] in reportgen.toml."
         findings.append(Finding("setup", "medium", message, action, subject="unknown class ids"))
     return Classes(classes.names, classes.labels, notes, tuple(findings))
+
+
+def _other_order(categories: Sequence[str], classes: Classes, pairs: pl.DataFrame, dataset: Dataset) -> list[Finding]:
+    """A poor model confuses classes at random, or lumps them. One that trades them one for one has another list."""
+    probes = pl.col("probe").n_unique()
+    votes = (
+        pairs.group_by("category", "label")
+        .agg(votes=probes)
+        .join(pairs.group_by("category").agg(probes), on="category")
+    )
+    votes = votes.filter(pl.col("votes") >= 0.7 * pl.col("probe"), pl.col("votes") >= 5).sort("category", "label")
+    own = classes.labels[votes["category"].to_numpy()]
+    is_own = pl.Series(own == votes["label"].to_numpy())
+    traded = votes.filter(~is_own & pl.Series(own < len(dataset.classes)))
+    traded = traded.filter(
+        pl.col("label").is_unique(), ~pl.col("category").is_in(votes.filter(is_own)["category"].to_list())
+    )
+    if traded.height < 2 or traded["votes"].sum() < 0.25 * pairs["probe"].n_unique():
+        return []
+    trades = [f'"{categories[code]}" on "{dataset.classes[label]}"' for code, label, _, _ in traded.iter_rows()]
+    message = (
+        f"The model's classes seem to be in another order than the labels': it nearly always predicts {listed(trades)}."
+    )
+    action = "Correct the order, or name each of the predictions' class ids under [class_map] in reportgen.toml."
+    return [Finding("setup", "high", message, action, subject="class order")]
 
 
 def _has_other_ids(dataset: Dataset) -> bool:

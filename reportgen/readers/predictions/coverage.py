@@ -13,7 +13,7 @@ from reportgen.readers.keys import split_named_by
 from reportgen.readers.predictions.part import Part
 
 
-def headline_split(dataset: Dataset, settings: Settings) -> str:
+def _headline_split(dataset: Dataset, settings: Settings) -> str:
     labelled = set(dataset.samples.filter("labelled")["split"].unique())
     return settings.split or next((split for split in ("test", "val") if split in labelled), UNSPLIT)
 
@@ -29,7 +29,7 @@ def coverage(
     findings = [finding for split in splits for finding in _stops_short(split, given, counts, dataset)]
     empty = [part for part in parts if part.rows.is_empty()]
     blank = {
-        split_named_by(part.file, dataset) or headline_split(dataset, settings)
+        split_named_by(part.file, dataset) or _headline_split(dataset, settings)
         for part in empty
         if not len(part.samples)
     }
