@@ -17,14 +17,16 @@ _CLASS_CURVES = 6
 def metric_figure(evaluation: Evaluation, metric_id: str) -> Figure:
     """A metric of the headline split. It follows the slider if it depends on the threshold."""
     metric, sweep = evaluation.task.metric(metric_id), evaluation.sweep
-    by_step = tuple(sweep.overall.get(metric_id, ())) if sweep else ()
-    return Figure(metric.label, evaluation.headline.metrics[metric_id], metric.unit, metric.meaning, by_step)
+    own, by_step = evaluation.headline.metrics[metric_id], []
+    if sweep and (by_step := list(sweep.overall.get(metric_id, ()))):
+        by_step[sweep.start] = own
+    return Figure(metric.label, own, metric.unit, metric.meaning, tuple(by_step))
 
 
 def threshold_figure(evaluation: Evaluation, threshold: Threshold) -> Figure:
     steps = tuple(f"{step:g}" for step in evaluation.sweep.steps) if evaluation.sweep else ()
     value = "per class" if threshold.by_class else f"{threshold.value:g}"
-    origin = f"{threshold.rule} on {threshold.chosen_on}" if threshold.chosen_on else "given"
+    origin = f"{threshold.rule} on {threshold.chosen_on}" if threshold.chosen_on else threshold.rule
     return Figure("Threshold", value, "text", f"The report's is {value} ({origin})", steps)
 
 
@@ -38,7 +40,8 @@ def threshold_section(evaluation: Evaluation) -> Iterator[Section]:
         metric_figure(evaluation, metric) for metric in ("precision", "recall", "f1") if metric in scored.metrics
     ]
     support = np.bincount(ranking.wanted_labels, minlength=len(ranking.classes))
-    common = np.argsort(-support, kind="stable")[: _CLASS_CURVES if len(support) > 1 else 0]
+    present = np.count_nonzero(support)
+    common = np.argsort(-support, kind="stable")[: min(present, _CLASS_CURVES) if present > 1 else 0]
     curves = {topic: replace(curve, title=topic) for topic, curve in threshold_curves(ranking, common).items()}
     blocks: list[AnyBlock]
     if sweep:
@@ -52,11 +55,12 @@ def threshold_section(evaluation: Evaluation) -> Iterator[Section]:
     where = "each class's own threshold" if threshold.by_class else f"a threshold of {threshold.value:g}"
     precision, recall = (show(scored.metrics[metric].value) for metric in ("precision", "recall"))
     title = f"At {where}, precision is {precision} and recall is {recall}"
-    guide = "Raising the threshold trades found objects for fewer false alarms"
+    title += "" if ranking.otherwise is None else f" for “{ranking.classes[1 - ranking.otherwise]}”"
+    guide = f"Raising the threshold trades found {evaluation.task.label_noun}s for fewer false alarms"
     guide += (
         f"; a match needs an overlap of {scored.outcomes.rules['iou']:g}." if "iou" in scored.outcomes.rules else "."
     )
-    if len(support) > _CLASS_CURVES:
+    if present > _CLASS_CURVES:
         guide += f" Curves show the {_CLASS_CURVES} most common classes."
     yield Section("threshold", "Performance", title, "Confidence threshold", guide, tuple(blocks))
 

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from reportgen.core.dataset import Dataset, Floats, Indices, Mask
+from reportgen.core.errors import InputError
 from reportgen.core.estimates import Metric
 from reportgen.core.outcomes import Outcomes
 from reportgen.core.page import Shape
@@ -76,6 +77,10 @@ class Task(ABC):
     def metric(self, metric_id: str) -> Metric:
         return next(metric for metric in self.metrics if metric.id == metric_id)
 
+    def unsuited(self, side: str, why: str) -> InputError:
+        cause = f"The {side} do not suit {self.name}: {why}."
+        return InputError(cause, "Check that the model and the dataset are for one task, or name it with --task.")
+
     def prepare(self, dataset: Dataset, settings: Settings) -> Dataset:
         """Check that the labels suit this task. Afterwards they have a `label` column if there are classes."""
         return dataset
@@ -106,6 +111,10 @@ class Task(ABC):
     @abstractmethod
     def explain(self, evaluation: "Evaluation") -> Result:
         """The task's own sections, findings and per-sample columns, in the dataset's numbering."""
+
+    def decisions(self, evaluation: "Evaluation") -> Predictions:
+        """The predictions in a form where merging classes renames what the model chose, and changes no choice."""
+        return evaluation.predictions
 
     def for_record(self, outcomes: Outcomes) -> Outcomes:
         """The small form that a report stores. `scorer`, `ranking` and every method below accept it."""

@@ -9,12 +9,13 @@ from reportgen.core.dataset import Floats, Indices, Mask
 from reportgen.core.estimates import Estimate
 from reportgen.core.resampling import Weights, estimates, ones
 from reportgen.core.sections import Axis, Curve, Series
-from reportgen.tasks.scorer import precision_recall_f1, tally
+from reportgen.tasks.scorer import mean_of_defined, precision_recall_f1, ratio, tally
 from reportgen.tasks.thresholds import Ranking
 
 HUNDREDTHS = np.arange(101) / 100
 PRECISION_RECALL, F1_CONFIDENCE = "Precision–recall curve", "F1–confidence curve"
 _UNIT_RANGE = (0.0, 1.0)
+_SAMPLES_AT_ONCE = 8192  # bounds the memory for weights as floats
 
 
 @dataclass(frozen=True)
@@ -45,14 +46,27 @@ def sweep_of(ranking: Ranking, threshold: float, weights: Weights, *, units: int
         ],
         dtype=np.float32,
     )
-    sums = counts @ np.hstack([ones(size), weights]).astype(np.float32)
+    sums = np.zeros((len(counts), 1 + weights.shape[1]))
+    for first in range(0, size, _SAMPLES_AT_ONCE):
+        part = slice(first, first + _SAMPLES_AT_ONCE)
+        sums += counts[:, part] @ np.hstack([ones(size)[part], weights[part]], dtype=np.float32)
     correct, predicted, labelled = np.split(sums, [len(steps), 2 * len(steps)])
-    overall = {
-        metric: estimates(values[:, 0], values[:, 1:], units=units, bounds=_UNIT_RANGE)
-        for metric, values in precision_recall_f1(correct, predicted, labelled).items()
-    }
+    figures = precision_recall_f1(correct, predicted, labelled)
     right, made = (at_or_above(rows, ranking.labels, classes) for rows in choices)
     by_class = precision_recall_f1(right, made, np.bincount(ranking.wanted_labels, minlength=classes))
+    if ranking.otherwise is not None:
+        every = predicted[:1]  # at a threshold of 0
+        rejected = every - predicted - labelled + correct
+        rest = precision_recall_f1(rejected, every - predicted, every - labelled)
+        for metric, values in rest.items():
+            by_class[metric][:, ranking.otherwise] = values[:, 0]
+        figures["accuracy"] = ratio(correct + rejected, every)
+        figures["macro_f1"] = mean_of_defined(np.stack([figures["f1"], rest["f1"]]))
+    overall = {
+        metric: estimates(values[:, 0], values[:, 1:], units=units, bounds=_UNIT_RANGE)
+        for metric, values in figures.items()
+    }
+    overall.setdefault("macro_f1", [Estimate(value) for value in plain(mean_of_defined(by_class["f1"].T), 6)])
     start = int(np.searchsorted(steps, threshold))
     totals = correct[:, 0].astype(int), predicted[:, 0].astype(int), len(ranking.wanted_labels)
     return Sweep(steps, start, overall, by_class, *totals)
@@ -60,7 +74,8 @@ def sweep_of(ranking: Ranking, threshold: float, weights: Weights, *, units: int
 
 def threshold_curves(ranking: Ranking, classes: Indices | tuple[()] = ()) -> dict[str, Curve]:
     """For all classes together, and then for each of those given."""
-    rankings = {"All classes": ranking} | {ranking.classes[label]: _of_class(ranking, label) for label in classes}
+    whole = "All classes" if ranking.otherwise is None else ranking.classes[1 - ranking.otherwise]
+    rankings = {whole: ranking} | {ranking.classes[label]: _of_class(ranking, label) for label in classes}
     precision_recall, f1_confidence = [], []
     for name, one in rankings.items():
         scores, curve = one.sweep()

@@ -34,6 +34,7 @@ class Ranking:
     correct: Mask
     wanted_samples: Indices
     wanted_labels: Indices
+    otherwise: int | None = None  # of two classes, the one that a sample gets when its one score is too low
 
     def sweep(self) -> tuple[Floats, dict[str, Floats]]:
         """Each distinct score, falling, and precision, recall and F1 with that score as the threshold."""
@@ -56,6 +57,24 @@ def choose_threshold(ranking: Ranking, request: Request, *, split: str) -> Thres
     scores, curve = ranking.sweep()
     best = _tidy(scores, int(np.argmax(curve["f1"]))) if ranking.correct.any() else UNINFORMED
     return Threshold(best, split, "best F1", by_class)
+
+
+def lowest_asked(request: Request) -> float:
+    """The lowest threshold that a request can come to.
+
+    >>> lowest_asked(None), lowest_asked("car=0.4,bus=0.3"), lowest_asked("recall>=0.99")
+    (1.0, 0.3, 0.0)
+    """
+    if isinstance(request, str) and (target := _TARGET.fullmatch(request.strip())):
+        return 0.0 if target[1].lower() == "recall" else 1.0
+    given = _parsed(request) if isinstance(request, str) else request
+    return given if isinstance(given, int | float) else min((given or {}).values(), default=1.0)
+
+
+def shown_score(score: float, threshold: float) -> float:
+    """Rounded down, but not across the threshold."""
+    rounded = int(score * 1000 + 1e-9) / 1000
+    return max(rounded, float(threshold)) if score >= threshold else rounded
 
 
 def thresholds_of(outcomes: Outcomes) -> Floats:

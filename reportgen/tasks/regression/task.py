@@ -1,10 +1,10 @@
 """The regression task."""
 
-from dataclasses import replace
 from types import MappingProxyType
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 
 from reportgen.core.dataset import Dataset, Indices, Mask
 from reportgen.core.errors import InputError
@@ -37,7 +37,7 @@ class Regression(Task):
 
     def prepare(self, dataset: Dataset, settings: Settings) -> Dataset:
         if "value" not in dataset.labels.columns:
-            raise self.unsuited("labels", "numbers")
+            raise self.unsuited("labels", "they are not numbers")
         return dataset
 
     def describe(self, dataset: Dataset) -> Result:
@@ -45,7 +45,7 @@ class Regression(Task):
 
     def match(self, dataset: Dataset, predictions: Predictions, samples: Mask, settings: Settings) -> Outcomes:
         if "value" not in predictions.rows.columns:
-            raise self.unsuited("predictions", "numbers")
+            raise self.unsuited("predictions", "they are not numbers")
         tables = {"labels": dataset.labels, "predictions": predictions.rows}
         outcomes = Outcomes(len(dataset), (), {name: rows.select("sample", "value") for name, rows in tables.items()})
         if len(broken := np.flatnonzero(samples & ~np.isfinite(truth_and_prediction(outcomes)[1]))):
@@ -99,10 +99,6 @@ class Regression(Task):
 
     def relabelled(self, old: Outcomes, new: Outcomes) -> Mask:
         return np.abs(truth_and_prediction(old)[0] - truth_and_prediction(new)[0]) > _SAME_LABEL * _spread(old)
-
-    def unsuited(self, side: str, wanted: str) -> InputError:
-        cause = f"The {side} do not suit {self.name}: they are not {wanted}."
-        return InputError(cause, "Check that the model and the dataset are for one task, or name it with --task.")
 
 
 def _spread(outcomes: Outcomes) -> float:

@@ -1,0 +1,64 @@
+"""What single-label and multi-label classification have in common."""
+
+from dataclasses import replace
+from types import MappingProxyType
+
+import numpy as np
+import polars as pl
+
+from reportgen.core.dataset import CLASS_SCHEMA, Dataset, Indices
+from reportgen.core.outcomes import Outcomes
+from reportgen.core.page import Shape
+from reportgen.core.predictions import CHOICE_SCHEMA, Predictions
+from reportgen.core.sections import Curve
+from reportgen.core.settings import Settings
+from reportgen.core.wording import counted, show
+from reportgen.tasks.base import Task
+from reportgen.tasks.classification.curves import ROC, rankable, roc_curve
+from reportgen.tasks.classification.ranks import RankedScores
+from reportgen.tasks.evaluation import Evaluation
+
+
+class ClassTask(Task):
+    headline = "macro_f1"
+    decides_classes = "f1"
+    label_noun = "sample"
+    label_tolerance = MappingProxyType({"label": 0})
+
+    def prepare(self, dataset: Dataset, settings: Settings) -> Dataset:
+        """Objects may serve as labels: an image has the classes of its objects."""
+        if "label" not in dataset.labels.columns:
+            raise self.unsuited("labels", "they name no classes")
+        return replace(dataset, labels=dataset.labels.select(*CLASS_SCHEMA).unique(maintain_order=True))
+
+    def require_choices(self, predictions: Predictions) -> None:
+        if predictions.scores is None and predictions.rows.columns != CHOICE_SCHEMA.names():
+            raise self.unsuited("predictions", "they are not classes of whole samples")
+
+    def curves(self, outcomes: Outcomes) -> dict[str, Curve]:
+        steps = rankable(RankedScores(outcomes)) if "scores" in outcomes.tables else {}
+        return super().curves(outcomes) | ({ROC: roc_curve(steps, outcomes.classes)} if steps else {})
+
+    def label_shapes(self, dataset: Dataset, samples: Indices) -> dict[int, tuple[Shape, ...]]:
+        labels = dataset.labels.filter(pl.col("sample").is_in(samples.tolist())).group_by("sample").agg("label")
+        return {
+            sample: tuple(Shape("label", dataset.classes[label], ()) for label in own)
+            for sample, own in labels.iter_rows()
+        }
+
+
+def scored_labels(dataset: Dataset) -> pl.DataFrame:
+    """Without ignored classes, and without the repeats that merging classes leaves."""
+    ignored = np.flatnonzero(np.isin(dataset.classes, dataset.ignored_classes)).tolist()
+    return dataset.labels.filter(~pl.col("label").is_in(ignored)).unique(maintain_order=True)
+
+
+def unlabelled_classes_caveat(evaluation: Evaluation) -> tuple[str, ...]:
+    scored = [(row.support, f1) for row in evaluation.headline.classes if (f1 := row.metrics["f1"].value) is not None]
+    labelled = [f1 for support, f1 in scored if support]
+    if not labelled or len(labelled) == len(scored):
+        return ()
+    return (
+        f"As in scikit-learn, macro F1 counts as 0 the {counted(len(scored) - len(labelled), 'class', 'classes')} that "
+        f"the model predicts but no sample here has; over the labelled classes it is {show(float(np.mean(labelled)))}.",
+    )
