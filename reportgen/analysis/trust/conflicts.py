@@ -1,0 +1,100 @@
+"""Labels that the input cannot determine, because the same input has several."""
+
+import numpy as np
+import polars as pl
+
+from reportgen.analysis.context import Context, Embedded
+from reportgen.analysis.embedding.geometry import some_rows
+from reportgen.analysis.embedding.neighbours import nearest
+from reportgen.analysis.trust.grouping import gather
+from reportgen.analysis.trust.showing import evidence, named
+from reportgen.core.dataset import Dataset, Indices, Mask
+from reportgen.core.findings import Finding
+from reportgen.core.result import Result
+from reportgen.core.sections import Exhibit, Section, Shot
+from reportgen.core.wording import counted, listed, show
+
+_PICTURED = 8
+_APART = 0.5  # standard deviations between two values that disagree
+_FEWEST_DIMENSIONS = 6  # with fewer, points fall close together by chance
+_DIMENSIONS_COMPARED = 32
+_NEAR = 0.05  # of the usual distance to a neighbour
+
+
+def conflicting_labels(context: Context, groups: Indices | None) -> Result:
+    """`groups` gives each sample the lowest sample with the same input, where inputs could be compared."""
+    dataset = context.dataset
+    if not dataset.has_images and context.embedded:
+        groups = _with_near_vectors(np.arange(len(dataset)) if groups is None else groups, context.embedded)
+    if groups is None or (conflicts := _conflicts(dataset, groups)).is_empty():
+        return Result()
+    exhibits = [
+        Exhibit(tuple(Shot(each, caption=f"{named(context, each)}: {_label(dataset, each)}") for each in pair))
+        for pair in conflicts.select("first", "second").head(_PICTURED).iter_rows()
+    ]
+    samples = conflicts["samples"].explode().to_numpy()
+    first, second = conflicts.select("first", "second").row(0)
+    noun = "pair" if len(samples) == 2 * len(conflicts) else "set"
+    verb = "have" if len(conflicts) > 1 else "has"
+    title = f"{counted(len(conflicts), noun)} of near-identical {context.noun}s {verb} conflicting labels"
+    message = (
+        f"{title}: {named(context, first)} is labelled {_label(dataset, first)}, and "
+        f"{named(context, second)} {_label(dataset, second)}."
+    )
+    action = "Agree on one label for each. If both are right, the label depends on something that the input lacks."
+    keys = dataset.keys(samples)
+    finding = Finding("conflicting-labels", "medium", message, action, keys, None, "same input", "conflicting-labels")
+    guide = "No model can get both of a pair right, and training on both teaches it to guess."
+    block = evidence(context, exhibits, "")
+    return Result((Section("conflicting-labels", "Data", title, "Conflicting labels", guide, (block,)),), (finding,))
+
+
+def _with_near_vectors(groups: Indices, embedded: Embedded) -> Indices:
+    """Without pixels to confirm a match, only vectors far closer than neighbours usually are count as one input."""
+    distinct = groups[embedded.samples] == embedded.samples
+    samples, width = embedded.samples[distinct], embedded.vectors.shape[1]
+    if width < _FEWEST_DIMENSIONS or len(samples) < 20:
+        return groups
+    vectors = embedded.vectors[distinct]
+    if width > _DIMENSIONS_COMPARED:
+        vectors = vectors @ np.random.default_rng(0).standard_normal((width, _DIMENSIONS_COMPARED), np.float32)
+    # The second neighbour, because the first is the twin where there is one.
+    reach = _NEAR * np.median(nearest(vectors[some_rows(len(vectors), 100)], vectors, 3)[1][:, 2])
+
+    def near(rows: Indices, others: Indices) -> Mask:
+        return np.linalg.norm(vectors[rows] - vectors[others], axis=1) < reach
+
+    leader = np.arange(len(groups))
+    leader[samples] = samples[gather(vectors, near)]
+    return leader[groups]
+
+
+def _conflicts(dataset: Dataset, groups: Indices) -> pl.DataFrame:
+    """A row per group whose labels disagree, worst first: its `samples`, and a `first` and `second` that differ."""
+    shared = (np.bincount(groups)[groups] > 1) & dataset.samples["labelled"].to_numpy()
+    members = pl.DataFrame({"sample": np.flatnonzero(shared).astype(np.int32), "group": groups[shared]})
+    labels, truth = dataset.labels, pl.col("truth")
+    if "label" in labels.columns:
+        classes = labels.filter(shared[labels["sample"].to_numpy()]).group_by("sample")
+        written = classes.agg(truth=pl.col("label").sort().cast(pl.String).str.join(" "))
+        members = members.join(written, on="sample", how="left").with_columns(truth.fill_null(""))
+        gap, least = truth.n_unique() - 1, 0.0
+    elif "value" in labels.columns:
+        members = members.join(labels.select("sample", truth="value"), on="sample")
+        gap, least = truth.max() - truth.min(), _APART * float(np.nanstd(labels["value"].to_numpy()))
+    else:
+        return pl.DataFrame()
+    sample = pl.col("sample")
+    rows = members.sort(truth, sample).group_by("group")
+    summary = rows.agg(first=sample.first(), second=sample.last(), samples=sample, gap=gap)
+    return summary.filter(pl.col("gap") > least).sort(-pl.col("gap").cast(pl.Float64), "group")
+
+
+def _label(dataset: Dataset, sample: int) -> str:
+    rows = dataset.labels.filter(pl.col("sample") == sample)
+    if "label" not in rows.columns:
+        return show(rows["value"][0], "number")
+    counts = rows["label"].value_counts().sort("label").rows()
+    several = any(count > 1 for _, count in counts)
+    names = [f"{dataset.classes[label]} ×{count}" if several else dataset.classes[label] for label, count in counts]
+    return listed(names, most=6) or "as empty"

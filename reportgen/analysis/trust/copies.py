@@ -1,0 +1,78 @@
+"""Images that are one picture: the same file, or a resized, recompressed, flipped or turned copy."""
+
+import numpy as np
+import polars as pl
+
+from reportgen.analysis.trust.grouping import first_equal_rows, gather
+from reportgen.analysis.trust.pixels import TURNS, Array, Judge
+from reportgen.core.dataset import Floats, Indices, Mask
+from reportgen.core.image_facts import MINIATURE_PX, ImageFacts
+
+_FREQUENCIES = 10
+_LEAST_DETAIL = 0.5  # grey levels; below it a picture is blank or a smooth gradient
+_LEAST_LIKENESS = 0.93
+_ROWS_AT_ONCE = 2048
+
+_STEPS = np.arange(_FREQUENCIES)
+_COSINES = np.cos(np.pi * np.outer(_STEPS, np.arange(MINIATURE_PX) + 0.5) / MINIATURE_PX).astype(np.float32)
+# Pictures hold most of their energy in the lowest frequencies, which tell them apart least.
+_EMPHASIS = np.hypot(*np.meshgrid(_STEPS, _STEPS)).astype(np.float32) * (np.add.outer(_STEPS, _STEPS) > 1)
+_MIRRORED = np.where(_STEPS % 2, -1, 1).astype(np.float32)
+
+
+def greys(miniatures: Array) -> Floats:
+    return np.einsum("nyxc,c->nyx", miniatures, np.array([0.299, 0.587, 0.114], np.float32))
+
+
+class Signatures:
+    """The low cosine coefficients of each miniature. A flip only changes their signs, and a turn their order."""
+
+    def __init__(self, miniatures: Array) -> None:
+        parts = np.split(miniatures, range(_ROWS_AT_ONCE, len(miniatures), _ROWS_AT_ONCE))
+        spectra = np.concatenate([_COSINES @ greys(part) @ _COSINES.T for part in parts]) * _EMPHASIS
+        strength = np.linalg.norm(spectra, axis=(1, 2))
+        self.detailed: Mask = strength > _LEAST_DETAIL * MINIATURE_PX**2
+        self._spectra = spectra / np.maximum(strength, 1)[:, None, None]
+        sizes = np.abs(self._spectra)
+        self.however_turned: Floats = (sizes + sizes.swapaxes(1, 2))[:, *np.triu_indices(_FREQUENCIES)]
+
+    def likeness(self, samples: Indices, others: Indices) -> Floats:
+        """Pairs × turns: the correlation of each sample with its other, under each of `pixels.turned`'s turns."""
+        signs = np.stack([np.outer(_MIRRORED ** (turn >> 1), _MIRRORED ** (turn & 1)) for turn in range(TURNS // 2)])
+        first, second = self._spectra[samples], self._spectra[others]
+        products = ((side * second).reshape(-1, _FREQUENCIES**2) for side in (first, first.swapaxes(1, 2)))
+        return np.hstack([product @ signs.reshape(len(signs), -1).T for product in products])
+
+    def turns(self, samples: Indices, others: Indices) -> Indices:
+        """The turn that fits best. A symmetrical picture counts as not turned."""
+        return (self.likeness(samples, others) + 0.002 * (np.arange(TURNS) == 0)).argmax(axis=1)
+
+
+def copy_groups(images: ImageFacts, signatures: Signatures, judge: Judge) -> Indices:
+    """Per sample, the lowest sample that is the same picture. Blank images only ever equal their own file's bytes."""
+    hashes = images.table.select(pl.col("hash").fill_null(pl.int_range(pl.len()).cast(pl.String)))
+    first_file = first_equal_rows(hashes)
+    distinct = np.flatnonzero((first_file == np.arange(len(first_file))) & signatures.detailed)
+    sizes = images.table.select("width", "height").to_numpy()
+
+    def plausible(rows: Indices, others: Indices) -> Mask:
+        return signatures.likeness(distinct[rows], distinct[others]).max(axis=1) >= _LEAST_LIKENESS
+
+    def confirmed(row: int, other: int) -> bool:
+        pair = distinct[[row, other]]
+        turn = int(signatures.turns(pair[:1], pair[1:])[0])
+        return judge.is_copy(int(pair[0]), int(pair[1]), turn, resized=bool((sizes[pair[0]] != sizes[pair[1]]).any()))
+
+    leader = np.arange(len(first_file))
+    leader[distinct] = distinct[gather(signatures.however_turned[distinct], plausible, confirmed)]
+    return leader[first_file]
+
+
+def copy_kinds(images: ImageFacts, signatures: Signatures, samples: Indices, others: Indices) -> pl.Series:
+    """In words, how each sample differs from its other."""
+    here, there = (images.table.select("hash", "width", "height")[rows] for rows in (samples, others))
+    turn = pl.Series(signatures.turns(samples, others))
+    kind = pl.when(here["hash"] == there["hash"]).then(pl.lit("identical"))
+    kind = kind.when(turn.is_in([1, 2])).then(pl.lit("flipped")).when(turn > 0).then(pl.lit("turned"))
+    kind = kind.when((here["width"] != there["width"]) | (here["height"] != there["height"])).then(pl.lit("resized"))
+    return pl.select(kind=kind.otherwise(pl.lit("recompressed"))).to_series()

@@ -1,0 +1,78 @@
+"""The score on domains (sites, cameras) that train holds, against the score on those that it does not."""
+
+import numpy as np
+import polars as pl
+
+from reportgen.analysis.context import Context
+from reportgen.analysis.trust.parts import clearly_behind, part_score, shortfall, without, worst_first
+from reportgen.analysis.trust.showing import evidence
+from reportgen.core.dataset import Mask
+from reportgen.core.findings import Finding
+from reportgen.core.result import Result
+from reportgen.core.sections import Axis, Exhibit, Forest, Interval, Section, Selection, Shot
+from reportgen.core.wording import counted, listed, show
+from reportgen.tasks.evaluation import Evaluation
+
+_TOPIC = "Seen and unseen domains"
+_SERIOUS = 0.1  # shortfall
+_MOST_LISTED, _PICTURED = 12, 6
+
+
+def analyse(context: Context) -> Result:
+    evaluation, dataset, name = context.evaluation, context.dataset, context.settings.domain
+    assert evaluation and name
+    domains = dataset.metadata[name].cast(pl.String)
+    trained = domains.filter(dataset.in_split("train")).drop_nulls()
+    tested = domains.gather(evaluation.headline.members)
+    if trained.is_empty() or evaluation.split not in set(dataset.splits) - {"train"} or not tested.count():
+        return Result(skipped=((_TOPIC, f"it needs {name} for both train and a held-out split"),))
+    seen = tested.is_in(trained.unique().implode()).fill_null(False).to_numpy()
+    unseen = tested.is_not_null().to_numpy() & ~seen
+    if not unseen.any():
+        return _all_seen(evaluation, name)
+    metric = context.task.metric(context.task.decides_slices)
+    new = tested.filter(unseen).alias("domain").value_counts().sort("count", "domain", descending=[True, False])
+    names = new["domain"].to_list()
+    parts = [("Seen in train", seen), ("Not seen in train", unseen)]
+    parts += [(f"Not seen: {each}", tested.eq_missing(each).to_numpy()) for each in names[:_MOST_LISTED] if names[1:]]
+    rows = tuple(_row(context, evaluation, label, part) for label, part in parts if part.any())
+    errors = context.task.sample_scores(evaluation.headline.outcomes).errors
+    samples = worst_first(evaluation, evaluation.headline.members[unseen], errors[unseen])
+
+    score, findings = rows[int(seen.any())].estimate, []
+    title = f"{metric.label} is {show(score.value, metric.unit)} where {name} is new to the model ({listed(names)})"
+    if seen.any():
+        title += f", against {show(rows[0].estimate.value, metric.unit)} where train has it"
+    if seen.any() and clearly_behind(metric, score, rows[0].estimate):
+        removal = without(evaluation, unseen, draws=12)
+        findings.append(
+            Finding(
+                "domain-gap",
+                "medium" if shortfall(metric, score, rows[0].estimate) >= _SERIOUS else "low",
+                f"{title}.",
+                f"Expect the worse score on any new {name}. Train on more of them, rather than more of each.",
+                dataset.keys(samples),
+                max(removal.gain, 0) if removal else None,
+                name,
+                "domains",
+            )
+        )
+    domain_of = domains.gather(samples[:_PICTURED])
+    exhibits = [Exhibit((Shot(int(sample)),), text) for sample, text in zip(samples, domain_of, strict=False)]
+    blocks = Forest(rows, Axis(metric.label, metric.unit)), evidence(context, exhibits, "The worst of the unseen")
+    guide = f"The score where {name} was not seen in training is the best guide to how the model will do on a new one."
+    return Result((Section("domains", "Slices", title, _TOPIC, guide, blocks),), tuple(findings))
+
+
+def _row(context: Context, evaluation: Evaluation, label: str, part: Mask) -> Interval:
+    selection = Selection(label, tuple(evaluation.headline.members[part].tolist()))
+    score = part_score(evaluation, np.flatnonzero(part))
+    return Interval(label, score, counted(int(part.sum()), context.noun), selection=selection)
+
+
+def _all_seen(evaluation: Evaluation, name: str) -> Result:
+    title = f"Every {name} in {evaluation.split} is also in train"
+    consequence = f"The score says nothing of how the model will do on a new {name}."
+    action = f"Hold at least one {name} out of train altogether, and evaluate on it."
+    finding = Finding("domain-gap", "low", f"{title}. {consequence}", action, subject=name, section="domains")
+    return Result((Section("domains", "Slices", title, _TOPIC, consequence, ()),), (finding,))

@@ -1,0 +1,205 @@
+"""Samples that repeat others: leaks across splits, duplicates within them, and labels that disagree."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from reportgen.analysis.context import Context
+from reportgen.analysis.trust.conflicts import conflicting_labels
+from reportgen.analysis.trust.matches import VIEW, Matches, find_matches, split_ranks
+from reportgen.analysis.trust.parts import Removal, in_words, without
+from reportgen.analysis.trust.showing import evidence, named
+from reportgen.core.columns import category_column
+from reportgen.core.dataset import Indices
+from reportgen.core.findings import Finding
+from reportgen.core.page import SampleColumn
+from reportgen.core.result import Result, merged
+from reportgen.core.sections import AnyBlock, Column, Exhibit, Figure, Figures, Note, Section, Selection, Shot, Table
+from reportgen.core.wording import counted, listed, show
+
+_PICTURED, _LISTED = 8, 200
+_RANDOM_SUBSETS = 100
+_TOPIC = "Duplicates and leakage"
+
+
+def analyse(context: Context) -> Result:
+    matches = find_matches(context)
+    if matches is None:
+        skipped = Result(skipped=((_TOPIC, "there are no image files or features to compare"),))
+        return merged([skipped, conflicting_labels(context, None)])
+    if matches.by_chance:
+        title = "Rows repeat, about as often as so few different values make them"
+        guide = "These repeats are not counted as leaks or duplicates."
+        return Result((Section("duplicates", "Data", title, _TOPIC, guide, _notes(matches), folded=True),))
+    pairs = _annotated(context, matches.pairs)
+    leaks, rest = pairs.filter("leak"), pairs.filter(~pl.col("leak"))
+    keys = context.dataset.samples["key"]
+    table = pairs.select(key=keys.gather(pairs["sample"]), other_key=keys.gather(pairs["other"]), kind="kind")
+    if pairs.is_empty():
+        across = ", within a split or across splits" if len(context.dataset.splits) > 1 else ""
+        title = f"No {context.noun} repeats another{across}"
+        found = Result((Section("duplicates", "Data", title, _TOPIC, " ".join(matches.notes), (), folded=True),))
+    else:
+        extras = Result(columns=(_column(context, pairs),), tables={"duplicates": table})
+        found = merged([_leakage(context, leaks, matches), _duplicates(context, rest, matches), extras])
+    return merged([found, conflicting_labels(context, matches.groups)])
+
+
+def _annotated(context: Context, pairs: pl.DataFrame) -> pl.DataFrame:
+    """With both splits and `leak`. The headline split comes first, and in it the closest matches."""
+    splits, ranks = context.dataset.samples["split"], pl.Series(split_ranks(context.dataset))
+    headline = context.evaluation.split if context.evaluation else None
+    pairs = pairs.with_columns(split=splits.gather(pairs["sample"]), source=splits.gather(pairs["other"]))
+    held_out = pl.col("split").is_in(["val", "test", headline or "test"])
+    leak = held_out & pl.col("source").is_in(["train", "val"]) & (pl.col("split") != pl.col("source"))
+    order = pl.col("source") != "train", pl.col("split").ne_missing(headline), -ranks.gather(pairs["sample"])
+    return pairs.with_columns(leak=leak).sort(*order, pl.col("kind") != "identical", -pl.col("overlap"), "sample")
+
+
+def _leakage(context: Context, leaks: pl.DataFrame, matches: Matches) -> Result:
+    if leaks.is_empty():
+        return Result()
+    evaluation, findings, caveats = context.evaluation, [], []
+    figures: list[Figure] = []
+    for (source,), pairs in leaks.partition_by("source", as_dict=True).items():
+        samples = pairs["sample"].to_numpy()
+        message = f"{_tally(context, pairs)} {_verb(pairs)} {source}: {_kinds(pairs)}."
+        in_headline = np.isin(evaluation.headline.members, samples) if evaluation else np.ones(1, bool)
+        removal = None
+        if evaluation and in_headline.any():
+            removal = without(evaluation, in_headline, draws=_RANDOM_SUBSETS)
+            message += f" {_price(context, removal)}"
+            if source == "train":
+                share = f"{in_headline.sum():,} of {counted(len(in_headline), f'{evaluation.split} {context.noun}')}"
+                caveats.append(f"Leaked from train: {share}.")
+                figures += _figures(context, removal, int(in_headline.sum()))
+        action = (
+            f"Remove their matches from {source} and retrain, or take them out of {listed(_splits(pairs))}."
+            if source == "train"
+            else "Keep each in one split only: whatever is tuned on val is otherwise tuned on them too."
+        )
+        if (pairs["kind"] == VIEW).any():
+            action += " Split by video or scene, not by frame."
+        severity = "high" if source == "train" and in_headline.any() else "medium"
+        cost = max(-removal.gain, 0) if removal else None
+        keys = context.dataset.keys(samples)
+        findings.append(Finding("leakage", severity, message, action, keys, cost, f"from {source}", "leakage"))  # type: ignore[arg-type]
+    first = leaks.filter(pl.col("source") == leaks["source"][0])
+    title = f"{_tally(context, first)} {_verb(first)} {first['source'][0]}"
+    guide = f"A model is not tested by {context.noun}s that it has seen; each is shown with its match."
+    blocks = (*([Figures(tuple(figures))] if figures else []), *_evidence(context, leaks), *_notes(matches))
+    section = Section("leakage", "Data", title, "Leakage between splits", guide, blocks)
+    return Result((section,), tuple(findings), caveats=tuple(caveats))
+
+
+def _price(context: Context, removal: Removal | None) -> str:
+    if removal is None:
+        return "Without them there is nothing left to score."
+    metric = context.task.metric(context.task.headline)
+    usual = removal.at_random
+    text = (
+        f"Without them {metric.label} is {show(removal.score, metric.unit)}, against "
+        f"{show(usual.value, metric.unit)} without as many at random"
+    )
+    if usual.low is not None and usual.high is not None and usual.low <= removal.score <= usual.high:
+        return f"{text}, a difference within chance."
+    return f"{text}: they {'flatter' if removal.gain < 0 else 'worsen'} it by {in_words(metric, removal.gain)}."
+
+
+def _figures(context: Context, removal: Removal | None, count: int) -> Iterator[Figure]:
+    assert context.evaluation
+    metric, headline = context.task.metric(context.task.headline), context.evaluation.headline
+    everything = counted(len(headline.members), f"{context.evaluation.split} {context.noun}")
+    yield Figure(f"{metric.label} as reported", headline.metrics[metric.id].value, metric.unit, f"All {everything}")
+    if removal:
+        yield Figure("Without the leaks", removal.score, metric.unit, f"{count:,} left out")
+        note = f"Mean and range of {_RANDOM_SUBSETS} random choices of {count:,}"
+        yield Figure("Without as many at random", removal.at_random, metric.unit, note)
+
+
+def _duplicates(context: Context, pairs: pl.DataFrame, matches: Matches) -> Result:
+    if pairs.is_empty():
+        return Result()
+    within = " in the same split" if (pairs["split"] == pairs["source"]).all() else ""
+    verb = "repeat" if len(pairs) > 1 else "repeats"
+    title = f"{counted(len(pairs), context.noun)} {verb} another{within if len(context.dataset.splits) > 1 else ''}"
+    message, action = f"{title}: {_kinds(pairs)}.", "Keep one of each."
+    if (pairs["kind"] == VIEW).any():
+        action = "Keep one of each copy, and thin out neighbouring frames."
+    serious = False
+    if context.evaluation:
+        members = context.evaluation.headline.members
+        unit = np.full(len(context.dataset), -1)
+        unit[members] = context.evaluation.headline.units
+        here, there = unit[pairs["sample"].to_numpy()], unit[pairs["other"].to_numpy()]
+        apart = int(((here >= 0) & (there >= 0) & (here != there)).sum())
+        if serious := apart >= 0.05 * len(members):
+            message += f" The score counts {apart:,} of them as independent, so its interval is too narrow."
+            action += " Or name what they share with --group."
+    # Each repeat is followed by what it repeats.
+    both = pl.Series(pairs.select("sample", "other").to_numpy().ravel()).unique(maintain_order=True)
+    keys = context.dataset.keys(both.to_numpy())
+    finding = Finding("duplicate", "medium" if serious else "low", message, action, keys, None, "repeats", "duplicates")
+    guide = "A repeated sample counts twice, in training and in the score, and adds nothing new."
+    blocks = (*_evidence(context, pairs), *_notes(matches))
+    return Result((Section("duplicates", "Data", title, "Duplicates", guide, blocks),), (finding,))
+
+
+def _evidence(context: Context, pairs: pl.DataFrame) -> Iterator[AnyBlock]:
+    if context.dataset.has_images and not context.settings.no_images:
+        varied = pairs.sort(pl.int_range(pl.len()).over("kind"), maintain_order=True).head(_PICTURED)
+        exhibits = [
+            Exhibit(tuple(Shot(sample, caption=named(context, sample)) for sample in row[:2]), _how(*row[2:]))
+            for row in varied.select("sample", "other", "kind", "overlap").iter_rows()
+        ]
+        yield evidence(context, exhibits, "" if len(varied) == len(pairs) else f"{len(varied)} of {len(pairs):,} pairs")
+    rows = pairs.select("sample", "other", "kind", "overlap").head(_LISTED).rows()
+    names = [(named(context, sample), named(context, other)) for sample, other, *_ in rows]
+    columns = (
+        Column(context.noun.capitalize(), tuple(name for name, _ in names)),
+        Column("Repeats", tuple(other for _, other in names)),
+        Column("How", tuple(_how(*row[2:]) for row in rows)),
+    )
+    selections = tuple(Selection(" and ".join(pair), row[:2]) for pair, row in zip(names, rows, strict=True))
+    title = "Every pair" if len(rows) == len(pairs) else f"The first {len(rows)} pairs; export --tables has them all"
+    yield Table(columns, selections, title=title, folded=context.dataset.has_images)
+
+
+def _column(context: Context, pairs: pl.DataFrame) -> SampleColumn:
+    codes: Indices = np.zeros(len(context.dataset), int)
+    codes[pairs["other"].to_numpy()] = 1
+    codes[pairs["sample"].to_numpy()] = 2 + pairs["leak"].to_numpy()
+    present, codes = np.unique(codes, return_inverse=True)
+    levels = [("unique", "original", "duplicate", "leaked")[code] for code in present]
+    return category_column("Duplicates", levels, codes, source="Dataset")
+
+
+def _notes(matches: Matches) -> tuple[Note, ...]:
+    return (Note(" ".join(matches.notes)),)
+
+
+def _splits(pairs: pl.DataFrame) -> list[str]:
+    return pairs["split"].unique(maintain_order=True).to_list()
+
+
+def _tally(context: Context, pairs: pl.DataFrame) -> str:
+    """Such as "4 of 149 test images and 1 of 71 val images"."""
+    sizes = {split: int(context.dataset.in_split(split).sum()) for split in _splits(pairs)}
+    counts = dict(pairs["split"].value_counts().rows())
+    return listed([f"{counts[name]:,} of {counted(size, f'{name} {context.noun}')}" for name, size in sizes.items()])
+
+
+def _verb(pairs: pl.DataFrame) -> str:
+    verb = "are" if len(pairs) > 1 else "is"
+    return f"{verb} also, wholly or in part, in" if (pairs["kind"] == VIEW).any() else f"{verb} also in"
+
+
+def _kinds(pairs: pl.DataFrame) -> str:
+    counts = pairs["kind"].value_counts().sort("count", "kind", descending=[True, False]).rows()
+    words = [counted(count, kind) if kind == VIEW else f"{count:,} {kind}" for kind, count in counts]
+    return listed(words, most=len(words))
+
+
+def _how(kind: str, overlap: float) -> str:
+    return f"Same scene, {overlap:.0%} overlap" if kind == VIEW else kind.capitalize()

@@ -1,0 +1,123 @@
+"""Images that show one scene from a moved camera, such as neighbouring frames of a video."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.analysis.embedding.neighbours import nearest, nearest_others
+from reportgen.analysis.trust.copies import greys
+from reportgen.analysis.trust.pixels import Array, Judge
+from reportgen.core.dataset import Floats, Indices
+from reportgen.core.image_facts import MINIATURE_PX
+
+TRIES = 3  # keypoint comparisons for each held-out image
+PATIENCE = 50  # refusals in a row after which the less promising pairs are left alone
+LEAST_OVERLAP_ACROSS = 0.4
+LEAST_OVERLAP_WITHIN = 0.8
+_CANDIDATES = 16
+_PADDED_PX = MINIATURE_PX * 3 // 2
+_AT_ONCE = 512
+
+_PLACES = np.arange(MINIATURE_PX)
+_BLUR = np.exp(-0.5 * (np.subtract.outer(_PLACES, _PLACES) / 1.5) ** 2, dtype=np.float32)
+_BLUR /= _BLUR.sum(axis=1, keepdims=True)
+_TAPER = np.sqrt(np.outer(*[np.hanning(MINIATURE_PX + 2)[1:-1]] * 2), dtype=np.float32)
+_SHARED_SIDE = 1 - np.abs(np.fft.fftfreq(_PADDED_PX)) * _PADDED_PX / MINIATURE_PX
+_SHARED_AREA = np.outer(_SHARED_SIDE, _SHARED_SIDE).astype(np.float32)  # of two miniatures, at each shift
+_SHIFT_WEIGHTS = (_SHARED_AREA > LEAST_OVERLAP_ACROSS) / np.sqrt(_SHARED_AREA)
+
+
+@dataclass(frozen=True)
+class View:
+    sample: int
+    other: int
+    overlap: float
+
+
+class Frames:
+    """Candidates come from a descriptor and from the order of names, are ranked by sliding one miniature over the
+    other, and are confirmed by keypoints, the most promising first."""
+
+    def __init__(self, miniatures: Array, judge: Judge) -> None:
+        self._judge = judge
+        parts = [_describe(part) for part in np.split(miniatures, range(_AT_ONCE, len(miniatures), _AT_ONCE))]
+        self._descriptors, self._details = (np.concatenate(side) for side in zip(*parts, strict=True))
+
+    def across(self, samples: Indices, reference: Indices) -> list[View]:
+        """For each of `samples` that has one, a view of its scene among `reference`."""
+        if not len(samples) or not len(reference):
+            return []
+        similar, _ = nearest(self._descriptors[samples], self._descriptors[reference], _CANDIDATES)
+        by_name = np.clip(np.searchsorted(reference, samples)[:, None] + [-1, 0], 0, len(reference) - 1)
+        pairs = self._promising(samples, reference, np.hstack([similar, by_name]), least=0.25)
+        return self._confirmed(pairs, LEAST_OVERLAP_ACROSS)
+
+    def within(self, samples: Indices) -> list[View]:
+        """Those of `samples` that show nearly all that an earlier one does, as far as the budget reaches."""
+        if len(samples) < 2:
+            return []
+        rows = np.arange(len(samples))[:, None]
+        candidates = np.hstack([nearest_others(self._descriptors[samples], 2)[0], np.maximum(rows - 1, 0)])
+        pairs = self._promising(samples, samples, np.minimum(candidates, rows), least=0.5)
+        return self._confirmed(pairs, LEAST_OVERLAP_WITHIN, most=budget_within(len(samples)))
+
+    def _promising(self, samples: Indices, reference: Indices, candidates: Indices, *, least: float) -> Indices:
+        """Pairs × 2, best first, with at most `TRIES` for each sample."""
+        rows = np.broadcast_to(samples[:, None].astype(np.int64), candidates.shape)
+        pairs = np.stack(np.divmod(np.unique(rows * len(self._details) + reference[candidates]), len(self._details)), 1)
+        pairs = pairs[pairs[:, 0] != pairs[:, 1]]
+        backdrop = self._details[reference].mean(axis=0, dtype=np.float32)
+        parts = np.split(pairs, range(_AT_ONCE, len(pairs), _AT_ONCE))
+        likeness = np.concatenate([self._likeness(part, backdrop, len(reference)) for part in parts])
+        order = np.lexsort((-likeness, pairs[:, 0]))
+        place = np.arange(len(order)) - np.searchsorted(pairs[:, 0], pairs[:, 0])
+        kept = order[(place < TRIES) & (likeness[order] >= least)]
+        return pairs[kept[np.argsort(-likeness[kept], kind="stable")]]
+
+    def _likeness(self, pairs: Indices, backdrop: Floats, averaged: int) -> Floats:
+        """The best correlation over all shifts. Before a backdrop that most images share, only what is in front
+        of it counts: every part on a production line would otherwise be a view of every other."""
+        from scipy import fft
+
+        images, place = np.unique(pairs, return_inverse=True)
+        spectra = fft.rfft2(self._details[images].astype(np.float32), s=(_PADDED_PX, _PADDED_PX))
+        first, second = spectra[place.reshape(-1, 2).T]
+        sliding = (fft.irfft2(first * second.conj()) * _SHIFT_WEIGHTS).max(axis=(1, 2))
+        first, second = self._details[pairs.T].astype(np.float32)
+        fixed = (averaged >= 10) & ((first * backdrop).sum(axis=(1, 2)) > 0.5)
+        in_front = (_unit(first - backdrop) * _unit(second - backdrop)).sum(axis=(1, 2))
+        return np.where(fixed, in_front * (in_front > 0.9), sliding)
+
+    def _confirmed(self, pairs: Indices, least_overlap: float, *, most: int | None = None) -> list[View]:
+        views: dict[int, View] = {}
+        refusals = 0
+        for sample, other in pairs.tolist():
+            if refusals >= PATIENCE or len(views) == most:
+                break
+            if sample not in views:
+                refusals += 1
+                if (overlap := self._judge.overlap(sample, other)) >= least_overlap:
+                    views[sample], refusals = View(sample, other, overlap), 0
+        return list(views.values())
+
+
+def budget_within(size: int) -> int:
+    """The most near-repeated frames that are confirmed within a split of that size."""
+    return 200 + size // 20
+
+
+def _describe(miniatures: Array) -> tuple[Floats, Floats]:
+    """What a shift barely changes (grey levels and the spectrum's sizes), and the fine detail, of unit length."""
+    from scipy import fft
+
+    grey = greys(miniatures)
+    count = len(grey)
+    bins = grey.reshape(count, MINIATURE_PX**2).astype(int) // 16 + 16 * np.arange(count)[:, None]
+    levels = np.sqrt(np.bincount(bins.ravel(), minlength=16 * count).reshape(count, 16)) / MINIATURE_PX
+    spectrum = np.abs(fft.rfft2((grey - grey.mean(axis=(1, 2), keepdims=True)) * _TAPER))[:, np.r_[:8, -8:0], :9]
+    descriptors = np.hstack([levels, _unit(np.sqrt(spectrum)).reshape(count, 16 * 9)], dtype=np.float32)
+    return descriptors, _unit(grey - _BLUR @ grey @ _BLUR.T).astype(np.float16)
+
+
+def _unit(planes: Floats) -> Floats:
+    return planes / np.maximum(np.linalg.norm(planes, axis=(1, 2), keepdims=True), 1e-6)

@@ -1,0 +1,69 @@
+"""Gathers equal rows and near-identical vectors without comparing all pairs."""
+
+from collections.abc import Callable
+
+import numpy as np
+import polars as pl
+
+from reportgen.core.dataset import Floats, Indices, Mask
+
+_ROUNDS = 16
+_BITS = 32
+_WINDOW = 2
+_MOST_REFUSALS = 4
+
+
+def first_equal_rows(table: pl.DataFrame) -> Indices:
+    """Per row, the first row that equals it. Blanks equal each other.
+
+    >>> first_equal_rows(pl.DataFrame({"a": [5, None, 5, None]})).tolist()
+    [0, 1, 0, 1]
+    """
+    rows = table.select(values=pl.struct(pl.all())).with_row_index()
+    return rows.select(pl.col("index").min().over("values")).to_series().to_numpy().astype(np.int64)
+
+
+def gather(
+    vectors: Floats, plausible: Callable[[Indices, Indices], Mask], confirmed: Callable[[int, int], bool] | None = None
+) -> Indices:
+    """Per row, the lowest row of its group.
+
+    Each round sorts one row of every group by a random-hyperplane hash, which puts near-identical rows side by side,
+    and joins neighbours that pass both tests. A row is given up on after a few refusals by the costly second test,
+    so that test runs a bounded number of times a row, however many rows look alike.
+
+    >>> points = np.array([[1.0, 0], [0, 1], [1, 0.001], [-1, 0]])
+    >>> gather(points, lambda rows, others: np.abs(points[rows] - points[others]).max(axis=1) < 0.01).tolist()
+    [0, 1, 0, 3]
+    """
+    leader = np.arange(len(vectors))
+    refusals = np.zeros(len(vectors), int)
+    refused: set[tuple[int, int]] = set()
+    centred = vectors - vectors.sum(axis=0) / max(len(vectors), 1)
+    random = np.random.default_rng(0)
+    for _ in range(_ROUNDS):
+        planes = random.standard_normal((vectors.shape[1], _BITS), np.float32)
+        active = np.flatnonzero(leader == np.arange(len(leader)))
+        codes = np.packbits(centred[active] @ planes > 0, axis=1).view(">u4")[:, 0]
+        order = active[np.argsort(codes, kind="stable")]
+        for step in range(1, _WINDOW + 1):
+            pairs = np.sort([order[:-step], order[step:]], axis=0)
+            for row, other in pairs[:, plausible(pairs[0], pairs[1])].T.tolist():
+                first, second = sorted((_top(leader, row), _top(leader, other)))
+                if first == second or (row, other) in refused or min(refusals[row], refusals[other]) >= _MOST_REFUSALS:
+                    continue
+                if confirmed is None or confirmed(row, other):
+                    leader[second] = first
+                else:
+                    refused.add((row, other))
+                    refusals[[row, other]] += 1
+    while not np.array_equal(higher := leader[leader], leader):
+        leader = higher
+    return leader
+
+
+def _top(leader: Indices, row: int) -> int:
+    while leader[row] != row:
+        leader[row] = leader[leader[row]]
+        row = int(leader[row])
+    return row

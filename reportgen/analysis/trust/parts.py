@@ -1,0 +1,79 @@
+"""What a part of the headline split scores, and what leaving it out would change."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.core.dataset import Floats, Indices, Mask
+from reportgen.core.estimates import Estimate, Metric
+from reportgen.core.resampling import Weights, bootstrap_weights, estimates, ones, units_of
+from reportgen.core.wording import show
+from reportgen.tasks.evaluation import Evaluation
+
+_RESAMPLES = 400
+
+
+@dataclass(frozen=True)
+class Removal:
+    """The headline score without some samples. Scores such as mAP depend on the size of the set, so the fair
+    comparison is with leaving out as many at random."""
+
+    score: float
+    at_random: Estimate  # the mean, and the range of the middle 95%
+    gain: float  # positive when the score is better without them
+
+
+def without(evaluation: Evaluation, removed: Mask, *, draws: int) -> Removal | None:
+    """`removed` runs over the headline's members. None when nothing is left to score."""
+    if removed.all():
+        return None
+    random, metric = np.random.default_rng(0), evaluation.task.metric(evaluation.task.headline)
+    weights = np.stack([~removed, *(random.permutation(~removed) for _ in range(draws))], axis=1).astype(np.uint8)
+    scores = evaluation.headline.scorer.score(weights, brief=True).overall[metric.id]
+    others = scores[1:][np.isfinite(scores[1:])]
+    if np.isnan(scores[0]) or not len(others):
+        return None
+    at_random = Estimate(float(others.mean()), *np.quantile(others, [0.025, 0.975]).tolist())
+    return Removal(float(scores[0]), at_random, lead(metric, float(scores[0]), float(others.mean())))
+
+
+def part_score(evaluation: Evaluation, members: Indices) -> Estimate:
+    """The metric that decides slices, on those of the headline's members."""
+    scorer, metric = evaluation.headline.scorer, evaluation.task.metric(evaluation.task.decides_slices)
+    units, counts = units_of(evaluation.headline.units[members]), scorer.counts[:, members]
+
+    def scored(weights: Weights) -> Floats:
+        return scorer.from_sums(counts @ weights.astype(float)).overall[metric.id]
+
+    resampled = scored(bootstrap_weights(units, _RESAMPLES))[None]
+    return estimates(scored(ones(len(members))), resampled, units=int(units.max()) + 1, bounds=metric.bounds)[0]
+
+
+def lead(metric: Metric, score: float, other: float) -> float:
+    """How much better `score` is than `other`."""
+    return score - other if metric.higher_is_better else other - score
+
+
+def shortfall(metric: Metric, score: Estimate, standard: Estimate) -> float:
+    """How far `score` is behind: in the metric's own terms for a fraction, else as a share of the worse of the two."""
+    if score.value is None or standard.value is None:
+        return 0.0
+    scale = max(abs(score.value), abs(standard.value), 1e-12) if metric.relative_margin else 1
+    return lead(metric, standard.value, score.value) / scale
+
+
+def clearly_behind(metric: Metric, score: Estimate, standard: Estimate) -> bool:
+    """Whether the two intervals lie apart."""
+    ends = (score.high, standard.low) if metric.higher_is_better else (standard.high, score.low)
+    return ends[0] is not None and ends[1] is not None and ends[0] < ends[1]
+
+
+def in_words(metric: Metric, amount: float) -> str:
+    """The size of a difference."""
+    return f"{abs(amount) * 100:.1f} points" if metric.unit == "fraction" else show(abs(amount), metric.unit)
+
+
+def worst_first(evaluation: Evaluation, samples: Indices, errors: Floats) -> Indices:
+    """By error, and among equals those with the most labels. `errors` has an entry for each of `samples`."""
+    labels = np.bincount(evaluation.dataset.labels["sample"].to_numpy(), minlength=len(evaluation.dataset))
+    return samples[np.lexsort((-labels[samples], -np.nan_to_num(errors)))]

@@ -1,0 +1,141 @@
+"""The last word on a candidate pair of images, from their pixels."""
+
+import hashlib
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from reportgen.core.images import UnreadableImage, load_reduced
+from reportgen.core.model_settings import ModelSettings
+from reportgen.inference.cache import Cache, fingerprint
+
+Array = NDArray[Any]
+
+TURNS = 8  # the flips and quarter turns of a square
+_LOADED_PX = 320
+_COMPARED_PX = 128
+_FEWEST_INLIERS = 30
+_LEAST_SPREAD = 0.08  # of the image, so that a shared logo or time stamp is not enough
+_LEAST_AGREEMENT = 0.6
+_ALLOWED = np.array([12, 28, 28], np.float32)  # JPEG keeps colour far more coarsely than brightness
+_KEPT_IN_MEMORY = 256
+
+
+def turned(picture: Array, turn: int) -> Array:
+    """Bit 0 mirrors the columns, bit 1 the rows, and bit 2 then swaps the axes.
+
+    >>> turned(np.array([[1, 2], [3, 4]]), 1).tolist()
+    [[2, 1], [4, 3]]
+    """
+    mirrored = picture[:: -1 if turn & 2 else 1, :: -1 if turn & 1 else 1]
+    return np.ascontiguousarray(mirrored.swapaxes(0, 1) if turn & 4 else mirrored)
+
+
+class Judge:
+    """Compares image files, and remembers each verdict by the files' hashes."""
+
+    def __init__(self, files: pl.DataFrame, settings: ModelSettings, cache: Cache) -> None:
+        """`files` has a row per sample: path, hash, and the labels' width and height."""
+        self._files, self._settings, self._cache = files.select("path", "hash", "width", "height"), settings, cache
+        code = hashlib.sha256(Path(__file__).read_bytes()).hexdigest()
+        self._version = code, cv2.__version__, settings.bands, settings.pixel_range, settings.nodata
+        self._picture = lru_cache(_KEPT_IN_MEMORY)(self._load)
+        self._keypoints = lru_cache(_KEPT_IN_MEMORY)(lambda sample: _keypoints(self._grey(sample)))
+
+    def is_copy(self, sample: int, other: int, turn: int, *, resized: bool) -> bool:
+        """Whether `other`, once turned, shows the same picture everywhere."""
+
+        def compare() -> float:
+            return float(_same_everywhere(self._picture(sample), turned(self._picture(other), turn), resized=resized))
+
+        return bool(self._remembered(f"copy {turn}", sample, other, compare))
+
+    def overlap(self, sample: int, other: int) -> float:
+        """The share of `sample` that `other` also shows, from a moved camera; 0 if they are different scenes."""
+
+        def compare() -> float:
+            mapping = _homography(self._keypoints(sample), self._keypoints(other), self._grey(sample).size)
+            return 0.0 if mapping is None else _agreeing_share(self._grey(sample), self._grey(other), mapping)
+
+        return self._remembered("overlap", sample, other, compare)
+
+    def _remembered(self, question: str, sample: int, other: int, compare: Callable[[], float]) -> float:
+        key = fingerprint(question, self._files.row(sample)[1:], self._files.row(other)[1:], self._version)
+        try:
+            return self._cache.remember(key, float, compare)
+        except UnreadableImage:  # removed since it was measured
+            return 0.0
+
+    def _load(self, sample: int) -> Array:
+        path, _, width, height = self._files.row(sample)
+        size = (width, height) if width and height else None
+        return load_reduced(path, longest_side_px=_LOADED_PX, size=size, settings=self._settings)
+
+    def _grey(self, sample: int) -> Array:
+        return cv2.cvtColor(self._picture(sample), cv2.COLOR_RGB2GRAY)
+
+
+def _same_everywhere(first: Array, second: Array, *, resized: bool) -> bool:
+    """The detail agrees, and no spot differs by more than resampling and compression explain."""
+    size = np.minimum(np.minimum(first.shape[1::-1], second.shape[1::-1]), _COMPARED_PX).tolist()
+    small = (cv2.resize(picture, size, interpolation=cv2.INTER_AREA) for picture in (first, second))
+    darker, brighter = sorted(small, key=np.mean)
+    exposed = cv2.convertScaleAbs(darker, alpha=min(brighter.mean() / max(darker.mean(), 1), 1.4))
+    first, second = (cv2.cvtColor(picture, cv2.COLOR_RGB2YCrCb).astype(np.float32) for picture in (brighter, exposed))
+    if _correlation(_detail(first[..., 0]), _detail(second[..., 0])) < 0.85:
+        return False
+    first, second = (cv2.GaussianBlur(picture, (0, 0), 1) for picture in (first, second))
+    window = np.ones((5, 5), np.uint8)
+    edges = np.minimum(*(cv2.morphologyEx(picture, cv2.MORPH_GRADIENT, window) for picture in (first, second)))
+    # Resampling moves edges a little. But a tiny or very plain picture whose edges have moved is another picture.
+    plain = not resized and (edges[..., 0] > _ALLOWED[0]).mean() < 0.15
+    slack = (0.1 if plain else 0.5) * (max(size) / _COMPARED_PX) ** 2 * edges
+    return bool((np.abs(first - second) <= _ALLOWED + slack).all())
+
+
+def _keypoints(grey: Array) -> tuple[Array, Array] | None:
+    if min(grey.shape) < 48:
+        return None
+    orb = cv2.ORB.create(400, nlevels=3, edgeThreshold=16, patchSize=21, fastThreshold=10)
+    points, descriptors = orb.detectAndCompute(grey, None)
+    return (np.asarray(cv2.KeyPoint.convert(points)), descriptors) if len(points) >= _FEWEST_INLIERS else None
+
+
+def _homography(first: tuple[Array, Array] | None, second: tuple[Array, Array] | None, area: int) -> Array | None:
+    """From the second image to the first, if enough keypoints, spread widely enough, agree on one."""
+    if first is None or second is None:
+        return None
+    matches = cv2.BFMatcher(cv2.NORM_HAMMING, crossCheck=True).match(first[1], second[1])
+    rows = np.array([(match.queryIdx, match.trainIdx) for match in matches if match.distance < 64])
+    if len(rows) < _FEWEST_INLIERS:
+        return None
+    here, there = first[0][rows[:, 0]], second[0][rows[:, 1]]
+    mapping, inliers = cv2.findHomography(there, here, cv2.USAC_DEFAULT, 3, maxIters=500)
+    if mapping is None or inliers.sum() < _FEWEST_INLIERS:
+        return None
+    spread = cv2.contourArea(cv2.convexHull(here[inliers.ravel() > 0])) / area
+    return mapping if spread >= _LEAST_SPREAD else None
+
+
+def _agreeing_share(first: Array, second: Array, mapping: Array) -> float:
+    size = first.shape[::-1]
+    shared = cv2.warpPerspective(np.ones_like(second), mapping, size, flags=cv2.INTER_NEAREST) > 0
+    warped = cv2.warpPerspective(_detail(second), mapping, size)
+    agrees = shared.any() and _correlation(_detail(first)[shared], warped[shared]) >= _LEAST_AGREEMENT
+    return float(shared.mean()) if agrees else 0.0
+
+
+def _detail(grey: Array) -> Array:
+    """Without noise and without smooth shading, which unrelated pictures often share."""
+    levels = grey.astype(np.float32)
+    return cv2.GaussianBlur(levels, (0, 0), 1) - cv2.GaussianBlur(levels, (0, 0), 4)
+
+
+def _correlation(first: Array, second: Array) -> float:
+    return float(np.vdot(first, second) / max(float(np.linalg.norm(first) * np.linalg.norm(second)), 1e-6))

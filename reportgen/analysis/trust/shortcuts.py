@@ -1,0 +1,148 @@
+"""Labels that something beside the subject gives away: a metadata column, or the colour of the background."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from reportgen.analysis.binning import sliced
+from reportgen.analysis.context import Context
+from reportgen.analysis.embedding.geometry import k_means
+from reportgen.analysis.trust.showing import evidence
+from reportgen.core.columns import plain
+from reportgen.core.dataset import Dataset, Indices
+from reportgen.core.findings import Finding
+from reportgen.core.image_facts import MINIATURE_PX
+from reportgen.core.resampling import units_of
+from reportgen.core.result import Result
+from reportgen.core.sections import AnyBlock, Axis, Bars, Exhibit, Section, Series, Shot
+from reportgen.core.selection import by_lowest_hash
+from reportgen.core.wording import counted, listed, show
+from reportgen.tasks.evaluation import groups_of
+
+BACKGROUND = "background colour"
+_FOLDS = 5
+_FEWEST_OF_A_CLASS = 10
+_STRONG = 0.7  # of the way from chance to perfect
+_GIVEN_AWAY = 0.9  # precision and recall of one class
+_MOST_NAMED, _MOST_CHARTED, _PICTURED = 3, 10, 12
+
+
+@dataclass(frozen=True)
+class _Cue:
+    name: str
+    accuracy: float  # balanced
+    given_away: Indices  # classes
+    samples: Indices  # those whose label it gives away
+    strong: bool
+
+
+def analyse(context: Context) -> Result:
+    names, labels = _main_labels(context.dataset)
+    sizes = np.bincount(labels[labels >= 0], minlength=len(names))
+    judged = np.flatnonzero(sizes >= _FEWEST_OF_A_CLASS)
+    if len(judged) < 2:
+        return Result()
+    samples = np.flatnonzero(np.isin(labels, judged))
+    truth, names = np.searchsorted(judged, labels[samples]), [names[label] for label in judged]
+    units = units_of(groups_of(context.dataset)[samples])
+    folds = np.random.default_rng(0).permutation(units.max() + 1)[units] % _FOLDS
+    cues = [_tested(name, codes, truth, folds, samples) for name, codes in _cues(context, samples, names)]
+    if not cues:
+        return Result()
+    cues.sort(key=lambda cue: (not cue.strong, -cue.accuracy))
+    strong = [cue for cue in cues if cue.strong][:_MOST_NAMED]
+    findings = tuple(_finding(context, cue, names) for cue in strong)
+    return Result(
+        (_section(context, cues, strong, dict(zip(samples.tolist(), truth.tolist(), strict=True)), names),), findings
+    )
+
+
+def _main_labels(dataset: Dataset) -> tuple[tuple[str, ...], Indices]:
+    """Per sample, its commonest class or the range that its value is in; -1 where it has neither."""
+    main, labels = np.full(len(dataset), -1), dataset.labels
+    if "label" in labels.columns:
+        ignored = [index for index, name in enumerate(dataset.classes) if name in dataset.ignored_classes]
+        counts = labels.filter(~pl.col("label").is_in(ignored)).group_by("sample", "label").len()
+        commonest = counts.sort("len", "label").unique("sample", keep="last")
+        main[commonest["sample"].to_numpy()] = commonest["label"].to_numpy()
+        return dataset.classes, main
+    if "value" in labels.columns and labels.height:
+        ranges = sliced(labels["value"])
+        main[labels["sample"].to_numpy()] = ranges.codes
+        return ranges.levels, main
+    return (), main
+
+
+def _cues(context: Context, samples: Indices, classes: list[str]) -> Iterator[tuple[str, Indices]]:
+    """A table's features are meant to predict its label, and a column of class names is the label over again."""
+    for column in context.metadata:
+        restates = {name.lower() for name in classes} <= {level.lower() for level in column.levels}
+        if column.name not in context.dataset.features.columns and len(column.levels) > 1 and not restates:
+            yield column.name, np.array(column.codes)[samples] + 1
+    if context.images is not None and context.dataset.has_images:
+        rim = np.ones((MINIATURE_PX, MINIATURE_PX), bool)
+        rim[2:-2, 2:-2] = False
+        colours = np.median(context.images.miniatures[:, rim][samples], axis=1).astype(np.float32)
+        shades = int(np.clip(len(samples) // 10, 2, max(24, min(2 * len(classes), 64))))
+        yield BACKGROUND, k_means(colours - colours.mean(axis=0), shades)[1]
+
+
+def _tested(name: str, codes: Indices, truth: Indices, folds: Indices, samples: Indices) -> _Cue:
+    """Each fold is guessed from the others: a value stands for the class that has it most often, for its size."""
+    classes, guess = int(truth.max()) + 1, np.full(len(truth), -1)
+    for fold in range(_FOLDS):
+        seen = folds != fold
+        counts = np.bincount(codes[seen] * classes + truth[seen], minlength=(codes.max() + 1) * classes)
+        shares = counts.reshape(-1, classes) / np.maximum(np.bincount(truth[seen], minlength=classes), 1)
+        guess[~seen] = np.where(shares.any(axis=1), shares.argmax(axis=1), -1)[codes[~seen]]
+    right = guess == truth
+    hits, sizes, guesses = (np.bincount(rows, minlength=classes) for rows in (truth[right], truth, guess[guess >= 0]))
+    accuracy = float((hits / sizes).mean())
+    # Guessing a class that most samples have is no feat, so the other classes must be told from it as well.
+    apart = guesses - hits <= (1 - _GIVEN_AWAY) * (len(truth) - sizes)
+    given_away = np.flatnonzero((hits >= _GIVEN_AWAY * np.maximum(sizes, guesses)) & apart)
+    if (accuracy - 1 / classes) / (1 - 1 / classes) >= _STRONG:
+        return _Cue(name, accuracy, np.arange(classes), samples[right], True)
+    return _Cue(name, accuracy, given_away, samples[right & np.isin(truth, given_away)], bool(len(given_away)))
+
+
+def _claim(cue: _Cue, names: list[str]) -> str:
+    what = "the label" if len(cue.given_away) == len(names) else listed([names[label] for label in cue.given_away])
+    return f"{cue.name.capitalize() if cue.name == BACKGROUND else cue.name} alone gives away {what}"
+
+
+def _finding(context: Context, cue: _Cue, names: list[str]) -> Finding:
+    proof = f"{show(cue.accuracy)} balanced accuracy on held-out folds, where chance gives {show(1 / len(names))}"
+    if len(cue.given_away) < len(names):
+        proof = f"{counted(len(cue.samples), context.noun)}, at {_GIVEN_AWAY:.0%} precision and recall or better"
+    message = f"{_claim(cue, names)}: {proof}. A model can score well here by learning that in place of the subject."
+    action = f"Add {context.noun}s that break the link between {cue.name} and the label, to test first of all."
+    return Finding(
+        "shortcut", "medium", message, action, context.dataset.keys(cue.samples), None, cue.name, "shortcuts"
+    )
+
+
+def _section(
+    context: Context, cues: list[_Cue], strong: list[_Cue], truth: dict[int, int], names: list[str]
+) -> Section:
+    charted = cues[:_MOST_CHARTED]
+    accuracies = plain([*(cue.accuracy for cue in charted), 1 / len(names)])
+    axis = Axis("Balanced accuracy", "fraction", domain=(0, 1))
+    blocks: list[AnyBlock] = [
+        Bars((*(cue.name for cue in charted), "(chance)"), (Series("Accuracy", accuracies),), axis)
+    ]
+    for cue in strong if context.dataset.has_images else ():
+        shuffled = cue.samples[by_lowest_hash(context.dataset.keys(cue.samples))].tolist()
+        rows = pl.DataFrame({"sample": shuffled, "label": [truth[sample] for sample in shuffled]})
+        shown = rows.sort(pl.int_range(pl.len()).over("label") // 3, "label").head(_PICTURED).sort("label", "sample")
+        exhibits = [Exhibit((Shot(sample),), names[label]) for sample, label in shown.iter_rows()]
+        blocks.append(evidence(context, exhibits, f"Labels that {cue.name} gives away", folded=cue is not strong[0]))
+    several = context.dataset.labels["sample"].is_duplicated().any()
+    target = f"each {context.noun}'s commonest class" if several else "the label"
+    guide = f"Each bar is how well {target} can be guessed from that one thing, cross-validated."
+    tried = listed(["metadata column"] * any(cue.name != BACKGROUND for cue in cues)
+                   + [BACKGROUND] * any(cue.name == BACKGROUND for cue in cues))  # fmt: skip
+    title = _claim(strong[0], names) if strong else f"No {tried.replace(' and ', ' or ')} gives the label away"
+    return Section("shortcuts", "Data", title, "Shortcuts", guide, tuple(blocks), folded=not strong)

@@ -1,0 +1,153 @@
+"""Parts of the headline split where the model is weak, found without being asked for."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from reportgen.analysis.context import Context
+from reportgen.analysis.embedding.clusters import clusters
+from reportgen.analysis.trust.conditions import FEWEST_SAMPLES, Slices, slices_of
+from reportgen.analysis.trust.parts import part_score, shortfall, without, worst_first
+from reportgen.analysis.trust.showing import evidence, score_captions
+from reportgen.analysis.trust.slice_search import FALSE_ALARMS, Weak, weak_slices
+from reportgen.core.columns import category_column, number_column
+from reportgen.core.dataset import Floats, Indices
+from reportgen.core.estimates import Estimate
+from reportgen.core.findings import Finding
+from reportgen.core.page import SampleColumn
+from reportgen.core.result import Result
+from reportgen.core.sections import AnyBlock, Axis, Exhibit, Forest, Interval, Note, Section, Selection, Shot
+from reportgen.core.wording import counted, listed, show
+from reportgen.tasks.evaluation import Evaluation
+
+_TOPIC = "Weak slices"
+_PICTURED = 6
+_WORTH_NAMING, _SERIOUS = 0.03, 0.1  # shortfalls
+_RANDOM_SUBSETS = 12
+_PROPERTIES = {
+    "Brightness": pl.col("brightness"),
+    "Contrast": pl.col("contrast"),
+    "Sharpness": pl.col("sharpness"),
+    "Saturation": pl.col("saturation"),
+    "Warmth": (pl.col("red") - pl.col("blue")) / 255,
+}
+
+
+@dataclass(frozen=True)
+class _Named:
+    text: str
+    aliases: tuple[str, ...]
+    samples: Indices  # worst first
+    score: Estimate
+    rest: Estimate
+    shortfall: float
+    cost: float | None
+
+
+def analyse(context: Context) -> Result:
+    evaluation = context.evaluation
+    assert evaluation
+    members, properties = evaluation.headline.members, _image_columns(context)
+    groups = _cluster_column(context)
+    slices = slices_of([*context.metadata, *properties, *groups], members)
+    if not len(slices.parts):
+        reason = f"no metadata, image property or embedding parts the split into {FEWEST_SAMPLES} or more a side"
+        return Result(columns=properties, skipped=((_TOPIC, reason),))
+    errors = np.nan_to_num(context.task.sample_scores(evaluation.headline.outcomes).errors)
+    found = (
+        _described(evaluation, slices, weak, errors) for weak in weak_slices(slices, errors, evaluation.headline.units)
+    )
+    weak = [each for each in found if each.shortfall >= _WORTH_NAMING]
+    sources = ["metadata"] * bool(context.metadata) + ["image properties"] * bool(properties)
+    searched = _searched(slices, listed(sources + ["clusters of the embedding"] * len(groups)))
+    if not weak:
+        title = "No slice is weaker than chance explains"
+        return Result((Section("weak-slices", "Slices", title, _TOPIC, searched, (), folded=True),), columns=properties)
+    findings = tuple(_finding(context, each) for each in weak)
+    return Result((_section(context, evaluation, weak, searched),), findings, properties)
+
+
+def _image_columns(context: Context) -> tuple[SampleColumn, ...]:
+    if context.images is None:
+        return ()
+    taken = {column.name for column in context.metadata}
+    return tuple(
+        number_column(f"Image {column.name.lower()}" if column.name in taken else column.name, column, source="Image")
+        for column in context.images.table.select(**_PROPERTIES).cast(pl.Float64).select(pl.all().round(4))
+        if column.drop_nulls().n_unique() > 1
+    )
+
+
+def _cluster_column(context: Context) -> tuple[SampleColumn, ...]:
+    if context.embedded is None:
+        return ()
+    codes = np.full(len(context.dataset), -1)
+    codes[context.embedded.samples] = clusters(context.embedded)
+    return (category_column("Cluster", [str(code + 1) for code in range(codes.max() + 1)], codes, source="Model"),)
+
+
+def _described(evaluation: Evaluation, slices: Slices, weak: Weak, errors: Floats) -> _Named:
+    inside = slices.members(weak.index)
+    score, rest = (part_score(evaluation, np.flatnonzero(side)) for side in (inside, ~inside))
+    removal = without(evaluation, inside, draws=_RANDOM_SUBSETS)
+    return _Named(
+        slices.text(weak.index),
+        tuple(map(slices.text, weak.aliases)),
+        worst_first(evaluation, evaluation.headline.members[inside], errors[inside]),
+        score,
+        rest,
+        shortfall(evaluation.task.metric(evaluation.task.decides_slices), score, rest),
+        max(removal.gain, 0) if removal else None,
+    )
+
+
+def _searched(slices: Slices, sources: str) -> str:
+    columns = len({condition.column for condition in slices.conditions})
+    pairs = ", alone and in pairs" if columns > 1 else ""
+    if slices.paired_columns < columns:
+        pairs = f", with pairs from the {slices.paired_columns} simplest of {columns} columns"
+    return (
+        f"{counted(len(slices.parts), 'slice')} of {sources} {'were' if len(slices.parts) > 1 else 'was'} tried{pairs}. "
+        f"Chance alone would name one in about {FALSE_ALARMS:.0%} of reports."
+    )
+
+
+def _comparison(context: Context, weak: _Named) -> str:
+    metric = context.task.metric(context.task.decides_slices)
+    score, rest = (show(estimate.value, metric.unit) for estimate in (weak.score, weak.rest))
+    return f"{metric.label} is {score} where {weak.text}, against {rest} elsewhere"
+
+
+def _finding(context: Context, weak: _Named) -> Finding:
+    assert context.evaluation
+    size = f"{len(weak.samples):,} of {counted(len(context.evaluation.headline.members), context.noun)}"
+    message = f"{_comparison(context, weak)} ({size})."
+    if weak.aliases:
+        message += f" These are mostly the {context.noun}s where {' or '.join(weak.aliases)}."
+    action = f"Check these {context.noun}s' labels, then add training examples like them."
+    severity, keys = "medium" if weak.shortfall >= _SERIOUS else "low", context.dataset.keys(weak.samples)
+    return Finding("weak-slice", severity, message, action, keys, weak.cost, weak.text, "weak-slices")  # type: ignore[arg-type]
+
+
+def _section(context: Context, evaluation: Evaluation, weak: list[_Named], searched: str) -> Section:
+    metric = context.task.metric(context.task.decides_slices)
+    scores = context.task.sample_scores(evaluation.headline.outcomes)
+    rows = tuple(
+        Interval(
+            each.text,
+            each.score,
+            counted(len(each.samples), context.noun),
+            selection=Selection(each.text, tuple(each.samples.tolist())),
+        )
+        for each in weak
+    )
+    overall = evaluation.headline.metrics[metric.id].value
+    blocks: list[AnyBlock] = [Forest(rows, Axis(metric.label, metric.unit), overall)]
+    for place, each in enumerate(weak):
+        shown = each.samples[:_PICTURED]
+        captions = score_captions(scores, np.searchsorted(evaluation.headline.members, shown))
+        exhibits = [Exhibit((Shot(sample),), text) for sample, text in zip(shown.tolist(), captions, strict=True)]
+        blocks.append(evidence(context, exhibits, f"The worst where {each.text}", folded=place > 1))
+    guide = f"Each row is a slice's {metric.label} with its 95% interval, and the line is the overall score."
+    return Section("weak-slices", "Slices", _comparison(context, weak[0]), _TOPIC, guide, (*blocks, Note(searched)))
