@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -16,6 +16,7 @@ from reportgen.core.wording import Unit, show
 
 SECTION = "training"
 MOST_POINTS = 300
+CALM_POINTS = 30
 MOST_SERIES = 6
 # The metric that picks the best epoch is the first of these that the log has.
 _PREFERRED = (r"map.*95.*\(m\)", r"map.*95", r"^m?ap", "iou|dice", "f1", "acc", "auc", "^r2", "rmse|mse|mae|error")
@@ -28,18 +29,29 @@ class Line:
     """One logged series, in order. `y` may hold NaN."""
 
     name: str
+    kind: str
     x: Floats
     y: Floats
 
     def finite(self) -> "Line":
-        return Line(self.name, self.x[np.isfinite(self.y)], self.y[np.isfinite(self.y)])
+        return replace(self, x=self.x[np.isfinite(self.y)], y=self.y[np.isfinite(self.y)])
 
     def averaged(self, most: int) -> "Line":
         """Means over equal stretches, where there are more than `most` points."""
         if len(self.x) <= most:
             return self
         x, y = (np.array([part.mean() for part in np.array_split(values, most)]) for values in (self.x, self.y))
-        return Line(self.name, x, y)
+        return replace(self, x=x, y=y)
+
+    def readable(self) -> "Line":
+        """Averaged further where it jumps about, as the loss of single batches does."""
+        line = self.finite().averaged(MOST_POINTS)
+        jumpy = len(line.y) > 2 * CALM_POINTS and np.median(np.abs(np.diff(line.y))) > 0.2 * np.median(np.abs(line.y))
+        return line.averaged(CALM_POINTS) if jumpy else line
+
+    @property
+    def label(self) -> str:
+        return "loss" if self.kind == "loss" else self.name
 
     @property
     def best(self) -> int:
@@ -47,7 +59,8 @@ class Line:
 
     @property
     def is_fraction(self) -> bool:
-        return not _LOWER_IS_BETTER.search(self.name) and not ((self.y < 0) | (self.y > 1)).any()
+        is_score = self.kind == "metric" and not _LOWER_IS_BETTER.search(self.name)
+        return is_score and not ((self.y < 0) | (self.y > 1)).any()
 
 
 @dataclass(frozen=True)
@@ -58,8 +71,7 @@ class Run:
     def lines(self, kind: str, split: str = "train") -> list[Line]:
         rows = self.log.filter(kind=kind, split=split).drop_nulls(self.clock)
         groups = rows.partition_by("name", maintain_order=True)
-        lines = (Line(group["name"][0], group[self.clock].to_numpy(), group["value"].to_numpy()) for group in groups)
-        return list(lines)
+        return [Line(each["name"][0], kind, each[self.clock].to_numpy(), each["value"].to_numpy()) for each in groups]
 
     def loss(self, split: str) -> Line | None:
         """Its finite values, if it has any."""
@@ -98,9 +110,8 @@ def training_section(log: pl.DataFrame) -> tuple[Section, tuple[Finding, ...]]:
     criterion = run.criterion()
     title = "The log has no validation values to choose the best epoch by"
     if criterion:
-        name = criterion.name if criterion.name in run.log.filter(kind="metric")["name"] else "loss"
-        title = f"Validation {name} was best at {run.at(criterion.x[criterion.best])}"
-    guide = "Both losses should fall and level off; a validation loss that turns upwards means overfitting."
+        title = f"Validation {criterion.label} was best at {run.at(criterion.x[criterion.best])}"
+    guide = "Both losses should fall and level off; long or jumpy lines are drawn as averages."
     blocks: tuple[AnyBlock, ...] = (Figures(tuple(_figures(run))), *_curves_of_one(run))
     title = _TITLES[findings[0].subject] if findings else title
     return Section(SECTION, "Training", title, "Training curves", guide, blocks), findings
@@ -127,15 +138,19 @@ def _curves_of_one(run: Run) -> Iterator[Curve]:
     markers = (Marker("best", float(criterion.x[criterion.best])),) if criterion else ()
     yield from _chart("Loss", {split: run.loss(split) for split in ("train", "val")}, run.clock, markers)
     metrics = run.metrics()
-    fractions = {line.name: line for line in metrics if line.is_fraction}
-    yield from _chart("Validation metrics", fractions, run.clock, markers)
-    for line in [line for line in metrics if not line.is_fraction][:2]:
+    together = {line.name: line for line in metrics if line.is_fraction}
+    together = together if len(together) > 1 else {}
+    yield from _chart("Validation metrics", together, run.clock, markers)
+    for line in [line for line in metrics if line.name not in together][:3]:
         yield from _chart(f"Validation {line.name}", {line.name: line}, run.clock, markers)
     for kind, title in _DETAILS.items():
         distinct = {line.y.tobytes(): line for line in reversed(run.lines(kind))}  # parameter groups often agree
-        yield from _chart(title, {line.name: line for line in reversed(distinct.values())}, run.clock)
+        lines = {line.name: line for line in reversed(distinct.values())}
+        yield from _chart(title, lines, run.clock, folded=all(np.ptp(line.y) == 0 for line in lines.values()))
     trained = {line.name: line for line in run.lines("metric") if line.is_fraction}
-    yield from _chart("Training metrics", trained, run.clock, folded=True)
+    yield from _chart(
+        f"Training {next(iter(trained)) if len(trained) == 1 else 'metrics'}", trained, run.clock, folded=True
+    )
     for split, title in (("train", "Parts of the training loss"), ("val", "Parts of the validation loss")):
         yield from _chart(title, {line.name: line for line in run.lines("loss part", split)}, run.clock, folded=True)
 
@@ -144,17 +159,16 @@ def _chart(
     title: str, lines: Mapping[str, Line | None], clock: str, markers: tuple[Marker, ...] = (), *, folded: bool = False
 ) -> Iterator[Curve]:
     """Nothing where no line has two points."""
-    drawn = {name: line.finite().averaged(MOST_POINTS) for name, line in lines.items() if line}
-    drawn = dict([(name, line) for name, line in drawn.items() if len(line.x)][:MOST_SERIES])
+    drawn = {name: line.readable() for name, line in lines.items() if line and np.isfinite(line.y).any()}
+    drawn = dict(list(drawn.items())[:MOST_SERIES])
     if any(len(line.x) > 1 for line in drawn.values()):
         values = np.concatenate([line.y for line in drawn.values()])
-        scores = (
-            title.startswith("Validation") and "loss" not in title and all(line.is_fraction for line in drawn.values())
-        )
-        log = "loss" in title.lower() and 0 < 50 * values.min() < values.max()
+        unit: Unit = "fraction" if all(line.is_fraction for line in drawn.values()) else "number"
+        log = all("loss" in line.kind for line in drawn.values()) and 0 < 50 * values.min() < values.max()
         series = tuple(Series(name, tuple(line.y.tolist()), tuple(line.x.tolist())) for name, line in drawn.items())
-        axis = Axis(title, "fraction" if scores or title.endswith("metrics") else "number", log=bool(log))
-        yield Curve(series, Axis(clock.capitalize()), axis, markers, title=title, folded=folded)
+        yield Curve(
+            series, Axis(clock.capitalize()), Axis(title, unit, log=bool(log)), markers, title=title, folded=folded
+        )
 
 
 def _figures(run: Run) -> Iterator[Figure]:
@@ -164,8 +178,8 @@ def _figures(run: Run) -> Iterator[Figure]:
     )
     if line := run.criterion():
         unit: Unit = "fraction" if line.is_fraction else "number"
-        yield Figure(f"Best {run.clock}", round(float(line.x[line.best]), 2), "number", f"by validation {line.name}")
-        yield Figure(f"Best {line.name}", float(line.y[line.best]), unit, f"{show(line.y[-1], unit)} at the end")
+        yield Figure(f"Best {run.clock}", round(float(line.x[line.best]), 2), "number", f"by validation {line.label}")
+        yield Figure(f"Best {line.label}", float(line.y[line.best]), unit, f"{show(line.y[-1], unit)} at the end")
     for kind in ("seconds", "iterations"):
         for line in run.lines(kind)[:1]:
             yield Figure(_DETAILS[kind], float(np.median(line.y)), "number", "median")

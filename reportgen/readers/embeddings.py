@@ -20,6 +20,8 @@ _NOT_DIMENSIONS = (*KEY_COLUMNS, "id", "index", "split", "label", "class", "clus
 
 def read_embeddings(source: Source, dataset: Dataset) -> Floats:
     """A float32 row for each sample, of NaN where the source has none."""
+    if isinstance(source, np.ndarray):
+        return _in_sample_order(source, dataset, "the embeddings")
     path = as_path(source)
     if path and path.suffix.lower() == ".npy":
         return _in_sample_order(read_array(path), dataset, path)

@@ -64,6 +64,8 @@ class Table:
     def text(self, name: str, *, required: bool = True) -> pl.Series:
         """A column as text; 3.0 in a numeric column is "3"."""
         column = self.frame[self.require(name)]
+        if column.dtype == pl.Object and all(isinstance(value, PathLike) for value in column):
+            return pl.Series(column.name, [str(value) for value in column])
         if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
             raise InputError(f'Column "{name}" does not hold single values.', "Give one value a row.", file=self.file)
         if column.dtype.is_float():
@@ -211,7 +213,7 @@ def _from_python(source: Source) -> pl.DataFrame:
     try:
         if isinstance(source, pl.DataFrame | pl.LazyFrame):
             return source if isinstance(source, pl.DataFrame) else source.collect()
-        if hasattr(source, "reset_index"):
+        if hasattr(source, "reset_index") and (source.ndim == 2 or any(source.index.names)):
             return _from_pandas(source)
         if isinstance(source, Mapping) or (isinstance(source, Sequence) and source and isinstance(source[0], Mapping)):
             return pl.DataFrame(source, strict=False, infer_schema_length=None)

@@ -10,7 +10,7 @@ from reportgen.core.dataset import MASK_SCHEMA
 from reportgen.core.errors import InputError
 from reportgen.core.settings import Settings
 from reportgen.readers.predictions import read_prediction_steps, read_predictions
-from tests.readers.examples import CLASSES, classification, findings, read, regression, saved
+from tests.readers.examples import CLASSES, classification, findings, read, regression, samples, saved
 
 DATASET = classification()
 KEYS = DATASET.samples["key"].to_list()
@@ -100,6 +100,13 @@ def test_regression_is_keyed_by_row(tmp_path):
     assert read(np.array([4, 3, 2, 1.0]), regression()).rows["value"].to_list() == [4, 3, 2, 1]
     with pytest.raises(InputError, match='"4" is not a sample'):
         read(pl.DataFrame({"row": [1, 2, 3, 4], "prediction": 0}), regression())
+
+
+def test_rows_that_repeat_between_splits_go_to_the_split_that_they_fill():
+    keys = ["test/0", "test/1", "train/0", "train/1", "train/2"]
+    dataset = replace(regression(5), samples=samples(keys, splits=[key[:-2] for key in keys]))
+    found = read(pl.DataFrame({"row": [1, 0], "prediction": [7, 6]}), dataset)
+    assert (found.rows.rows(), found.findings) == ([(0, 6), (1, 7)], ())
 
 
 def test_steps_are_read_for_each_series_in_rising_order():

@@ -61,6 +61,12 @@ def test_nan_is_kept_and_a_blank_is_not(tmp_path):
         assert np.array_equal(points(read_training_log(path), "loss"), [[1, 1], [3, np.nan]], equal_nan=True)
 
 
+def test_a_check_before_training_does_not_shift_the_epochs(tmp_path):
+    history = [{"epoch": 0, "step": 0, "eval_loss": 9}, {"epoch": 1, "step": 50, "loss": 2, "eval_loss": 3}]
+    log = read_training_log(saved(tmp_path / "s.json", {"log_history": history}))
+    assert points(log, "loss", "val").tolist() == [[0, 9], [1, 3]]
+
+
 def test_a_resumed_run_keeps_its_later_values(tmp_path):
     log = read_training_log(saved(tmp_path / "s.csv", "epoch,loss\n1,5\n2,4\nepoch,loss\n2,3\n3,2\n"))
     assert points(log, "loss").tolist() == [[1, 5], [2, 3], [3, 2]]

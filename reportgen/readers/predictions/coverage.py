@@ -1,6 +1,7 @@
 """Which samples a model ran on, and whether its predictions stop short."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -29,7 +30,7 @@ def coverage(
     findings = [finding for split in splits for finding in _stops_short(split, given, counts, dataset)]
     empty = [part for part in parts if part.rows.is_empty()]
     blank = {
-        split_named_by(part.file, dataset) or _headline_split(dataset, settings)
+        split_named_by(Path(Path(part.file).name), dataset) or _headline_split(dataset, settings)
         for part in empty
         if not len(part.samples)
     }

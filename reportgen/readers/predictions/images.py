@@ -98,10 +98,12 @@ def _one_split(
         return next(iter(options.values())), ()
     fits = {split: judge(samples) for split, samples in options.items()} if judge else {}
     best = (split for split, fit in fits.items() if all(fit.clearly_beats(fits[s]) for s in fits if s != split))
+    whole = [split for split, samples in options.items() if len(samples) == dataset.in_split(split).sum()]
     clues = {
         "its boxes fit there": next(best, None),
         "its name says so": keys.split_named_by(names.file, dataset),
         "--split says so": settings.split,
+        "it covers exactly that one": whole[0] if len(whole) == 1 else None,
     }
     for reason, split in clues.items():
         if split in options:

@@ -8,6 +8,7 @@ import polars as pl
 from reportgen.core.errors import InputError
 from reportgen.core.registry import Registry
 from reportgen.core.wording import listed
+from reportgen.readers.tables import read_table
 from reportgen.readers.training_logs.series import long_frame
 
 # Each gives a column of numbers per logged name: null where it was not logged, NaN where training produced NaN.
@@ -28,7 +29,7 @@ def read_training_log(path: Path) -> pl.DataFrame:
         path = _log_in(path)
     is_events = path.is_dir() or "tfevents" in path.name
     name = "tensorboard" if is_events else "huggingface" if path.suffix.lower() == ".json" else "table"
-    log = long_frame(FORMATS[name](path))
+    log = long_frame(read_table(FORMATS[name](path)))
     if not log.select(
         (pl.col("kind").is_in(["loss", "metric"]) & pl.col("split").is_in(["train", "val"])).any()
     ).item():

@@ -48,13 +48,24 @@ def _with_progress(wide: pl.DataFrame) -> pl.DataFrame:
         return wide
     whole = (wide["epoch"] % 1 == 0).all()
     ends = wide.drop_nulls(["epoch", "step"]).group_by("epoch").agg(step.max()).sort("epoch")
-    if whole and wide["epoch"].min() == 0:
+    if whole and wide["epoch"].min() == 0 and not _starts_with_a_baseline(wide):
         wide, ends = (frame.with_columns(epoch + 1) for frame in (wide, ends))
     if whole and not wide["step"].has_nulls() and ends.height and (ends["step"].diff() > 0).all():
         steps, epochs = ends["step"].to_numpy(), ends["epoch"].to_numpy()
         start = min(wide["step"].to_numpy().min() - 1, 2 * steps[0] - steps[1] if len(steps) > 1 else 0)
         return wide.with_columns(epoch=np.interp(wide["step"], [start, *steps], [epochs[0] - 1, *epochs]))
     return wide.with_columns(epoch.interpolate().forward_fill().backward_fill())
+
+
+def _starts_with_a_baseline(wide: pl.DataFrame) -> bool:
+    """Whether epoch 0 is only a check made before any training, as with Hugging Face's `eval_on_start`."""
+    losses = [wide[name].is_not_null() for name in wide.columns if _meaning(name)[1:] == ("loss", "train")]
+    at_zero = wide["epoch"] == 0
+    return (
+        bool(losses)
+        and not any((logged & at_zero).any() for logged in losses)
+        and not (at_zero & (wide["step"] > 0)).any()
+    )
 
 
 def _meaning(column: str) -> tuple[str, str, str]:
