@@ -31,8 +31,9 @@ class Visit:
 
     def assert_sound(self):
         """Every chart drew, with no request, no console message and nothing wider than the window."""
-        assert (self.undrawn_charts(), self.requests, self.errors) == ([], [], [])
-        assert self.page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        problems = [*self.undrawn_charts(), *self.requests, *self.errors]
+        assert not problems, problems
+        assert self.page.evaluate("document.documentElement.scrollWidth <= innerWidth"), "The page scrolls sideways."
 
 
 @contextmanager

@@ -13,8 +13,8 @@ MOST_ROWS = 15
 MOST_FINDINGS = 25
 MOST_CHECKS = 60
 _CUT = "_Cut short here. The HTML report has the rest._"
-# Markup anywhere, an underscore at a word's edge, and what would start a list or a rule.
-_MARKUP = re.compile(r"[\\`*\[\]<>|~&$#@]|(?<![^\W_])_|_(?![^\W_])|^[-+=](?=[-+=\s]|$)|(?<=^\d)[.)](?=\s)")
+_MARKUP = re.compile(r"[\\`*\[\]<>|~&$#@]|(?<![^\W_])_|_(?![^\W_])")  # an underscore within a word is harmless
+_LIST_OR_RULE = re.compile(r"^(\d+(?=[.)]( |$))|(?=[-+=]([-+= ]|$)))")
 
 
 def render_markdown(page: Page) -> str:
@@ -34,7 +34,7 @@ def escaped(text: str) -> str:
     >>> print(escaped("a|b <i> tiny_car _x_"))
     a\|b \<i\> tiny_car \_x\_
     """
-    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+    return _LIST_OR_RULE.sub(r"\1\\", _MARKUP.sub(r"\\\g<0>", " ".join(text.split())))
 
 
 def _parts(page: Page) -> Iterator[str]:

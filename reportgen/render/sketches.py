@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from reportgen.core.sections import Axis, Bars, Block, Curve, Forest, Histogram
 from reportgen.core.wording import show
-from reportgen.render.cells import heading, shown
+from reportgen.render.cells import heading, number_in, shown
 from reportgen.render.colours import GREY
 
 MOST_ROWS, MOST_LINES, MOST_POINTS = 12, 9, 120
@@ -112,7 +112,7 @@ def _rows(rows: Sequence[tuple[str, str, Sequence[tuple[float, float, str, float
 def _bars(block: Bars, colours: Sequence[str]) -> Sketch:
     rows = []
     for at, name in enumerate(block.categories[:MOST_ROWS]):
-        values = [one.y[at] or 0 for one in block.series]
+        values = [number_in(one.y[at]) or 0 for one in block.series]
         if block.stacked:
             strokes = [
                 (sum(values[:n]), sum(values[: n + 1]), colours[n], 14.0) for n in range(len(values)) if values[n]
@@ -133,7 +133,7 @@ def _forest(block: Forest, colours: Sequence[str]) -> Sketch:
             (low, high, colour, 3),
             (value, value, colour, 12),
         ]
-        strokes = [(start, end, *look) for start, end, *look in spans if start is not None and end is not None]
+        strokes = [(start, end, *look) for start, end, *look in spans if None not in map(number_in, (start, end))]
         rows.append((row.label, str(shown(row.estimate, block.axis.unit)), strokes))
     return _rows(rows, block.axis)  # type: ignore[arg-type]
 

@@ -9,11 +9,11 @@ let drawing = false;
 async function drawSpec(box, spec, width, parameters) {
   const given = { ...parameters, room: width };
   const params = spec.params.map((one) => (one.name in given ? { name: one.name, value: given[one.name] } : one));
-  const holder = html("div");
+  const holder = html("div", { "aria-hidden": "true" });
   const tooltip = (handler, event, item, text) => (text ? showTooltip(event, text) : hideTooltip());
   // Log level 1 is errors only: Vega warns of every layer that is empty for now.
   const options = { renderer: "svg", actions: false, defaultStyle: false, hover: false, logLevel: 1, tooltip };
-  const { view } = await vegaEmbed(holder, structuredClone({ ...spec, width, params }), options);
+  const { view } = await vegaEmbed(holder, structuredClone({ ...spec, width, params, background: null }), options);
   view.addEventListener("pointermove", (event, item) => box.classList.toggle("linked", Boolean(pickOf(box, item))));
   view.addEventListener("click", (event, item) => pickOf(box, item) && showSamples(pickOf(box, item)));
   views.get(box)?.finalize();

@@ -30,6 +30,11 @@ function bestPicture(sample, focus) {
   return pictures.sort(better)[0];
 }
 
+function wholeOf(sample) {
+  const size = drawingOf({ sample })?.size;
+  return size ? [0, 0, ...size] : (bestPicture(sample)?.region ?? [0, 0, 1, 1]);
+}
+
 /** A square around an object, moved and cut to lie within the bounds. */
 function surroundings(focus, bounds = [-1e9, -1e9, 2e9, 2e9]) {
   const side = Math.max(focus[2], focus[3]) * 1.4 + 48;
@@ -59,7 +64,15 @@ function shapeElement(shape, view, unit, named) {
   const place = { x: Math.max(x, view[0]), y: clamp(y, view[1] + 13 * unit, view[1] + view[3] - 4 * unit) };
   const visible = points.length > 4 || overlap(points, view);
   const name = named && visible && svg("text", { ...place, "text-anchor": leftwards && "end" }, shapeName(shape));
-  return svg("g", {}, outline, name || null);
+  const halo = furnish(outline.cloneNode(), { class: "halo" }, []);
+  return svg("g", {}, halo, outline, name);
+}
+
+/** Dims everything but the focus. */
+function spotlight(focus, view, unit) {
+  const path = ([x, y, width, height]) => `M${x} ${y}h${width}v${height}h${-width}z`;
+  const widened = (region, by) => region.map((value, at) => value + (at < 2 ? -by : 2 * by));
+  return svg("path", { class: "spotlight", d: path(widened(view, area(view))) + path(widened(focus, 7 * unit)) });
 }
 
 function heatImage(grid, region) {
@@ -78,8 +91,7 @@ function heatImage(grid, region) {
 function pictureOf(shot, { heightPx = 0, zoomed = true } = {}) {
   const drawing = drawingOf(shot);
   const picture = bestPicture(shot.sample, zoomed && shot.focus);
-  const size = (drawing ?? drawingOf({ sample: shot.sample }))?.size;
-  const whole = size ? [0, 0, ...size] : (bestPicture(shot.sample)?.region ?? [0, 0, 1, 1]);
+  const whole = wholeOf(shot.sample);
   const bounds = picture?.region ?? whole;
   const view = zoomed && shot.focus ? surroundings(shot.focus, bounds) : bounds;
   const unit = Math.max(view[3], view[2] * 0.7) / (heightPx || 160);
@@ -87,13 +99,12 @@ function pictureOf(shot, { heightPx = 0, zoomed = true } = {}) {
   const named = (shape) => heightPx && (shapes.length <= 16 || (shapes.length <= 80 && shape[4] === false));
   const elements = shapes.map((shape) => shapeElement(shape, view, unit, named(shape)));
   const href = picture && `data:image/${picture.data.startsWith("UklGR") ? "webp" : "jpeg"};base64,${picture.data}`;
-  const ring = shot.focus?.map((value, at) => value + (at < 2 ? -5 : 10) * unit);
   const clipped = svg(
     "svg",
     { ...rectangle(view), viewBox: view.join(" ") },
     svg(href ? "image" : "rect", { ...rectangle(bounds), href, class: href ? null : "ground", preserveAspectRatio: "none" }),
     shot.heat && heatImage(shot.heat, whole),
-    svg("g", { class: "shapes", "font-size": 12 * unit, "stroke-width": 3 * unit }, elements, ring && svg("rect", { ...rectangle(ring), class: "shape focus" })),
+    svg("g", { class: "shapes", "font-size": 12 * unit, "stroke-width": 3 * unit }, shot.focus && spotlight(shot.focus, view, unit), elements),
   );
   const element = svg("svg", { class: "picture", viewBox: view.join(" "), "aria-hidden": "true" }, clipped);
   element.followThreshold = () =>
@@ -102,7 +113,7 @@ function pictureOf(shot, { heightPx = 0, zoomed = true } = {}) {
       if (elements[at].outcome === outcome) return;
       elements[at].outcome = outcome;
       elements[at].style.display = outcome ? "" : "none";
-      elements[at].firstChild.setAttribute("class", `shape ${outcome}`);
+      elements[at].children[1].setAttribute("class", `shape ${outcome}`);
     });
   element.followThreshold();
   return element;
@@ -149,14 +160,17 @@ function exhibitGrid(exhibits, from, to) {
   };
   const shown = exhibits.slice(from, to);
   const widest = Math.max(1, ...shown.map((exhibit) => exhibit.shots.length));
-  return html("div", { class: `exhibits ${areZoomed(shown) ? "zoomed" : ""}`, style: `--shots: ${widest}` }, shown.map(card));
+  const aspects = shown.map(({ shots }) => wholeOf(shots[0].sample)).map(([, , width, height]) => width / height);
+  const aspect = areZoomed(shown) ? 1 : clamp(aspects.sort((a, b) => a - b)[aspects.length >> 1] || 1, 0.8, 2);
+  return html("div", { class: `exhibits ${areZoomed(shown) ? "zoomed" : ""}`, style: `--shots: ${widest}; --aspect: ${aspect}` }, shown.map(card));
 }
 
 function fillGallery(box, count) {
   const wanted = blockAt(box.dataset.gallery)?.exhibits ?? [];
   const pictured = wanted.filter(({ shots }) => shots.every((shot) => bestPicture(shot.sample, shot.focus)));
   const exhibits = pictured.length ? pictured : wanted.filter(({ shots }) => shots.every((shot) => record.drawings.has(shot.sample)));
-  count ??= areZoomed(exhibits) ? 12 : exhibits[0]?.shots.length > 1 ? 6 : 8; // whole rows on a wide screen
+  const inWholeRows = areZoomed(exhibits) ? 12 : exhibits[0]?.shots.length > 1 ? 6 : 8;
+  count ??= innerWidth > 600 ? inWholeRows : inWholeRows / 2;
   const rest = exhibits.length - count;
   const showMore = () => {
     fillGallery(box, count + MORE_PICTURES);

@@ -15,7 +15,7 @@ function findingSelection(position) {
 function cellSelection(matrix, position) {
   const [row, column, , samples] = matrix.cells[position] ?? [];
   const [down, across] = [matrix.row_label ?? "Labelled", matrix.column_label ?? "Predicted"];
-  const at = matrix.changes_by_step && lookups.slider ? ` (at threshold ${+lookups.slider.steps[UNCHOSEN.step].toPrecision(3)})` : "";
+  const at = matrix.changes_by_step && lookups.slider ? ` (at threshold ${thresholdText(UNCHOSEN.step)})` : "";
   return samples && { label: `${down} ${matrix.rows[row]}, ${across.toLowerCase()} ${matrix.columns[column]}${at}`, samples };
 }
 

@@ -1,6 +1,7 @@
 // The threshold sliders, and the figures and table columns that follow them.
 
 const threshold = () => lookups.slider?.steps[state.step] ?? -Infinity;
+const thresholdText = (step = state.step) => `${+lookups.slider.steps[step].toPrecision(3)}`;
 const hasMoved = () => state.step !== UNCHOSEN.step;
 
 function connectSlider(control) {
@@ -12,21 +13,19 @@ function connectSlider(control) {
   };
   watch(["step"], () => {
     input.value = state.step;
-    input.ariaValueText = role("threshold", control).textContent = +threshold().toPrecision(3);
+    input.ariaValueText = role("threshold", control).textContent = thresholdText();
     reset.disabled = !hasMoved();
   });
 }
 
 function followFigure(figure) {
-  const [value, interval, meaning] = all("dd", figure);
+  const [value, interval] = all("dd", figure);
   const atStart = [value.textContent, interval.textContent];
   watch(["step"], () => {
     const [text, limits] = lookups.steps[figure.dataset.steps][state.step];
-    const moved = [text, limits ? `95% interval ${limits}` : `at threshold ${+threshold().toPrecision(3)}`];
+    const moved = [text, limits ? `95% interval ${limits}` : atStart[1] && `at threshold ${thresholdText()}`];
     [value.textContent, interval.textContent] = hasMoved() ? moved : atStart;
     figure.classList.toggle("moved", hasMoved());
-    // A note with numbers in it describes the report's own threshold.
-    if (/\d/.test(meaning?.textContent.replaceAll("F1", "") ?? "")) meaning.style.visibility = hasMoved() ? "hidden" : "";
   });
 }
 

@@ -46,10 +46,11 @@ def matrix_chart(block: Matrix, context: Context) -> Chart:
         {"calculate": "axes[0] + ': ' + rows[datum.row] + '\\n' + axes[1] + ': ' + columns[datum.column]", "as": "tip"},
         {"calculate": "datum.tip + '\\n' + (datum.label || '0')", "as": "tip"},
     ]
-    slanted = max(map(len, column_names), default=0) > 6
+    longest = max(map(len, column_names), default=0)
+    slanted = longest > (8 if len(columns) <= 6 else 3)
     place = {
         "x": category("column", len(columns), "columns", title=block.column_label, orient="top", labelLimit=130),
-        "y": category("row", len(rows), "rows", title=block.row_label, labelLimit=150),
+        "y": category("row", len(rows), "rows", title=block.row_label, labelLimit={"expr": "clamp(room / 5, 90, 190)"}),
     }
     place["x"]["axis"] |= {"labelAngle": -40 if slanted else 0, "labelAlign": "left" if slanted else "center"}
     layers = [
@@ -72,8 +73,9 @@ def matrix_chart(block: Matrix, context: Context) -> Chart:
         note=f"The {len(rows)} most confused of {len(block.rows):,} rows are drawn." if cut else "",
         numbers=_cell_table(block, listed, row_names, column_names, now),
         picks=[cell["pick"] for cell in listed],
-        min_width_px=190 + max(26, 8 * widest + 4) * len(columns),
-        max_width_px=260 + 72 * len(columns),
+        min_width_px=min(60 + 6 * max(map(len, row_names), default=0), 160)
+        + max(26, 8 * widest + 4, 0 if slanted else 6 * longest) * len(columns),
+        max_width_px=200 + 84 * len(columns),
     )
 
 

@@ -4,8 +4,11 @@ Users' text reaches a chart only as data, a parameter's value or a title, never 
 name. Categories are therefore drawn by number, and their labels looked up.
 """
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
+from operator import itemgetter
 from typing import Any
 
 import altair as alt
@@ -114,18 +117,20 @@ def quantity(name: str) -> Json:
     return {"field": name, "type": "quantitative"}
 
 
-def along(name: str, axis: Axis, *, across: bool, zero: bool = False, **scale: Any) -> Json:
-    """A position on a numeric axis, which runs `across` the chart or up it."""
+def along(name: str, axis: Axis, *, across: bool, zero: bool = False, values: Iterable[Any] = (), **scale: Any) -> Json:
+    """A position on a numeric axis, which runs `across` the chart or up it. A log axis needs its `values`."""
     guide: Json = {
         "title": heading(axis.label, axis.unit) or None,
         "labelExpr": written("datum.value", axis.unit),
-        "tickCount": {"expr": "clamp(round(room / 120), 3, 8)"} if across else 5,
+        "tickCount": {"expr": "clamp(round(room / 140), 3, 6)"} if across else 5,
         "labelOverlap": "greedy",
         "labelSeparation": 8,
     }
     if axis.unit == "count":
         guide["tickMinStep"] = 1
     scale = ({"type": "log", "nice": False} if axis.log else {"zero": zero}) | scale
+    if axis.log:
+        guide |= _log_ticks(axis.domain or values)
     if axis.domain:
         scale["domain"] = list(axis.domain)
     if axis.ticks:
@@ -134,6 +139,18 @@ def along(name: str, axis: Axis, *, across: bool, zero: bool = False, **scale: A
         guide |= {"values": list(range(last + 1)), "labelExpr": "ticks[datum.value]", "grid": False, "labelLimit": 140}
         guide |= {"tickCount": last + 1, "labelAngle": -35 if sum(map(len, axis.ticks)) > 40 else 0}
     return quantity(name) | {"axis": guide, "scale": scale}
+
+
+def _log_ticks(values: Iterable[float | None]) -> Json:
+    """Round numbers at about even distances, where Vega would bunch 7, 8 and 9."""
+    powers = [math.log10(value) for value in values if value and 0 < value < math.inf]
+    decades = max(powers) - min(powers) if powers else 0
+    if decades < 1:
+        return {}
+    multiples = (1, 2, 5) if decades < 3 else (1,)
+    exponents = range(math.floor(min(powers)) - 1, math.ceil(max(powers)) + 1)
+    ticks = [multiple * 10.0**exponent for exponent in exponents for multiple in multiples]
+    return {"values": ticks, "tickCount": 10 * len(ticks)}
 
 
 def category(name: str, count: int, labels: str, **guide: Any) -> Json:
@@ -168,6 +185,12 @@ def legend_of(names: Sequence[str], colours: Sequence[str]) -> list[tuple[str, s
     if greys > 2:
         return [*(entry for entry in entries if entry[1] != GREY), (f"{greys:,} others", GREY)]
     return entries if len(entries) > 1 else []
+
+
+def plane(x: Axis, y: Axis, rows: Sequence[Json], **scale: Any) -> tuple[Json, Json]:
+    """Both positions, for rows that hold lists of `x` and `y`."""
+    across, up = (chain.from_iterable(map(itemgetter(name), rows)) for name in "xy")
+    return along("x", x, across=True, values=across, **scale), along("y", y, across=False, values=up, **scale)
 
 
 TIP = {"field": "tip", "type": "nominal"}

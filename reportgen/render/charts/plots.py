@@ -18,13 +18,15 @@ from reportgen.render.charts.parts import (
     by_series,
     layer,
     legend_of,
+    plane,
     quantity,
     spec,
     written,
 )
 from reportgen.render.colours import GREY, INK, MUTED, PAPER
 
-MOST_POINTS = 400
+MOST_POINTS = 300
+MOST_DOTS = 20  # on a longer curve they are invisible, and only carry tooltips
 MOST_GREY_CURVES = 24
 
 
@@ -36,7 +38,7 @@ def curve_chart(block: Curve, context: Context) -> Chart:
         for at, one in enumerate(block.series)
     ]
     crowded = colours.count(GREY) > 2
-    x, y = along("x", block.x, across=True), along("y", block.y, across=False)
+    x, y = plane(block.x, block.y, rows)
     encoding = {"x": x, "y": y, "color": by_series(colours)}
     is_chosen = "datum.series == chosen - 1"
     drawn = {"filter": f"datum.grey <= {MOST_GREY_CURVES} || {is_chosen}"}
@@ -51,17 +53,18 @@ def curve_chart(block: Curve, context: Context) -> Chart:
         chosen = line | {"strokeWidth": 2.5, "color": INK}
         layers.append(layer("curves", chosen, {"filter": is_chosen}, points, x=x, y=y, order=quantity("order")))
     if any(one.low for one in block.series):
-        band = {"type": "rule", "strokeWidth": 2} if block.x.ticks else {"type": "area"}
+        band: Json = {"type": "rule", "strokeWidth": 2} if block.x.ticks else {"type": "area"}
         band |= {"clip": True, "opacity": 0.5 if block.x.ticks else 0.16}
         limits = {"y": y | {"field": "low", "stack": None}, "y2": {"field": "high"}}
         layers.insert(0, layer("curves", band, leading, points, **encoding | limits))
-    few = max((len(one.y) for one in block.series), default=0) <= 25
-    dots = {"type": "circle", "size": 45 if few else 160, "opacity": int(few)}
+    few = f"datum.count <= {MOST_DOTS}"
+    dots = {"type": "circle", "size": {"expr": f"{few} ? 45 : 160"}, "opacity": {"expr": f"{few} ? 1 : 0"}}
     dotted = {"filter": "!datum.muted && isValid(datum.y)"}
     layers.append(layer("curves", dots, leading, points, dotted, point_tip(block.x, block.y), **encoding, tooltip=TIP))
     layers += _marker_layers(block.markers, x, y)
-    datasets = {"curves": rows, "markers": [_marker_row(marker) for marker in block.markers]}
-    labels = {"names": names, "axes": [block.x.label, block.y.label], "ticks": block.x.ticks}
+    # Reversed, so that the first series lies on top.
+    datasets = {"curves": rows[::-1], "markers": [_marker_row(marker) for marker in block.markers]}
+    labels: Json = {"names": names, "axes": [block.x.label, block.y.label], "ticks": block.x.ticks}
     return Chart(
         spec=spec(layers, datasets, step=context.start, chosen=0, **labels),
         legend=legend_of(names, colours),
@@ -73,14 +76,14 @@ def curve_chart(block: Curve, context: Context) -> Chart:
 def histogram_chart(block: Histogram, context: Context) -> Chart:
     names, colours = [one.name for one in block.series], context.colours(block.series)
     rows = [row for position in range(len(names)) for row in _bin_rows(block, position)]
-    span = {"domain": [block.edges[0], block.edges[-1]]} if block.edges and not block.x.log else {}
+    span: Json = {"domain": [block.edges[0], block.edges[-1]]} if block.edges and not block.x.log else {}
     floor = min((row["y"] for row in rows), default=1) / 2 if block.y.log else 0
     bars = layer(
         "bins",
         {"type": "rect", "clip": True},
-        x=along("x", block.x, across=True, nice=False, **span),
+        x=along("x", block.x, across=True, values=block.edges, nice=False, **span),
         x2={"field": "x2"},
-        y=along("y", block.y, across=False, zero=True),
+        y=along("y", block.y, across=False, zero=True, values=(row["y"] for row in rows)),
         y2={"datum": floor},
         color=by_series(colours),
         tooltip=TIP,
@@ -107,7 +110,7 @@ def _bin_rows(block: Histogram, position: int) -> list[Json]:
             + show(count, block.y.unit),
         }
         for (left, right), count in zip(pairwise(block.edges), series.y, strict=False)
-        if count and fits(left, block.x)
+        if count and fits(count, block.y) and fits(left, block.x)
     ]
 
 
@@ -134,7 +137,7 @@ def _curve_row(series: Series, block: Curve) -> Json:
         return [values[at] if fits(values[at], block.y) else None for at in kept] if values else []
 
     limits = {"low": thinned(series.low), "high": thinned(series.high)}
-    return {"x": [x[at] for at in kept], "y": thinned(series.y), "order": kept, **limits}
+    return {"x": [x[at] for at in kept], "y": thinned(series.y), "order": kept, "count": count, **limits}
 
 
 def _marker_row(marker: Marker) -> Json:
@@ -159,10 +162,12 @@ def _marker_layers(markers: Sequence[Marker], x: Json, y: Json) -> list[alt.Unit
     }
     dot = {"type": "circle", "size": 110, "color": INK, "stroke": PAPER, "strokeWidth": 2, "opacity": 1}
     ranked = {"window": [{"op": "row_number", "as": "rank"}]}
-    stacked = text | {"dy": {"expr": "datum.rank * 15"}}
+    stacked = text | {"dy": {"expr": "datum.rank * 15 - 24"}}
+    below = text | {"dy": {"expr": "scale('y', datum.y) > height * 0.8 ? -12 : 14"}}
+    halo = {"stroke": PAPER, "strokeWidth": 4, "strokeJoin": "round"}
     return [
         layer("markers", {"type": "rule", "color": MUTED, "strokeDash": [4, 3]}, *placed, upright, x=x),
-        layer("markers", stacked, *placed, upright, ranked, x=x, y={"value": -6}, text=LABEL),
+        layer("markers", stacked, *placed, upright, ranked, x=x, y={"value": 0}, text=LABEL),
+        *(layer("markers", look, *placed, on_curve, x=x, y=y, text=LABEL) for look in (below | halo, below)),
         layer("markers", dot, *placed, on_curve, x=x, y=y),
-        layer("markers", text | {"dy": -11}, *placed, on_curve, x=x, y=y, text=LABEL),
     ]

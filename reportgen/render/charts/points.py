@@ -1,6 +1,6 @@
 """Scatters, and the map as a still picture."""
 
-import math
+from bisect import bisect
 
 from reportgen.core.sections import Axis, Map, Scatter, Series
 from reportgen.core.wording import counted
@@ -14,13 +14,14 @@ from reportgen.render.charts.parts import (
     by_series,
     layer,
     legend_of,
+    plane,
     quantity,
     spec,
 )
 from reportgen.render.charts.plots import fits, point_tip
 from reportgen.render.colours import ACCENT, GREY, MUTED
 
-MOST_POINTS = 2_500
+MOST_POINTS = 3_000
 MOST_LABELS = 30
 
 
@@ -28,11 +29,11 @@ def scatter_chart(block: Scatter, context: Context) -> Chart:
     names = [one.name for one in block.series]
     colours = context.colours(block.series)
     total = sum(len(one.y) for one in block.series)
-    strides = [math.ceil((len(one.y) if block.one_at_a_time else total) / MOST_POINTS) or 1 for one in block.series]
+    quota = MOST_POINTS if block.one_at_a_time else _fair_share([len(one.y) for one in block.series])
     if block.one_at_a_time:
         colours = [ACCENT if colour == GREY else colour for colour in colours]
-    rows = [_points_row(one, strides[at], block, context) | {"series": at} for at, one in enumerate(block.series)]
-    x, y = along("x", block.x, across=True, padding=14), along("y", block.y, across=False, padding=14)
+    rows = [_points_row(one, quota, block, context) | {"series": at} for at, one in enumerate(block.series)]
+    x, y = plane(block.x, block.y, rows, padding=14)
     colour = by_series(colours)
     picked = {"filter": "datum.series == chosen" if block.one_at_a_time else "true"}
     points = {"flatten": ["x", "y", "sample", "label", "key"]}
@@ -56,14 +57,16 @@ def scatter_chart(block: Scatter, context: Context) -> Chart:
         dashed = {"type": "line", "clip": True, "color": MUTED, "strokeWidth": 1, "strokeDash": [5, 4]}
         layers.insert(0, layer("guides", dashed, *path, **joined, detail={"field": "series", "type": "nominal"}))
     datasets = {"points": rows, "outlines": outlines, "guides": guides}
-    labels = {"names": names, "axes": [block.x.label, block.y.label], "ticks": block.x.ticks}
+    labels: Json = {"names": names, "axes": [block.x.label, block.y.label], "ticks": block.x.ticks}
     named_guides = "; ".join(dict.fromkeys(one.name for one in block.guides if one.name))
     notes = [
         f"Dashed: {named_guides}." if named_guides else "",
-        f"An even sample of the {counted(total, 'point')} is drawn." if max(strides, default=1) > 1 else "",
+        f"An even sample of the {counted(total, 'point')} is drawn."
+        if any(len(one.y) > quota for one in block.series)
+        else "",
     ]
     return Chart(
-        spec=spec(layers, datasets, height_px=300, chosen=0, **labels),
+        spec=spec(layers, datasets, height_px=340, chosen=0, **labels),
         legend=() if block.one_at_a_time else legend_of(names, colours),
         menu=names if block.one_at_a_time and len(names) > 1 else (),
         note=" ".join(filter(None, notes)),
@@ -89,10 +92,16 @@ def map_chart(block: Map, context: Context) -> Chart:
     return Chart(spec=spec([points], {"points": rows}, height_px=560 // max(len(rows), 1)), legend=legend)
 
 
-def _points_row(series: Series, stride: int, block: Scatter, context: Context) -> Json:
-    """Every `stride`-th point, and those that are labelled."""
+def _fair_share(counts: list[int]) -> int:
+    """The most points per series that keep the chart within its limit, so that small series stay whole."""
+    return max(bisect(range(MOST_POINTS + 1), MOST_POINTS, key=lambda most: sum(min(n, most) for n in counts)) - 1, 1)
+
+
+def _points_row(series: Series, quota: int, block: Scatter, context: Context) -> Json:
+    """Up to `quota` evenly spread points, and those that are labelled."""
     labelled = [at for at, label in enumerate(series.labels) if label][:MOST_LABELS]
-    wanted = sorted({*range(0, len(series.y), stride), *labelled})
+    count = min(len(series.y), quota)
+    wanted = sorted({*(at * len(series.y) // count for at in range(count)), *labelled})
     kept = [at for at in wanted if fits(series.x[at], block.x) and fits(series.y[at], block.y)]
     samples = [series.samples[at] for at in kept] if series.samples else []
     keys = context.page.samples.keys

@@ -6,7 +6,7 @@ import altair as alt
 
 from reportgen.core.sections import Bars, Forest
 from reportgen.core.wording import show
-from reportgen.render.cells import shown
+from reportgen.render.cells import number_in, shown
 from reportgen.render.charts.parts import (
     LABEL,
     TIP,
@@ -33,10 +33,10 @@ def bars_chart(block: Bars, context: Context) -> Chart:
     picks = [at if selection else None for at, selection in enumerate(block.selections)]
     side_by_side = len(names) > 1 and not block.stacked
     rows = _bar_rows(block, len(labels), picks)
-    x = along("end", block.axis, across=True, zero=True)
+    x = along("end", block.axis, across=True, zero=True, values=(row["end"] for row in rows))
     place: Json = {"y": category("row", len(labels), "labels")}
     if side_by_side:
-        place["yOffset"] = {"field": "series", "type": "nominal"}
+        place["yOffset"] = {"field": "series", "type": "nominal", "scale": {"domain": list(range(len(names)))}}
     place["y"]["scale"]["paddingInner"] = 0.28
     bars = {"type": "bar", "clip": True}
     text = {"type": "text", "align": "left", "dx": 5, "color": MUTED, "fontSize": 11}
@@ -73,16 +73,16 @@ def forest_chart(block: Forest, context: Context) -> Chart:
         }
         for at, row in enumerate(drawn)
     ]
-    x, y = along("value", block.axis, across=True, padding=8), category("row", len(rows), "labels")
+    x, y = along("value", block.axis, across=True, padding=12, nice=False), category("row", len(rows), "labels")
     paint = {"y": y, "color": {"field": "colour", "type": "nominal", "scale": None}}
     beside = {"x": {"value": "width"}, "y": y}
-    detail = {"type": "text", "align": "left", "dx": 72, "color": MUTED, "limit": 220}
+    detail = {"type": "text", "align": "left", "dx": 66, "color": MUTED, "limit": {"expr": "room / 4"}}
     layers = [
         *_reference_layers(block, x),
         layer("rows", {"type": "rule", "strokeWidth": 2.5}, x=x | {"field": "low"}, x2={"field": "high"}, **paint),
         layer("rows", {"type": "circle", "size": 85, "opacity": 1}, x=x, **paint),
         layer("rows", {"type": "text", "align": "right", "dx": 56, "fontWeight": 600}, **beside, text=LABEL),
-        layer("rows", detail, {"filter": "room > 620"}, **beside, text={"field": "detail", "type": "nominal"}),
+        layer("rows", detail, {"filter": "room > 440"}, **beside, text={"field": "detail", "type": "nominal"}),
         layer("rows", {"type": "rect", "opacity": 0}, y=y, tooltip=TIP),
     ]
     centre = block.reference or 0
@@ -110,7 +110,7 @@ def _bar_rows(block: Bars, count: int, picks: Sequence[int | None]) -> list[Json
     for row, name in enumerate(block.categories[:count]):
         reached = {True: 0.0, False: 0.0}  # how far the stack extends on each side of zero
         for position, one in enumerate(block.series):
-            value = one.y[row] or 0
+            value = number_in(one.y[row]) or 0
             start = reached[value >= 0] if block.stacked else 0
             reached[value >= 0] += value
             total = reached[True] + reached[False] if block.stacked and len(block.series) > 1 else one.y[row]
