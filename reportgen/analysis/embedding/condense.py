@@ -7,7 +7,7 @@ from reportgen.analysis.context import Context
 from reportgen.analysis.embedding.geometry import k_means, some_rows, spread_out
 from reportgen.analysis.embedding.samples import label_pairs
 from reportgen.analysis.embedding.space import components_of, gaps_to, points_in
-from reportgen.core.columns import category_column, significant
+from reportgen.core.columns import category_column
 from reportgen.core.dataset import Floats, Indices, Mask
 from reportgen.core.errors import InputError
 from reportgen.core.result import Result
@@ -42,10 +42,12 @@ def analyse(context: Context) -> Result:
     baseline = {name: float(np.mean([other[name] for other in theirs])) for name in ours}
     columns = (
         Column("Measure", tuple(ours)),
-        Column("This subset", significant(list(ours.values()), 3), "number"),
-        Column(f"Random (mean of {RANDOM_SUBSETS})", significant(list(baseline.values()), 3), "number"),
+        Column("This subset", tuple(show(value, "number") for value in ours.values()), "number"),
+        Column(
+            f"Random (mean of {RANDOM_SUBSETS})", tuple(show(value, "number") for value in baseline.values()), "number"
+        ),
     )
-    note = f'The overlay "{COLUMN}" shows it on the map, and the table "condensed" lists it.'
+    note = f'The overlay "{COLUMN}" shows it on the map, and the report\'s table "condensed" lists it.'
     if left_out := dataset.in_split("train" if split == "train" else "all").sum() - len(pool):
         note += f" {counted(left_out, context.noun)} with no embedding could not be chosen."
     title = f"All {counted(len(pool), context.noun)} of {split} fit in the subset"

@@ -15,8 +15,8 @@ from reportgen.core.sections import AnyBlock, Section
 from reportgen.core.wording import counted
 
 FEWEST_POINTS = 3 * NEIGHBOURS
-_ISOLATED = 1.5  # times the usual distance to neighbours
-_WORTH_A_FINDING = 2.5
+_ISOLATED = 1.7  # times the usual distance to neighbours
+_WORTH_A_FINDING = 3
 _ON_A_BORDER = 0.35  # share of neighbours in one other group, beyond what is usual for the point's own
 
 
@@ -62,7 +62,7 @@ def analyse(context: Context) -> Result:
 def isolation(embedded: Embedded) -> Floats:
     """Each point's distance to its neighbours, as a multiple of what is usual both nearby and overall."""
     neighbours, distances = neighbours_of(embedded)
-    reach = distances.mean(axis=1, dtype=np.float64)
+    reach = np.median(distances, axis=1).astype(float)  # a few copies of an outlier do not hide it
     overall = np.median(reach[reach > 0]) if reach.any() else 1.0
     return reach / np.maximum(np.median(reach[neighbours], axis=1), overall)
 

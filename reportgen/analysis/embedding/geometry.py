@@ -1,15 +1,33 @@
 """Principal components, k-means and distances in plain numpy: importing scikit-learn takes longer than they do."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import wraps
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 
 Vectors = NDArray[np.floating]
 Rows = NDArray[np.integer]
 
 _FITTED_ON = 10_000  # more rows barely move a basis or a centre
+
+_BLAS = ThreadpoolController().select(user_api="blas")
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def one_thread(function: Function) -> Function:
+    """Sums then come out the same on any number of cores, and small products do not wait for a busy one."""
+
+    @wraps(function)
+    def limited(*arguments: Any, **options: Any) -> Any:
+        with _BLAS.limit(limits=1):
+            return function(*arguments, **options)
+
+    return cast(Function, limited)
 
 
 @dataclass(frozen=True)
@@ -42,6 +60,7 @@ def squared_distances(first: Vectors, second: Vectors) -> Vectors:
     return np.maximum(squares, 0, out=squares)
 
 
+@one_thread
 def principal_components(vectors: Vectors, count: int) -> Components:
     """Up to `count` leading components, by subspace iteration, which is linear in both rows and dimensions."""
     mean = vectors.mean(axis=0, dtype=np.float64).astype(np.float32)
@@ -56,9 +75,10 @@ def principal_components(vectors: Vectors, count: int) -> Components:
     basis *= np.sign(basis[np.arange(count), np.abs(basis).argmax(axis=1)])[:, None]
     scores = centred @ basis.T
     total, kept = (float(squared_lengths(part).sum(dtype=np.float64)) for part in (centred, scores))
-    return Components(mean, basis, scores, min(kept / total, 1.0) if total else 1.0)
+    return Components(mean, basis, scores, kept / total if kept < total * (1 - 1e-5) else 1.0)
 
 
+@one_thread
 def k_means(points: Vectors, count: int, *, rounds: int = 20) -> tuple[Vectors, Rows]:
     """Up to `count` centres, the most popular first, and the centre of each point."""
     fitted = points[some_rows(len(points), _FITTED_ON)]
@@ -76,6 +96,7 @@ def k_means(points: Vectors, count: int, *, rounds: int = 20) -> tuple[Vectors, 
     return centres[order[: np.count_nonzero(sizes)]], np.argsort(order)[nearest]
 
 
+@one_thread
 def spread_out(points: Vectors, count: int, *, start: Sequence[int] = (), tries: int = 4) -> list[int]:
     """Rows that leave no point far from one of them: `start`, then more until there are `count` or only copies remain.
 

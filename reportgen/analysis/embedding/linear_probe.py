@@ -10,7 +10,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from reportgen.analysis.embedding.geometry import squared_lengths
+from reportgen.analysis.embedding.geometry import one_thread, squared_lengths
 from reportgen.core.dataset import Floats, Indices
 from reportgen.core.estimates import Estimate
 
@@ -67,6 +67,7 @@ def learnable(codes: Indices, units: Indices) -> Indices:
     return np.where(enough[shifted], codes, -1)
 
 
+@one_thread
 def held_out_guesses(points: Floats, targets: Sequence[Indices], folds: Indices) -> list[Indices]:
     """For each target, a level for every point (blank ones too), from the points of the other folds."""
     starts = np.cumsum([0, *(int(codes.max()) + 1 for codes in targets)])

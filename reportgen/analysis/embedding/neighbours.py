@@ -2,7 +2,14 @@
 
 import numpy as np
 
-from reportgen.analysis.embedding.geometry import Rows, Vectors, k_means, principal_components, squared_distances
+from reportgen.analysis.embedding.geometry import (
+    Rows,
+    Vectors,
+    k_means,
+    one_thread,
+    principal_components,
+    squared_distances,
+)
 
 EXACT_UP_TO = 8_000
 _CELL_SIZE = 400
@@ -10,6 +17,7 @@ _CELLS_SEARCHED = 10
 _PAIRS_AT_ONCE = 2_000_000
 
 
+@one_thread
 def nearest(queries: Vectors, reference: Vectors, count: int) -> tuple[Rows, Vectors]:
     """For each query, its `count` nearest rows of `reference` and their distances, nearest first."""
     count = min(count, len(reference))

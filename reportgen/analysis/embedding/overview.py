@@ -3,9 +3,10 @@
 import numpy as np
 
 from reportgen.analysis.context import Context
-from reportgen.analysis.embedding.geometry import some_rows
+from reportgen.analysis.embedding.geometry import one_thread, some_rows
 from reportgen.analysis.embedding.neighbours import nearest_others
 from reportgen.analysis.embedding.reducers import FEWEST_FOR_NEIGHBOURS, REDUCERS
+from reportgen.analysis.embedding.samples import either, single_labels
 from reportgen.analysis.embedding.sources import COORDINATES, DESCRIPTOR
 from reportgen.analysis.embedding.swatches import average_colours
 from reportgen.core.columns import plain
@@ -29,7 +30,7 @@ def analyse(context: Context) -> Result:
         reason = f"{counted(len(stored.samples), context.noun)} with an embedding, and a map needs {FEWEST_POINTS}."
         return Result(columns=columns, skipped=(("Map", f"There is too little to draw: {reason}"),))
 
-    title, overlay = _headline(context, stored, (*context.metadata, *columns))
+    title, overlay = _headline(context, stored, colours)
     decimals = 3 - int(np.floor(np.log10(np.ptp(stored.coordinates, axis=0).max() or 1)))
     x, y = (plain(axis, decimals) for axis in stored.coordinates.T)
     layout = Layout(_method(stored), x, y, plain(density(stored.coordinates), 2))
@@ -41,6 +42,7 @@ def analyse(context: Context) -> Result:
     return Result(sections=(Section("map", "Map", title, "Embedding map", guide, blocks),), columns=columns)
 
 
+@one_thread
 def density(coordinates: Floats, *, cells: int = 128) -> Floats:
     """How crowded the map is around each point, from 0 to 1."""
     spots = (coordinates - coordinates.min(axis=0)) / (np.ptp(coordinates, axis=0).max() or 1)
@@ -56,22 +58,26 @@ def _method(stored: StoredEmbedding) -> str:
     return REDUCERS[stored.reducer].label if stored.reducer in REDUCERS else "Given coordinates"
 
 
-def _headline(context: Context, stored: StoredEmbedding, columns: tuple[SampleColumn, ...]) -> tuple[str, str]:
-    """The title, and the overlay that shows it. A column of the metadata goes before the average colour."""
+def _headline(context: Context, stored: StoredEmbedding, colours: SampleColumn | None) -> tuple[str, str]:
+    """The title, and the overlay that shows it. Colour is named only where nothing else explains the map."""
+    nouns, splits = f"{context.noun}s", context.dataset.samples["split"].rank("dense").to_numpy().astype(int)
+    by_sample = {(column.name, column.name): column.codes for column in context.metadata if column.codes}
+    candidates = {names: np.array(codes)[stored.samples] for names, codes in by_sample.items()}
+    if len(context.dataset.splits) > 1:
+        candidates["split", "Split"] = splits[stored.samples]
+    if (classes := single_labels(context)) is not None and classes.max() >= 0:
+        candidates["class", "Label"] = classes
+    last_resort = {("average colour", colours.name): np.array(colours.codes)[stored.samples]} if colours else {}
+
     rows = some_rows(len(stored.samples), 1500)
     neighbours, _ = nearest_others(stored.coordinates[rows], 5)
-    grouping = {
-        column.name: (column.source != "Image", agreement)
-        for column in columns
-        if column.codes
-        and (agreement := _agreement(np.array(column.codes)[stored.samples[rows]], neighbours)) >= _CLEAR_GROUPING
-    }
-    nouns = f"{context.noun}s"
-    if grouping:
-        name = max(grouping, key=grouping.__getitem__)
-        return f"On the map, {nouns} group by {name if grouping[name][0] else name.lower()}", name
-    if context.metadata:
-        return f"No metadata column explains how {nouns} group on the map", ""
+    for tier in (candidates, last_resort):
+        agreement = {names: _agreement(codes[rows], neighbours) for names, codes in tier.items()}
+        if max(agreement.values(), default=0) >= _CLEAR_GROUPING:
+            name, overlay = max(agreement, key=agreement.__getitem__)
+            return f"On the map, {nouns} group by {name}", overlay
+    if tried := [name for name, _ in candidates | last_resort]:
+        return f"On the map, {nouns} do not clearly group by {either(tried)}", ""
     return f"{counted(len(stored.samples), context.noun)}, arranged by similarity", ""
 
 
@@ -94,7 +100,7 @@ def _origin(context: Context, stored: StoredEmbedding) -> str:
     if stored.source == DESCRIPTOR:
         text += " There are no embeddings from a model, so the map shows looks, not content."
     if context.settings.map_from is not None:
-        return f"{text} Each is placed among its nearest neighbours on the earlier report's map."
+        return f"{text} Each is placed among its nearest neighbours on the earlier report's map, however far they are."
     if _method(stored) == asked:
         return text
     simple = len(stored.samples) < FEWEST_FOR_NEIGHBOURS or len(stored.mean) <= 2 or not stored.codes.any()

@@ -5,7 +5,7 @@ import numpy as np
 from reportgen.analysis.context import Embedded
 from reportgen.analysis.embedding.geometry import squared_lengths
 from reportgen.analysis.embedding.neighbours import nearest
-from reportgen.analysis.embedding.sources import COORDINATES, FEATURES
+from reportgen.analysis.embedding.sources import COORDINATES, FEATURES, FROM_MODEL, GIVEN
 from reportgen.core.dataset import Floats
 from reportgen.core.embedding import StoredEmbedding
 from reportgen.core.errors import InputError
@@ -21,14 +21,19 @@ def scores_in(earlier: StoredEmbedding, embedded: Embedded) -> Floats:
 
     if fixed := {COORDINATES, FEATURES} & {earlier.source, embedded.source}:
         raise refusal(f"A map of {min(fixed)} holds for its own dataset only.")
+    if not len(earlier.basis):
+        cause = "That report had no room for its embeddings."
+        raise InputError(cause, "Make it again with a larger --max-size.", place="--map-from")
     before, now = (earlier.source, len(earlier.mean)), (embedded.source, embedded.vectors.shape[1])
     if before != now:
         raise refusal("That map shows {} ({} dimensions), and this run has {} ({}).".format(*before, *now))
     centred = embedded.vectors - earlier.mean.astype(np.float32)
     scores = centred @ earlier.basis.T.astype(np.float32)
-    # Another model's vectors lie in other directions, of which the earlier basis holds only a chance share.
+    # Where no model file vouches for the vectors: another model's lie in other directions, of which the earlier basis
+    # holds only a chance share.
     chance = len(earlier.basis) / len(earlier.mean)
-    if squared_lengths(scores).sum() < (chance + (earlier.variance_kept - chance) / 5) * 0.99 * np.sum(centred**2):
+    least = 0.99 * (chance + (earlier.variance_kept - chance) / 5)
+    if embedded.source in (GIVEN, FROM_MODEL) and squared_lengths(scores).sum() < least * np.sum(centred**2):
         raise refusal("These embeddings vary in other directions than that map's, as another model's would.")
     return scores
 

@@ -149,6 +149,7 @@ def _title(context: Context, probes: list[Probe]) -> str:
         return f"{subject} reveals {listed(columns, most=3) or 'no metadata column'}"
     single = not labels[0].target.presence
     content = "the class" if single else f"{found:,} of {counted(len(labels), 'label')}"
+    content = "every label" if found == len(labels) > 1 else content
     if columns and not found:
         return f"{subject} reveals {listed(columns, most=3)}, but {'not the class' if single else 'no label'}"
     if not found:

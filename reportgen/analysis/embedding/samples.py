@@ -10,7 +10,16 @@ from reportgen.analysis.embedding.space import per_sample
 from reportgen.core.dataset import CLASS_SCHEMA, Indices
 from reportgen.core.sections import Column, Exhibit, Gallery, Selection, Shot, Table
 
-SHOWN = 8
+SHOWN = 6
+
+
+def either(names: Sequence[str]) -> str:
+    """
+    >>> either(["a"]), either(["a", "black and white"]), either(list("abcdef"))
+    ('a', 'a or black and white', 'a, b, c or 3 more')
+    """
+    *first, last = [*names[:3], f"{len(names) - 3} more"] if len(names) > 4 else names
+    return f"{', '.join(first)} or {last}" if first else last
 
 
 def label_pairs(context: Context) -> tuple[Indices, Indices]:

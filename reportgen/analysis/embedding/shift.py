@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.analysis.context import Context
-from reportgen.analysis.embedding.geometry import some_rows, squared_distances
+from reportgen.analysis.embedding.geometry import one_thread, some_rows, squared_distances
 from reportgen.analysis.embedding.linear_probe import Recovery, held_out_guesses, recovery, whitened
+from reportgen.analysis.embedding.samples import either
 from reportgen.analysis.embedding.sources import COORDINATES
 from reportgen.analysis.embedding.space import components_of, folds_of, points_in, units_in
 from reportgen.core.columns import plain
@@ -47,9 +48,7 @@ def analyse(context: Context) -> Result:
     shifts = [_shift(context, split, sides[reference], points) for split, points in sides.items() if split != reference]
     clear = [shift for shift in shifts if shift.is_clear(among=len(shifts))]
 
-    title = (
-        f"No clear shift between {reference} and {listed([shift.split for shift in shifts]).replace(' and ', ' or ')}"
-    )
+    title = f"No clear shift from {reference} to {either([shift.split for shift in shifts])}"
     if clear:
         title = f"The {context.noun}s of {listed([shift.split for shift in clear])} differ from those of {reference}"
     guide = (
@@ -59,6 +58,10 @@ def analyse(context: Context) -> Result:
     if any(len(points) > MOST_POINTS for points in sides.values()):
         method += f", on up to {MOST_POINTS} {context.noun}s of each side"
     method += f", and its p-value comes from {SHUFFLES} shuffles that keep groups together."
+    if any((shift.told_apart.estimate.high or 0) < 0.5 for shift in shifts):
+        method += " A probe scores under 50% where splits are more alike than random ones, as stratified splits are."
+    if small := [split for split in context.dataset.splits if split not in sides]:
+        method += f" Left out, with fewer than {FEWEST_POINTS} embedded {context.noun}s: {listed(small)}."
     blocks = (_table(context, reference, shifts, clear), Note(method))
     section = Section("shift", "Map", title, "Shift between splits", guide, blocks, folded=not clear)
     return Result(sections=(section,), findings=tuple(_finding(context, reference, shift) for shift in clear))
@@ -80,6 +83,7 @@ def _shift(context: Context, split: str, reference: Indices, points: Indices) ->
     return Shift(split, points[np.argsort(-leaning, kind="stable")], energy, p_value, told_apart)
 
 
+@one_thread
 def energy_test(vectors: Floats, second: Mask, units: Indices) -> tuple[float, float]:
     """The energy distance between two sets, as a share of the mean distance across them, and its p-value."""
     centred = vectors - vectors.mean(axis=0)

@@ -5,11 +5,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from reportgen.analysis.context import Embedded
+from reportgen.analysis.embedding.geometry import one_thread
 from reportgen.core.dataset import Dataset, Floats
 from reportgen.core.image_facts import ImageFacts
 
 COORDINATES = "the coordinates given"
 GIVEN = "the embeddings given"
+FROM_MODEL = "the model's embeddings"
 FEATURES = "the table's standardised features"
 DESCRIPTOR = "a simple descriptor of each image's colours and texture"
 
@@ -24,7 +26,7 @@ def embedded_samples(
     if given is not None:
         ready = given.shape[1] == 2
         return _finite(given, COORDINATES if ready else GIVEN, learned=not ready)
-    source = f'the model\'s layer "{layer}"' if layer else "the model's embeddings"
+    source = f'the model\'s layer "{layer}"' if layer else FROM_MODEL
     if from_model is not None and (embedded := _finite(from_model, source, learned=True)):
         return embedded
     if dataset.features.width:
@@ -59,6 +61,7 @@ def standardised(features: pl.DataFrame) -> Floats:
     return np.column_stack(columns) if columns else np.empty((features.height, 0))
 
 
+@one_thread
 def describe(miniatures: NDArray[np.uint8]) -> Floats:
     """Per image, a colour histogram, and colour and edge strength on a 4 × 4 grid. No other image affects it."""
     starts = range(0, len(miniatures), _IMAGES_AT_ONCE)

@@ -1,7 +1,6 @@
 """Each image's average colour, as one of a few named swatches."""
 
 import colorsys
-from collections import Counter
 
 import numpy as np
 
@@ -20,15 +19,12 @@ def average_colours(images: ImageFacts) -> SampleColumn | None:
     known = np.isfinite(means).all(axis=1)
     if not known.any():
         return None
-    centres, members = k_means(means[known], SWATCHES)
+    centres, members = k_means(means[known].round(), SWATCHES)
     codes = np.full(len(means), -1)
     codes[known] = members
-    seen: Counter[str] = Counter()
-    names = []
-    for centre in centres:
-        seen[name := colour_name(*centre)] += 1
-        names.append(name if seen[name] == 1 else f"{name} {seen[name]}")
     colours = tuple("#" + bytes(centre).hex() for centre in centres.round().astype(np.uint8))
+    names = [colour_name(*centre) for centre in centres]
+    names = [f"{name} {colour}" if names.count(name) > 1 else name for name, colour in zip(names, colours, strict=True)]
     return SampleColumn(
         "Average colour", "category", "Image", levels=tuple(names), codes=tuple(codes.tolist()), colours=colours
     )

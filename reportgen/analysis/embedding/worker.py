@@ -34,7 +34,7 @@ class Worker:
             **os.environ,
             **dict.fromkeys(_THREAD_COUNTS, "1"),  # the same sums on any number of cores
             "NUMBA_CACHE_DIR": str(code_cache() / "numba"),
-            "PYTHONPATH": os.pathsep.join(filter(None, [*sys.path, _folder_of_package()])),
+            "PYTHONPATH": os.pathsep.join(map(str, filter(None, [*sys.path, _folder_of_package()]))),
         }
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115 (closed with the worker)
         self._calls = ThreadPoolExecutor(1)

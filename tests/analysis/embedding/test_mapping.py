@@ -1,7 +1,7 @@
 import socket
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 
 import msgspec
@@ -15,7 +15,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from reportgen.analysis.embedding import ANALYSES, overview, sources
 from reportgen.analysis.embedding.mapping import Mapper, embedded_samples, reduce
 from reportgen.analysis.embedding.swatches import average_colours
-from reportgen.analysis.embedding.worker import Worker
+from reportgen.analysis.embedding.worker import Worker, WorkerStoppedError
 from reportgen.core.errors import InputError
 from reportgen.core.image_facts import ImageFacts
 from reportgen.core.registry import Registry
@@ -110,7 +110,7 @@ def test_a_busy_worker_started_by_an_unguarded_script_ends_when_its_parent_is_ki
     script = tmp_path / "script.py"
     script.write_text(
         "import sys\n"
-        "from reportgen.analysis.embedding.worker import Worker\n"
+        "from reportgen.analysis.embedding.worker import Worker, WorkerStoppedError\n"
         "line = f'import socket, time; s = socket.create_connection((\"127.0.0.1\", {sys.argv[1]})); time.sleep(60)'\n"
         "Worker().submit('builtins:exec', line, {}).result()\n"
     )
@@ -148,6 +148,16 @@ def test_the_same_samples_keep_their_places_on_an_earlier_map(stored):
 def test_an_earlier_map_of_another_embedding_is_refused(stored, embedded, cause):
     with pytest.raises(InputError, match=f"--map-from.*{cause}"):
         laid_out(embedded, stored, map_from="old.html")
+
+
+def test_an_earlier_map_stored_without_its_components_is_refused(stored):
+    with pytest.raises(InputError, match="--max-size"):
+        laid_out(embedded_of(VECTORS), replace(stored, basis=stored.basis[:0]), map_from="old.html")
+
+
+def test_an_error_in_the_worker_is_raised_with_its_cause():
+    with closing(Worker()) as worker, pytest.raises(WorkerStoppedError, match="ValueError: invalid literal"):
+        worker.submit("builtins:int", "x").result(30)
 
 
 def test_the_source_is_the_first_available_of_file_model_features_and_descriptor():
@@ -218,7 +228,9 @@ def test_the_map_opens_on_the_column_that_organises_it(stored):
 
     both = section(weather=weather, site=SITE)
     assert (both.title, both.blocks[0].overlay) == ("On the map, images group by site", "site")
-    assert section(weather=weather).title.startswith("No metadata column")
+    assert section(weather=weather).title == "On the map, images do not clearly group by weather"
+    by_class = replace(context_of(VECTORS, labels=(np.arange(400), SITE)), map=lambda: stored)
+    assert overview.analyse(by_class).sections[0].title == "On the map, images group by class"
 
 
 def test_density_is_highest_in_the_crowd():
