@@ -66,7 +66,7 @@ def _rf_detr(graph: Graph) -> Recipe:
     facts = msgspec.json.decode(graph.metadata.get("rfdetr_inference", "{}"))
     names = names_in_order(facts.get("class_id_to_name") or facts.get("class_names"))
     own = {
-        "classes": names and (*names, *[UNUSED] * ((columns or 0) - len(names))),
+        "classes": names and (*names, *[UNUSED] * (columns or 0))[:columns],
         "mean": facts.get("means"),
         "std": facts.get("stds"),
         "outputs": ("dets", "labels", *["masks"] * bool(graph.shape_of("masks"))),

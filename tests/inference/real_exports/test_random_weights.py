@@ -2,6 +2,7 @@
 
 import io
 import json
+from functools import partial
 
 import numpy as np
 import pytest
@@ -28,11 +29,9 @@ def matches(predictions, corners, scores, labels, *, most=20):
     assert len(scores) >= 3
     rows = []
     for box, score, label in list(zip(corners, scores, labels, strict=True))[:most]:
-        alike = (np.abs(predictions.rows["score"].to_numpy() - score) < 0.01) & (
-            predictions.rows["label"] == label
-        ).to_numpy()
-        distance = np.where(alike, np.abs(ours - box).max(axis=1), np.inf)
-        assert distance.min() < 1
+        same_box = (np.abs(ours - box).max(axis=1) < 1) & (predictions.rows["label"] == label).to_numpy()
+        distance = np.where(same_box, np.abs(predictions.rows["score"].to_numpy() / score - 1), np.inf)
+        assert distance.min() < 0.01
         rows.append(int(distance.argmin()))
     return rows
 
@@ -53,6 +52,14 @@ def lively(network, photo):
     with torch.no_grad():
         network(torch.stack([tensor, tensor.flip(2), 1 - tensor]))
     return network.eval()
+
+
+@pytest.fixture(autouse=True)
+def as_in_validation(monkeypatch):
+    """Ultralytics keeps several classes per candidate when it validates, and one when it predicts."""
+    from ultralytics.utils import nms
+
+    monkeypatch.setattr(nms, "non_max_suppression", partial(nms.non_max_suppression, multi_label=True))
 
 
 def ultralytics_export(config, folder, photo, **options):
@@ -192,3 +199,19 @@ def test_hugging_face_rt_detr(photo, tmp_path):
     (theirs,) = processor.post_process_object_detection(outputs, 0.001, [photo.shape[:2]])
     corners = theirs["boxes"].numpy().clip(0, [256, 192] * 2)
     matches(loaded(path).predict([photo]), corners, theirs["scores"], theirs["labels"], most=10)
+
+
+def test_rf_detr(photo, tmp_path):
+    import rfdetr
+    import torch
+
+    torch.manual_seed(0)
+    # At the model's own size: with random weights, rounding in a resize changes which queries are selected.
+    photo = np.asarray(Image.fromarray(photo).resize((256, 256)))
+    library = rfdetr.RFDETRNano(pretrain_weights=None, num_classes=3, resolution=256, device="cpu")
+    for head in (library.model.model.class_embed, library.model.model.bbox_embed.layers[-1]):
+        torch.nn.init.normal_(head.weight, std=0.03)
+    theirs = library.predict(Image.fromarray(photo), threshold=0.001)
+    library.export(output_dir=str(tmp_path), verbose=False)
+    ours = loaded(next(tmp_path.glob("*.onnx")), classes=(*NAMES, "spare")).predict([photo])
+    matches(ours, theirs.xyxy.clip(0, 256), theirs.confidence, theirs.class_id, most=10)
