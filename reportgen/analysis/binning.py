@@ -65,4 +65,4 @@ def _round_edges(values: Floats) -> Floats:
 
 
 def _written(value: float) -> str:
-    return np.format_float_positional(value + 0.0, precision=10, trim="-")
+    return np.format_float_positional(value + 0.0, precision=12, fractional=False, trim="-")

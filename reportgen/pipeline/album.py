@@ -17,6 +17,7 @@ from reportgen.record.parts import Part
 Item = TypeVar("Item")
 
 _PER_FINDING, _WORST, _MOST_PICTURES = 6, 160, 420
+_MOST_WITHOUT_PIXELS = 96  # drawn on a plain ground, where the dataset has no image files
 _THUMBNAIL_SHARE = 0.4  # of the room that the galleries leave
 _ENTRY_BYTES = 80  # a picture's JSON around its data
 
@@ -30,7 +31,7 @@ class AlbumMaker:
         self._with_pixels = context.images is not None and not context.settings.no_images
         essential = list(dict.fromkeys(chain(self._in_galleries(), self._in_findings())))
         wanted = list(dict.fromkeys(chain(essential, self._others())))
-        self._others_wanted = wanted[len(essential) : _MOST_PICTURES]
+        self._others_wanted = wanted[len(essential) : _MOST_PICTURES if context.images else _MOST_WITHOUT_PIXELS]
         self._drawings = self._draw(dict.fromkeys(sample for sample, _ in (*essential, *self._others_wanted)))
         self._essential = list(self._cut(essential))
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
+from msgspec import structs
 from numpy.typing import NDArray
 
 from reportgen.analysis.binning import metadata_columns
@@ -57,7 +58,7 @@ def gather(dataset: Dataset, settings: Settings, mapper: Mapper) -> Context:
         mapper.close()
 
     task = choose_task(dataset, predictions, settings)
-    dataset = task.prepare(dataset, settings)
+    dataset = task.prepare(dataset, _with_model_classes(settings, predictions))
     dataset, predictions = with_class_map(dataset, predictions, settings.class_map, ignore=settings.ignore_class)
     return Context(
         settings=settings,
@@ -93,6 +94,13 @@ def _to_run(dataset: Dataset, settings: Settings) -> Mask:
         return np.ones(len(dataset), bool)
     unlabelled = ~dataset.samples["labelled"].to_numpy() & ~dataset.in_split("train")
     return samples_to_evaluate(dataset, settings) | (unlabelled & (not settings.no_map))
+
+
+def _with_model_classes(settings: Settings, predictions: Predictions | None) -> Settings:
+    """Labels that name no classes, as masks often do, can take their names from the model."""
+    if settings.model is None or predictions is None:
+        return settings
+    return structs.replace(settings, inference=structs.replace(settings.inference, classes=predictions.classes))
 
 
 def _with_sizes(dataset: Dataset, images: ImageFacts) -> Dataset:

@@ -39,7 +39,9 @@ class Part:
     @classmethod
     def table(cls, table: pl.DataFrame) -> Self:
         file = io.BytesIO()
-        table.write_parquet(file, compression="zstd", compression_level=7, statistics=False, row_group_size=1 << 20)
+        if table.schema.get("sample") == pl.Int32:
+            table = _with_steps(table)
+        table.write_parquet(file, compression="zstd", compression_level=5, statistics=False, row_group_size=1 << 21)
         return cls("parquet", base64.b64encode(file.getvalue()))
 
     def element(self, name: str) -> str:
@@ -63,7 +65,19 @@ class Part:
         cells = table.select(pl.len()).collect().item() * len(table.collect_schema())
         if cells * _BYTES_PER_CELL > 4 * MAX_UNPACKED_REPORT_BYTES:
             raise TooLargeError
-        return table.collect()
+        return _without_steps(table.collect())
+
+
+def _with_steps(table: pl.DataFrame) -> pl.DataFrame:
+    """`sample` as its change from the row before, split at the low byte: mostly small numbers, which pack well."""
+    steps = pl.col("sample") - pl.col("sample").shift(fill_value=0)
+    return table.with_columns(sample=steps // 256, sample_low=(steps % 256).cast(pl.UInt8))
+
+
+def _without_steps(table: pl.DataFrame) -> pl.DataFrame:
+    if "sample_low" not in table.columns:
+        return table
+    return table.with_columns(sample=(pl.col("sample") * 256 + pl.col("sample_low")).cum_sum()).drop("sample_low")
 
 
 def parts_in(html: bytes) -> dict[str, Part]:

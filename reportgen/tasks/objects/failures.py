@@ -139,7 +139,7 @@ def _pictures(mistakes: pl.DataFrame, classes: tuple[str, ...]) -> Section:
 def _caption(name: str, kind: int, score: float) -> str:
     if kind != errors.MISSED:
         return f"{name} {score:.2f}: {KINDS[kind]}"
-    return f"{name}: not detected" if np.isnan(score) else f"{name}: scored only {score:.2f}"
+    return f"{name}: not detected" if np.isnan(score) else f"{name}: scored only {score // 0.01 / 100:.2f}"
 
 
 def _findings(evaluation: Evaluation, mistakes: pl.DataFrame, gains: Floats, metric: str) -> tuple[Finding, ...]:

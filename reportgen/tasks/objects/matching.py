@@ -15,7 +15,7 @@ from reportgen.tasks.objects.errors import BACKGROUND_IOU, error_columns
 from reportgen.tasks.objects.metrics import COCO_CAP, IOU_THRESHOLDS, SIZE_RANGES, size_bits
 from reportgen.tasks.objects.pairs import Pairs, box_pairs
 
-TINY_PX, TINY_SHARE = 16, 0.1  # finer size ranges are added when this share of the objects is this small
+TINY_PX, TINY_SHARE = 16, 0.25  # finer size ranges are added when this share of the objects is this small
 
 
 @dataclass(frozen=True)

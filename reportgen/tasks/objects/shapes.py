@@ -21,7 +21,7 @@ Outline = Callable[[dict[str, Any]], tuple[float, ...]]
 
 
 def box_outline(row: dict[str, Any]) -> tuple[float, ...]:
-    return tuple(round(row[column], 1) for column in ("x", "y", "width", "height"))
+    return round(row["x"], 1), round(row["y"], 1), round(row["width"], 1), round(row["height"], 1)
 
 
 def outcome_shapes(outcomes: Outcomes, samples: Indices, outline: Outline) -> dict[int, tuple[Shape, ...]]:

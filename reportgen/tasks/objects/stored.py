@@ -18,7 +18,7 @@ def stored(outcomes: Outcomes) -> Outcomes:
         return pl.Series(scores, stored_scores(table[scores].to_numpy(), thresholds[table[labels].to_numpy()]))
 
     labels, detections = outcomes.tables["labels"], outcomes.tables["detections"]
-    box = pl.col(*BOX).round(1).cast(pl.Float32)
+    box = ((pl.col(*BOX) * 2).round() / 2).cast(pl.Float32)
     corners = pl.selectors.by_name("corners", require_all=False).cast(pl.Array(pl.Float32, 8))
     labels = labels.select(
         "sample",
@@ -46,5 +46,17 @@ def stored(outcomes: Outcomes) -> Outcomes:
         pl.when(plain).then(pl.col("depth").clip(metrics.TOP_100)).otherwise("depth"),
         *matches,
     )
-    tables = {"labels": labels, "detections": detections, "regions": outcomes.tables["regions"].select("sample", box)}
+    tables = {
+        "labels": labels,
+        "detections": _runs_sorted(detections, matches),
+        "regions": outcomes.tables["regions"].select("sample", box),
+    }
     return replace(outcomes, tables=tables, rules={**outcomes.rules, "stored": True})
+
+
+def _runs_sorted(detections: pl.DataFrame, matches: list[str]) -> pl.DataFrame:
+    """Between two hits and at one score, order changes no metric, and sorted samples take fewer bytes."""
+    hit = (pl.col("state") == metrics.CORRECT) | pl.any_horizontal(pl.col(matches) % (1 << metrics.ABSORBED_SHIFT) > 0)
+    starts_run = hit | hit.shift() | (pl.col("score").diff() != 0) | (pl.col("label").diff() != 0)
+    run = starts_run.fill_null(True).cum_sum().cast(pl.UInt64)
+    return detections.sort(run * (1 << 32) + pl.col("sample").cast(pl.UInt64), maintain_order=True)

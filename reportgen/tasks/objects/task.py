@@ -38,7 +38,7 @@ class ObjectTask(Task):
     featured = ("map", "map_coco", "ap50", "precision", "recall", "f1")
     decides_classes = decides_slices = "f1"
     label_noun = "object"
-    label_tolerance = MappingProxyType({"label": 0, "x": 0.75, "y": 0.75, "width": 1.05, "height": 1.05, "ignored": 0})
+    label_tolerance = MappingProxyType({"label": 0, "x": 1, "y": 1, "width": 1, "height": 1, "ignored": 0})
     outline_column = ""  # what labels and predictions need beside their boxes
 
     def overlaps(
