@@ -21,7 +21,7 @@ def analyse(context: Context) -> Result:
     if not (context.dataset.parents and (levels := list(levels_of(evaluation, context.settings)))):
         return Result()
     task = evaluation.task
-    classes = counted(np.count_nonzero(evaluation.headline.scorer.support), "class", "classes")
+    classes = counted(sum(row.support > 0 for row in evaluation.headline.classes), "class", "classes")
     names = [classes, *map(_name, levels)]
     estimates = [evaluation.headline.metrics, *(level.metrics for level in levels)]
     shown = dict.fromkeys((*task.featured, task.decides_slices))
@@ -39,7 +39,7 @@ def analyse(context: Context) -> Result:
 
 
 def _name(level: Level) -> str:
-    return counted(np.count_nonzero(level.support), "group")
+    return counted(sum(map(bool, level.support)), "group")
 
 
 def _details(evaluation: Evaluation, level: Level) -> Iterator[AnyBlock]:

@@ -55,9 +55,9 @@ def sweep_of(ranking: Ranking, threshold: float, weights: Weights, *, units: int
     right, made = (at_or_above(rows, ranking.labels, classes) for rows in choices)
     by_class = precision_recall_f1(right, made, np.bincount(ranking.wanted_labels, minlength=classes))
     if ranking.otherwise is not None:
-        every = predicted[:1]  # at a threshold of 0
-        rejected = every - predicted - labelled + correct
-        rest = precision_recall_f1(rejected, every - predicted, every - labelled)
+        every, false = np.append(size, weights.sum(axis=0)), predicted - correct
+        rejected = false[0] - false  # the first step keeps everything
+        rest = precision_recall_f1(rejected, predicted[0] - predicted, every - labelled)
         for metric, values in rest.items():
             by_class[metric][:, ranking.otherwise] = values[:, 0]
         figures["accuracy"] = ratio(correct + rejected, every)
@@ -101,4 +101,4 @@ def threshold_curves(ranking: Ranking, classes: Indices | tuple[()] = ()) -> dic
 def _of_class(ranking: Ranking, label: int) -> Ranking:
     made, wanted = ranking.labels == label, ranking.wanted_labels == label
     predictions = (column[made] for column in (ranking.samples, ranking.labels, ranking.scores, ranking.correct))
-    return Ranking(ranking.classes, *predictions, ranking.wanted_samples[wanted], ranking.wanted_labels[wanted])  # type: ignore[arg-type, call-arg]
+    return Ranking(ranking.classes, *predictions, ranking.wanted_samples[wanted], ranking.wanted_labels[wanted])  # type: ignore[call-arg]

@@ -196,3 +196,15 @@ def test_classes_in_the_wrong_order_are_a_setup_finding():
 def test_a_threshold_for_many_classes_is_refused():
     with pytest.raises(InputError, match="no threshold"):
         evaluated(*workload(0, 3), threshold=0.4)
+
+
+@pytest.mark.parametrize("classes", [2, 7])
+def test_a_sample_with_no_score_for_any_class_is_wrong(classes):
+    truth = [0, classes - 1] * 2
+    evaluation = evaluated(truth, np.eye(classes)[truth] * [[1], [1], [0], [0]])
+    assert values(evaluation)["accuracy"] == values(evaluation).get("top5", 0.5) == 0.5
+    assert TASK.confusion(evaluation.outcomes).columns[-1] == "(no class)"
+    assert TASK.explain(evaluation).columns[0].values == (0, 0, 1, 1)
+    if evaluation.sweep:
+        for metric in ("accuracy", "macro_f1"):
+            assert evaluation.sweep.overall[metric][70].value == pytest.approx(values(evaluation)[metric])

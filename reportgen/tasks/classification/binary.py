@@ -4,12 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
+from msgspec import structs
 
 from reportgen.core.columns import plain
+from reportgen.core.dataset import Floats
 from reportgen.core.errors import InputError
 from reportgen.core.outcomes import Outcomes
 from reportgen.core.report import Threshold
-from reportgen.core.sections import Column, Section, Table
+from reportgen.core.sections import Column, Matrix, Section, Table
 from reportgen.core.wording import show
 from reportgen.tasks.classification.choices import EVEN, positive_scores
 from reportgen.tasks.classification.curves import tuning_split
@@ -23,9 +25,10 @@ def binary_ranking(outcomes: Outcomes) -> Ranking | None:
         return None
     labels, positive = outcomes.tables["labels"], outcomes.classes.index(outcomes.rules["positive"])
     samples, own = labels["sample"].to_numpy(), labels["label"].to_numpy() == positive
-    named = np.full(len(samples), positive)
+    named, answered = np.full(len(samples), positive), labels["first_label"].to_numpy() >= 0
+    made = (column[answered] for column in (samples, named, positive_scores(outcomes), own))
     other = 1 - positive if len(outcomes.classes) == 2 else None
-    return Ranking(outcomes.classes, samples, named, positive_scores(outcomes), own, samples[own], named[own], other)
+    return Ranking(outcomes.classes, *made, samples[own], named[own], other)  # type: ignore[arg-type, call-arg]
 
 
 def binary_threshold(ranking: Ranking, request: Request, *, split: str) -> Threshold:
@@ -46,21 +49,25 @@ def decided(outcomes: Outcomes, threshold: float) -> Outcomes:
     positive = outcomes.classes.index(outcomes.rules["positive"])
     other = 1 - positive if len(outcomes.classes) == 2 else -1
     predicted = pl.Series(np.where(positive_scores(outcomes) >= threshold, positive, other), dtype=pl.Int32)
-    labels = outcomes.tables["labels"].with_columns(predicted_label=predicted)
+    labels = outcomes.tables["labels"].with_columns(
+        predicted_label=pl.when(pl.col("first_label") < 0).then(-1).otherwise(predicted)
+    )
     return replace(outcomes, tables={**outcomes.tables, "labels": labels})
 
 
-def confusion_changes(ranking: Ranking, steps: np.ndarray) -> tuple[tuple[int, ...], ...]:
+def with_steps(matrix: Matrix, ranking: Ranking, steps: Floats) -> Matrix:
     """As the threshold rises, samples move from the positive class's column to the other's."""
     other = ranking.otherwise or 0
-    changes = []
+    first = np.arange(len(steps)) == 0
+    changes = [(cell.row, cell.column, first * cell.value) for cell in matrix.cells if cell.column > 1]
     for row, scores in ((1 - other, ranking.scores[ranking.correct]), (other, ranking.scores[~ranking.correct])):
         below = np.searchsorted(np.sort(scores), steps)
         changes += [(row, other, np.diff(below, prepend=0)), (row, 1 - other, np.diff(len(scores) - below, prepend=0))]
-    return tuple(
+    by_step = tuple(
         tuple(int(value) for row, column, moved in changes if moved[step] for value in (row, column, moved[step]))
         for step in range(len(steps))
     )
+    return structs.replace(matrix, changes_by_step=by_step)
 
 
 def best_threshold_section(evaluation: Evaluation) -> tuple[Section, ...]:
@@ -70,8 +77,8 @@ def best_threshold_section(evaluation: Evaluation) -> tuple[Section, ...]:
         return ()
     thresholds = (evaluation.threshold.value, choose_threshold(tuning, None, split=split).value)
     kept = ranking.scores >= np.array(thresholds)[:, None]
-    figures = precision_recall_f1((kept & ranking.correct).sum(axis=1), kept.sum(axis=1), ranking.correct.sum())
-    figures["accuracy"] = (kept == ranking.correct).mean(axis=1)
+    figures = precision_recall_f1((kept & ranking.correct).sum(axis=1), kept.sum(axis=1), len(ranking.wanted_labels))
+    figures["accuracy"] = (kept == ranking.correct).sum(axis=1) / len(evaluation.headline.members)
     columns = (
         Column("Choice", ("This report", f"Best F1 on {split}" if split != evaluation.split else "Best F1")),
         Column("Threshold", thresholds, "number"),

@@ -1,7 +1,8 @@
 """Joins a classifier's choices to the labels.
 
 The table "labels" has a row per sample: the truth, `predicted_label`, and the model's own first choice with its
-`confidence`. With a score for every class it also has the true class's `rank` and `own_score`, and the runners-up.
+`confidence`; -1 is no class. With a score for every class it also has the true class's `rank` and `own_score`, and
+the runners-up.
 """
 
 import re
@@ -34,8 +35,10 @@ def match_choices(dataset: Dataset, labels: pl.DataFrame, predictions: Predictio
         positions = np.cumsum(predictions.ran)[members] - 1
         unknown = np.isin(classes, predictions.unknown_classes)
         ranked = {label: classes[label] for label in np.unique(truth).tolist() if not unknown[label]}
+        silent = pl.col("confidence") == 0  # no score for any class, as for an unreadable image
         choices = _choices(predictions.scores, positions, truth).with_columns(
-            rank=pl.when(pl.Series(unknown[truth])).then(len(classes)).otherwise("rank")
+            first_label=pl.when(silent).then(-1).otherwise("first_label"),
+            rank=pl.when(silent | pl.Series(unknown[truth])).then(len(classes)).otherwise("rank"),
         )
         tables = {"labels": labels.hstack(choices)}
         if len(classes) != 2:
@@ -91,8 +94,8 @@ def _as_binary(outcomes: Outcomes, predictions: Predictions, *, rethresholded: b
     if predictions.scores is not None:
         both = predictions.scores[np.cumsum(predictions.ran)[labels["sample"].to_numpy()] - 1]
         scores, total = as_written(np.ascontiguousarray(both[:, positive])), both.sum(axis=1)
-        if (np.abs(total - 1) > _ROUNDING).any():
-            scores = np.divide(scores, total, out=np.full(len(total), EVEN), where=total > 0)
+        if (np.abs(total[total > 0] - 1) > _ROUNDING).any():
+            scores = np.divide(scores, total, out=np.zeros(len(total)), where=total > 0)
     elif np.isnan(given).any():
         return replace(outcomes, rules=rules)
     else:

@@ -30,12 +30,12 @@ WRONG = pl.col("label") != pl.col("predicted_label")
 _UPHELD = pl.col("predicted_label") == pl.col("first_label")
 SURENESS = pl.when(_UPHELD).then("confidence").otherwise(1 - pl.col("confidence")).alias("sureness")
 SHOWN = 24
-_OTHER = "(other)"
+_NO_CLASS = "(no class)"
 _MOST_SAMPLES = 500  # listed for one cell
 
 
 def name_of(classes: tuple[str, ...], label: int) -> str:
-    return classes[label] if label >= 0 else _OTHER
+    return classes[label] if label >= 0 else _NO_CLASS
 
 
 def with_score(name: str, score: float) -> str:
@@ -59,7 +59,7 @@ def mistakes(outcomes: Outcomes) -> pl.DataFrame:
 
 
 def sample_columns(outcomes: Outcomes) -> tuple[SampleColumn, ...]:
-    errors = per_sample(outcomes, WRONG * SURENESS.fill_nan(1))
+    errors = per_sample(outcomes, WRONG * pl.when(SURENESS > 0).then(SURENESS.fill_nan(1)).otherwise(1))
     predicted = per_sample(outcomes, pl.col("predicted_label"), blank=-1).astype(int)
     used, codes = np.unique(np.append(predicted, -1), return_inverse=True)
     columns = [
@@ -84,7 +84,7 @@ def confusion_matrix(outcomes: Outcomes) -> Matrix:
     )
     return Matrix(
         rows=outcomes.classes,
-        columns=(*outcomes.classes, _OTHER) if (labels["predicted_label"] < 0).any() else outcomes.classes,
+        columns=(*outcomes.classes, _NO_CLASS) if (labels["predicted_label"] < 0).any() else outcomes.classes,
         cells=tuple(
             MatrixCell(row, column, count, tuple(samples)) for row, column, count, samples in cells.iter_rows()
         ),

@@ -66,7 +66,8 @@ class Steps:
 
     @classmethod
     def of(cls, scores: Floats, own: Mask) -> Self:
-        thresholds, repeats = (values[::-1] for values in np.unique(scores[own], return_counts=True))
+        thresholds, repeats = np.unique(scores[own], return_counts=True)
+        thresholds, repeats = thresholds[::-1], repeats[::-1]
         rivals = np.sort(scores)
         kept, above = (len(scores) - np.searchsorted(rivals, thresholds, side)[:, None] for side in ("left", "right"))
         return cls(thresholds, np.cumsum(repeats)[:, None], kept, above, np.array([len(scores)]))

@@ -107,9 +107,7 @@ class Classification(ClassTask):
 
     def confusion(self, outcomes: Outcomes, steps: Floats | None = None) -> Matrix:
         matrix, ranking = mistakes.confusion_matrix(outcomes), self.ranking(outcomes)
-        if steps is None or ranking is None:
-            return matrix
-        return structs.replace(matrix, changes_by_step=binary.confusion_changes(ranking, steps))
+        return matrix if steps is None or ranking is None else binary.with_steps(matrix, ranking, steps)
 
     def suspects(self, outcomes: Outcomes) -> tuple[Suspect, ...]:
         return mistakes.label_suspects(outcomes)

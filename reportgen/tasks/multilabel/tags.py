@@ -92,7 +92,8 @@ def per_sample(outcomes: Outcomes, rows: pl.DataFrame) -> Floats:
 def stored(outcomes: Outcomes) -> Outcomes:
     thresholds = thresholds_of(outcomes)
     tables = {name: table for name, table in outcomes.tables.items() if name != "scores" or is_small(table)}
-    worth_keeping = pl.col("correct") | (pl.col("score") >= _FAINTEST_STORED) | passing(outcomes, "predictions")
+    counts = pl.Series(passing(outcomes, "predictions"))
+    worth_keeping = pl.col("correct") | (pl.col("score") >= _FAINTEST_STORED) | counts
     tables["predictions"] = tables["predictions"].filter(worth_keeping)
     for name in ("labels", "predictions"):
         scores, labels = (tables[name][column].to_numpy() for column in ("score", "label"))

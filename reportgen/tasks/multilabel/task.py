@@ -46,7 +46,7 @@ class Multilabel(ClassTask):
             *outcomes.tables["predictions"]["sample", "label", "score", "correct"],
             *outcomes.tables["labels"]["sample", "label"],
         )
-        return Ranking(outcomes.classes, *(column.to_numpy() for column in columns))  # type: ignore[arg-type]
+        return Ranking(outcomes.classes, *(column.to_numpy() for column in columns))
 
     def scorer(self, outcomes: Outcomes) -> Scorer:
         return TagScorer(outcomes)
