@@ -1,0 +1,126 @@
+"""Where a segmenter fails: the worst images, the commonest mix-ups, and doubts about the set-up."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from reportgen.core.columns import number_column
+from reportgen.core.dataset import Floats
+from reportgen.core.findings import Finding
+from reportgen.core.outcomes import Outcomes
+from reportgen.core.result import Result
+from reportgen.core.sections import Exhibit, Gallery, Matrix, MatrixCell, Section, Shot
+from reportgen.core.wording import counted, show
+from reportgen.tasks.evaluation import Evaluation
+from reportgen.tasks.scorer import ratio
+from reportgen.tasks.semantic_segmentation.legend import MaskDataset
+from reportgen.tasks.semantic_segmentation.masks import NO_CLASS
+from reportgen.tasks.semantic_segmentation.matching import MaskOutcomes, MaskPairs
+from reportgen.tasks.semantic_segmentation.regions import largest_region
+from reportgen.tasks.semantic_segmentation.scorer import class_counts
+
+_PICTURED = 12
+_MOST_SAMPLES = 200  # listed for one cell
+
+
+def per_image(outcomes: Outcomes) -> tuple[Floats, Floats]:
+    """Each sample's mean IoU over the classes labelled in it, and its share of wrong pixels."""
+    rows = class_counts(outcomes).filter(pl.col("labelled") > 0)
+
+    def total(values: pl.Series | None) -> Floats:
+        return np.bincount(rows["sample"], values, minlength=outcomes.size)
+
+    return ratio(total(rows["iou"]), total(None)), 1 - ratio(total(rows["right"]), total(rows["labelled"]))
+
+
+def pixel_confusion(outcomes: Outcomes) -> Matrix:
+    pixels = outcomes.tables["pixels"].with_columns(pl.col("predicted_label").replace(NO_CLASS, len(outcomes.classes)))
+    cells = (
+        pixels.sort("label", "predicted_label", -pl.col("amount"), "sample")
+        .group_by("label", "predicted_label", maintain_order=True)
+        .agg(pl.col("amount").sum(), pl.col("sample").head(_MOST_SAMPLES))
+    )
+    unclassed = ("(no class)",) * bool((pixels["predicted_label"] == len(outcomes.classes)).any())
+    entries = tuple(MatrixCell(row, column, count, tuple(samples)) for row, column, count, samples in cells.iter_rows())
+    return Matrix(outcomes.classes, (*outcomes.classes, *unclassed), entries)
+
+
+def explain_failures(evaluation: Evaluation) -> Result:
+    dataset, outcomes = evaluation.dataset, evaluation.outcomes
+    assert isinstance(dataset, MaskDataset)
+    assert isinstance(outcomes, MaskOutcomes)
+    assert outcomes.pairs
+    miou, wrong = per_image(outcomes)
+    columns = (
+        number_column("Wrong pixels", wrong, source="Model", unit="fraction"),
+        number_column("Image mIoU", miou, source="Model", unit="fraction"),
+    )
+    void = dataset.void_pixels / max(dataset.void_pixels + dataset.label_amounts.sum(), 1)
+    return Result(
+        sections=tuple(_pictures(evaluation, outcomes.pairs, miou, np.nan_to_num(wrong) * evaluation.in_headline)),
+        findings=(*_likely_void(evaluation, dataset), *_resized(dataset, outcomes.pairs)),
+        columns=columns,
+        caveats=(f"{show(void)} of the masks' pixels are void, and are not scored.",) if void else (),
+    )
+
+
+def _pictures(evaluation: Evaluation, pairs: MaskPairs, miou: Floats, wrong: Floats) -> Iterator[Section]:
+    worst = np.argsort(-wrong, kind="stable")[: min(_PICTURED, np.count_nonzero(wrong))].tolist()
+    if not worst:
+        return
+    images = tuple(
+        Exhibit((Shot(sample),), f"{show(wrong[sample])} of pixels wrong; mIoU {show(miou[sample])}")
+        for sample in worst
+    )
+    mixed = evaluation.outcomes.only(evaluation.in_headline).tables["pixels"]
+    commonest = (
+        mixed.filter(pl.col("label") != pl.col("predicted_label"))
+        .sort(-pl.col("amount"), "sample")
+        .group_by("label", "predicted_label", maintain_order=True)
+        .agg(pl.col("sample").first(), pl.col("amount").sum())
+        .sort("amount", descending=True, maintain_order=True)
+    )
+    names, total, mix_ups = (*evaluation.outcomes.classes, "no class"), commonest["amount"].sum(), []
+    for label, seen, sample, amount in commonest.head(_PICTURED).iter_rows():
+        truth, predicted = pairs[sample]
+        shot = Shot(sample, largest_region((truth == label) & (predicted == seen)))
+        mix_ups.append(
+            Exhibit((shot,), f"{names[label]} taken for {names[seen]}: {show(amount / total)} of all errors")
+        )
+    blocks = (
+        Gallery(images, title="The images with the most wrong pixels"),
+        Gallery(tuple(mix_ups), title="The commonest mix-ups, each where it is largest"),
+    )
+    title = f"In the worst image, {show(wrong[worst[0]])} of the pixels are wrong"
+    guide = "Red marks the largest patches of wrong pixels; enlarge a picture to see what each was taken for."
+    yield Section("errors", "Failures", title, "Pictures of the errors", guide, blocks)
+
+
+def _likely_void(evaluation: Evaluation, dataset: MaskDataset) -> Iterator[Finding]:
+    """A value that is never predicted may be void or a class that the model fails at; only the user knows which."""
+    code = dataset.doubtful_code
+    label = NO_CLASS if code is None else dataset.label_of(code)
+    if label == NO_CLASS or (evaluation.outcomes.tables["pixels"]["predicted_label"] == label).any():
+        return
+    outcomes = evaluation.headline.outcomes
+    if evaluation.headline.classes[label].support:
+        without = outcomes.with_classes([name for name in outcomes.classes if name != outcomes.classes[label]])
+        score = float(evaluation.task.scorer(without).score(np.ones((without.size, 1), np.uint8)).overall["miou"][0])
+        message = (
+            f"The masks' highest value, {code}, is never predicted and counts as a class with an IoU of 0. "
+            f"If it marks unlabelled pixels, mIoU is {show(score)}."
+        )
+        action = f"If it does, add --void {code}. Otherwise name the classes in a classes.txt beside the masks."
+        cost = score - (evaluation.headline.metrics["miou"].value or 0)
+        yield Finding("setup", "high", message, action, cost=cost, subject="void")
+
+
+def _resized(dataset: MaskDataset, pairs: MaskPairs) -> Iterator[Finding]:
+    if pairs.resized:
+        message = (
+            f"The predictions for {counted(len(pairs.resized), 'image')} have another size than the labelled masks, "
+            "and were resized to them by nearest neighbour."
+        )
+        action = "Resize the model's scores before taking the best class, which gives finer outlines."
+        yield Finding("setup", "low", message, action, dataset.keys(sorted(pairs.resized)), subject="mask size")

@@ -1,0 +1,107 @@
+"""Mask files as runs of codes. A code is a grey value, a palette index, or a packed colour."""
+
+import io
+import os
+from collections.abc import Callable, Container, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import islice
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from PIL import Image
+
+from reportgen.core.dataset import Indices
+from reportgen.core.errors import InputError
+from reportgen.core.images import Size
+from reportgen.core.limits import MAX_IMAGE_PIXELS
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+COLOUR = 1 << 40  # added to 0xRRGGBB, which puts colours above every grey value
+NO_CLASS = -1
+_QUEUED = 64
+
+
+@dataclass(frozen=True)
+class Runs:
+    """Stretches of equal pixels, row after row. Masks have far fewer of them than pixels."""
+
+    size: Size
+    codes: Indices
+    lengths: Indices
+
+    def amounts(self) -> dict[int, int]:
+        codes, which = np.unique(self.codes, return_inverse=True)
+        return dict(zip(codes.tolist(), np.bincount(which, self.lengths).astype(np.int64).tolist(), strict=True))
+
+    def painted(self, label_of: Callable[[int], int]) -> Indices:
+        """Rows × columns of classes."""
+        codes, which = np.unique(self.codes, return_inverse=True)
+        labels = np.array([label_of(code) for code in codes.tolist()])
+        narrow = labels.astype(np.int16 if labels.max() < 2**15 else np.float32)  # types that OpenCV can erode
+        return np.repeat(narrow[which], self.lengths).reshape(self.size[::-1])
+
+
+def packed(colours: ArrayLike) -> Indices:
+    """
+    >>> name_of(int(packed((128, 64, 0))))
+    '#804000'
+    """
+    return COLOUR + np.asarray(colours, np.int64) @ np.array([1 << 16, 1 << 8, 1])
+
+
+def name_of(code: int) -> str:
+    return f"#{code - COLOUR:06x}" if code >= COLOUR else str(code)
+
+
+def runs_of(*layers: Indices) -> tuple[Indices, Indices]:
+    """Where each run starts and how long it is, a run ending where any of the flat layers changes."""
+    changes = np.zeros(len(layers[0]), bool)
+    changes[0] = True
+    for layer in layers:
+        changes[1:] |= layer[1:] != layer[:-1]
+    starts = np.flatnonzero(changes)
+    return starts, np.diff(starts, append=len(changes))
+
+
+def read_mask(source: str | bytes, *, name: str, named: Container[int] = ()) -> Runs:
+    """A palette is read by its colours when all those in use are `named`, and grey saved as colour by its value."""
+    try:
+        with Image.open(io.BytesIO(source) if isinstance(source, bytes) else source) as image:
+            if image.width * image.height > MAX_IMAGE_PIXELS:
+                cause = f"The mask is {image.width:,} × {image.height:,}, past {MAX_IMAGE_PIXELS:,} pixels."
+                raise InputError(cause, "Cut the image and its mask up.", file=name)
+            size, palette, coloured = image.size, image.getpalette(), len(image.getbands()) >= 3
+            if coloured:
+                values = np.asarray(image.convert("RGB").convert("RGBX")).view(">u4").ravel() >> 8
+            else:
+                values = np.asarray(image.getchannel(0) if len(image.getbands()) > 1 else image).ravel()
+    except (OSError, SyntaxError, ValueError):
+        raise InputError("The mask is missing, cut short or damaged.", "Write it again.", file=name) from None
+    starts, lengths = runs_of(values)
+    if values.dtype.kind == "f" and (values[starts] != values[starts].round()).any():
+        raise InputError("The mask holds fractions.", "Save a whole class number for each pixel.", file=name)
+    codes = values[starts].astype(np.int64)
+    if coloured:
+        is_grey = (codes == (codes & 255) * 0x010101).all()
+        codes = codes & 255 if is_grey and not _all_named(codes + COLOUR, named) else codes + COLOUR
+    elif palette and codes.max() * 3 < len(palette):
+        colours = packed(np.reshape(palette, (-1, 3)))[codes]
+        kept = codes == 255  # the usual void, whose colour legends leave out
+        codes = np.where(kept, codes, colours) if _all_named(colours[~kept], named) else codes
+    return Runs(size, codes, lengths)
+
+
+def _all_named(codes: Indices, named: Container[int]) -> bool:
+    return all(code in named for code in np.unique(codes).tolist())
+
+
+def on_all_cores(work: Callable[[Item], Answer], items: Iterable[Item]) -> Iterator[Answer]:
+    """In order, with only a few masks decoded at a time."""
+    waiting = iter(items)
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
+        while batch := list(islice(waiting, _QUEUED)):
+            yield from pool.map(work, batch)

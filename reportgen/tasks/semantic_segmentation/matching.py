@@ -1,0 +1,139 @@
+"""Lays each predicted mask over its labelled one, and keeps sparse counts."""
+
+import threading
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import polars as pl
+
+from reportgen.core.dataset import Indices, Mask
+from reportgen.core.errors import InputError
+from reportgen.core.outcomes import Outcomes
+from reportgen.core.predictions import Predictions
+from reportgen.tasks.semantic_segmentation.legend import USUAL_VOID, MaskDataset
+from reportgen.tasks.semantic_segmentation.masks import COLOUR, NO_CLASS, name_of, on_all_cores, read_mask, runs_of
+
+BOUNDARY_SHARE = 0.02  # of the diagonal: the width of the band that boundary IoU compares
+_UNREADABLE = 2**16 - 1  # what inference writes where it has no class
+
+
+def labelled_classes(dataset: MaskDataset, sample: int) -> Indices:
+    """Rows × columns, with NO_CLASS where nothing is scored."""
+    path = dataset.masks[sample]
+
+    def scored(code: int) -> int:
+        label = dataset.label_of(code)
+        return NO_CLASS if label == NO_CLASS or dataset.classes[label] in dataset.ignored_classes else label
+
+    return read_mask(path, name=path, named=dataset.legend).painted(scored)
+
+
+class MaskPairs:
+    """Reads a sample's two masks in one numbering: the dataset's classes, then those that were only predicted."""
+
+    def __init__(self, dataset: MaskDataset, predictions: Predictions) -> None:
+        self._dataset, self._predictions = dataset, predictions
+        self._rows = {sample: row for row, sample in enumerate(predictions.rows["sample"])}
+        self._by_index = predictions.model.family is not None and bool(predictions.renumbering)
+        self._lock = threading.Lock()
+        self.classes = list(predictions.classes if self._by_index else dataset.classes)
+        self.resized: set[int] = set()
+
+    def __getitem__(self, sample: int) -> tuple[Indices, Indices]:
+        """Whatever was predicted on void pixels is void too."""
+        truth = labelled_classes(self._dataset, sample)
+        name = f"The predicted mask of {self._dataset.keys([sample])[0]}"
+        if sample not in self._rows:
+            return truth, np.full_like(truth, NO_CLASS)
+        runs = read_mask(self._predictions.rows["mask"][self._rows[sample]], name=name, named=self._dataset.legend)
+        predicted = runs.painted(self._label_of)
+        if predicted.shape != truth.shape:
+            (height, width), (wide, high) = truth.shape, runs.size
+            if abs(wide * height - high * width) > max(width, height) and predicted.max() != NO_CLASS:
+                cause = f"{name} is {wide} × {high}, and its labelled mask is {width} × {height}."
+                raise InputError(cause, "Save masks at the size of their image.")
+            predicted = cv2.resize(predicted, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
+            self.resized.add(sample)
+        np.putmask(predicted, truth == NO_CLASS, NO_CLASS)
+        return truth, predicted
+
+    def _label_of(self, code: int) -> int:
+        dataset, renumbering = self._dataset, self._predictions.renumbering
+        if self._by_index:
+            label = renumbering[code] if 0 <= code < len(renumbering) else NO_CLASS
+        elif code in dataset.legend or code >= COLOUR or code in (USUAL_VOID, _UNREADABLE):
+            label = dataset.label_of(code)
+        else:
+            with self._lock:
+                self.classes += [name_of(code)] * (name_of(code) not in self.classes)
+                label = self.classes.index(name_of(code))
+        return NO_CLASS if label == NO_CLASS or self.classes[label] in dataset.ignored_classes else label
+
+
+@dataclass(frozen=True)
+class MaskOutcomes(Outcomes):
+    """The full form, which can go back to the pixels. `pairs` keeps the dataset's numbering."""
+
+    pairs: MaskPairs | None = None
+
+
+def match_masks(dataset: MaskDataset, predictions: Predictions, samples: Mask) -> MaskOutcomes:
+    pairs = MaskPairs(dataset, predictions)
+    known = len(pairs.classes)
+    chosen = [sample for sample in np.flatnonzero(samples).tolist() if sample in dataset.masks]
+    counts = list(on_all_cores(lambda sample: _overlay(*pairs[sample]), chosen))
+    table = pl.DataFrame(
+        np.concatenate([np.empty((0, 5), np.int64), *counts]),
+        {
+            "label": pl.Int32,
+            "predicted_label": pl.Int32,
+            "edge": pl.Int8,
+            "predicted_edge": pl.Int8,
+            "amount": pl.Int64,
+        },
+        orient="row",
+    ).with_columns(sample=np.repeat(chosen, [len(rows) for rows in counts]).astype(np.int32))
+
+    def summed(rows: pl.DataFrame, *keys: str) -> pl.DataFrame:
+        return rows.group_by("sample", *keys).agg(pl.col("amount").sum()).sort("sample", *keys)
+
+    edge, predicted_edge = pl.col("edge") > 0, pl.col("predicted_edge") > 0
+    shared = edge & predicted_edge & (pl.col("label") == pl.col("predicted_label"))
+    elsewhere = table.filter(predicted_edge & ~shared & (pl.col("predicted_label") != NO_CLASS))
+    bands = pl.concat([table.filter(edge), elsewhere.with_columns(label="predicted_label", edge=pl.lit(0, pl.Int8))])
+    boundaries = bands.group_by("sample", "label").agg(
+        shared=pl.col("amount").filter(shared).sum(), union=pl.col("amount").sum()
+    )
+    tables = {
+        "labels": summed(table, "label"),
+        "pixels": summed(table, "label", "predicted_label"),
+        "boundaries": boundaries.sort("sample", "label"),
+    }
+    outcomes = MaskOutcomes(len(dataset), tuple(pairs.classes), tables, pairs=pairs)
+    # Values that only the predictions hold were numbered in the threads' order.
+    pairs.classes[known:] = sorted(pairs.classes[known:], key=int)
+    return outcomes.with_classes(pairs.classes)
+
+
+def _overlay(truth: Indices, predicted: Indices) -> Indices:
+    """Rows of the two classes, whether each is near its own boundary, and the number of such pixels."""
+    layers = [layer.ravel() for layer in (truth, predicted, _near_boundary(truth), _near_boundary(predicted))]
+    starts, lengths = runs_of(*layers)
+    scored = layers[0][starts] != NO_CLASS
+    shape = (2**20, 2**20, 2, 2)
+    values = [layer[starts[scored]].astype(np.int64) for layer in layers]
+    keys, which = np.unique(np.ravel_multi_index(values, shape, mode="wrap"), return_inverse=True)
+    label, seen, *edges = np.unravel_index(keys, shape)
+    amounts = np.bincount(which, lengths[scored], len(keys)).astype(np.int64)
+    return np.column_stack([label, np.where(seen == shape[1] - 1, NO_CLASS, seen), *edges, amounts])
+
+
+def _near_boundary(classes: Indices) -> Mask:
+    """For every class at once, the pixels that eroding its mask would remove."""
+    reach = max(1, round(BOUNDARY_SHARE * float(np.hypot(*classes.shape))))
+    square = np.ones((2 * reach + 1, 2 * reach + 1), np.uint8)
+    narrow = classes.astype(np.uint8) if classes.max() < 255 else classes
+    near: Mask = cv2.erode(narrow, square) != cv2.dilate(narrow, square)
+    near[:reach] = near[-reach:] = near[:, :reach] = near[:, -reach:] = True
+    return near
