@@ -49,8 +49,8 @@ def _code_version() -> bytes:
 
 
 def clear_cache() -> int:
-    """Delete every kept result and return the bytes freed."""
-    return _delete("**/*")
+    """Delete kept results and map layouts, and nothing else that shares their folder. Returns the bytes freed."""
+    return _delete(f"{FILE_NAME}*") + _delete("maps/*.npy")
 
 
 def _delete(pattern: str) -> int:

@@ -258,11 +258,13 @@ def test_an_interrupted_run_resumes(six, detector, inferences, monkeypatch):
     assert len(inferences) == 6
 
 
-def test_no_cache_writes_nothing_and_clearing_frees_everything(six, detector, fresh_cache, inferences):
+def test_no_cache_writes_nothing_and_clearing_deletes_only_the_cache(six, detector, fresh_cache, inferences):
     run(detector, six, options={"no_cache": True})
     assert not list(fresh_cache.glob("*"))
     run(detector, six)
+    (fresh_cache / "notes.txt").write_text("someone else's")
     assert clear_cache() > 0
+    assert [path.name for path in fresh_cache.iterdir()] == ["notes.txt"]
     run(detector, six)
     assert len(inferences) == 18
 
