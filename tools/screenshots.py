@@ -28,7 +28,7 @@ def main(report, folder, dark, narrow, only, sheets, pdf, scripts):
         if pdf:
             visit.page.pdf(path=folder / "printed.pdf", format="A4")
         if scripts:
-            visit.page.evaluate("document.querySelectorAll('details:not(.numbers)').forEach(d => d.open = true)")
+            visit.page.evaluate("document.querySelectorAll('details.folded').forEach(d => d.open = true)")
             visit.page.evaluate("document.querySelector('.bar').style.position = 'static'")
             visit.page.wait_for_timeout(700)
         for name, region in _sheets(visit.page) if sheets else _sections(visit.page, only):

@@ -122,7 +122,7 @@ def _chart(block: Block, path: str, lookups: Lookups) -> Values:
     sketch = SKETCHES.get(type(block))
     return {
         "chart": chart,
-        "sketch": sketch(block, chart.colours) if sketch else None,
+        "sketch": sketch(block, chart) if sketch else None,
         "numbers": _table_view(chart.numbers, chart.picks, lookups) if chart.numbers else None,
     }
 

@@ -9,12 +9,14 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from reportgen.core.sections import Axis, Bars, Block, Curve, Forest, Histogram
+from reportgen.core.sections import Axis, Bars, Block, Curve, Forest, Histogram, Matrix
 from reportgen.core.wording import show
 from reportgen.render.cells import heading, number_in, shown
-from reportgen.render.colours import GREY
+from reportgen.render.charts import Chart
+from reportgen.render.charts.rows import MOST_ROWS
+from reportgen.render.colours import ACCENT, CAUTION, GREY
 
-MOST_ROWS, MOST_LINES, MOST_POINTS = 12, 9, 120
+MOST_LINES, MOST_POINTS = 9, 120
 RIGHT, ROW_HEIGHT, PLOT_HEIGHT = 620, 24, 220
 
 
@@ -23,6 +25,7 @@ class Text(NamedTuple):
     y: float
     anchor: str
     text: str
+    angle: int = 0
 
 
 class Line(NamedTuple):
@@ -79,17 +82,17 @@ def _plot(
     return Sketch(PLOT_HEIGHT + 28, lines, texts)
 
 
-def _curve(block: Curve, colours: Sequence[str]) -> Sketch:
+def _curve(block: Curve, chart: Chart) -> Sketch:
     paths = [zip(one.x or range(len(one.y)), one.y, strict=False) for one in block.series[:MOST_LINES]]
-    return _plot(paths, block, colours)
+    return _plot(paths, block, chart.colours)
 
 
-def _histogram(block: Histogram, colours: Sequence[str]) -> Sketch:
+def _histogram(block: Histogram, chart: Chart) -> Sketch:
     def outline(counts: Sequence[float | None]) -> list[tuple[float, float | None]]:
         tops = [(x, count) for edges, count in zip(pairwise(block.edges), counts, strict=False) for x in edges]
         return [(tops[0][0], 0), *tops, (tops[-1][0], 0)] if tops else []
 
-    return _plot([outline(one.y) for one in block.series[:MOST_LINES]], block, colours)
+    return _plot([outline(one.y) for one in block.series[:MOST_LINES]], block, chart.colours)
 
 
 def _rows(rows: Sequence[tuple[str, str, Sequence[tuple[float, float, str, float]]]], axis: Axis) -> Sketch:
@@ -100,7 +103,7 @@ def _rows(rows: Sequence[tuple[str, str, Sequence[tuple[float, float, str, float
     for position, (name, value, strokes) in enumerate(rows):
         y = 32 + position * ROW_HEIGHT
         texts += [
-            Text(180, y + 4, "end", name if len(name) < 28 else f"{name[:26]}…"),
+            Text(180, y + 4, "end", _shortened(name, 27)),
             Text(502, y + 4, "start", value),
         ]
         for start, end, colour, width in strokes:
@@ -109,8 +112,8 @@ def _rows(rows: Sequence[tuple[str, str, Sequence[tuple[float, float, str, float
     return Sketch(26 + len(rows) * ROW_HEIGHT, lines, texts)
 
 
-def _bars(block: Bars, colours: Sequence[str]) -> Sketch:
-    rows = []
+def _bars(block: Bars, chart: Chart) -> Sketch:
+    rows, colours = [], chart.colours
     for at, name in enumerate(block.categories[:MOST_ROWS]):
         values = [number_in(one.y[at]) or 0 for one in block.series]
         if block.stacked:
@@ -124,9 +127,9 @@ def _bars(block: Bars, colours: Sequence[str]) -> Sketch:
     return _rows(rows, block.axis)
 
 
-def _forest(block: Forest, colours: Sequence[str]) -> Sketch:
+def _forest(block: Forest, chart: Chart) -> Sketch:
     rows = []
-    for row, colour in zip(block.rows[:MOST_ROWS], colours, strict=False):
+    for row, colour in zip(block.rows[:MOST_ROWS], chart.colours, strict=False):
         value, low, high = row.estimate.value, row.estimate.low, row.estimate.high
         spans = [
             (block.reference, block.reference, GREY, ROW_HEIGHT),
@@ -138,9 +141,39 @@ def _forest(block: Forest, colours: Sequence[str]) -> Sketch:
     return _rows(rows, block.axis)  # type: ignore[arg-type]
 
 
-SKETCHES: Mapping[type[Block], Callable[[Any, Sequence[str]], Sketch]] = {
+def _matrix(block: Matrix, chart: Chart) -> Sketch:
+    """The cells that the chart chose, each a stroke as thick as its row."""
+    given = {parameter["name"]: parameter.get("value") for parameter in chart.spec["params"]}
+    rows, columns, now = given["rows"], given["columns"], given["step"] if block.changes_by_step else 0
+    left, top, width = 130, 100, min(70, 450 // max(len(columns), 1))
+    lines = []
+    texts = [
+        Text(left - 8, top - 24, "end", f"{block.column_label} →"),
+        Text(left - 8, top - 8, "end", f"{block.row_label} ↓"),
+    ]
+    texts += [
+        Text(left - 8, top + (at + 0.65) * ROW_HEIGHT, "end", _shortened(name, 18)) for at, name in enumerate(rows)
+    ]
+    texts += [
+        Text(left + (at + 0.4) * width, top - 6, "start", _shortened(name, 18), -45) for at, name in enumerate(columns)
+    ]
+    for cell in chart.spec["datasets"]["cells"]:
+        x, y = left + cell["column"] * width, top + (cell["row"] + 0.5) * ROW_HEIGHT
+        warm = cell["values"][now] < 0 if block.signed else cell["astray"]
+        colour = f"{CAUTION if warm else ACCENT}{round(cell['shades'][now] * 255):02x}"
+        lines.append(Line([(x + 1, y), (x + width - 1, y)], colour, ROW_HEIGHT - 2))
+        texts.append(Text(x + width / 2, y + 4, "middle", cell["labels"][now]))
+    return Sketch(top + len(rows) * ROW_HEIGHT, lines, texts)
+
+
+def _shortened(name: str, most: int) -> str:
+    return name if len(name) <= most else f"{name[: most - 1]}…"
+
+
+SKETCHES: Mapping[type[Block], Callable[[Any, Chart], Sketch]] = {
     Bars: _bars,
     Curve: _curve,
     Forest: _forest,
     Histogram: _histogram,
+    Matrix: _matrix,
 }

@@ -39,7 +39,8 @@ function updateChart(box) {
   const view = views.get(box);
   if (!view) return;
   const choices = chartChoices(box);
-  for (const { name } of lookups.charts[box.dataset.chart].spec.params) if (name in choices) view.signal(name, choices[name]);
+  for (const { name } of lookups.charts[box.dataset.chart].spec.params)
+    if (name in choices) view.signal(name, choices[name]);
   view.runAsync();
 }
 

@@ -53,20 +53,26 @@ const NUMBER_STYLES = {
   count: { maximumFractionDigits: 0 },
   number: { maximumSignificantDigits: 4, maximumFractionDigits: 0, roundingPriority: "morePrecision" },
 };
-const numberFormats = new Map(Object.entries(NUMBER_STYLES).map(([unit, style]) => [unit, new Intl.NumberFormat("en", style)]));
+const numberFormats = new Map(
+  Object.entries(NUMBER_STYLES).map(([unit, style]) => [unit, new Intl.NumberFormat("en", style)]),
+);
 
 /** Writes one sample's own value. The report's figures come ready written. */
 function written(value, unit) {
   if (!present(value)) return "n/a";
   const honest = unit === "fraction" && value > 0 && value < 1 ? clamp(value, 0.001, 0.999) : value;
-  const text = (numberFormats.get(unit) ?? numberFormats.get("number")).format(unit === "points" ? value * 100 : honest);
+  const text = (numberFormats.get(unit) ?? numberFormats.get("number")).format(
+    unit === "points" ? value * 100 : honest,
+  );
   return (value > 0 && (unit === "points" || unit === "change") ? "+" : "") + text.replace("-", "−");
 }
 
 function tagsOf(column, sample) {
   if (!column.bySample) {
     column.bySample = record.keys.map(() => []);
-    column.members.forEach((samples, level) => samples.forEach((member) => column.bySample[member].push(column.levels[level])));
+    column.members.forEach((samples, level) =>
+      samples.forEach((member) => column.bySample[member].push(column.levels[level])),
+    );
   }
   return column.bySample[sample];
 }

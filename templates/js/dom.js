@@ -7,7 +7,8 @@ const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 const breathe = () => new Promise((resolve) => setTimeout(resolve));
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 const present = (value) => value !== null && value !== undefined && value !== false;
-const extent = (values) => values.reduce(([low, high], value) => [Math.min(low, value), Math.max(high, value)], [Infinity, -Infinity]);
+const extent = (values) =>
+  values.reduce(([low, high], value) => [Math.min(low, value), Math.max(high, value)], [Infinity, -Infinity]);
 
 function fill(element, ...children) {
   element.replaceChildren(...children.flat().filter(present));
@@ -27,13 +28,23 @@ const svg = (tag, attributes = {}, ...children) =>
   furnish(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
 const swatch = (colour) =>
-  svg("svg", { width: 10, height: 10, "aria-hidden": "true" }, svg("rect", { width: 10, height: 10, rx: 2, fill: colour }));
+  svg(
+    "svg",
+    { width: 10, height: 10, "aria-hidden": "true" },
+    svg("rect", { width: 10, height: 10, rx: 2, fill: colour }),
+  );
 
 /** Options for a menu from [heading, value, text] entries. */
 function grouped(entries) {
   const headings = [...new Set(entries.map(([heading]) => heading))];
   const under = (heading) => entries.filter((entry) => entry[0] === heading);
-  return headings.map((label) => html("optgroup", { label }, under(label).map(([, value, text]) => new Option(text, value))));
+  return headings.map((label) =>
+    html(
+      "optgroup",
+      { label },
+      under(label).map(([, value, text]) => new Option(text, value)),
+    ),
+  );
 }
 
 /** Calls back when an element gets a width (it may start folded away) and whenever that changes. */

@@ -36,7 +36,9 @@ function chips() {
     return html("button", { class: "chip", "aria-label": `Remove: ${text}`, onclick }, `${text} ×`);
   };
   const { label } = selection();
-  const filters = state.columns.map((column, at) => chip(`${column}: ${state.levels[at]}`, () => setFilter(column, null)));
+  const filters = state.columns.map((column, at) =>
+    chip(`${column}: ${state.levels[at]}`, () => setFilter(column, null)),
+  );
   return [label ? chip(label, () => choose({ pick: "", page: 0 })) : null, ...filters];
 }
 
@@ -50,16 +52,35 @@ function sampleTable(samples, from, to) {
       explorer.querySelector(".scroller").scrollLeft = scrollLeft;
       all("thead button", explorer)[at].focus({ preventScroll: true });
     };
-    return html("th", { scope: "col", class: numeric && "n", "aria-sort": sort }, html("button", { class: "link", onclick }, text));
+    return html(
+      "th",
+      { scope: "col", class: numeric && "n", "aria-sort": sort },
+      html("button", { class: "link", onclick }, text),
+    );
   };
   const row = (sample, at) => {
-    const onclick = () => openLightbox(samples.map((one) => ({ shots: [{ sample: one }] })), from + at);
-    const cells = record.columns.map((column) => html("td", { class: column.kind === "number" && "n" }, cellText(column, sample)));
-    return html("tr", {}, html("th", { scope: "row" }, html("button", { class: "link", onclick }, record.keys[sample])), cells);
+    const onclick = () =>
+      openLightbox(
+        samples.map((one) => ({ shots: [{ sample: one }] })),
+        from + at,
+      );
+    const cells = record.columns.map((column) =>
+      html("td", { class: column.kind === "number" && "n" }, cellText(column, sample)),
+    );
+    return html(
+      "tr",
+      {},
+      html("th", { scope: "row" }, html("button", { class: "link", onclick }, record.keys[sample])),
+      cells,
+    );
   };
   const headings = record.columns.map(({ name, kind }) => heading(name, name, kind === "number"));
   const head = html("thead", {}, html("tr", {}, heading("", "Name", false), headings));
-  return html("div", { class: "scroller" }, html("table", {}, head, html("tbody", {}, samples.slice(from, to).map(row))));
+  return html(
+    "div",
+    { class: "scroller" },
+    html("table", {}, head, html("tbody", {}, samples.slice(from, to).map(row))),
+  );
 }
 
 function samplePictures(exhibits, total, from, to) {
@@ -67,20 +88,28 @@ function samplePictures(exhibits, total, from, to) {
   return [
     outcomeLegend(exhibits.slice(from, to).flatMap((exhibit) => exhibit.shots)),
     exhibitGrid(exhibits, from, to),
-    missing > 0 && html("p", { class: "small" }, `This file holds no picture of the other ${missing.toLocaleString("en")}; the table lists them all.`),
+    missing > 0 &&
+      html(
+        "p",
+        { class: "small" },
+        `This file holds no picture of the other ${missing.toLocaleString("en")}; the table lists them all.`,
+      ),
   ];
 }
 
 function fillExplorer() {
   const { samples } = selection();
-  const exhibits = exhibitsOf(samples);
+  const exhibits = selectedExhibits();
   const view = state.view === "table" || !exhibits.length ? "table" : "pictures";
   const [size, count] = [PAGE_SIZES[view], view === "table" ? samples.length : exhibits.length];
   const page = clamp(state.page, 0, Math.max(Math.ceil(count / size) - 1, 0));
   const [from, to] = [page * size, Math.min((page + 1) * size, count)];
   const total = counted(record.keys.length, record.noun);
-  const results = view === "table" ? sampleTable(samples, from, to) : samplePictures(exhibits, samples.length, from, to);
-  role("heading", explorer).textContent = isSelecting() ? `${samples.length.toLocaleString("en")} of ${total}` : `All ${total}`;
+  const results =
+    view === "table" ? sampleTable(samples, from, to) : samplePictures(exhibits, samples.length, from, to);
+  role("heading", explorer).textContent = isSelecting()
+    ? `${samples.length.toLocaleString("en")} of ${total}`
+    : `All ${total}`;
   role("position", explorer).textContent = count ? `${from + 1}–${to} of ${count.toLocaleString("en")}` : "";
   fill(role("chips", explorer), chips());
   fill(role("results", explorer), count ? results : html("p", {}, "Nothing matches. Remove a filter to see more."));
@@ -93,7 +122,9 @@ function fillExplorer() {
 }
 
 function saveNames() {
-  const text = selection().samples.map((sample) => `${record.keys[sample]}\n`).join("");
+  const text = selection()
+    .samples.map((sample) => `${record.keys[sample]}\n`)
+    .join("");
   const href = URL.createObjectURL(new Blob([text], { type: "text/plain" }));
   html("a", { href, download: "selection.txt" }).click();
 }
@@ -109,10 +140,14 @@ function connectFilters() {
   };
   columnMenu.onchange = () => {
     const levels = columnNamed(columnMenu.value)?.levels ?? [];
-    fill(levelMenu, ["anything", ...levels].map((level) => new Option(level))).parentElement.hidden = !levels.length;
+    fill(
+      levelMenu,
+      ["anything", ...levels].map((level) => new Option(level)),
+    ).parentElement.hidden = !levels.length;
     showLevel();
   };
-  levelMenu.onchange = () => setFilter(columnMenu.value, columnNamed(columnMenu.value).levels[levelMenu.selectedIndex - 1]);
+  levelMenu.onchange = () =>
+    setFilter(columnMenu.value, columnNamed(columnMenu.value).levels[levelMenu.selectedIndex - 1]);
   watch(["columns", "levels"], showLevel);
 }
 
@@ -120,11 +155,18 @@ function connectExplorer() {
   if (!explorer) return;
   const [search, order, link] = ["search", "order", "link"].map((name) => role(name, explorer));
   const numbers = record.columns.filter((column) => column.kind === "number");
-  const orders = (heading, sign) => numbers.map(({ name }) => [heading, sign + name, `${name} ${sign === "-" ? "↓" : "↑"}`]);
-  fill(order, new Option(record.orderBy ? "Worst first" : "As listed", ""), new Option("Name", "+"), grouped([...orders("Highest first", "-"), ...orders("Lowest first", "+")]));
+  const orders = (heading, sign) =>
+    numbers.map(({ name }) => [heading, sign + name, `${name} ${sign === "-" ? "↓" : "↑"}`]);
+  fill(
+    order,
+    new Option(record.orderBy ? "Worst first" : "As listed", ""),
+    new Option("Name", "+"),
+    grouped([...orders("Highest first", "-"), ...orders("Lowest first", "+")]),
+  );
   order.onchange = () => choose({ order: order.value, page: 0 });
   search.oninput = () => choose({ search: search.value, page: 0 });
-  for (const button of all("[data-view]", explorer)) button.onclick = () => choose({ view: button.dataset.view, page: 0 });
+  for (const button of all("[data-view]", explorer))
+    button.onclick = () => choose({ view: button.dataset.view, page: 0 });
   role("save", explorer).onclick = saveNames;
   role("back", explorer).onclick = goBack;
   connectFilters();

@@ -5,7 +5,8 @@ const enlarged = { exhibits: [], at: 0, zoomed: true };
 let lightboxParts;
 
 function buildLightbox() {
-  const toggle = (text, onchange) => html("label", {}, html("input", { type: "checkbox", checked: "", onchange }), text);
+  const toggle = (text, onchange) =>
+    html("label", {}, html("input", { type: "checkbox", checked: "", onchange }), text);
   const slider = document.querySelector(".bar .threshold")?.cloneNode(true);
   const parts = {
     title: html("h2", { "aria-live": "polite" }),
@@ -15,11 +16,22 @@ function buildLightbox() {
   };
   const turn = (by) => showEnlarged({ at: (enlarged.at + by + enlarged.exhibits.length) % enlarged.exhibits.length });
   const button = (text, onclick) => html("button", { onclick }, text);
-  const pager = html("span", { class: "pager" }, button("Previous", () => turn(-1)), parts.position, button("Next", () => turn(1)));
+  const pager = html(
+    "span",
+    { class: "pager" },
+    button("Previous", () => turn(-1)),
+    parts.position,
+    button("Next", () => turn(1)),
+  );
   const shapes = toggle("Shapes", ({ target }) => lightbox.classList.toggle("bare", !target.checked));
   fill(
     lightbox,
-    html("div", { class: "toolbar" }, parts.title, button("Close", () => lightbox.close())),
+    html(
+      "div",
+      { class: "toolbar" },
+      parts.title,
+      button("Close", () => lightbox.close()),
+    ),
     html("div", { class: "toolbar" }, pager, slider, parts.zoom, shapes),
     parts.body,
   );
@@ -37,23 +49,33 @@ function buildLightbox() {
 
 function sampleFacts(sample) {
   const facts = record.columns.map((column) => [column.name, cellText(column, sample)]).filter(([, text]) => text);
-  return html("dl", { class: "facts" }, facts.map(([name, text]) => html("div", {}, html("dt", {}, name), html("dd", {}, text))));
+  return html(
+    "dl",
+    { class: "facts" },
+    facts.map(([name, text]) => html("div", {}, html("dt", {}, name), html("dd", {}, text))),
+  );
 }
 
 function showEnlarged(changes) {
   const { exhibits, at, zoomed } = Object.assign(enlarged, changes);
   const { shots: given, caption } = exhibits[at];
   const layers = layersOf(given[0].sample);
-  const shots = given.length === 1 && layers.length > 1 ? layers.map((layer) => ({ ...given[0], layer, caption: "" })) : given;
+  const shots =
+    given.length === 1 && layers.length > 1 ? layers.map((layer) => ({ ...given[0], layer, caption: "" })) : given;
   const samples = [...new Set(shots.map((shot) => shot.sample))];
   const title = samples.map((sample) => record.keys[sample]).join(" and ");
   const heightPx = Math.min(innerHeight * 0.64, (innerWidth * 0.65) / (innerWidth > 820 ? shots.length : 1));
-  lightboxParts.title.textContent = caption && caption !== title ? `${title}: ${caption}` : title;
+  lightboxParts.title.textContent = caption && caption !== title ? `${title} · ${caption}` : title;
   lightboxParts.position.textContent = `${at + 1} of ${exhibits.length.toLocaleString("en")}`;
   lightboxParts.zoom.hidden = !shots.some((shot) => shot.focus);
   fill(
     lightboxParts.body,
-    samples.some(canPicture) && html("div", { class: "shots" }, shots.map((shot) => shotElement(shot, { heightPx, zoomed }))),
+    samples.some(canPicture) &&
+      html(
+        "div",
+        { class: "shots" },
+        shots.map((shot) => shotElement(shot, { heightPx, zoomed })),
+      ),
     outcomeLegend(shots, true),
     samples.length === 1 && sampleFacts(samples[0]),
   );

@@ -3,7 +3,9 @@
 function followChapters() {
   const links = all(".bar nav a");
   const mark = () => {
-    const passed = links.filter((link) => document.getElementById(link.hash.slice(1)).getBoundingClientRect().top < innerHeight / 3);
+    const passed = links.filter(
+      (link) => document.getElementById(link.hash.slice(1)).getBoundingClientRect().top < innerHeight / 3,
+    );
     for (const link of links) link.ariaCurrent = link === (passed.at(-1) ?? links[0]) ? "location" : null;
     hideTooltip();
   };
@@ -35,7 +37,8 @@ async function connectSamples() {
   connectExplorer();
   await breathe();
   for (const root of all("[data-map]")) if (blockAt(root.dataset.map)) new SampleMap(root);
-  for (const box of all("[data-trajectories]")) if (blockAt(box.dataset.trajectories)) watch(SELECTING, () => fillTrajectories(box));
+  for (const box of all("[data-trajectories]"))
+    if (blockAt(box.dataset.trajectories)) watch(SELECTING, () => fillTrajectories(box));
   addEventListener("popstate", readAddress);
   return isView;
 }

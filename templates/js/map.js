@@ -67,6 +67,7 @@ class SampleMap {
     const [[width, height], scale, pen] = [this.size(canvas), this.scale(canvas), canvas.getContext("2d")];
     [canvas.width, canvas.height] = [width * devicePixelRatio, height * devicePixelRatio];
     pen.scale(devicePixelRatio, devicePixelRatio);
+    Object.assign(pen, { strokeStyle: "#8a94a380", lineWidth: 0.7 });
     const across = (value) => width / 2 + (value - this.centre[0]) * scale;
     const down = (value) => height / 2 - (value - this.centre[1]) * scale;
     const radius = clamp((width / 9 / Math.sqrt(x.length)) * Math.sqrt(this.zoom), 0.8, 4.5);
@@ -77,6 +78,7 @@ class SampleMap {
       pen.beginPath();
       pen.arc(left, top, size, 0, 2 * Math.PI);
       pen.fill();
+      if (size > 3) pen.stroke(); // keeps a point of the ground's own colour visible
     };
     const isChosen = (point) => !this.chosen || this.chosen.has(this.block.samples[point]);
     const chosenRadius = this.chosen?.size < 500 ? Math.max(radius, 3) : radius;
@@ -84,12 +86,13 @@ class SampleMap {
       pen.globalAlpha = chosen ? 0.88 : 0.16;
       this.overlay.colours.forEach((colour, position) => {
         pen.fillStyle = colour;
-        for (const point of this.batches[at].get(position) ?? []) if (isChosen(point) === chosen) dot(point, chosen ? chosenRadius : radius);
+        for (const point of this.batches[at].get(position) ?? [])
+          if (isChosen(point) === chosen) dot(point, chosen ? chosenRadius : radius);
       });
     }
     if (this.drag?.layout === at && this.drag.to) {
       const { from, to } = this.drag;
-      Object.assign(pen, { globalAlpha: 1, strokeStyle: getComputedStyle(canvas).color });
+      Object.assign(pen, { globalAlpha: 1, lineWidth: 1, strokeStyle: getComputedStyle(canvas).color });
       pen.strokeRect(across(from[0]), down(from[1]), (to[0] - from[0]) * scale, (from[1] - to[1]) * scale);
     }
     canvas.dataset.drawn = width;
@@ -104,7 +107,9 @@ class SampleMap {
     watch(["overlay"], () => {
       menu.value = (offered(state.overlay) ?? offered(first) ?? entries[0])?.[1];
       this.overlay = overlayOf(this.block, menu.value);
-      this.batches = this.block.layouts.map((layout) => Map.groupBy(range(layout.x.length), (point) => this.overlay.position(point, layout)));
+      this.batches = this.block.layouts.map((layout) =>
+        Map.groupBy(range(layout.x.length), (point) => this.overlay.position(point, layout)),
+      );
       fill(role("legend", this.root), this.overlay.legend);
       this.redraw();
     });
@@ -129,7 +134,12 @@ class SampleMap {
     canvas.onpointerdown = (event) => {
       if (event.button) return;
       canvas.setPointerCapture(event.pointerId);
-      this.drag = { layout, start: event, from: this.under(canvas, event), panning: this.tool === "pan" || event.shiftKey };
+      this.drag = {
+        layout,
+        start: event,
+        from: this.under(canvas, event),
+        panning: this.tool === "pan" || event.shiftKey,
+      };
     };
     canvas.onpointermove = (event) => (this.drag ? this.dragTo(canvas, event) : this.hover(canvas, layout, event));
     canvas.onpointerup = () => this.drop(canvas);
@@ -167,7 +177,9 @@ class SampleMap {
     const { layout, from, to, moved } = this.drag;
     this.drag = null;
     if (to) {
-      const corners = [Math.min, Math.max].flatMap((end) => [0, 1].map((axis) => +end(from[axis], to[axis]).toPrecision(6)));
+      const corners = [Math.min, Math.max].flatMap((end) =>
+        [0, 1].map((axis) => +end(from[axis], to[axis]).toPrecision(6)),
+      );
       choose({ ...NO_SELECTION, pick: ["area", this.path, layout, ...corners].join(":") });
     } else if (!moved) this.selectNear(layout, this.nearest(layout, from, 12 / this.scale(canvas)));
     this.redraw();
@@ -210,6 +222,10 @@ class SampleMap {
       html("button", { onclick: () => showSamples() }, "Open in the explorer"),
       html("button", { onclick: () => choose(NO_SELECTION) }, "Clear"),
     );
-    fill(role("selected", this.root), actions, html("div", { class: "strip" }, exhibitGrid(exhibitsOf(samples), 0, STRIP_PICTURES)));
+    fill(
+      role("selected", this.root),
+      actions,
+      html("div", { class: "strip" }, exhibitGrid(selectedExhibits(), 0, STRIP_PICTURES)),
+    );
   }
 }

@@ -11,7 +11,9 @@ const MOST_LEGEND_ENTRIES = 12;
 /** [heading, value, text] for each overlay. A value is a column's position, and for tags also a level's. */
 function overlayEntries(map) {
   const density = map.layouts.every((layout) => layout.density) ? [["Map", "density", "Density"]] : [];
-  const plain = record.columns.flatMap(({ kind, source, name }, at) => (kind === "tags" ? [] : [[source, `${at}`, name]]));
+  const plain = record.columns.flatMap(({ kind, source, name }, at) =>
+    kind === "tags" ? [] : [[source, `${at}`, name]],
+  );
   const tags = record.columns.flatMap(({ kind, levels, name }, at) =>
     kind === "tags" ? levels.map((level, n) => [name, `${at}.${n}`, `${name}: ${level}`]) : [],
   );
@@ -40,19 +42,27 @@ function numberOverlay(map, column) {
   // A few extreme values would otherwise leave all the rest one colour.
   const trimmed = [0.01, 0.99].map((share) => values[Math.round(share * (values.length - 1))]);
   const [low, high] = trimmed[0] < trimmed[1] ? trimmed : [values[0], values.at(-1)];
-  const ends = [(low > values[0] ? "≤ " : "") + written(low, column.unit), (high < values.at(-1) ? "≥ " : "") + written(high, column.unit)];
+  const ends = [
+    (low > values[0] ? "≤ " : "") + written(low, column.unit),
+    (high < values.at(-1) ? "≥ " : "") + written(high, column.unit),
+  ];
   return {
     colours: [BLANK, ...RAMP],
     position: (point) => {
       const value = column.values[map.samples[point]];
       return present(value) ? rampPosition((value - low) / (high - low || 1)) : 0;
     },
-    legend: [values.length > 0 && rampLegend(...ends), values.length < map.samples.length && plainEntry(BLANK, "no value")],
+    legend: [
+      values.length > 0 && rampLegend(...ends),
+      values.length < map.samples.length && plainEntry(BLANK, "no value"),
+    ],
   };
 }
 
 function categoryOverlay(map, column) {
-  const counts = new Map([...Map.groupBy(map.samples, (sample) => column.codes[sample])].map(([code, samples]) => [code, samples.length]));
+  const counts = new Map(
+    [...Map.groupBy(map.samples, (sample) => column.codes[sample])].map(([code, samples]) => [code, samples.length]),
+  );
   const levels = range(column.levels.length).filter((level) => counts.has(level));
   const named = levels.filter((level) => column.colours[level] !== GREY).slice(0, MOST_LEGEND_ENTRIES);
   const drawn = named.toSorted((a, b) => counts.get(b) - counts.get(a)); // the rarest on top
@@ -79,7 +89,11 @@ function tagOverlay(map, column, level) {
 }
 
 function densityOverlay() {
-  return { colours: [BLANK, ...RAMP], position: (point, layout) => rampPosition(layout.density?.[point] ?? 0), legend: [rampLegend("sparse", "dense")] };
+  return {
+    colours: [BLANK, ...RAMP],
+    position: (point, layout) => rampPosition(layout.density?.[point] ?? 0),
+    legend: [rampLegend("sparse", "dense")],
+  };
 }
 
 function overlayOf(map, value) {

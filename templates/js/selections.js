@@ -9,14 +9,25 @@ const isSelecting = () => Boolean(state.pick || state.columns.length || state.se
 function findingSelection(position) {
   const finding = record.page.findings?.[position];
   record.positions ??= new Map(record.keys.map((key, sample) => [key, sample]));
-  return finding && { label: finding.message, samples: finding.samples?.map((key) => record.positions.get(key)).filter(present) };
+  return (
+    finding && {
+      label: finding.message,
+      samples: finding.samples?.map((key) => record.positions.get(key)).filter(present),
+    }
+  );
 }
 
 function cellSelection(matrix, position) {
   const [row, column, , samples] = matrix.cells[position] ?? [];
   const [down, across] = [matrix.row_label ?? "Labelled", matrix.column_label ?? "Predicted"];
-  const at = matrix.changes_by_step && lookups.slider ? ` (at threshold ${thresholdText(UNCHOSEN.step)})` : "";
-  return samples && { label: `${down} ${matrix.rows[row]}, ${across.toLowerCase()} ${matrix.columns[column]}${at}`, samples };
+  const at = matrix.changes_by_step && lookups.slider ? `, at threshold ${thresholdText(UNCHOSEN.step)}` : "";
+  return (
+    samples && {
+      label: `${down} ${matrix.rows[row]}, ${across.toLowerCase()} ${matrix.columns[column]}${at}`,
+      samples,
+      subjects: [matrix.rows[row], matrix.columns[column]],
+    }
+  );
 }
 
 function rowSelection(pick) {
@@ -39,7 +50,9 @@ function mapSelection(pick) {
   const [centre] = numbers;
   const distances = Float64Array.from(x, (_, at) => (x[at] - x[centre]) ** 2 + (y[at] - y[centre]) ** 2);
   const reach = distances.toSorted()[Math.min(NEIGHBOURS, x.length - 1)];
-  const nearest = range(x.length).filter((at) => distances[at] <= reach).sort((a, b) => distances[a] - distances[b]);
+  const nearest = range(x.length)
+    .filter((at) => distances[at] <= reach)
+    .sort((a, b) => distances[a] - distances[b]);
   const label = `${record.keys[map.samples[centre]]} and its neighbours on the map`;
   return { label, samples: samplesOf(nearest.slice(0, NEIGHBOURS + 1)) };
 }
@@ -48,15 +61,25 @@ function mapSelection(pick) {
 function picked(pick) {
   const [kind, position] = pick.split(".");
   if (kind === "sample") return record.keys[position] && { label: record.keys[position], samples: [+position] };
-  const selection = kind === "finding" ? findingSelection(position) : pick.includes(":") ? mapSelection(pick) : rowSelection(pick);
+  const selection =
+    kind === "finding" ? findingSelection(position) : pick.includes(":") ? mapSelection(pick) : rowSelection(pick);
   if (!selection || selection.samples) return selection;
-  return { label: selection.label, samples: samplesAtLevel(columnNamed(selection.column), selection.value), unranked: true };
+  return {
+    label: selection.label,
+    samples: samplesAtLevel(columnNamed(selection.column), selection.value),
+    subjects: [selection.value],
+    unranked: true,
+  };
 }
 
 function sorted(samples, order) {
   const direction = order.startsWith("-") ? -1 : 1;
   const column = columnNamed(order.slice(1));
-  const values = !column ? record.keys : column.kind === "number" ? column.values : record.keys.map((_, at) => cellText(column, at));
+  const values = !column
+    ? record.keys
+    : column.kind === "number"
+      ? column.values
+      : record.keys.map((_, at) => cellText(column, at));
   return samples.sort((a, b) => compare(values[a], values[b], direction));
 }
 
@@ -69,14 +92,26 @@ function selection() {
   const start = (state.pick && picked(state.pick)) || { samples: range(record.keys.length), unranked: true };
   const filters = state.columns.map((name, at) => new Set(samplesAtLevel(columnNamed(name), state.levels[at])));
   const text = state.search.toLowerCase();
-  const passes = (sample) => filters.every((filter) => filter.has(sample)) && (!text || record.keys[sample].toLowerCase().includes(text));
+  const passes = (sample) =>
+    filters.every((filter) => filter.has(sample)) && (!text || record.keys[sample].toLowerCase().includes(text));
   const samples = [...new Set(start.samples)].filter(passes);
   const order = state.order || (start.unranked && record.orderBy ? `-${record.orderBy}` : "");
-  return (lastSelection = { asked, label: start.label, order, samples: order ? sorted(samples, order) : samples });
+  const subjects = [...(start.subjects ?? [start.label]), ...state.levels];
+  return (lastSelection = {
+    asked,
+    label: start.label,
+    subjects,
+    order,
+    samples: order ? sorted(samples, order) : samples,
+  });
 }
 
-/** An exhibit for each sample that can be pictured, those with pixels first. */
-function exhibitsOf(samples) {
-  const pictured = [...samples.filter(hasPixels), ...samples.filter((sample) => !hasPixels(sample) && canPicture(sample))];
-  return pictured.map((sample) => ({ shots: [{ sample }], caption: record.keys[sample] }));
+/** An exhibit for each chosen sample that can be pictured, those with pixels first. */
+function selectedExhibits() {
+  const { samples, subjects } = selection();
+  const pictured = [
+    ...samples.filter(hasPixels),
+    ...samples.filter((sample) => !hasPixels(sample) && canPicture(sample)),
+  ];
+  return pictured.map((sample) => ({ shots: [{ sample, subjects }], caption: record.keys[sample] }));
 }

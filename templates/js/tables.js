@@ -36,6 +36,7 @@ function connectTable(box) {
   const asButton = (cell, attributes) => fill(cell, html("button", { class: "link", ...attributes }, cell.textContent));
   const count = box.querySelector("tbody").rows.length;
   for (const cell of all("[data-link]", box)) asButton(cell, { "data-pick": cell.dataset.link });
-  for (const heading of count > 2 ? all("thead th:not(:empty)", box) : []) asButton(heading, { onclick: () => sortTable(heading) });
+  for (const heading of count > 2 ? all("thead th:not(:empty)", box) : [])
+    asButton(heading, { onclick: () => sortTable(heading) });
   if (count > FOLDED_ROWS + 3) foldTable(box, count);
 }

@@ -6,7 +6,11 @@ const [RISE, FALL, GAIN, LOSS] = ["#3b7dd8", "#e8912d", "#1fa187", "#d4502f"];
 /** Each measure subtracts a baseline from a sample's value at a step. */
 const MEASURES = [
   { title: "Change since the first", signed: true, baseline: (block, track, step, at) => track.values[0][at] },
-  { title: "Change since the previous", signed: true, baseline: (block, track, step, at) => track.values[Math.max(step - 1, 0)][at] },
+  {
+    title: "Change since the previous",
+    signed: true,
+    baseline: (block, track, step, at) => track.values[Math.max(step - 1, 0)][at],
+  },
   { title: "Distance from the truth", signed: false, baseline: (block, track, step, at) => block.truth[at] },
 ];
 
@@ -14,10 +18,13 @@ const MEASURES = [
 function trajectoryRows(block) {
   if (isSelecting()) {
     const positions = new Map(block.samples.map((sample, at) => [sample, at]));
-    return selection().samples.map((sample) => positions.get(sample)).filter(present);
+    return selection()
+      .samples.map((sample) => positions.get(sample))
+      .filter(present);
   }
   const span = ([low, high]) => high - low;
-  const movement = (at) => Math.max(0, ...block.tracks.map((track) => span(extent(track.values.map((values) => values[at]).filter(present)))));
+  const movement = (at) =>
+    Math.max(0, ...block.tracks.map((track) => span(extent(track.values.map((values) => values[at]).filter(present)))));
   const movements = range(block.samples.length).map(movement);
   return range(movements.length).sort((a, b) => movements[b] - movements[a]);
 }
@@ -36,15 +43,28 @@ function heatCells(block, track, measure, rows, names) {
 
 function heatMap(box, block, track, measure, rows) {
   const names = rows.map((at) => record.keys[block.samples[at]]);
-  const most = Math.max(0, ...block.tracks.flatMap((one) => heatCells(block, one, measure, rows, names).map((cell) => Math.abs(cell.amount))));
+  const most = Math.max(
+    0,
+    ...block.tracks.flatMap((one) => heatCells(block, one, measure, rows, names).map((cell) => Math.abs(cell.amount))),
+  );
   const [up, down] = { true: [GAIN, LOSS], false: [LOSS, GAIN] }[block.higher_is_better] ?? [RISE, FALL];
   const cells = heatCells(block, track, measure, rows, names).map((cell) => ({
     ...cell,
     colour: !cell.amount ? GREY : !measure.signed ? RAMP_STOPS.at(-1) : cell.amount > 0 ? up : down,
     shade: 0.12 + (0.88 * Math.abs(cell.amount)) / (most || 1),
   }));
-  const keys = measure.signed ? [[down, written(-most, "change")], [up, written(most, "change")]] : [[RAMP_STOPS.at(-1), written(most)]];
-  const legend = html("ul", { class: "legend" }, plainEntry(`${GREY}33`, "0"), most > 0 && keys.map(([colour, text]) => plainEntry(colour, text)));
+  const keys = measure.signed
+    ? [
+        [down, written(-most, "change")],
+        [up, written(most, "change")],
+      ]
+    : [[RAMP_STOPS.at(-1), written(most)]];
+  const legend = html(
+    "ul",
+    { class: "legend" },
+    plainEntry(`${GREY}33`, "0"),
+    most > 0 && keys.map(([colour, text]) => plainEntry(colour, text)),
+  );
   const chart = html("div", { class: "chart", role: "img", "aria-label": `${track.name}: ${measure.title}` });
   const spec = { ...lookups.charts[box.dataset.trajectories].spec, height: 16 * rows.length, datasets: { cells } };
   const labels = { rows: names.map((name) => (name.length > 18 ? `…${name.slice(-16)}` : name)), columns: track.steps };
@@ -61,11 +81,19 @@ function fillTrajectories(box) {
     : `the ${counted(rows.length, record.noun)} that changed most. Select on the map or in the explorer to see others.`;
   const trackMaps = (track) => [
     block.tracks.length > 1 && html("h4", {}, track.name),
-    html("div", { class: "heat-maps" }, MEASURES.map((measure) => heatMap(box, block, track, measure, rows))),
+    html(
+      "div",
+      { class: "heat-maps" },
+      MEASURES.map((measure) => heatMap(box, block, track, measure, rows)),
+    ),
   ];
   for (const chart of all(".chart", box)) {
     views.get(chart)?.finalize();
     views.delete(chart);
   }
-  fill(box, html("p", { class: "small" }, `${block.quantity} for ${which}`), rows.length > 0 && block.tracks.flatMap(trackMaps));
+  fill(
+    box,
+    html("p", { class: "small" }, `${block.quantity} for ${which}`),
+    rows.length > 0 && block.tracks.flatMap(trackMaps),
+  );
 }

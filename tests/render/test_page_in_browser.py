@@ -255,7 +255,7 @@ def test_with_scripts_blocked_the_summary_tables_and_main_charts_show(visit, sav
     for text in (PAGE.lead, "Download the file", "Two test images are in train."):
         expect(page.get_by_text(text)).to_be_visible()
     expect(page.locator("#classes tbody tr:visible")).to_have_count(len(PAGE.classes))
-    expect(page.locator(".chart svg:visible")).to_have_count(7)
+    expect(page.locator(".chart svg:visible")).to_have_count(8)
     expect(page.locator("button:visible, select:visible, input:visible")).to_have_count(0)
 
 

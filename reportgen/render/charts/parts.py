@@ -122,7 +122,7 @@ def along(name: str, axis: Axis, *, across: bool, zero: bool = False, values: It
     guide: Json = {
         "title": heading(axis.label, axis.unit) or None,
         "labelExpr": written("datum.value", axis.unit),
-        "tickCount": {"expr": "clamp(round(room / 140), 3, 6)"} if across else 5,
+        "tickCount": {"expr": "clamp(round(room / 110), 3, 6)"} if across else 5,
         "labelOverlap": "greedy",
         "labelSeparation": 8,
     }

@@ -57,7 +57,7 @@ def curve_chart(block: Curve, context: Context) -> Chart:
         band |= {"clip": True, "opacity": 0.5 if block.x.ticks else 0.16}
         limits = {"y": y | {"field": "low", "stack": None}, "y2": {"field": "high"}}
         layers.insert(0, layer("curves", band, leading, points, **encoding | limits))
-    few = f"datum.count <= {MOST_DOTS}"
+    few = "true" if all(row["count"] <= MOST_DOTS for row in rows if not row["muted"]) else "datum.count == 1"
     dots = {"type": "circle", "size": {"expr": f"{few} ? 45 : 160"}, "opacity": {"expr": f"{few} ? 1 : 0"}}
     dotted = {"filter": "!datum.muted && isValid(datum.y)"}
     layers.append(layer("curves", dots, leading, points, dotted, point_tip(block.x, block.y), **encoding, tooltip=TIP))

@@ -32,13 +32,19 @@ def scatter_chart(block: Scatter, context: Context) -> Chart:
     quota = MOST_POINTS if block.one_at_a_time else _fair_share([len(one.y) for one in block.series])
     if block.one_at_a_time:
         colours = [ACCENT if colour == GREY else colour for colour in colours]
-    rows = [_points_row(one, quota, block, context) | {"series": at} for at, one in enumerate(block.series)]
+    rows: list[Json] = [_points_row(one, quota, block, context) | {"series": at} for at, one in enumerate(block.series)]
     x, y = plane(block.x, block.y, rows, padding=14)
     colour = by_series(colours)
     picked = {"filter": "datum.series == chosen" if block.one_at_a_time else "true"}
     points = {"flatten": ["x", "y", "sample", "label", "key"]}
-    small = total > 60
-    dots = {"type": "circle", "clip": True, "size": 26 if small else 110, "opacity": 0.55 if small else 0.95}
+    counts = [len(row["y"]) for row in rows]
+    together = max(counts, default=0) if block.one_at_a_time else sum(counts)
+    dots = {
+        "type": "circle",
+        "clip": True,
+        "size": 110 if together < 30 else 45 if together < 300 else 24,
+        "opacity": 0.75,
+    }
     tip = point_tip(block.x, block.y, "(datum.label || names[datum.series]) + (datum.key ? '\\n' + datum.key : '')")
     leftwards = "scale('x', datum.x) > width * 0.7"
     text = {"type": "text", "align": {"expr": f"{leftwards} ? 'right' : 'left'"}, "dy": -10, "limit": 180}
