@@ -1,14 +1,16 @@
 """Samples that resemble no other, and samples that lie between two groups."""
 
+from itertools import combinations
+
 import numpy as np
 
 from reportgen.analysis.context import Context, Embedded
 from reportgen.analysis.embedding.clusters import cluster_names, clusters
 from reportgen.analysis.embedding.samples import SHOWN, examples, single_labels
 from reportgen.analysis.embedding.sources import COORDINATES
-from reportgen.analysis.embedding.space import NEIGHBOURS, menu_of, neighbours_of, per_sample
+from reportgen.analysis.embedding.space import NEIGHBOURS, components_of, menu_of, neighbours_of, per_sample
 from reportgen.core.columns import category_column, number_column
-from reportgen.core.dataset import Floats, Indices
+from reportgen.core.dataset import Floats, Indices, Mask
 from reportgen.core.findings import Finding
 from reportgen.core.result import Result
 from reportgen.core.sections import AnyBlock, Section
@@ -37,7 +39,10 @@ def analyse(context: Context) -> Result:
     groups = clusters(embedded) if classes is None else classes
     names = cluster_names(groups) if classes is None else context.dataset.classes
     between, across = borders(embedded, groups)
-    between, across = (part[~np.isin(between, isolated)] for part in (between, across))
+    real = ~np.isin(between, isolated)
+    if classes is None:
+        real &= _parted_by_a_valley(components_of(embedded).scores, groups)[groups[between], groups[across]]
+    between, across = between[real], across[real]
     if len(between):
         pairs = zip(groups[between[:SHOWN]], groups[across], strict=False)
         captions = [f"In {names[own]}, but close to {names[other]}" for own, other in pairs]
@@ -74,11 +79,26 @@ def borders(embedded: Embedded, groups: Indices) -> tuple[Indices, Indices]:
     shares = (theirs[:, :, None] == theirs[:, None, :]).mean(axis=2)
     _, link, links = np.unique((own + 1) * (groups.max() + 2) + theirs + 1, return_inverse=True, return_counts=True)
     usual = links[link].reshape(theirs.shape) / (np.bincount(groups + 1)[own + 1] * neighbours.shape[1])
-    # Where k-means has cut one crowd in two, the halves touch all along the cut, and that is no border.
+    # Groups that mingle throughout have no border.
     excess = np.where((own != theirs) & (own >= 0) & (theirs >= 0) & (usual < 0.1), shares - usual, 0)
     order = np.argsort(-excess.max(axis=1), kind="stable")
     points = order[excess.max(axis=1)[order] >= _ON_A_BORDER]
     return points, neighbours[points, excess[points].argmax(axis=1)]
+
+
+def _parted_by_a_valley(scores: Floats, codes: Indices) -> Mask:
+    """For each pair of clusters, whether points thin out between them. If not, k-means merely cut one crowd in two."""
+    members = [scores[codes == code] for code in range(codes.max() + 1)]
+    centres = [points.mean(axis=0) for points in members]
+    parted = np.zeros((len(members), len(members)), bool)
+    for first, second in combinations(range(len(members)), 2):
+        line = centres[second] - centres[first]
+        offsets = np.concatenate(
+            [np.einsum("ij,j->i", members[side] - centres[first], line) for side in (first, second)]
+        )
+        start, middle, end = (np.sum(np.abs(offsets / (line @ line) - at) < 0.15) for at in (0, 0.5, 1))
+        parted[first, second] = parted[second, first] = middle < 0.5 * min(start, end)
+    return parted
 
 
 def _title(noun: str, isolated: int, between: int) -> str:

@@ -11,7 +11,7 @@ from reportgen.analysis.embedding.geometry import some_rows
 from reportgen.analysis.embedding.linear_probe import Recovery, held_out_guesses, learnable, recovery, whitened
 from reportgen.analysis.embedding.neighbours import nearest
 from reportgen.analysis.embedding.samples import label_pairs, single_labels
-from reportgen.analysis.embedding.sources import COORDINATES
+from reportgen.analysis.embedding.sources import COORDINATES, DESCRIPTOR, FEATURES
 from reportgen.analysis.embedding.space import components_of, folds_of, per_sample, units_in
 from reportgen.core.columns import category_column, plain
 from reportgen.core.dataset import Floats, Indices
@@ -24,6 +24,7 @@ FEWEST_POINTS = 20
 MOST_LABELS = 200
 RECALL_SAMPLE = 5_000
 _BARS = 12
+_SUBJECTS = {DESCRIPTOR: "Colour and texture alone reveal", FEATURES: "The features reveal"}
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,9 @@ def analyse(context: Context) -> Result:
 def _columns(context: Context) -> list[Target]:
     assert context.embedded
     samples = context.embedded.samples
-    return [Target(column.name, np.array(column.codes)[samples], column) for column in context.metadata if column.codes]
+    inputs = context.dataset.features.columns if context.embedded.source == FEATURES else []  # trivially recovered
+    columns = (column for column in context.metadata if column.codes and column.name not in inputs)
+    return [Target(column.name, np.array(column.codes)[samples], column) for column in columns]
 
 
 def _labels(context: Context) -> list[Target]:
@@ -140,21 +143,20 @@ def _estimates(context: Context, probe: Probe) -> SampleColumn | None:
 
 def _title(context: Context, probes: list[Probe]) -> str:
     assert context.embedded
-    subject = "The embedding" if context.embedded.learned else "The descriptor"
-    subject = "The table of features" if context.dataset.features.width and not context.embedded.learned else subject
+    subject = _SUBJECTS.get(context.embedded.source, "The embedding reveals")
     columns = [probe.target.name for probe in probes if probe.recovered and probe.target.column]
     labels = [probe for probe in probes if not probe.target.column]
     found = sum(probe.recovered for probe in labels)
     if not labels:
-        return f"{subject} reveals {listed(columns, most=3) or 'no metadata column'}"
+        return f"{subject} {listed(columns, most=3) or 'no metadata column'}"
     single = not labels[0].target.presence
     content = "the class" if single else f"{found:,} of {counted(len(labels), 'label')}"
     content = "every label" if found == len(labels) > 1 else content
     if columns and not found:
-        return f"{subject} reveals {listed(columns, most=3)}, but {'not the class' if single else 'no label'}"
+        return f"{subject} {listed(columns, most=3)}, but {'not the class' if single else 'no label'}"
     if not found:
-        return f"{subject} reveals nothing that was probed better than chance"
-    return f"{subject} reveals {listed([*columns[:3], content])}"
+        return f"{subject} nothing that was probed better than chance"
+    return f"{subject} {listed([*columns[:3], content])}"
 
 
 def _name(probe: Probe) -> str:

@@ -37,6 +37,11 @@ def test_a_sample_halfway_between_two_classes_is_on_a_border():
     assert np.flatnonzero(np.array(kinds.codes) == kinds.levels.index("on a border")).tolist() == [0]
 
 
+def test_clusters_cut_from_one_crowd_have_no_border():
+    result = corners.analyse(context_of(np.random.default_rng(0).random((3000, 3))))
+    assert result.sections[0].title == "No image is unlike any other"
+
+
 def test_a_site_absent_from_train_is_an_uncovered_region_and_a_shift():
     vectors, site = blobs(1200)
     context = context_of(vectors, splits=np.where(site == 2, "test", split_at(800, 1200)), metadata={"site": site})
