@@ -13,7 +13,7 @@ from reportgen.core.page import Shape
 from reportgen.tasks.objects import metrics
 from reportgen.tasks.objects.errors import KINDS, NO_ERROR
 from reportgen.tasks.objects.views import kept_detections
-from reportgen.tasks.thresholds import thresholds_of
+from reportgen.tasks.thresholds import shown_score, thresholds_of
 
 FAINTEST_DRAWN = 0.05  # below the threshold, the slider can bring back detections down to this score
 
@@ -37,13 +37,13 @@ def outcome_shapes(outcomes: Outcomes, samples: Indices, outline: Outline) -> di
         shapes[row["sample"]].append(Shape("label", "ignored region", box_outline(row)))
     for row in outcomes.tables["labels"].iter_rows(named=True):
         found = bool(row["found_score"] >= floors[row["label"]])
-        score = _shown(row["found_score"], thresholds[row["label"]]) if found else None
+        score = shown_score(row["found_score"], thresholds[row["label"]]) if found else None
         name = outcomes.classes[row["label"]]
         shapes[row["sample"]].append(Shape("label", name, outline(row), score, found if row["sizes"] else None))
     for row in detections.filter(pl.col("x").is_not_null()).iter_rows(named=True):
         matched = None if row["state"] == metrics.IGNORED else row["state"] == metrics.CORRECT
         error = "" if row.get("error", NO_ERROR) == NO_ERROR else KINDS[row["error"]]
-        score = _shown(row["score"], thresholds[row["label"]])
+        score = shown_score(row["score"], thresholds[row["label"]])
         name = outcomes.classes[row["label"]]
         shapes[row["sample"]].append(Shape("prediction", name, outline(row), score, matched, error))
     return {sample: tuple(drawn) for sample, drawn in shapes.items()}
@@ -55,9 +55,3 @@ def dataset_shapes(dataset: Dataset, samples: Indices, outline: Outline) -> dict
         sample: tuple(Shape("label", dataset.classes[row["label"]], outline(row)) for row in rows.iter_rows(named=True))
         for (sample,), rows in labels.partition_by("sample", as_dict=True).items()
     }
-
-
-def _shown(score: float, threshold: float) -> float:
-    """Rounded down, but not across the threshold."""
-    rounded = int(score * 1000 + 1e-9) / 1000
-    return max(rounded, float(threshold)) if score >= threshold else rounded

@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 
 from reportgen.core.dataset import OBJECT_SCHEMA, Dataset, Floats, Indices, Mask
-from reportgen.core.errors import InputError
 from reportgen.core.outcomes import Outcomes
 from reportgen.core.page import Shape
 from reportgen.core.predictions import DETECTION_SCHEMA, Predictions
@@ -108,8 +107,7 @@ class ObjectTask(Task):
     def _require(self, table: pl.DataFrame, schema: pl.Schema, side: str) -> None:
         needed = [*schema, self.outline_column] if self.outline_column and len(table) else list(schema)
         if missing := [column for column in needed if column not in table.columns]:
-            cause = f"The {side} do not suit {self.name}: they have no {missing[0]}."
-            raise InputError(cause, "Check that the model and the dataset are for one task, or name it with --task.")
+            raise self.unsuited(side, f"they have no {missing[0]}")
 
 
 def _caveats(evaluation: Evaluation) -> tuple[str, ...]:
