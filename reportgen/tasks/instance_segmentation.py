@@ -8,15 +8,16 @@ import numpy as np
 import polars as pl
 from pycocotools import mask as codec
 
+from reportgen.core.dataset import Indices, Mask
 from reportgen.core.errors import InputError
 from reportgen.tasks.objects.matching import Overlaps
 from reportgen.tasks.objects.metrics import IOU_THRESHOLDS
 from reportgen.tasks.objects.pairs import Pairs, box_pairs
 from reportgen.tasks.objects.task import ObjectTask
+from reportgen.tasks.outlines import patches, simplified
 
 RunLengths = dict[str, Any]  # pycocotools' compressed form
 _MOST_AREAS_AT_ONCE = 255  # pycocotools counts them in a byte
-_OUTLINE_TOLERANCE_PX = 1.0
 
 
 class InstanceSegmentation(ObjectTask):
@@ -52,18 +53,46 @@ class InstanceSegmentation(ObjectTask):
         """The largest piece of the mask, simplified."""
         shape = msgspec.json.decode(row.get("segmentation") or "[]")
         if isinstance(shape, dict):
-            pixels = codec.decode(_compressed(shape, shape["size"])).T  # column-major, so this is contiguous
-            rings = [
-                ring[:, 0, ::-1] for ring in cv2.findContours(pixels, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-            ]
-        else:
-            rings = [np.reshape(ring, (-1, 2)) for ring in shape]
-        if rings:
-            largest = max((np.ascontiguousarray(ring, np.float32) for ring in rings), key=cv2.contourArea)
-            points = cv2.approxPolyDP(largest, _OUTLINE_TOLERANCE_PX, closed=True).ravel()
-            if len(points) >= 6:
-                return tuple(points.astype(float).round(1).tolist())
-        return super().outline(row)
+            pixels, corner = _within_its_box(shape)
+            return next((patch.points for patch in patches(pixels, corner=corner)), None) or super().outline(row)
+        rings = [np.reshape(ring, (-1, 2)).astype(np.float32) for ring in shape]
+        return tuple(simplified(max(rings, key=cv2.contourArea)).ravel().tolist()) if rings else super().outline(row)
+
+
+def _within_its_box(shape: RunLengths) -> tuple[Mask, tuple[int, int]]:
+    """A mask's pixels and their top left corner, without unpacking the rest of what may be a large scene."""
+    height, counts = shape["size"][0], shape["counts"]
+    edges = np.cumsum(_unpacked(counts) if isinstance(counts, str) else np.array(counts, np.int64))
+    spans = edges[: len(edges) // 2 * 2].reshape(-1, 2)
+    spans = spans[spans[:, 0] < spans[:, 1]]
+    if not len(spans):
+        return np.zeros((1, 1), bool), (0, 0)
+    columns, rows = np.divmod(spans - [0, 1], height)
+    wraps = (columns[:, 0] != columns[:, 1]).any()
+    top, bottom = (0, height) if wraps else (int(rows.min()), int(rows.max()) + 1)
+    left, right = int(columns.min()), int(columns.max()) + 1
+    within = (columns - left) * (bottom - top) + rows - top + [0, 1]
+    lengths = np.diff(within.ravel(), prepend=0, append=(right - left) * (bottom - top))
+    return np.repeat(np.arange(len(lengths)) % 2 == 1, lengths).reshape(right - left, -1).T, (left, top)
+
+
+def _unpacked(text: str) -> Indices:
+    """COCO's counts: five bits a character, signed, and from the fourth on as a change from the one two before.
+
+    >>> _unpacked("52203").tolist()
+    [5, 2, 2, 2, 5]
+    """
+    digits = np.frombuffer(text.encode(), np.uint8).astype(np.int64) - 48
+    last = np.flatnonzero(digits & 32 == 0)
+    lengths = np.diff(last, prepend=-1)
+    first = last - lengths + 1
+    places = np.arange(lengths.sum()) - np.repeat(first, lengths)
+    counts = np.add.reduceat((digits[: len(places)] & 31) << 5 * places, first) - (
+        (digits[last] & 16) << 5 * lengths - 4
+    )
+    for start in (1, 2):
+        counts[start::2] = counts[start::2].cumsum()
+    return counts.clip(0)
 
 
 def _outlines(table: pl.DataFrame) -> pl.Series:

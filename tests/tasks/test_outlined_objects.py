@@ -79,3 +79,17 @@ def test_every_rotated_overlap_above_the_floor_is_found_and_exact(seed):
         shared, _ = cv2.intersectConvexConvex(first[row].astype(np.float32), second[column].astype(np.float32))
         union = shapely.area(a[row, 0]) + shapely.area(b[column]) - shared
         assert found[row, column] == pytest.approx(shared / union, abs=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_outline_of_run_lengths_covers_the_mask(seed):
+    random = np.random.default_rng(seed)
+    pixels = np.zeros((90, 700), np.uint8)
+    axes = (int(random.integers(30, 200)), int(random.integers(25, 70)))  # some fill whole columns
+    cv2.ellipse(pixels, (int(random.integers(700)), 45), axes, 0, 0, 360, 1, -1)
+    encoded = mask.encode(np.asfortranarray(pixels))
+    text = json.dumps({"size": encoded["size"], "counts": encoded["counts"].decode()})
+    drawn = shapely.Polygon(np.reshape(TASKS["instance-segmentation"].outline({"segmentation": text}), (-1, 2)))
+    rows, columns = np.indices(pixels.shape)
+    inside = shapely.intersects_xy(drawn, columns + 0.5, rows + 0.5)
+    assert (inside & (pixels > 0)).sum() / (inside | (pixels > 0)).sum() > 0.96

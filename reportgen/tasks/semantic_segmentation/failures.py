@@ -53,7 +53,7 @@ def explain_failures(evaluation: Evaluation) -> Result:
     assert outcomes.pairs
     miou, wrong = per_image(outcomes)
     columns = (
-        number_column("Wrong pixels", wrong, source="Model", unit="fraction"),
+        number_column("Errors", wrong, source="Model", unit="fraction"),
         number_column("Image mIoU", miou, source="Model", unit="fraction"),
     )
     void = dataset.void_pixels / max(dataset.void_pixels + dataset.label_amounts.sum(), 1)
