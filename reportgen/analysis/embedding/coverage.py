@@ -58,10 +58,12 @@ def analyse(context: Context) -> Result:
     if regions:
         points = np.concatenate([region.points for region in regions])
         points = points[np.argsort(-gaps[points], kind="stable")]
-        title = f"Train has nothing like {counted(len(points), context.noun)} of {rest}"
+        touched = [split for split in context.dataset.splits if np.isin(points, points_in(context, split)).any()]
+        share = len(points) / sum(len(points_in(context, split)) for split in touched)
+        title = f"Train has nothing like {counted(len(points), context.noun)} of {listed(touched)}"
         captions = [f"{gap:.1f} times the usual distance from train" for gap in gaps[points[:SHOWN]]]
         blocks += [_table(context, regions, gaps), examples(context, points, captions, title="Farthest from train")]
-        findings.append(_finding(context, regions, points, rest, share=len(points) / len(others)))
+        findings.append(_finding(context, regions, points, title, share=share))
     if len(train) < (whole := context.dataset.in_split("train").sum()):
         blocks.append(Note(f"Judged on the {len(train):,} of train's {whole:,} {context.noun}s that are embedded."))
     guide = "A region is uncovered when similar samples all lie farther from train than train's own do from each other."
@@ -138,13 +140,12 @@ def _table(context: Context, regions: list[Region], gaps: Floats) -> Table:
     return Table(columns, tuple(selections), title="Uncovered regions")
 
 
-def _finding(context: Context, regions: list[Region], points: Indices, rest: str, *, share: float) -> Finding:
+def _finding(context: Context, regions: list[Region], points: Indices, title: str, *, share: float) -> Finding:
     assert context.embedded
     return Finding(
         "uncovered-region",
         "medium" if share >= 0.05 else "low",
-        f"Train has nothing like {counted(len(points), context.noun)} of {rest} ({show(share)}), which are "
-        f"{listed([region.description for region in regions], most=3)}.",
+        f"{title} ({show(share)}), which are {listed([region.description for region in regions], most=3)}.",
         f"Add such {context.noun}s to train, unless they are held out to test generalisation.",
         context.dataset.keys(context.embedded.samples[points]),
         section="coverage",

@@ -63,7 +63,8 @@ def analyse(context: Context) -> Result:
         else:
             unprobed.append(target.name)
     if not targets:
-        return Result()
+        reason = f"No column or label has two values with {linear_probe.FEWEST_SAMPLES} samples each to hold out."
+        return Result(skipped=(("Probes", reason),) if unprobed else ())
 
     probes = _probes(components_of(embedded).scores, targets, units)
     guide = "A simple classifier guesses each column and label from the embedding alone, on samples it has not seen."
