@@ -7,7 +7,7 @@ from typing import NamedTuple, get_args
 
 from reportgen.core.estimates import Estimate
 from reportgen.core.page import Page
-from reportgen.core.sections import Cell, Chapter, Column, Section
+from reportgen.core.sections import Cell, Chapter, Column, Map, Section
 from reportgen.core.wording import Unit, show
 
 VERDICTS = {
@@ -56,11 +56,15 @@ def column_writer(column: Column) -> Callable[[float | None], str]:
 
     >>> write = column_writer(Column("RMSE", (12.5, 0.1234, 3.0), "number"))
     >>> write(12.5), write(0.1234), write(None)
-    ('12.50', '0.12', 'n/a')
+    ('12.500', '0.123', 'n/a')
+    >>> column_writer(Column("MSE and R²", (26_000.0, 0.96), "number"))(0.96)
+    '0.96'
     """
     plain = cache(partial(show, unit=column.unit))
     sizes = [abs(value) for cell in column.values if (value := number_in(cell))]
-    if column.unit not in ("number", "change") or not sizes or max(sizes) < 0.001:
+    if column.unit not in ("number", "change") or not sizes:
+        return plain
+    if max(sizes) < 0.01 or (min(sizes) < 1 and max(sizes) >= 1_000):  # no one number of decimals suits them all
         return plain
     decimals = _decimals(sizes)
     pattern = f"{'+' if column.unit == 'change' else ''},.{decimals}f"
@@ -82,10 +86,11 @@ def heading(label: str, unit: Unit) -> str:
 
 
 def by_chapter(page: Page) -> dict[Chapter, list[tuple[int, Section]]]:
-    """Every chapter in reading order, with its sections and their positions in the page."""
+    """Every chapter in reading order, with its sections and their positions in the page. A map leads its own."""
     chapters: dict[Chapter, list[tuple[int, Section]]] = {chapter: [] for chapter in get_args(Chapter)}
     for position, section in enumerate(page.sections):
         chapters[section.chapter].append((position, section))
+    chapters["Map"].sort(key=lambda entry: not any(isinstance(block, Map) for block in entry[1].blocks))
     return chapters
 
 
@@ -98,7 +103,9 @@ def checks_outcome(page: Page) -> str:
 
 
 def _decimals(sizes: Sequence[float]) -> int:
-    most = max(0, 3 - math.floor(math.log10(max(sizes))) - (max(sizes) < 1))
+    most = (
+        3 if min(sizes) < 1 else max(2 - math.floor(math.log10(min(sizes))), 3 - math.floor(math.log10(max(sizes))), 0)
+    )
     return next((places for places in range(most) if all(round(size, places) == size for size in sizes)), most)
 
 

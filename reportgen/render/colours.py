@@ -23,8 +23,11 @@ class Palette:
             if column.colours:
                 self._owned = dict(zip(column.levels, column.colours, strict=False)) | self._owned
 
-    def of(self, names: Sequence[str]) -> list[str]:
-        """Colours for names that are drawn together. No two share one, except grey once the colours run out."""
+    def of(self, names: Sequence[str], *, total: str = GREY) -> list[str]:
+        """Colours for names that are drawn together. No two share one, except grey once the colours run out.
+
+        A lone name among classes stands for them all, or for none, and gets the colour `total`.
+        """
         given: dict[str, str] = {}
         for name in names:
             if name in self._owned and self._owned[name] not in given.values():
@@ -32,7 +35,7 @@ class Palette:
         free = [hue for hue in HUES if hue not in given.values()]
         others = [name for name in names if name not in self._classes]
         if len(others) == 1 and len(names) > 2:
-            given[others[0]] = INK  # the total among its classes
+            given[others[0]] = total
         for name, hue in zip((name for name in dict.fromkeys(names) if name not in given), free, strict=False):
             given[name] = hue
             if len(names) > 1 and name not in self._classes:

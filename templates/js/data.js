@@ -58,13 +58,24 @@ const numberFormats = new Map(
 );
 
 /** Writes one sample's own value. The report's figures come ready written. */
-function written(value, unit) {
+function written(value, unit, places) {
   if (!present(value)) return "n/a";
   const honest = unit === "fraction" && value > 0 && value < 1 ? clamp(value, 0.001, 0.999) : value;
-  const text = (numberFormats.get(unit) ?? numberFormats.get("number")).format(
-    unit === "points" ? value * 100 : honest,
-  );
+  const number = unit === "points" ? value * 100 : honest;
+  const text = places
+    ? number.toLocaleString("en", { minimumFractionDigits: places, maximumFractionDigits: places })
+    : (numberFormats.get(unit) ?? numberFormats.get("number")).format(number);
   return (value > 0 && (unit === "points" || unit === "change") ? "+" : "") + text.replace("-", "−");
+}
+
+/** Writes some samples' cells of a column, numbers with the same decimals all the way down. */
+function columnTexts(column, samples) {
+  const texts = samples.map((sample) => cellText(column, sample));
+  if (column.kind !== "number") return texts;
+  const decimals = (text) => text.match(/\.(\d+)$/)?.[1].length ?? 0;
+  const places = Math.max(...texts.map(decimals));
+  const plain = !places || places > 4 || column.unit === "fraction";
+  return samples.map((sample, at) => (plain ? texts[at] : written(column.values[sample], column.unit, places)));
 }
 
 function tagsOf(column, sample) {

@@ -58,15 +58,14 @@ function sampleTable(samples, from, to) {
       html("button", { class: "link", onclick }, text),
     );
   };
+  const texts = record.columns.map((column) => columnTexts(column, samples.slice(from, to)));
   const row = (sample, at) => {
     const onclick = () =>
       openLightbox(
         samples.map((one) => ({ shots: [{ sample: one }] })),
         from + at,
       );
-    const cells = record.columns.map((column) =>
-      html("td", { class: column.kind === "number" && "n" }, cellText(column, sample)),
-    );
+    const cells = record.columns.map(({ kind }, n) => html("td", { class: kind === "number" && "n" }, texts[n][at]));
     return html(
       "tr",
       {},

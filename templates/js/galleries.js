@@ -7,7 +7,8 @@ const areZoomed = (exhibits) => exhibits.some(({ shots }) => shots[0].focus);
 /** Exhibits `from` to `to` as a grid. Each opens the lightbox, which steps through them all. */
 function exhibitGrid(exhibits, from, to) {
   const card = (exhibit, at) => {
-    const label = `Enlarge ${record.keys[exhibit.shots[0].sample]}`;
+    const key = record.keys[exhibit.shots[0].sample];
+    const [label, said] = [`Enlarge ${key}`, exhibit.caption?.replace(key, "")];
     const button = { class: "shots", "aria-label": label, onclick: () => openLightbox(exhibits, from + at) };
     const caption = exhibit.caption ? html("figcaption", {}, exhibit.caption) : null;
     return html(
@@ -16,7 +17,7 @@ function exhibitGrid(exhibits, from, to) {
       html(
         "button",
         button,
-        exhibit.shots.map((shot) => shotElement(shot)),
+        exhibit.shots.map((shot) => shotElement(shot, { said })),
       ),
       caption,
     );

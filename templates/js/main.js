@@ -7,6 +7,8 @@ function followChapters() {
       (link) => document.getElementById(link.hash.slice(1)).getBoundingClientRect().top < innerHeight / 3,
     );
     for (const link of links) link.ariaCurrent = link === (passed.at(-1) ?? links[0]) ? "location" : null;
+    const [nav, current] = [links[0].parentElement, passed.at(-1) ?? links[0]];
+    nav.scrollLeft = current.offsetLeft - nav.clientWidth / 3;
     hideTooltip();
   };
   addEventListener("scroll", mark, { passive: true });

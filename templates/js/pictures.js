@@ -112,8 +112,10 @@ function captionsOf(shot) {
   return [line("label", "Labelled"), line("prediction", "Predicted")];
 }
 
-function shotElement(shot, options) {
+/** `said` is a caption nearby; labels and predictions that it already names are not repeated. */
+function shotElement(shot, { said = "", ...options } = {}) {
   const caption = shot.caption || shot.layer;
-  const words = [caption ? html("div", {}, caption) : null, ...(shot.caption ? [] : captionsOf(shot))];
+  const unsaid = drawingOf(shot)?.shapes.some(([, name]) => !`${said} ${shot.caption ?? ""}`.includes(name));
+  const words = [caption ? html("div", {}, caption) : null, ...(unsaid ? captionsOf(shot) : [])];
   return html("div", { class: "shot" }, pictureOf(shot, options), words);
 }

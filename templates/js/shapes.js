@@ -5,6 +5,7 @@ const OUTCOMES = {
   found: "found",
   missed: "missed",
   false: "false detection",
+  area: "wrong pixels",
   label: "label",
   prediction: "prediction",
 };
@@ -24,12 +25,18 @@ function overlap(a, b) {
 }
 
 /** What a shape is at the current threshold, or "" when it does not show. */
-function outcomeOf([kind, , , score, matched], detailed) {
+function outcomeOf(shape, detailed) {
+  const [kind, , , score, matched] = shape;
   const confident = !present(score) || score >= threshold() - 1e-9;
   if (kind === "label") return (matched ?? null) === null ? "label" : matched && confident ? "found" : "missed";
   if (!confident || (matched && !detailed)) return "";
+  if (isWrongArea(shape)) return "area";
   return matched === false ? "false" : "prediction";
 }
+
+/** Wrongly predicted pixels, as opposed to a detection, which has a score. */
+const isWrongArea = ([kind, , points, score, matched]) =>
+  kind === "prediction" && points.length > 4 && !present(score) && matched === false;
 
 function shapeName([kind, name, , score, , error]) {
   return `${name}${kind === "prediction" && present(score) ? ` ${score.toFixed(2)}` : ""}${error ? ` (${error})` : ""}`;
@@ -39,7 +46,8 @@ function shapeElement(shape, view, unit, named) {
   const [kind, , points] = shape;
   const outline = points.length === 4 ? svg("rect", rectangle(points)) : svg("polygon", { points: points.join(" ") });
   const halo = furnish(outline.cloneNode(), { class: "halo" }, []);
-  if (!named) return svg("g", {}, halo, outline);
+  const group = svg("g", {}, halo, outline);
+  if (!named) return group;
   const [left, top, width, height] = boundsOf(points);
   const leftwards = left > view[0] + view[2] * 0.7;
   const x = clamp(leftwards ? left + width : left, view[0] + 4 * unit, view[0] + view[2] - 4 * unit);
@@ -48,7 +56,8 @@ function shapeElement(shape, view, unit, named) {
     view[1] + 14 * unit,
     view[1] + view[3] - 5 * unit,
   );
-  return svg("g", {}, halo, outline, svg("text", { x, y, "text-anchor": leftwards && "end" }, shapeName(shape)));
+  group.append(svg("text", { x, y, "text-anchor": leftwards && "end" }, shapeName(shape)));
+  return group;
 }
 
 /** The shapes that a shot is about: those on its focus, or of the classes in its `subjects`, or else all. */
@@ -65,9 +74,11 @@ function subjectsOf({ focus, subjects = [] }, shapes) {
 /** A key to the kinds of shape that the shots can show at any threshold. */
 function outcomeLegend(shots, detailed = false) {
   const seen = new Set();
-  for (const [kind, , points, , matched] of shots.flatMap((shot) => drawingOf(shot)?.shapes ?? [])) {
+  for (const shape of shots.flatMap((shot) => drawingOf(shot)?.shapes ?? [])) {
+    const [kind, , points, , matched] = shape;
     if (!points.length) continue;
-    if ((matched ?? null) === null) seen.add(kind);
+    if (isWrongArea(shape)) seen.add("area");
+    else if ((matched ?? null) === null) seen.add(kind);
     else if (kind === "label") seen.add("found").add("missed");
     else if (!matched || detailed) seen.add(matched ? "prediction" : "false");
   }

@@ -48,6 +48,14 @@ def test_a_large_matrix_is_drawn_as_its_most_confused_classes_and_the_background
     assert "16 most confused of 1,001" in chart.note
 
 
+def test_a_cut_matrix_has_no_empty_row_and_still_marks_its_cells_as_errors():
+    names = tuple(f"class {at}" for at in range(100))
+    cells = tuple(MatrixCell(at, at + 50, 1) for at in range(50))
+    chart = CHARTS[Matrix](Matrix(names, names, cells), Context.of(replace(PAGE, classes=names)))
+    drawn = chart.spec["datasets"]["cells"]
+    assert [(cell["row"], cell["column"], cell["astray"]) for cell in drawn] == [(at, at, True) for at in range(16)]
+
+
 def test_exported_charts_are_titled_pictures_with_literal_names_and_safe_file_names():
     wanted = [section for section in PAGE.sections if section.id in ("threshold", "confusion", "map")]
     files = chart_files(replace(PAGE, sections=tuple(replace(section, id="../Chart") for section in wanted)))

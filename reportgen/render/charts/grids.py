@@ -23,7 +23,7 @@ def matrix_chart(block: Matrix, context: Context) -> Chart:
     row_names, column_names = [block.rows[at] for at in rows], [block.columns[at] for at in columns]
     values = _values_by_step(block, rows, columns, context.start)
     picks = {(cell.row, cell.column): at for at, cell in enumerate(block.cells) if cell.samples}
-    square = bool(set(row_names) & set(column_names))
+    square = not set(block.rows).isdisjoint(block.columns)
     shades = _shades(block, values)
     write = cache(partial(_cell_text, block))
     cells: list[Json] = [
@@ -47,12 +47,16 @@ def matrix_chart(block: Matrix, context: Context) -> Chart:
         {"calculate": "datum.tip + '\\n' + (datum.label || '0')", "as": "tip"},
     ]
     longest = max(map(len, column_names), default=0)
-    slanted = longest > (8 if len(columns) <= 6 else 3)
+    slanted = f"min(room - 130, {84 * len(columns)}) < {7 * longest * len(columns)}"
     place = {
         "x": category("column", len(columns), "columns", title=block.column_label, orient="top", labelLimit=130),
         "y": category("row", len(rows), "rows", title=block.row_label, labelLimit={"expr": "clamp(room / 5, 90, 190)"}),
     }
-    place["x"]["axis"] |= {"labelAngle": -40 if slanted else 0, "labelAlign": "left" if slanted else "center"}
+    place["x"]["axis"] |= {
+        "labelAngle": {"expr": f"{slanted} ? -40 : 0"},
+        "labelAlign": {"expr": f"{slanted} ? 'left' : 'center'"},
+        "labelBaseline": "bottom",
+    }
     layers = [
         layer("ground", _CELL | {"color": GREY, "fillOpacity": 0.1}, {"flatten": ["column"]}, **place),
         layer("cells", _CELL, *looked_up, **place, color=_COLOUR, fillOpacity=_SHADE, tooltip=TIP),
@@ -73,8 +77,7 @@ def matrix_chart(block: Matrix, context: Context) -> Chart:
         note=f"The {len(rows)} most confused of {len(block.rows):,} rows are drawn." if cut else "",
         numbers=_cell_table(block, listed, row_names, column_names, now),
         picks=[cell["pick"] for cell in listed],
-        min_width_px=min(60 + 6 * max(map(len, row_names), default=0), 160)
-        + max(26, 8 * widest + 4, 0 if slanted else 6 * longest) * len(columns),
+        min_width_px=min(60 + 6 * max(map(len, row_names), default=0), 160) + max(26, 8 * widest + 4) * len(columns),
         max_width_px=200 + 84 * len(columns),
     )
 
@@ -93,18 +96,25 @@ def trajectories_chart(block: Trajectories, context: Context) -> Chart:
 
 def _most_confused(block: Matrix, classes: frozenset[str]) -> tuple[list[int], list[int]]:
     """Positions of the rows and columns to draw. A few that are no class, such as the background, always stay."""
-    names = dict.fromkeys((*block.rows, *block.columns))
-    if max(len(block.rows), len(block.columns)) > MOST_NAMES:
-        extras = [name for name in names if name not in classes]
-        kept = dict.fromkeys(extras if len(extras) <= 2 else ())
-        pairs = [(block.rows[cell.row], block.columns[cell.column], abs(cell.value)) for cell in block.cells]
-        pairs.sort(key=lambda pair: (pair[0] == pair[1], pair[0] in kept or pair[1] in kept, -pair[2]))
-        for name in (*(name for pair in pairs for name in pair[:2]), *names):
-            if len(kept.keys() & block.rows) >= MOST_NAMES or len(kept.keys() & block.columns) >= MOST_NAMES:
-                break
-            kept[name] = None
-        names = kept
-    rows, columns = ([at for at, name in enumerate(side) if name in names] for side in (block.rows, block.columns))
+    sides = (block.rows, block.columns)
+    if max(map(len, sides)) <= MOST_NAMES:
+        return list(range(len(block.rows))), list(range(len(block.columns)))
+    extras = {*block.rows, *block.columns} - classes
+    extras = extras if len(extras) <= 2 else set()
+    pairs = [(block.rows[cell.row], block.columns[cell.column], abs(cell.value)) for cell in block.cells]
+    pairs.sort(key=lambda pair: (pair[0] == pair[1], pair[0] in extras or pair[1] in extras, -pair[2]))
+    filled = ({row for row, _, _ in pairs}, {column for _, column, _ in pairs})
+    kept = [extras.intersection(side) for side in sides]
+    for pair in pairs:
+        # A name goes on both sides, which keeps its diagonal cell, unless that side would be empty.
+        wider = [names | (used & {pair[0], pair[1]}) for names, used in zip(kept, filled, strict=True)]
+        if max(map(len, wider)) > MOST_NAMES:
+            break
+        kept = wider
+    rows, columns = (
+        [at for at, name in enumerate(side) if name in names] or list(range(len(side)))[:MOST_NAMES]
+        for side, names in zip(sides, kept, strict=True)
+    )
     return rows, columns
 
 

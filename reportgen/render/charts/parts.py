@@ -21,7 +21,7 @@ from reportgen.render.cells import heading
 from reportgen.render.colours import GREY, INK, MUTED, RULE, Palette
 
 Json = dict[str, Any]
-HEIGHT_PX = 250
+HEIGHT_PX = 270
 LABEL_LIMIT = {"expr": "max(110, room * 0.36)"}
 
 _CONFIG = {
@@ -69,7 +69,7 @@ class Context:
         return self.slider.start if self.slider else 0
 
     def colours(self, series: Sequence[Series]) -> list[str]:
-        lively = iter(self.palette.of([one.name for one in series if not one.muted]))
+        lively = iter(self.palette.of([one.name for one in series if not one.muted], total=INK))
         return [GREY if one.muted else next(lively) for one in series]
 
 

@@ -19,7 +19,7 @@ from reportgen.render.charts.parts import (
     spec,
 )
 from reportgen.render.charts.plots import fits, point_tip
-from reportgen.render.colours import ACCENT, GREY, MUTED
+from reportgen.render.colours import ACCENT, GREY, INK
 
 MOST_POINTS = 3_000
 MOST_LABELS = 30
@@ -33,7 +33,7 @@ def scatter_chart(block: Scatter, context: Context) -> Chart:
     if block.one_at_a_time:
         colours = [ACCENT if colour == GREY else colour for colour in colours]
     rows: list[Json] = [_points_row(one, quota, block, context) | {"series": at} for at, one in enumerate(block.series)]
-    x, y = plane(block.x, block.y, rows, padding=14)
+    x, y = plane(block.x, block.y, rows, padding=14, nice=False)
     colour = by_series(colours)
     picked = {"filter": "datum.series == chosen" if block.one_at_a_time else "true"}
     points = {"flatten": ["x", "y", "sample", "label", "key"]}
@@ -60,8 +60,8 @@ def scatter_chart(block: Scatter, context: Context) -> Chart:
         layers.append(layer("outlines", ring, picked, *path, **joined, color=colour))
     guides = [_path_row(at, tuple(zip(one.x, one.y, strict=True)), block) for at, one in enumerate(block.guides)]
     if guides:
-        dashed = {"type": "line", "clip": True, "color": MUTED, "strokeWidth": 1, "strokeDash": [5, 4]}
-        layers.insert(0, layer("guides", dashed, *path, **joined, detail={"field": "series", "type": "nominal"}))
+        dashed = {"type": "line", "clip": True, "color": INK, "strokeWidth": 1, "strokeDash": [5, 4]}
+        layers.append(layer("guides", dashed, *path, **joined, detail={"field": "series", "type": "nominal"}))
     datasets = {"points": rows, "outlines": outlines, "guides": guides}
     labels: Json = {"names": names, "axes": [block.x.label, block.y.label], "ticks": block.x.ticks}
     named_guides = "; ".join(dict.fromkeys(one.name for one in block.guides if one.name))
@@ -72,7 +72,7 @@ def scatter_chart(block: Scatter, context: Context) -> Chart:
         else "",
     ]
     return Chart(
-        spec=spec(layers, datasets, height_px=340, chosen=0, **labels),
+        spec=spec(layers, datasets, chosen=0, **labels),
         legend=() if block.one_at_a_time else legend_of(names, colours),
         menu=names if block.one_at_a_time and len(names) > 1 else (),
         note=" ".join(filter(None, notes)),
