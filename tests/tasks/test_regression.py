@@ -73,3 +73,11 @@ def test_a_constant_target_predicted_exactly_gets_a_report():
     assert evaluation.headline.metrics["rmse"].value == 0
     assert TASK.describe(evaluation.dataset).sections
     assert [section.id for section in TASK.explain(evaluation).sections] == ["predicted-against-true"]
+
+
+def test_a_constant_offset_is_named_and_its_residuals_are_binned():
+    truth = np.random.default_rng(0).random(200)
+    (section,) = (one for one in TASK.explain(evaluated(truth, truth + 1)).sections if one.id == "residuals")
+    assert section.title == "Predictions run 1 too high on average"
+    assert len(set(section.blocks[1].edges)) == len(section.blocks[1].edges)
+    assert sum(section.blocks[1].series[0].y) == 200

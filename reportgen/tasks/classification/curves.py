@@ -18,7 +18,8 @@ ROC = "ROC curve"
 _MEAN = "Mean of all classes"
 _DRAWN_CLASSES = 5
 _FALSE_RATES = np.union1d(HUNDREDTHS, np.arange(10) / 1000)
-_FEWEST_TO_TUNE = 5  # samples of a class
+_FEWEST = 5  # samples of a class, for a curve or a threshold of its own
+_MANY_CLASSES = 20
 
 
 def ranked_scores(scored: Scored) -> RankedScores | None:
@@ -32,8 +33,12 @@ def rankable(ranked: RankedScores | None) -> dict[int, Steps]:
 
 
 def roc_curve(steps: Mapping[int, Steps], classes: tuple[str, ...], *, drawn: int = 0) -> Curve:
-    series = _series(steps, classes, _true_rates, _FALSE_RATES, drawn)
-    return Curve(series, _share("False positive rate"), _share("True positive rate"))
+    """Among many classes, a false positive rate of 1% is already high, so the axis is logarithmic."""
+    x, rates = _share("False positive rate"), _FALSE_RATES
+    if len(steps) > _MANY_CLASSES:
+        x, rates = Axis(x.label, "fraction", log=True, domain=(0.001, 1)), np.geomspace(0.001, 1, 61).round(4)
+    series = _series(steps, classes, lambda one: _true_rates(one, rates), rates, drawn)
+    return Curve(series, x, _share("True positive rate"))
 
 
 def ranking_section(evaluation: Evaluation) -> tuple[Section, ...]:
@@ -42,8 +47,10 @@ def ranking_section(evaluation: Evaluation) -> tuple[Section, ...]:
     if not (steps := rankable(ranked_scores(evaluation.headline))):
         return ()
     roc = roc_curve(steps, classes, drawn=_DRAWN_CLASSES)
-    blocks = [Curve((*roc.series, Series("Chance", (0, 1), (0, 1), muted=True)), roc.x, roc.y, title=ROC)]
-    weakest = min(steps, key=lambda label: steps[label].auc[0])
+    chance = Series("Chance", roc.series[0].x, roc.series[0].x, muted=True)
+    blocks = [Curve((*roc.series, chance), roc.x, roc.y, title=ROC if len(steps) > 1 else "")]
+    judged = _large_enough(steps)
+    weakest = min(judged or steps, key=lambda label: steps[label].auc[0])
     lowest, mean = float(steps[weakest].auc[0]), evaluation.headline.metrics["roc_auc"].value
     guide = "The nearer a curve runs to the top, the better the scores set a class apart, at any threshold."
     if len(steps) == 1:
@@ -51,10 +58,11 @@ def ranking_section(evaluation: Evaluation) -> tuple[Section, ...]:
         return (Section("roc", "Performance", title, ROC, guide, tuple(blocks)),)
     precisions = _series(steps, classes, _precisions, HUNDREDTHS, _DRAWN_CLASSES)
     blocks.append(Curve(precisions, _share("Recall"), _share("Precision"), title="Precision–recall curve"))
-    title = f"“{classes[weakest]}” is the hardest class to set apart (ROC AUC {show(lowest)}; the mean is {show(mean)})"
-    if len(steps) > _DRAWN_CLASSES:
-        guide = f"{guide[:-1]}; the {_DRAWN_CLASSES} weakest are drawn."
-    title = title if lowest < 1 else "The scores set every class apart perfectly"
+    title = f"ROC AUC is {show(mean)} on average"
+    if judged and lowest < 1:
+        title += f"; “{classes[weakest]}” is the hardest class to set apart, at {show(lowest)}"
+    if judged and min(len(judged), _DRAWN_CLASSES) < len(steps):
+        guide = f"{guide[:-1]}; the weakest classes with {_FEWEST} or more samples are drawn."
     return (Section("roc", "Performance", title, "Each class against the rest", guide, tuple(blocks)),)
 
 
@@ -68,7 +76,7 @@ def tuning_split(evaluation: Evaluation) -> tuple[str, str]:
 def class_thresholds_section(evaluation: Evaluation) -> tuple[Section, ...]:
     split, how = tuning_split(evaluation)
     tuning, ranked = rankable(ranked_scores(evaluation.splits[split])), ranked_scores(evaluation.headline)
-    labels = [label for label in rankable(ranked) if label in tuning and tuning[label].correct[-1] >= _FEWEST_TO_TUNE]
+    labels = sorted(rankable(ranked).keys() & _large_enough(tuning))
     if not (ranked and labels):
         return ()
     thresholds = np.array([_best_threshold(tuning[label]) for label in labels])
@@ -100,6 +108,10 @@ def _best_threshold(steps: Steps) -> float:
     return float(f"{mantissa[:5]}e{exponent}")
 
 
+def _large_enough(steps: Mapping[int, Steps]) -> list[int]:
+    return [label for label, one in steps.items() if one.correct[-1] >= _FEWEST]
+
+
 def _share(label: str) -> Axis:
     return Axis(label, "fraction", domain=(0, 1))
 
@@ -109,16 +121,16 @@ def _series(
 ) -> tuple[Series, ...]:
     """The mean curve and the weakest classes' own."""
     traces = {label: trace(one) for label, one in steps.items()}
-    weakest = sorted(traces, key=lambda label: traces[label].mean())[: drawn if len(traces) > 1 else 1]
-    named = [(_MEAN, np.mean(list(traces.values()), axis=0))] if len(traces) > 1 else []
+    weakest = sorted(_large_enough(steps), key=lambda label: traces[label].mean())[: drawn if len(traces) > 1 else 0]
+    named = [(_MEAN if len(traces) > 1 else classes[next(iter(traces))], np.mean(list(traces.values()), axis=0))]
     named += [(classes[label], traces[label]) for label in weakest]
     return tuple(Series(name, plain(y), plain(x)) for name, y in named)
 
 
-def _true_rates(steps: Steps) -> Floats:
+def _true_rates(steps: Steps, false_rates: Floats) -> Floats:
     earlier = steps.correct - steps.gained
     false = np.hstack([steps.above - earlier, steps.kept - steps.correct]).ravel() / steps.others
-    return np.interp(_FALSE_RATES, false, np.hstack([earlier, steps.correct]).ravel() / steps.correct[-1], left=0)
+    return np.interp(false_rates, false, np.hstack([earlier, steps.correct]).ravel() / steps.correct[-1], left=0)
 
 
 def _precisions(steps: Steps) -> Floats:

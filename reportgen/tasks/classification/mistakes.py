@@ -111,7 +111,7 @@ def mistakes_section(outcomes: Outcomes, dataset: Dataset) -> tuple[Section, ...
     selections = tuple(Selection(key, (sample,)) for key, sample in zip(keys, samples, strict=True))
     blocks: list[AnyBlock] = [Table(tuple(columns), selections)]
     if dataset.has_images:
-        exhibits = (Exhibit((Shot(row["sample"]),), _caption(row, classes)) for row in rows.iter_rows(named=True))
+        exhibits = (Exhibit((Shot(sample),), key) for key, sample in zip(keys, samples, strict=True))
         blocks = [Gallery(tuple(exhibits)), Table(tuple(columns), selections, title="As a table", folded=True)]
     title = f"The model makes {counted(len(wrong), 'mistake')}"
     guide = "Mistakes on each class in turn."

@@ -70,7 +70,7 @@ def _agreement(truth: Floats, predicted: Floats, members: Indices, drawn: Indice
         (_points(truth, predicted, members, drawn),),
         Axis("True"),
         Axis("Predicted"),
-        guides=(Series("Perfect", ends, ends, muted=True),),
+        guides=(Series("Exactly right", ends, ends, muted=True),),
         title="Predicted against true",
     )
     sizes = np.quantile(np.abs(predicted - truth), [0.5, 0.9], method="inverted_cdf")
@@ -84,13 +84,9 @@ def _agreement(truth: Floats, predicted: Floats, members: Indices, drawn: Indice
 def _residuals(truth: Floats, predicted: Floats, members: Indices, drawn: Indices) -> Section:
     residuals = predicted - truth
     ends = resolved(np.array([predicted[drawn].min(), predicted[drawn].max()]))
-    guides = [Series("No error", (0, 0), ends, muted=True)]
-    if (steps := min(len(truth) // _ENOUGH, _TREND_STEPS)) > 1:
-        parts = np.array_split(np.argsort(predicted, kind="stable"), steps)
-        y, x = (resolved(np.array([values[part].mean() for part in parts])) for values in (residuals, predicted))
-        guides.append(Series("Mean residual", y, x))
+    level = Series("No error", (0, 0), ends, muted=True)
     points = (_points(predicted, residuals, members, drawn),)
-    scatter = Scatter(points, Axis("Predicted"), Axis(_RESIDUAL), tuple(guides), title="Residual against prediction")
+    scatter = Scatter(points, Axis("Predicted"), Axis(_RESIDUAL), (level,), title="Residual against prediction")
     edges = bin_edges(residuals)
     counts = (Series("Samples", plain(binned(residuals, edges))),)
     histogram = Histogram(resolved(edges), counts, Axis(_RESIDUAL), Axis("Samples", "count"), title="All residuals")
@@ -98,10 +94,22 @@ def _residuals(truth: Floats, predicted: Floats, members: Indices, drawn: Indice
     title = (
         f"Predictions run {show(abs(bias), 'number')} too {'high' if bias > 0 else 'low'} on average"
         if abs(bias) > noise
-        else f"Predictions show no clear bias (mean residual {show(bias, 'change')})"
+        else f"Predictions show little bias overall (mean residual {show(bias, 'change')})"
     )
     guide = "A slope or a bend is something that the model has not learnt" + _sampling(members, drawn)
-    return Section("residuals", "Failures", title, "Residuals", guide, (scatter, histogram))
+    blocks = (scatter, histogram, *_trend(predicted, residuals, level))
+    return Section("residuals", "Failures", title, "Residuals", guide, blocks)
+
+
+def _trend(predicted: Floats, residuals: Floats, level: Series) -> tuple[Curve, ...]:
+    """Over equal shares of the samples, from the lowest predictions to the highest."""
+    if (steps := min(len(predicted) // _ENOUGH, _TREND_STEPS)) < 3 or not np.ptp(predicted):
+        return ()
+    parts = np.array_split(np.argsort(predicted, kind="stable"), steps)
+    y, x = (np.array([values[part].mean() for part in parts]) for values in (residuals, predicted))
+    noise = np.array([2 * residuals[part].std(ddof=1) / np.sqrt(len(part)) for part in parts])
+    mean = Series("Mean residual", resolved(y), resolved(x), resolved(y - noise), resolved(y + noise))
+    return (Curve((mean, level), Axis("Predicted"), Axis(_RESIDUAL), title="Mean residual, with its 95% interval"),)
 
 
 def _largest(truth: Floats, predicted: Floats, members: Indices, dataset: Dataset) -> Section:

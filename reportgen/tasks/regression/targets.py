@@ -12,6 +12,7 @@ from reportgen.core.sections import Axis, Column, Histogram, Section, Series, Ta
 from reportgen.core.wording import show
 
 _BINS = 40
+_ROUNDING = 1e-12  # values that differ by less than this share are one value
 
 
 def resolved(values: Floats) -> tuple[Any, ...]:
@@ -23,16 +24,18 @@ def resolved(values: Floats) -> tuple[Any, ...]:
     finite = values[np.isfinite(values)]
     if not finite.any():
         return plain(values)
-    spread = np.ptp(np.percentile(finite, [25, 75])) or np.abs(finite).max()
-    return plain(values, max(4 - int(np.floor(np.log10(spread))), 0))
+    spread = np.ptp(np.percentile(finite, [25, 75])) or np.ptp(finite) or np.abs(finite).max()
+    return plain(values, int(np.clip(4 - np.floor(np.log10(spread)), 0, 100)))
 
 
 def bin_edges(values: Floats) -> Floats:
     """Equal bins over all but the far outliers, which `binned` puts in the outer bins."""
     low, high = np.percentile(values, [1, 99])
     reach = (high - low) / 2 or np.inf
-    shown = max(values.min(), low - reach), min(values.max(), high + reach)
-    return np.histogram_bin_edges(values, min(_BINS, max(int(np.sqrt(len(values))), 5)), shown)
+    low, high = max(values.min(), low - reach), min(values.max(), high + reach)
+    if high - low <= _ROUNDING * abs(high):
+        low, high = high + (abs(high) / 2 or 1) * np.array([-1, 1])
+    return np.linspace(low, high, min(_BINS, max(int(np.sqrt(len(values))), 5)) + 1)
 
 
 def binned(values: Floats, edges: Floats) -> Floats:
