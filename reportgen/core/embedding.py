@@ -1,6 +1,7 @@
 """Embeddings in the small form that a report stores."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,3 +26,10 @@ class StoredEmbedding:
     @property
     def components(self) -> Floats:
         return self.codes * self.scales
+
+    def leading(self, count: int) -> Self:
+        """With only the first components."""
+        kept, variances = slice(max(count, 0)), self.components.var(axis=0)
+        share = float(variances[kept].sum() / (variances.sum() or 1))
+        smaller = replace(self, codes=self.codes[:, kept], scales=self.scales[kept], basis=self.basis[kept])
+        return replace(smaller, variance_kept=self.variance_kept * share)

@@ -1,5 +1,6 @@
 """`reportgen evaluate`, step by step."""
 
+import math
 import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -84,9 +85,9 @@ def _published(context: Context, report: Report) -> Output:
         names = 3 * sum(len(name.encode()) + 12 for name in context.dataset.classes)
         return budget - len(html.encode()) - sum(len(part.text) for part in parts.values()) - _MARKUP_BYTES - names
 
-    if (stored := report.embedding) and room() < maker.essential_bytes:
-        lean = replace(stored, codes=stored.codes[:, :0], scales=stored.scales[:0], basis=stored.basis[:0])
-        report = replace(report, embedding=replace(lean, variance_kept=0.0))
+    if (stored := report.embedding) and (excess := maker.essential_bytes - room()) > 0:
+        bytes_each = len(stored.samples) + 4 * len(stored.mean)
+        report = replace(report, embedding=stored.leading(len(stored.scales) - math.ceil(excess / bytes_each)))
         parts |= report_parts(replace(report, outcomes=None))
     if room() < 0:
         notify(caveat := f"The results alone exceed the size budget of {show(budget, 'bytes')}; they are stored whole.")

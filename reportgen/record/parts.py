@@ -12,9 +12,11 @@ import msgspec
 import polars as pl
 
 from reportgen.core.limits import MAX_UNPACKED_REPORT_BYTES
+from reportgen.record.packing import Packing, packed, unpacked
 
 _OPENING = re.compile(rb'<script type="application/[\w-]+" data-part="([^"<>]+)"(?: data-encoding="(\w+)")?>')
 _CLOSING = b"</script>"
+_PACKING = "reportgen"
 _BYTES_PER_CELL = 8
 
 
@@ -39,9 +41,9 @@ class Part:
     @classmethod
     def table(cls, table: pl.DataFrame) -> Self:
         file = io.BytesIO()
-        if table.schema.get("sample") == pl.Int32:
-            table = _with_steps(table)
-        table.write_parquet(file, compression="zstd", compression_level=5, statistics=False, row_group_size=1 << 21)
+        table, packing = packed(table)
+        metadata = {_PACKING: msgspec.json.encode(packing).decode()}
+        table.write_parquet(file, compression_level=4, statistics=False, row_group_size=1 << 21, metadata=metadata)
         return cls("parquet", base64.b64encode(file.getvalue()))
 
     def element(self, name: str) -> str:
@@ -61,23 +63,12 @@ class Part:
         return unpacked
 
     def as_table(self) -> pl.DataFrame:
-        table = pl.scan_parquet(base64.b64decode(self.text))
+        file = base64.b64decode(self.text)
+        table = pl.scan_parquet(file)
         cells = table.select(pl.len()).collect().item() * len(table.collect_schema())
         if cells * _BYTES_PER_CELL > 4 * MAX_UNPACKED_REPORT_BYTES:
             raise TooLargeError
-        return _without_steps(table.collect())
-
-
-def _with_steps(table: pl.DataFrame) -> pl.DataFrame:
-    """`sample` as its change from the row before, split at the low byte: mostly small numbers, which pack well."""
-    steps = pl.col("sample") - pl.col("sample").shift(fill_value=0)
-    return table.with_columns(sample=steps // 256, sample_low=(steps % 256).cast(pl.UInt8))
-
-
-def _without_steps(table: pl.DataFrame) -> pl.DataFrame:
-    if "sample_low" not in table.columns:
-        return table
-    return table.with_columns(sample=(pl.col("sample") * 256 + pl.col("sample_low")).cum_sum()).drop("sample_low")
+        return unpacked(table.collect(), msgspec.json.decode(pl.read_parquet_metadata(file)[_PACKING], type=Packing))
 
 
 def parts_in(html: bytes) -> dict[str, Part]:

@@ -42,7 +42,7 @@ def read_report(path: Path) -> Report:
     except TooLargeError:
         limit = show(MAX_UNPACKED_REPORT_BYTES, "bytes")
         raise InputError(f"The report unpacks to more than the limit of {limit}.", _FETCH_AGAIN, file=path) from None
-    except (KeyError, ValueError, RecursionError, zlib.error, pl.exceptions.PolarsError) as error:
+    except (KeyError, TypeError, ValueError, RecursionError, zlib.error, pl.exceptions.PolarsError) as error:
         raise InputError(f"The report's data is damaged ({error}).", _FETCH_AGAIN, file=path) from None
 
 

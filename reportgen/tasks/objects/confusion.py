@@ -10,7 +10,7 @@ from reportgen.tasks.objects import metrics
 from reportgen.tasks.objects.views import counted_labels, false_positives
 from reportgen.tasks.scorer import tally
 
-_MOST_SAMPLES = 500  # listed for one cell
+_MOST_SAMPLES = 200  # listed for one cell
 
 
 def confusion_matrix(outcomes: Outcomes, steps: Floats | None) -> Matrix:
