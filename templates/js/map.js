@@ -86,8 +86,10 @@ class SampleMap {
       pen.globalAlpha = chosen ? 0.88 : 0.16;
       this.overlay.colours.forEach((colour, position) => {
         pen.fillStyle = colour;
-        for (const point of this.batches[at].get(position) ?? [])
-          if (isChosen(point) === chosen) dot(point, chosen ? chosenRadius : radius);
+        const points = this.batches[at].get(position) ?? [];
+        const isRare = position > 0 && points.length < 1000;
+        const size = Math.max(chosen ? chosenRadius : radius, isRare ? 1.4 : 0);
+        for (const point of points) if (isChosen(point) === chosen) dot(point, size);
       });
     }
     if (this.drag?.layout === at && this.drag.to) {

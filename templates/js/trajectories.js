@@ -68,6 +68,7 @@ function heatMap(box, block, track, measure, rows) {
   const chart = html("div", { class: "chart", role: "img", "aria-label": `${track.name}: ${measure.title}` });
   const spec = { ...lookups.charts[box.dataset.trajectories].spec, height: 16 * rows.length, datasets: { cells } };
   const labels = { rows: names.map((name) => (name.length > 18 ? `…${name.slice(-16)}` : name)), columns: track.steps };
+  chart.style.setProperty("--height", `${spec.height + 40}px`);
   onWidth(chart, (width) => drawSpec(chart, spec, width, labels));
   return html("figure", {}, html("figcaption", {}, measure.title), legend, chart);
 }

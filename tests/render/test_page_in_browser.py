@@ -125,6 +125,13 @@ def test_one_click_shows_the_samples_worst_first(page, target, samples):
     assert shown_names(page) == [PAGE.samples.keys[sample] for sample in samples]
 
 
+def test_choosing_a_class_fades_the_other_classes_shapes(page):
+    page.locator("#classes").get_by_role("button", name="bus").click()
+    picture = page.locator("#sample-explorer .picture").first
+    expect(picture.locator("g:not(.aside) > .shape:visible")).to_have_class(["shape false"])
+    expect(picture.locator(".aside > .shape:visible")).to_have_count(2)
+
+
 def test_a_finding_links_to_its_evidence(page):
     page.get_by_role("link", name="Evidence").click()
     expect(page.locator("#pictures h3")).to_be_in_viewport()
