@@ -33,7 +33,7 @@ def evaluated(truth, scores=None, *, rows=None, classes=None, labelled=None, spl
         ran=np.ones(len(truth), bool),
         rows=pl.DataFrame(rows or [], CHOICE_SCHEMA, orient="row"),
         scores=scores,
-        classes=classes,
+        classes=classes[: None if scores is None else scores.shape[1]],
     )
     both = with_class_map(
         task.prepare(dataset, settings), predictions, settings.class_map, ignore=settings.ignore_class

@@ -77,3 +77,11 @@ def test_flips_name_the_label_that_changed():
     )
     flips = {flip.name: (flip.samples.tolist(), flip.captions) for flip in TASK.flips(old, new) if len(flip.samples)}
     assert flips == {"newly missed": ([1], ("c1",)), "removed": ([0], ("c1",))}
+
+
+def test_a_class_that_the_model_does_not_know_is_missed_and_lowers_map():
+    truth, scores = workload(0)
+    found = values(evaluated(truth, scores[:, :4], classes=tuple("abcde"), threshold=0.5))
+    scores[:, 4] = 0
+    assert found["map"] == pytest.approx(metrics.average_precision_score(truth, scores))
+    assert found["macro_f1"] == pytest.approx(metrics.f1_score(truth, scores >= 0.5, average="macro"))

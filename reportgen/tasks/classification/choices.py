@@ -34,7 +34,7 @@ def match_choices(dataset: Dataset, labels: pl.DataFrame, predictions: Predictio
     else:
         positions = np.cumsum(predictions.ran)[members] - 1
         unknown = np.isin(classes, predictions.unknown_classes)
-        ranked = {label: classes[label] for label in np.unique(truth).tolist() if not unknown[label]}
+        ranked = {label: classes[label] for label in np.unique(truth).tolist()}
         silent = pl.col("confidence") == 0  # no score for any class, as for an unreadable image
         choices = _choices(predictions.scores, positions, truth).with_columns(
             first_label=pl.when(silent).then(-1).otherwise("first_label"),

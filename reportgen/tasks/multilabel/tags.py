@@ -33,7 +33,7 @@ def match_tags(dataset: Dataset, predictions: Predictions, samples: Mask, *, low
         rows = predictions.rows.filter(samples[predictions.rows["sample"].to_numpy()])
     else:
         positions = np.cumsum(predictions.ran)[members] - 1
-        ranked = {label: classes[label] for label in labels["label"].unique().sort() if not left_out[label]}
+        ranked = {label: classes[label] for label in labels["label"].unique().sort()}
         tables["scores"] = score_table(members, predictions.scores, positions, ranked)
         floor = min(_floor(predictions.scores, positions, len(labels)), lowest_threshold)
         rows = _listed(predictions.scores, positions, members, floor)
