@@ -10,9 +10,10 @@ from reportgen.core.findings import Finding
 from reportgen.core.images import Pixels
 from reportgen.core.model_settings import ModelSettings
 from reportgen.core.predictions import ModelInfo, Predictions
+from reportgen.core.scenes import Scene
 from reportgen.inference.collect import collect
 from reportgen.inference.result import Result
-from reportgen.inference.threads import in_batches
+from reportgen.inference.threads import in_batches, thread_count
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +35,13 @@ class Model(ABC):
     @property
     def batch_size(self) -> int:
         return 1
+
+    @property
+    def images_at_once(self) -> int:
+        return thread_count()
+
+    def run_scenes(self, scenes: Sequence[Scene]) -> list[Result]:
+        return self.run([scene.whole() for scene in scenes])
 
     def run(self, pictures: Sequence[Pixels]) -> list[Result]:
         """A result for each of at most `batch_size` pictures. Many threads may call it at once."""

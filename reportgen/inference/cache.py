@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 import msgspec
 import numpy as np
 
-from reportgen.core import images
+from reportgen.core import images, scenes
 from reportgen.core.errors import InputError
 from reportgen.core.folders import inference_cache
 from reportgen.core.progress import notify
@@ -43,7 +43,7 @@ def fingerprint(*parts: object) -> str:
 
 @cache
 def _code_version() -> bytes:
-    sources = [Path(images.__file__), *sorted(Path(__file__).parent.rglob("*.py"))]
+    sources = [Path(images.__file__), Path(scenes.__file__), *sorted(Path(__file__).parent.rglob("*.py"))]
     libraries = " ".join(version(name) for name in ("numpy", "pillow"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources) + libraries.encode()).digest()
 

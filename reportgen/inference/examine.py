@@ -2,13 +2,15 @@
 
 import hashlib
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from reportgen.core.dataset import Dataset, Mask
-from reportgen.core.images import Size, UnreadableImage, decode_image
+from reportgen.core.images import ImageSource, Size, UnreadableImage
 from reportgen.core.model_settings import ModelSettings
+from reportgen.core.scenes import is_tiff, open_scene
 from reportgen.inference.base import Model
 from reportgen.inference.cache import Cache, fingerprint
 from reportgen.inference.measure import Measurements, measure
@@ -24,7 +26,7 @@ class Job(NamedTuple):
 
 @dataclass(slots=True)
 class Examined:
-    """`measurements` is None when the file cannot be read."""
+    """`hash` is None when the file cannot be opened, and `measurements` when it cannot be decoded either."""
 
     job: Job
     hash: str | None = None
@@ -44,31 +46,42 @@ def examine(jobs: Sequence[Job], *, model: Model | None, settings: ModelSettings
     answers = [Examined(job) for job in jobs]
     waiting = []
     model_key = model and model.fingerprint
-    for answer, job in zip(answers, jobs, strict=True):
-        try:
-            content = Path(job.path).read_bytes()
-        except OSError:
-            continue
-        digest = hashlib.sha256(content).hexdigest()
-        key = fingerprint(digest, job.size, settings.bands, settings.pixel_range, settings.nodata)
-        answer.measurements = cache.get(key, Measurements)
-        if job.predict and model_key:
-            answer.result = cache.get(model_key + key, Result)
-        needs_model = job.predict and answer.result is None
-        if needs_model or answer.measurements is None:
+    with ExitStack() as open_scenes:
+        for answer, job in zip(answers, jobs, strict=True):
             try:
-                decoded = decode_image(content, size=job.size, settings=settings, name=job.path)
-            except UnreadableImage:
+                source, digest = _fetched(job.path)
+            except OSError:
                 continue
-            if answer.measurements is None:
-                answer.measurements = measure(decoded)
-                cache.put(key, answer.measurements)
-            if needs_model:
-                waiting.append((answer, key, decoded.pixels))
-        answer.hash = digest[:16]
-    if model and waiting:
-        for (answer, key, _), result in zip(waiting, model.run([pixels for *_, pixels in waiting]), strict=True):
-            answer.result = result
-            if model_key:
-                cache.put(model_key + key, result)
+            answer.hash = digest[:16]
+            key = fingerprint(digest, job.size, settings.bands, settings.pixel_range, settings.nodata)
+            answer.measurements = cache.get(key, Measurements)
+            if job.predict and model_key:
+                answer.result = cache.get(model_key + key, Result)
+            needs_model = job.predict and answer.result is None
+            if needs_model or answer.measurements is None:
+                try:
+                    scene = open_scenes.enter_context(
+                        open_scene(source, size=job.size, settings=settings, name=job.path)
+                    )
+                    if answer.measurements is None:
+                        answer.measurements = measure(scene.overview(), scene.size)
+                        cache.put(key, answer.measurements)
+                except UnreadableImage:
+                    continue
+                if needs_model:
+                    waiting.append((answer, key, scene))
+        results = model.run_scenes([scene for *_, scene in waiting]) if model and waiting else []
+    for (answer, key, _), result in zip(waiting, results, strict=True):
+        answer.result = result
+        if model_key:
+            cache.put(model_key + key, result)
     return answers
+
+
+def _fetched(path: str) -> tuple[ImageSource, str]:
+    """The file and its digest. A TIFF may be larger than memory, so it stays on the disk."""
+    with Path(path).open("rb") as file:
+        if is_tiff(path):
+            return path, hashlib.file_digest(file, "sha256").hexdigest()
+        content = file.read()
+    return content, hashlib.sha256(content).hexdigest()

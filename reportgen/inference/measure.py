@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from reportgen.core.image_facts import MINIATURE_PX, THUMBNAIL_PX
-from reportgen.core.images import Decoded
+from reportgen.core.images import Decoded, Size
 from reportgen.inference.result import Array
 
 _REDUCTION = 4
@@ -22,11 +22,12 @@ class Measurements:
     guessed_bands: int | None
 
 
-def measure(decoded: Decoded) -> Measurements:
+def measure(decoded: Decoded, size: Size) -> Measurements:
+    """`decoded` may be an overview of an image of that size."""
     import cv2  # A dataset without images need not pay for it.
 
     pixels: Array = decoded.pixels
-    height, width = pixels.shape[:2]
+    width, height = size
     small_size = [max(1, round(side * THUMBNAIL_PX / max(width, height))) for side in (width, height)]
     # Halving and whole factors take OpenCV's fast paths.
     while max(pixels.shape[:2]) >= 2 * _WORKING_PX and min(pixels.shape[:2]) >= 2:

@@ -23,6 +23,8 @@ from reportgen.inference.recipe import Recipe
 from reportgen.inference.review import cap_for
 from reportgen.inference.setup_check import check_setup
 from reportgen.inference.table_model import TableModel, table_task
+from reportgen.inference.tiles.checking import check_on_tiles
+from reportgen.inference.tiles.grid import as_fullest_tiles
 
 __all__ = ["Model", "load_model"]
 
@@ -31,8 +33,15 @@ SCORE_FLOOR = 0.001
 
 def load_model(settings: Settings, dataset: Dataset | None = None) -> Model:
     """Recognise the model, name its classes and, given labelled images, check how it is fed."""
-    if callable(settings.model):
-        return _from_function(settings, dataset)
+    model = (_from_function if callable(settings.model) else _from_file)(settings, dataset)
+    if not settings.tile:
+        return model
+    from reportgen.inference.tiles.model import tiled
+
+    return tiled(model, settings)
+
+
+def _from_file(settings: Settings, dataset: Dataset | None) -> Model:
     provider, given = provider_named(settings.provider), settings.inference
     with Cache(enabled=not settings.no_cache) as cache:
         graph = read_graph(Path(settings.model), cache, size=given.size)
@@ -46,16 +55,16 @@ def load_model(settings: Settings, dataset: Dataset | None = None) -> Model:
             return TableModel(task=task, settings=given, network=Network(graph, provider=provider))
         recipe = _for_the_labels(recognise(graph, given)[1], settings, dataset)
         ways = namings(recipe, given, dataset, settings.class_map)
+        seen = as_fullest_tiles(dataset, settings.tile) if dataset and settings.tile else dataset
         model = ImageModel(
             task=recipe.task,
-            settings=given.over(ways[0].settings).over(resolve(graph, recipe, given, dataset)),
+            settings=given.over(ways[0].settings).over(resolve(graph, recipe, given, seen)),
             network=Network(graph, layer=settings.layer or graph.default_layer, provider=provider),
             recipe=recipe,
             class_source=ways[0].source,
         )
-        # Whole scenes say nothing about a model that will see tiles.
-        if dataset and dataset.labels.height and given.check is not False and not settings.tile:
-            model = check_setup(model, dataset, settings, ways, cache)
+        if dataset and dataset.labels.height and given.check is not False:
+            model = (check_on_tiles if settings.tile else check_setup)(model, dataset, settings, ways, cache)
     if given.classes or model.class_source == OWN_NAMES:
         return model
     return dataclasses.replace(model, notes=(f"Class names were taken from {model.class_source}.", *model.notes))

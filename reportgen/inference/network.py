@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from reportgen.core.errors import InputError
 from reportgen.core.images import Size
@@ -60,7 +61,8 @@ class Network:
         self._lock = threading.Lock()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"graph": self.graph, "layer": self.layer, "provider": self.provider}
+        graph = replace(self.graph, file=str(Path(self.graph.file).absolute()))  # Its working folder may differ.
+        return {"graph": graph, "layer": self.layer, "provider": self.provider}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Network.__init__(self, **state)

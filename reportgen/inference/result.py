@@ -21,3 +21,7 @@ class Result:
     mask: bytes | None = None  # PNG: a class index per pixel
     embedding: Array | None = None
     network_ms: float | None = None
+    # Of a scene that was seen in tiles
+    size: tuple[int, int] | None = None
+    tile_embeddings: Array | None = None  # tiles × dimensions
+    fullest_tile: Array | None = None  # the scores of the tile with the most detections

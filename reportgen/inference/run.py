@@ -1,6 +1,6 @@
 """The one pass over a dataset's image files."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -17,8 +17,9 @@ from reportgen.core.settings import Settings
 from reportgen.core.wording import counted, listed
 from reportgen.inference.base import Model
 from reportgen.inference.cache import Cache
+from reportgen.inference.cluster import examine_on_cluster
 from reportgen.inference.collect import blank
-from reportgen.inference.examine import Examined, examine, jobs_for
+from reportgen.inference.examine import Examined, Job, examine, jobs_for
 from reportgen.inference.threads import in_batches
 
 
@@ -30,11 +31,16 @@ def scan(
         return _facts(dataset, [], []), _annotated(model.run_table(dataset, samples), model) if model else None
     predict = samples & (model is not None)
     jobs = jobs_for(dataset, predict)
+    with closing((examine_on_cluster if settings.ray else _examine_here)(jobs, model, settings)) as stream:
+        examined = list(track(stream, "Running the model" if model else "Reading images", total=len(jobs)))
+    return assemble(dataset, model, predict, examined)
+
+
+def _examine_here(jobs: Sequence[Job], model: Model | None, settings: Settings) -> Generator[Examined, None, None]:
+    size, threads = (model.batch_size, model.images_at_once) if model else (1, 0)
     with Cache(enabled=not settings.no_cache) as cache:
         work = partial(examine, model=model, settings=settings.inference, cache=cache)
-        with closing(in_batches(work, jobs, size=model.batch_size if model else 1)) as stream:
-            examined = list(track(stream, "Running the model" if model else "Reading images", total=len(jobs)))
-    return assemble(dataset, model, predict, examined)
+        yield from in_batches(work, jobs, size=size, threads=threads)
 
 
 def assemble(

@@ -17,14 +17,14 @@ def thread_count() -> int:
 
 
 def in_batches(
-    work: Callable[[Sequence[Item]], Sequence[Answer]], items: Sequence[Item], *, size: int
+    work: Callable[[Sequence[Item]], Sequence[Answer]], items: Sequence[Item], *, size: int, threads: int = 0
 ) -> Generator[Answer, None, None]:
     """An answer per item, in order, as they become ready. Closing the generator drops the work not yet begun."""
     import cv2
 
     threads_before = cv2.getNumThreads()
     cv2.setNumThreads(1)
-    pool = ThreadPoolExecutor(thread_count())
+    pool = ThreadPoolExecutor(threads or thread_count())
     try:
         for answers in pool.map(work, (items[start : start + size] for start in range(0, len(items), size))):
             yield from answers

@@ -1,7 +1,8 @@
 """Reads the inputs, runs the model and scores it: everything that the analyses are handed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -9,7 +10,7 @@ from msgspec import structs
 from numpy.typing import NDArray
 
 from reportgen.analysis.binning import metadata_columns
-from reportgen.analysis.context import Context
+from reportgen.analysis.context import Context, Embedded
 from reportgen.analysis.embedding.mapping import Mapper, embedded_samples
 from reportgen.core.dataset import Dataset, Mask
 from reportgen.core.embedding import StoredEmbedding
@@ -17,6 +18,7 @@ from reportgen.core.errors import InputError
 from reportgen.core.image_facts import ImageFacts
 from reportgen.core.predictions import Predict, Predictions
 from reportgen.core.settings import Settings
+from reportgen.core.tiles import TiledPredictions, TileMap
 from reportgen.readers.datasets import read_datasets
 from reportgen.readers.embeddings import read_embeddings
 from reportgen.readers.metadata import with_metadata
@@ -25,6 +27,9 @@ from reportgen.record import read_report
 from reportgen.tasks.choosing import choose_task
 from reportgen.tasks.classes import aligned, with_class_map
 from reportgen.tasks.evaluation import evaluate, samples_to_evaluate
+
+if TYPE_CHECKING:
+    from reportgen.inference.base import Model
 
 
 def load_dataset(settings: Settings) -> Dataset:
@@ -38,9 +43,9 @@ def gather(dataset: Dataset, settings: Settings, mapper: Mapper) -> Context:
     given = None if settings.embeddings is None else read_embeddings(settings.embeddings, dataset)
     training_log = _training_log(settings)
     predictions = read_predictions(settings.predictions, dataset, settings) if settings.predictions else None
-    images, predict = None, None
+    images, model = None, None
     if settings.model is not None or dataset.has_images:
-        images, inferred, predict = _scan(dataset, settings)
+        images, inferred, model = _scan(dataset, settings)
         predictions = predictions or inferred
         dataset = _with_sizes(dataset, images) if images else dataset
 
@@ -53,12 +58,12 @@ def gather(dataset: Dataset, settings: Settings, mapper: Mapper) -> Context:
     )
     laid_out = None
     if embedded and not settings.no_map:
-        laid_out = mapper.lay_out(embedded, _earlier_map(settings, predictions))
+        laid_out = _lay_out(mapper, embedded, predictions, settings)
     else:
         mapper.close()
 
     task = choose_task(dataset, predictions, settings)
-    dataset = task.prepare(dataset, _with_model_classes(settings, predictions))
+    dataset = task.prepare(dataset, _with_model_classes(settings, model))
     dataset, predictions = with_class_map(dataset, predictions, settings.class_map, ignore=settings.ignore_class)
     return Context(
         settings=settings,
@@ -69,12 +74,12 @@ def gather(dataset: Dataset, settings: Settings, mapper: Mapper) -> Context:
         evaluation=evaluate(task, dataset, predictions, settings) if predictions else None,
         embedded=embedded,
         map=laid_out,
-        predict=_in_dataset_classes(predict, dataset, settings) if predict else None,
+        predict=_in_dataset_classes(model.predict, dataset, settings) if model and images else None,
         training_log=training_log,
     )
 
 
-def _scan(dataset: Dataset, settings: Settings) -> tuple[ImageFacts | None, Predictions | None, Predict | None]:
+def _scan(dataset: Dataset, settings: Settings) -> tuple[ImageFacts | None, Predictions | None, "Model | None"]:
     from reportgen.inference.run import scan
 
     model = None
@@ -83,9 +88,20 @@ def _scan(dataset: Dataset, settings: Settings) -> tuple[ImageFacts | None, Pred
 
         model = load_model(settings, dataset)
     images, predictions = scan(dataset, settings, model, _to_run(dataset, settings))
-    if not dataset.has_images:
-        return None, predictions, None
-    return images, predictions, model.predict if model else None
+    return images if dataset.has_images else None, predictions, model
+
+
+def _lay_out(
+    mapper: Mapper, embedded: Embedded, predictions: Predictions | None, settings: Settings
+) -> Callable[[], StoredEmbedding]:
+    """Where the model saw tiles, each of them is a point."""
+    earlier = _earlier_map(settings, predictions)
+    if not isinstance(predictions, TiledPredictions) or settings.embeddings is not None or not embedded.learned:
+        return mapper.lay_out(embedded, earlier)
+    placed = np.isin(predictions.tile_samples, embedded.samples)
+    tiles = replace(embedded, samples=predictions.tile_samples[placed], vectors=predictions.tile_embeddings[placed])
+    wait, regions = mapper.lay_out(tiles, earlier), predictions.tile_regions[placed]
+    return lambda: TileMap(**vars(wait()), regions=regions)
 
 
 def _to_run(dataset: Dataset, settings: Settings) -> Mask:
@@ -96,11 +112,11 @@ def _to_run(dataset: Dataset, settings: Settings) -> Mask:
     return samples_to_evaluate(dataset, settings) | (unlabelled & (not settings.no_map))
 
 
-def _with_model_classes(settings: Settings, predictions: Predictions | None) -> Settings:
+def _with_model_classes(settings: Settings, model: "Model | None") -> Settings:
     """Labels that name no classes, as masks often do, can take their names from the model."""
-    if settings.model is None or predictions is None:
+    if model is None:
         return settings
-    return structs.replace(settings, inference=structs.replace(settings.inference, classes=predictions.classes))
+    return structs.replace(settings, inference=structs.replace(settings.inference, classes=model.settings.classes))
 
 
 def _with_sizes(dataset: Dataset, images: ImageFacts) -> Dataset:

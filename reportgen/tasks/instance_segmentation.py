@@ -22,7 +22,7 @@ _MOST_AREAS_AT_ONCE = 255  # pycocotools counts them in a byte
 
 class InstanceSegmentation(ObjectTask):
     name = "instance-segmentation"
-    featured = ("map", "map_coco", "box_map", "ap50", "precision", "recall", "f1")
+    featured = ("map", "map_coco", "box_map", "ap50", "precision", "recall", "f1")  # type: ignore[assignment]
     outline_column = "segmentation"
 
     def overlaps(

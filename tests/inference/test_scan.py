@@ -194,7 +194,7 @@ def test_the_layer_option_embeds_the_mean_of_that_tensor(detector):
 def test_a_cached_run_opens_no_session_and_decodes_nothing(aerial, detector, monkeypatch):
     first = run(detector, aerial, samples=aerial.in_split("val"))
     monkeypatch.setattr(network, "open_session", None)
-    monkeypatch.setattr(examine, "decode_image", None)
+    monkeypatch.setattr(examine, "open_scene", None)
     second = run(detector, aerial, samples=aerial.in_split("val"))
     assert same(first, second)
     assert first[1].model == second[1].model

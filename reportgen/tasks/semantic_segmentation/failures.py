@@ -29,7 +29,7 @@ def per_image(outcomes: Outcomes) -> tuple[Floats, Floats]:
     rows = class_counts(outcomes).filter(pl.col("labelled") > 0)
 
     def total(values: pl.Series | None) -> Floats:
-        return np.bincount(rows["sample"], values, minlength=outcomes.size)
+        return np.bincount(rows["sample"], values, minlength=outcomes.size).astype(float)
 
     return ratio(total(rows["iou"]), total(None)), 1 - ratio(total(rows["right"]), total(rows["labelled"]))
 

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
@@ -71,7 +72,7 @@ def with_pixel_counts(dataset: Dataset, settings: Settings) -> MaskDataset:
     holders = [sample for sample, (_, amounts) in surveys.items() if not amounts.keys().isdisjoint(strays)]
     findings = (*_guessed(void, totals, len(names)), *_unnamed(strays if is_named else [], dataset.keys(holders)))
     has_void = any(legend[code] == NO_CLASS for code in totals) or settings.void is not None
-    changes = {
+    changes: dict[str, Any] = {
         "samples": dataset.samples.with_columns(pl.col(side).fill_null(known[side]) for side in known.columns),
         "labels": labels.group_by("sample", "label").sum().sort("sample", "label"),
         "classes": tuple(names),
@@ -79,7 +80,7 @@ def with_pixel_counts(dataset: Dataset, settings: Settings) -> MaskDataset:
         "findings": (*dataset.findings, *findings),
     }
     return MaskDataset(
-        **{field.name: changes.get(field.name, getattr(dataset, field.name)) for field in fields(Dataset)},  # type: ignore[arg-type]
+        **vars(dataset) | changes,
         masks=masks,
         legend=legend,
         void_pixels=sum(amount for code, amount in totals.items() if legend[code] == NO_CLASS),

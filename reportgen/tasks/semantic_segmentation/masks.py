@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from reportgen.core.dataset import Indices
+from reportgen.core.dataset import Indices, Mask
 from reportgen.core.errors import InputError
 from reportgen.core.images import Size
 from reportgen.core.limits import MAX_IMAGE_PIXELS
@@ -57,7 +57,7 @@ def name_of(code: int) -> str:
     return f"#{code - COLOUR:06x}" if code >= COLOUR else str(code)
 
 
-def runs_of(*layers: Indices) -> tuple[Indices, Indices]:
+def runs_of(*layers: Indices | Mask) -> tuple[Indices, Indices]:
     """Where each run starts and how long it is, a run ending where any of the flat layers changes."""
     changes = np.zeros(len(layers[0]), bool)
     changes[0] = True

@@ -53,7 +53,7 @@ class MaskPairs:
             if abs(wide * height - high * width) > max(width, height) and predicted.max() != NO_CLASS:
                 cause = f"{name} is {wide} × {high}, and its labelled mask is {width} × {height}."
                 raise InputError(cause, "Save masks at the size of their image.")
-            predicted = cv2.resize(predicted, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
+            predicted = np.asarray(cv2.resize(predicted, (width, height), interpolation=cv2.INTER_NEAREST_EXACT))
             self.resized.add(sample)
         np.putmask(predicted, truth == NO_CLASS, NO_CLASS)
         return truth, predicted

@@ -1,0 +1,1 @@
+"""Runs a model on overlapping tiles of a large scene, and puts its answers back together."""

@@ -1,0 +1,124 @@
+"""A model that sees a scene tile by tile."""
+
+import io
+import math
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+
+import msgspec
+import numpy as np
+from PIL import Image
+
+from reportgen.core.dataset import Dataset
+from reportgen.core.errors import InputError
+from reportgen.core.findings import Finding
+from reportgen.core.images import Decoded, Pixels
+from reportgen.core.limits import MAX_IMAGE_PIXELS
+from reportgen.core.predictions import ModelInfo, Predictions
+from reportgen.core.scenes import HeldScene, Scene
+from reportgen.core.settings import Settings
+from reportgen.core.tiles import TiledPredictions
+from reportgen.inference.base import Model
+from reportgen.inference.cache import fingerprint
+from reportgen.inference.collect import OBJECT_TASKS, PIXEL_TASK, mask_result
+from reportgen.inference.result import Result
+from reportgen.inference.threads import in_batches
+from reportgen.inference.tiles.grid import Grid, as_fullest_tiles, grid_over
+from reportgen.inference.tiles.objects import joined_objects, owned
+
+_MASK_TASKS = ("instance-segmentation", PIXEL_TASK)
+
+
+def tiled(model: Model, settings: Settings) -> Model:
+    assert settings.tile
+    if model.task not in (*OBJECT_TASKS, PIXEL_TASK):
+        cause = f"Tiles suit models that find objects or label pixels, and this one is for {model.task}."
+        raise InputError(cause, "Leave it out.", place="--tile")
+    shared = {"task": model.task, "settings": model.settings, "notes": model.notes, "findings": model.findings}
+    return TiledModel(**shared, inner=model, tile_px=settings.tile, overlap=settings.tile_overlap)  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TiledModel(Model):
+    inner: Model
+    tile_px: int
+    overlap: float
+
+    @property
+    def info(self) -> ModelInfo:
+        return self._described(self.inner.info)
+
+    @property
+    def fingerprint(self) -> str | None:
+        return self.inner.fingerprint and fingerprint(self.inner.fingerprint, self.tile_px, self.overlap)
+
+    @property
+    def images_at_once(self) -> int:
+        """The cores share one scene's tiles, while the next scene is being read."""
+        return 2
+
+    def run(self, pictures: Sequence[Pixels]) -> list[Result]:
+        return self.run_scenes([HeldScene(Decoded(pixels)) for pixels in pictures])
+
+    def run_scenes(self, scenes: Sequence[Scene]) -> list[Result]:
+        return [self._run_scene(scene) for scene in scenes]
+
+    def collect(self, results: Mapping[int, Result], samples: int) -> Predictions:
+        predictions = self.inner.collect(results, samples)
+        predictions = replace(predictions, model=self._described(predictions.model))
+        embedded = {sample: result for sample, result in sorted(results.items()) if result.tile_embeddings is not None}
+        if predictions.embeddings is None or not embedded:
+            return predictions
+        windows = [self._grid(result.size or (0, 0)).windows for result in embedded.values()]
+        return TiledPredictions(
+            **vars(predictions),
+            tile_samples=np.repeat(list(embedded), list(map(len, windows))),
+            tile_regions=np.concatenate(windows),
+            tile_embeddings=np.concatenate([np.asarray(result.tile_embeddings) for result in embedded.values()]),
+        )
+
+    def review(self, dataset: Dataset, results: Mapping[int, Result]) -> list[Finding]:
+        fullest = {sample: Result(score=result.fullest_tile) for sample, result in results.items()}
+        return self.inner.review(as_fullest_tiles(dataset, self.tile_px), fullest)
+
+    def _described(self, info: ModelInfo) -> ModelInfo:
+        tiles = f"{self.tile_px:,} px, overlapping by {self.overlap:.0%} or more; latency is for one tile"
+        return msgspec.structs.replace(info, setup={"Tiles": tiles} | info.setup)
+
+    def _grid(self, size: tuple[int, int]) -> Grid:
+        return grid_over(size, tile_px=self.tile_px, overlap=self.overlap)
+
+    def _run_scene(self, scene: Scene) -> Result:
+        if self.task in _MASK_TASKS and math.prod(scene.size) > MAX_IMAGE_PIXELS:
+            cause = f"A scene is {scene.size[0]:,} × {scene.size[1]:,}, and masks stop at {MAX_IMAGE_PIXELS:,} pixels."
+            raise InputError(cause, "Cut the scene and its labels up.", place="--tile")
+        grid = self._grid(scene.size)
+        windows = grid.windows
+
+        def run_tiles(tiles: Sequence[int]) -> list[Result]:
+            return self.inner.run([scene.window(windows[tile]) for tile in tiles])
+
+        with closing(in_batches(run_tiles, range(len(windows)), size=self.inner.batch_size)) as stream:
+            results = list(stream)
+        if self.task == PIXEL_TASK:
+            result = _stitched(results, grid)
+        else:
+            own = [owned(*tile, grid.size) for tile in zip(results, grid.tiles, grid.cores, strict=True)]
+            scores = (np.asarray(each.score) for each in results)
+            result = replace(joined_objects(own, grid), fullest_tile=max(scores, key=lambda s: (len(s), s.sum())))
+        times = [each.network_ms for each in results if each.network_ms is not None]
+        result = replace(result, network_ms=float(np.median(times)) if times else None, size=scene.size)
+        if any(each.embedding is None for each in results):
+            return result
+        vectors = np.array([each.embedding for each in results], np.float32)
+        return replace(result, embedding=vectors.mean(axis=0), tile_embeddings=vectors)
+
+
+def _stitched(results: Sequence[Result], grid: Grid) -> Result:
+    """Each pixel takes its class from the tile whose core holds it."""
+    labels = np.zeros(grid.size[::-1], np.uint16)
+    for result, (x, y, *_), (left, top, right, bottom) in zip(results, grid.tiles, grid.cores, strict=True):
+        tile = np.asarray(Image.open(io.BytesIO(result.mask or b"")))
+        labels[top:bottom, left:right] = tile[top - y : bottom - y, left - x : right - x]
+    return mask_result(labels)
