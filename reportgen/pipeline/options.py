@@ -61,7 +61,7 @@ def _is_empty_tuple(value: object) -> bool:
 
 def _from_file(file: Path, command: str) -> dict[str, Any]:
     try:
-        content = _keyed(tomllib.loads(read_text(file, limit=MAX_SMALL_FILE_BYTES)))
+        content = _keyed(tomllib.loads(re.sub(r"\r+\n?", "\n", read_text(file, limit=MAX_SMALL_FILE_BYTES))))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         fix = "Correct it. Text needs straight quotes, and a Windows path single quotes or forward slashes."
         raise InputError(f"This is not valid TOML: {error}.", fix, file=file) from None

@@ -3,7 +3,8 @@
 import csv
 import io
 import re
-import unicodedata
+import zipfile
+import zlib
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
@@ -15,8 +16,9 @@ import polars as pl
 
 from reportgen.core.dataset import Indices
 from reportgen.core.errors import InputError
+from reportgen.core.limits import MAX_FILE_BYTES, MAX_SHEET_CELLS
 from reportgen.readers.cells import to_numbers
-from reportgen.readers.text import read_bytes, read_text
+from reportgen.readers.text import folded, read_bytes, read_text
 
 Rows = tuple[pl.DataFrame, Indices]  # cells, and the file's own number of each row
 
@@ -30,7 +32,7 @@ def column_key(name: str) -> str:
     >>> column_key("File Name") == column_key("file_name")
     True
     """
-    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name)).casefold()
+    return re.sub(r"[\s_-]+", "", folded(name)).rstrip(".")
 
 
 def read_delimited(path: Path, expected: Collection[str]) -> Rows:
@@ -49,7 +51,7 @@ def read_workbook(path: Path, expected: Collection[str]) -> Rows:
     import fastexcel
 
     try:
-        book = fastexcel.read_excel(read_bytes(path))
+        book = fastexcel.read_excel(_within_limits(read_bytes(path), path))
         sheets = [
             [
                 book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind).to_polars()
@@ -57,13 +59,34 @@ def read_workbook(path: Path, expected: Collection[str]) -> Rows:
             ]
             for name in book.sheet_names
         ]
-    except fastexcel.FastExcelError:
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, RuntimeError, ValueError, EOFError):
         raise InputError("This is not a readable workbook.", "Save it again, as .xlsx or CSV.", file=path) from None
     grids = [pl.DataFrame(map(_in_full, text, numbers)) for text, numbers in sheets if not text.is_empty()]
     if not grids:
         raise InputError("The workbook is empty.", "Check that it is the right file.", file=path)
     cells = max(grids, key=lambda grid: max(_hits(row, expected) for row in grid.head(_TOP_ROWS).rows()))
     return _under_header(cells, np.arange(1, cells.height + 1), expected, path)
+
+
+def check_cell_count(count: int, limit: int, path: Path) -> None:
+    if count > limit:
+        cause = f"The table spans {count:,} cells, and the limit is {limit:,}."
+        raise InputError(cause, "Remove stray cells and the columns that are not needed.", file=path)
+
+
+def _within_limits(workbook: bytes, path: Path) -> bytes:
+    """A sheet is loaded as a full grid, so one stray cell in its far corner would take all the memory there is."""
+    if workbook.startswith(b"PK"):
+        archive = zipfile.ZipFile(io.BytesIO(workbook))
+        if sum(entry.file_size for entry in archive.infolist()) > MAX_FILE_BYTES:
+            raise InputError("The workbook unpacks to more than the limit for a file.", "Save it as CSV.", file=path)
+        for sheet in (archive.read(name) for name in archive.namelist() if "worksheets/" in name):
+            filled = re.findall(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^<>/]*>', sheet) or [(b"", b"0")]
+            last = max({letters for letters, _ in filled}, key=lambda letters: (len(letters), letters))
+            width = sum((letter - ord("@")) * 26**place for place, letter in enumerate(reversed(last)))
+            height = max(int(row) for _, row in filled)
+            check_cell_count(width * height, MAX_SHEET_CELLS, path)
+    return workbook
 
 
 def _in_full(text: pl.Series, numbers: pl.Series) -> pl.Series:

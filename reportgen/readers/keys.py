@@ -1,7 +1,6 @@
 """Which sample a file name, path, id or row number refers to."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,6 +10,7 @@ import polars as pl
 
 from reportgen.core.dataset import UNSPLIT, Dataset, Indices
 from reportgen.readers.tables import Table
+from reportgen.readers.text import folded
 
 Candidates = list[tuple[int, ...]]  # for each name, the samples that it could mean
 
@@ -145,7 +145,7 @@ class _Index:
 
 
 def _parts(name: str) -> list[str]:
-    *folders, last = unicodedata.normalize("NFC", name).strip().casefold().replace("\\", "/").split("/")
+    *folders, last = folded(name).replace("\\", "/").split("/")
     return [*(_SPLIT_WORDS.get(folder, folder) for folder in folders if folder not in ("", ".")), last]
 
 

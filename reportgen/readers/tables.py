@@ -1,7 +1,9 @@
 """Tables from CSV, TSV, Parquet, JSON Lines and Excel files, or from Python values."""
 
+import os
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
@@ -16,10 +18,11 @@ from numpy.typing import NDArray
 
 from reportgen.core.dataset import Floats, Indices
 from reportgen.core.errors import InputError, closest
+from reportgen.core.limits import MAX_TABLE_CELLS
 from reportgen.core.settings import Source
 from reportgen.core.wording import listed
 from reportgen.readers import cells
-from reportgen.readers.grids import Rows, column_key, read_delimited, read_workbook
+from reportgen.readers.grids import Rows, check_cell_count, column_key, read_delimited, read_workbook
 from reportgen.readers.text import decode_json, read_json, read_text, reading
 
 
@@ -242,22 +245,37 @@ def _from_pandas(source: Any) -> pl.DataFrame:
 
 
 def _read_parquet(path: Path, expected: Collection[str]) -> tuple[pl.DataFrame, None]:
-    with reading(path):
+    with reading(path), _without_panic_text():
         try:
-            return pl.read_parquet(path, glob=False, hive_partitioning=False), None
+            table = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+            check_cell_count(
+                table.select(pl.len()).collect().item() * len(table.collect_schema()), MAX_TABLE_CELLS, path
+            )
+            return table.collect(), None
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
             raise InputError("This is not a readable Parquet file.", "Write or copy it again.", file=path) from None
+
+
+@contextmanager
+def _without_panic_text() -> Iterator[None]:
+    """On some damaged files, polars prints a Rust backtrace straight to the process's standard error."""
+    with Path(os.devnull).open("wb") as nowhere, os.fdopen(os.dup(2), "wb") as original:
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(original.fileno(), 2)
 
 
 def _read_json_lines(path: Path, expected: Collection[str]) -> Rows:
     lines = {number: line for number, line in enumerate(read_text(path).split("\n"), 1) if line.strip()}
     try:
-        records = msgspec.json.Decoder(dict[str, Any]).decode_lines("\n".join(lines.values()))
-    except (msgspec.DecodeError, RecursionError):
+        records = decode_json(f"[{','.join(lines.values())}]", list[dict[str, Any]], file=path)
+    except InputError:  # the line is found below
         records = []
     if len(records) != len(lines):
         records = [_json_record(line, number, path) for number, line in lines.items()]
-    return _as_text(records), np.array(list(lines))
+    return _as_text(records, path), np.array(list(lines))
 
 
 def _json_record(line: str, number: int, path: Path) -> dict[str, Any]:
@@ -268,16 +286,18 @@ def _json_record(line: str, number: int, path: Path) -> dict[str, Any]:
 
 
 def _read_json_records(path: Path, expected: Collection[str]) -> tuple[pl.DataFrame, None]:
-    return _as_text(read_json(path, list[dict[str, Any]])), None
+    return _as_text(read_json(path, list[dict[str, Any]]), path), None
 
 
-def _as_text(records: Sequence[Mapping[str, Any]]) -> pl.DataFrame:
+def _as_text(records: Sequence[Mapping[str, Any]], path: Path) -> pl.DataFrame:
     """Strings as they are, and other values as JSON."""
 
     def text(value: Any) -> str | None:
         return value if value is None or isinstance(value, str) else msgspec.json.encode(value).decode()
 
     names = dict.fromkeys(name for record in records for name in record)
+    if len(names) * len(records) > 10 * sum(map(len, records)) + 1_000_000:
+        raise InputError(f"Its records have {len(names):,} different keys.", "Give each the same ones.", file=path)
     return pl.DataFrame([pl.Series(name, [text(record.get(name)) for record in records], pl.String) for name in names])
 
 

@@ -257,7 +257,6 @@ def test_percent_scores_are_converted_with_a_note():
     [
         ({"score": 90}, r"\[90\]: The score 90 is not between"),
         ({"score": -0.1}, "not between"),
-        ({"score": "nan"}, "not a finite number"),
         ({"image_id": 5}, r'\[90\]: "5" is not a sample'),
         ({"bbox": [1, 2, 3]}, "holds 3 numbers"),
         ({"bbox": None}, 'no "bbox"'),
@@ -266,3 +265,85 @@ def test_percent_scores_are_converted_with_a_note():
 def test_a_bad_result_is_refused_by_its_place(change, message):
     with pytest.raises(InputError, match=message):
         read([*EXACT, EXACT[0] | change], DATASET)
+
+
+NAMED_ONLY = replace(DATASET, class_ids=())
+
+
+def test_predictions_that_are_not_finite_are_left_out_and_named(tmp_path):
+    broken = [EXACT[0] | {"score": float("nan")}, EXACT[4] | {"bbox": [1, float("-inf"), 3, 4]}]
+    found = read(saved(tmp_path / "results.json", [*broken, *EXACT]), DATASET)
+    assert is_exact(found, DATASET)
+    assert (findings(found), found.findings[0].samples) == ([("high", "not finite")], DATASET.keys([0, 1]))
+    with pytest.raises(InputError, match="No box has finite numbers"):
+        read(saved(tmp_path / "results.json", broken), DATASET)
+
+
+def test_results_may_be_json_lines_and_a_table_may_give_sizes(tmp_path):
+    lines = saved(tmp_path / "results.jsonl", "\r\n\r\n".join(map(json.dumps, EXACT)))
+    table = DATASET.labels.with_columns(file_name=pl.Series(DATASET.keys(DATASET.labels["sample"])), score=0.9)
+    assert is_exact(read(lines, DATASET), DATASET)
+    assert is_exact(read(table.with_columns(pl.col("label") + 1), DATASET), DATASET)
+
+
+def test_labels_without_ids_take_the_class_order_that_the_boxes_show():
+    found = read(changed(EXACT, category_id={1: 1, 2: 0, 3: 2}.get), NAMED_ONLY)
+    assert is_exact(found, DATASET)
+    assert '0 is "bus", 1 is "car" and 2 is "van"' in found.findings[0].message
+
+
+def test_another_class_order_that_the_boxes_leave_open_is_refused():
+    dataset = replace(NAMED_ONLY, classes=(*DATASET.classes, "boat", "plane"))
+    unmatched = EXACT[0] | {"category_id": 3, "bbox": [190, 90, 5, 5]}
+    with pytest.raises(InputError, match="class_map"):
+        read([*changed(EXACT, category_id={1: 1, 2: 0, 3: 2}.get), unmatched], dataset)
+
+
+def test_a_shift_is_applied_on_two_classes_and_reported_on_one():
+    shifted = changed(EXACT, category_id=lambda own: own - 1)
+    assert read(shifted[1:3], DATASET).rows["label"].to_list() == [1, 2]
+    assert ("high", "shifted class ids") in findings(read(shifted[1::3], DATASET))
+
+
+def test_another_name_for_a_class_is_reported_with_the_line_that_fixes_it():
+    found = read(changed(EXACT, category_id={1: "automobile", 2: "Bus", 3: "van."}.get), DATASET)
+    assert findings(found) == [("high", "class names")]
+    assert found.findings[0].action.endswith('toml: "automobile" = "car".')
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        (lambda box: [box[1], box[0], box[1] + box[3], box[0] + box[2]], ("high", "box convention")),
+        (lambda box: [3.2 * value for value in box], ("high", "box scale")),
+        (lambda box: [value / 3.2 for value in box], ("medium", "boxes off the labels")),
+    ],
+)
+def test_boxes_in_another_frame_never_pass_for_a_poor_model(change, expected):
+    assert findings(read(changed(EXACT, bbox=change), DATASET)) == [expected]
+
+
+def yolo_folder(folder, row):
+    for sample, label, x, y, width, height in DATASET.labels[:3, :6].iter_rows():
+        box = f"{(x + width / 2) / 200} {(y + height / 2) / 100} {width / 200} {height / 100}"
+        with (folder / f"scene_{sample:03}.txt").open("a") as file:
+            print(row.format(label=label, box=box), file=file)
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("{label} {box}" + " 0.1 0.2 0.9" * 17 + " 0.8", "keypoints"),
+        ("{label} {box}" + " 0.1 0.2" * 5 + " 0.8", "keypoints"),
+        ("{label} 0.8 {box}", "confidence before the box"),
+    ],
+)
+def test_yolo_rows_of_another_layout_are_not_taken_for_boxes_or_polygons(row, cause, tmp_path):
+    with pytest.raises(InputError, match=cause):
+        read(yolo_folder(tmp_path, row), DATASET)
+
+
+def test_a_list_of_classes_beside_yolo_rows_names_them(tmp_path):
+    saved(tmp_path / "classes.txt", "van\ncar\nbus\n")
+    assert read(yolo_folder(tmp_path, "{label} {box} 0.9"), DATASET).rows["label"].to_list() == [2, 0, 1]

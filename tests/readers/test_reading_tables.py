@@ -129,7 +129,9 @@ def test_errors_give_the_files_own_line(text, message, tmp_path):
     ("text", "message"),
     [
         ('["é",\n 1 2]', "line 2, column 4"),
-        ("[1,\nNaN]", "line 2, column 1: NaN"),
+        ("[NaN,\n1 2]", "line 2, column 3"),
+        ('[NaN, "NaN', "stops before its end"),
+        ("[" * 65 + "]" * 65, "nested more than 64"),
         ("[1, 2", "stops before its end"),
         pytest.param("[" * 100_000, "nested", id="deep"),
     ],

@@ -9,7 +9,7 @@ from reportgen.core.dataset import Dataset
 from reportgen.core.errors import InputError
 from reportgen.core.registry import Registry
 from reportgen.core.settings import Settings
-from reportgen.core.wording import listed
+from reportgen.core.wording import counted, listed
 from reportgen.readers.datasets import names
 from reportgen.readers.datasets.builder import build
 from reportgen.readers.datasets.combine import combine
@@ -51,7 +51,14 @@ def read_datasets(settings: Settings) -> Dataset:
     """Every --data as one dataset. The first keeps its keys and splits; each later one becomes a split."""
     if not settings.data:
         raise InputError("No dataset was given.", "Name its folder or annotation file with --data.")
-    return combine([read_dataset(given, settings) for given in settings.data])
+    dataset = combine([read_dataset(given, settings) for given in settings.data])
+    if (settings.model is not None or settings.predictions) and not dataset.samples["labelled"].any():
+        cause = (
+            f"No labels were found for the {counted(len(dataset), 'sample')} of {dataset.name}, so none can be scored."
+        )
+        fix = "Put a labelled dataset first, with another --data, to see both on one map; or leave the model out."
+        raise InputError(cause, fix)
+    return dataset
 
 
 def read_dataset(given: Any, settings: Settings) -> Dataset:

@@ -4,7 +4,7 @@ import polars as pl
 
 from reportgen.readers.datasets.draft import Draft, Shape
 from reportgen.readers.datasets.image_files import image_size
-from reportgen.readers.datasets.label_tables import LABEL_COLUMNS, add_images, image_tables
+from reportgen.readers.datasets.label_tables import LABEL_COLUMNS, add_images, add_metadata, image_tables
 from reportgen.readers.datasets.outlines import between
 from reportgen.readers.datasets.source import Source
 from reportgen.readers.tables import Table
@@ -23,6 +23,7 @@ _CONVENTIONS: dict[tuple[str, ...], float | None] = {
     },
     ("bbox_x", "bbox_y", "bbox_width", "bbox_height"): 0.0,
 }
+_NOT_METADATA = ("width", "height", "image_width", "image_height", "iscrowd", "crowd", "difficult", "area")
 _LARGEST_FRACTION = 1.01
 
 
@@ -44,12 +45,14 @@ def _convention(table: Table) -> tuple[str, ...] | None:
 def _add_boxes(draft: Draft, source: Source, table: Table, samples: list[int]) -> None:
     columns = _convention(table) or ()
     _set_sizes(draft, table, samples, columns)
+    target = source.settings.target
+    label_column = table.require(target) if target else table.require(*LABEL_COLUMNS, "category", "name")
+    add_metadata(draft, table, samples, map(table.find, (*columns, label_column, *_NOT_METADATA)))
     given = pl.DataFrame([table.numbers(name, required=False) for name in columns])
     has_box = given.select(pl.any_horizontal(pl.all().is_not_null())).to_series()  # a blank row is a background image
     table, samples = table.filter(has_box), pl.Series(samples, dtype=pl.Int64).filter(has_box).to_list()
     boxes = pl.DataFrame([table.numbers(name) for name in columns])
-    target = source.settings.target
-    labels = table.text(table.require(target) if target else table.require(*LABEL_COLUMNS, "category", "name"))
+    labels = table.text(label_column)
     fractions = boxes.height and boxes.to_numpy().max() <= _LARGEST_FRACTION
     if fractions:
         draft.notes.append("No coordinate is above 1, so they were read as fractions of the image.")

@@ -10,7 +10,7 @@ from reportgen.core.dataset import CLASS_SCHEMA, MASK_SCHEMA, SAMPLE_SCHEMA, VAL
 from reportgen.core.errors import InputError
 from reportgen.core.findings import Finding
 from reportgen.core.wording import counted, listed
-from reportgen.readers.datasets.draft import Draft, Sample
+from reportgen.readers.datasets.draft import NO_NAME, Draft, Sample
 from reportgen.readers.datasets.hierarchy import endless
 from reportgen.readers.datasets.image_files import image_size
 from reportgen.readers.datasets.objects import object_table
@@ -48,10 +48,16 @@ def build(draft: Draft, source: Source, layout: str) -> Dataset:
         parents={} if endless(draft.parents) else draft.parents,
         ignored_classes=draft.ignored_classes,
         colours=draft.colours,
+        metadata=_metadata(draft, order),
         files=tuple(draft.files),
         notes=tuple(draft.notes),
         findings=findings,
     )
+
+
+def _metadata(draft: Draft, order: np.ndarray) -> pl.DataFrame:
+    columns = pl.concat(draft.metadata, how="diagonal_relaxed")[order] if draft.metadata else []
+    return pl.DataFrame([column for column in columns if column.name != NO_NAME])
 
 
 def _task(draft: Draft, source: Source) -> str:

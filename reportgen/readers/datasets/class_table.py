@@ -11,6 +11,7 @@ from reportgen.readers.datasets.label_tables import (
     LABEL_COLUMNS,
     SPLIT_COLUMNS,
     add_images,
+    add_metadata,
     class_names,
     image_tables,
 )
@@ -38,8 +39,10 @@ def read(source: Source, files: list[str]) -> Draft:
     for table, samples in add_images(draft, source, files):
         if not target and not table.find(*LABEL_COLUMNS) and (indicators := _indicators(table)).width:
             _add_indicators(draft, indicators, samples)
+            add_metadata(draft, table, samples, indicators.columns)
             continue
         column = table.require(target) if target else table.require(*LABEL_COLUMNS, "category")
+        add_metadata(draft, table, samples, [column])
         if lists := _lists(table, column, asked=task == "multilabel"):
             draft.task = "multilabel"
             pairs = zip(samples, lists, strict=True)

@@ -8,6 +8,7 @@ from msgspec import structs
 
 from reportgen.core.dataset import SPLITS, UNSPLIT, Dataset
 from reportgen.core.errors import InputError
+from reportgen.readers.datasets.draft import NO_NAME
 
 
 def combine(datasets: list[Dataset]) -> Dataset:
@@ -44,19 +45,16 @@ def combine(datasets: list[Dataset]) -> Dataset:
         class_ids=(*first.class_ids, *added_ids),
         parents={child: parent for part in reversed(parts) for child, parent in part.parents.items()},
         ignored_classes=tuple(dict.fromkeys(name for part in parts for name in part.ignored_classes)),
-        metadata=pl.concat(metadata, how="diagonal_relaxed").drop(_ROW),
-        features=pl.concat(features, how="diagonal_relaxed").drop(_ROW) if first.features.width else first.features,
+        metadata=pl.concat(metadata, how="diagonal_relaxed").drop(NO_NAME),
+        features=pl.concat(features, how="diagonal_relaxed").drop(NO_NAME) if first.features.width else first.features,
         files=tuple(file for part in parts for file in part.files),
         notes=tuple(note for part in parts for note in part.notes),
         findings=tuple(finding for part in parts for finding in part.findings),
     )
 
 
-_ROW = "\0row"  # keeps the height of a frame with no columns
-
-
 def _rows(frame: pl.DataFrame, dataset: Dataset) -> pl.DataFrame:
-    return pl.DataFrame({_ROW: np.arange(len(dataset))}).hstack(frame.get_columns())
+    return pl.DataFrame({NO_NAME: np.arange(len(dataset))}).hstack(frame.get_columns())
 
 
 def _as_labels_of(dataset: Dataset, first: Dataset) -> Dataset:

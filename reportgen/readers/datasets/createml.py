@@ -1,17 +1,19 @@
-"""Create ML JSON, one of Roboflow's exports: a list of images, with boxes given by centre and size in pixels."""
+"""Create ML JSON from Apple's tools, Roboflow or labelImg: images, with boxes as centre and size in pixels."""
 
 import re
+from functools import cache, partial
 
-from msgspec import Struct
+from msgspec import Struct, field
 
+from reportgen.core.errors import InputError
 from reportgen.readers.datasets import names
 from reportgen.readers.datasets.draft import Draft, Sample, Shape
-from reportgen.readers.datasets.image_files import ImageFinder
+from reportgen.readers.datasets.image_files import ImageFinder, note_unnamed
 from reportgen.readers.datasets.source import Source
 from reportgen.readers.datasets.split_files import splits_of_files
 from reportgen.readers.text import read_json
 
-_KEYWORDS = re.compile(rb'\[(?=.*"annotations"\s*:).*"coordinates"\s*:\s*\{', re.DOTALL)
+_KEYWORDS = re.compile(rb'\[(?=.*"annotations?"\s*:).*"coordinates"\s*:\s*\{', re.DOTALL)
 
 
 class _Box(Struct):
@@ -27,25 +29,37 @@ class _Annotation(Struct):
 
 
 class _Image(Struct):
-    image: str
-    annotations: list[_Annotation]
+    """Apple's own guides spell these in several ways."""
+
+    image: str = ""
+    imagefilename: str = ""
+    camel_case: str = field(default="", name="imageFilename")
+    annotations: list[_Annotation] = []
+    annotation: list[_Annotation] = []
 
 
 def find(source: Source) -> list[str]:
-    files = [name for name in source.offered(".json") if not source.names_image(name)]
-    return [name for name in files if _KEYWORDS.match(source.glimpse(name))]
+    files = source.offered(".json")
+    if not source.any_matches(files, _KEYWORDS):
+        return []
+    return [name for name in files if source.names_image(name) or _KEYWORDS.match(source.glimpse(name))]
 
 
 def read(source: Source, files: list[str]) -> Draft:
     draft = Draft(listed_in_order=True)
-    for name, split in splits_of_files(draft, source, files).items():
+    splits = {name: source.split_of(name) for name in files if source.names_image(name)}
+    splits |= splits_of_files(draft, source, [name for name in files if name not in splits])
+    finder = cache(partial(ImageFinder, source))
+    for name, split in splits.items():
         path = source.root / name
         draft.files.append(path)
-        finder = ImageFinder(source, path.parent, split)
-        for image in read_json(path, list[_Image]):
-            sample = draft.add(Sample(names.key_of(image.image), split, finder.find(image.image)))
-            for annotation in image.annotations:
+        for position, image in enumerate(read_json(path, list[_Image])):
+            if not (written := image.image or image.imagefilename or image.camel_case):
+                raise InputError("No image is named.", 'Add "image".', file=path, place=f"at [{position}]")
+            sample = draft.add(Sample(names.key_of(written), split, finder(path.parent, split).find(written)))
+            for annotation in image.annotations or image.annotation:
                 box = annotation.coordinates
                 corner = (box.x - box.width / 2, box.y - box.height / 2)
                 draft.shapes.append(Shape(sample, draft.label(annotation.label), (*corner, box.width, box.height)))
+    note_unnamed(draft, source, "label file")
     return draft

@@ -1,13 +1,15 @@
 """CVAT XML: images with their shapes, or video tracks with a shape for each frame."""
 
 import re
+from collections import Counter
 from pathlib import Path
+from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
 from reportgen.core.errors import InputError
-from reportgen.core.limits import MAX_IMAGE_PIXELS
+from reportgen.core.limits import MAX_IMAGE_PIXELS, MAX_VIDEO_FRAMES
 from reportgen.readers.datasets import names, outlines
 from reportgen.readers.datasets.documents import number, read_xml, size_in
 from reportgen.readers.datasets.draft import Draft, Sample, Shape
@@ -17,7 +19,14 @@ from reportgen.readers.datasets.split_files import splits_of_files
 
 _ROOT = re.compile(rb".{0,2000}?<annotations[\s>]", re.DOTALL)
 _SKIPPED = {"points": "point set"}
-_MAX_FRAMES = 1_000_000
+
+
+class _Video(NamedTuple):
+    name: str
+    split: str
+    task: Element
+    frames: range
+    tracks: list[Element]
 
 
 def find(source: Source) -> list[str]:
@@ -38,7 +47,7 @@ def read(source: Source, files: list[str]) -> Draft:
                 draft.classes_declared = True
         _add_images(draft, source, root, path, split)
         if root.find("image") is None:
-            _add_video(draft, source, root, path, split)
+            _add_videos(draft, source, root, path, split)
     return draft
 
 
@@ -63,33 +72,46 @@ def _add_images(draft: Draft, source: Source, root: Element, path: Path, split: 
         sample.group = videos.get(image.get("task_id") or next(iter(videos), None))
         index = draft.add(sample)
         for shape in image:
-            _add_shape(draft, index, shape, shape.get("label"), path)
+            _add_shape(draft, index, shape, shape, path)
 
 
-def _add_video(draft: Draft, source: Source, root: Element, path: Path, split: str) -> None:
-    task, *others = root.findall("meta/project/tasks/task") or root.findall("meta/*")[:1] or [root]
-    if others:
-        cause = "It holds the tracks of several videos, whose frames cannot be matched with image files."
+def _add_videos(draft: Draft, source: Source, root: Element, path: Path, split: str) -> None:
+    """In a project, the videos of one subset number their frames one after another."""
+    tasks = root.findall("meta/project/tasks/task") or root.findall("meta/*")[:1] or [root]
+    offsets: Counter[str | None] = Counter()
+    ids = [task.findtext("id") for task in tasks]
+    if len(tasks) > 1 and any(track.get("task_id", "") not in ids for track in root.iterfind("track")):
+        cause = "It holds several videos, and tracks that belong to none of them."
         raise InputError(cause, 'Export the project as "CVAT for images", or each task on its own.', file=path)
-    subset, tracks = task.findtext("subset"), root.findall("track")
-    shapes = [(_frame(shape.get("frame"), path), shape, track.get("label")) for track in tracks for shape in track]
-    video = names.key_of(task.findtext("name") or root.findtext("meta/source") or path.stem)
-    split = _subset(subset, split)
+    for task, task_id in zip(tasks, ids, strict=True):
+        tracks = [track for track in root.iterfind("track") if len(tasks) == 1 or track.get("task_id") == task_id]
+        subset = task.findtext("subset")
+        frames = _declared_frames(task, offsets[subset], path)
+        offsets[subset] = frames.start + frames.step * len(frames)
+        if len(draft.samples) + len(frames) > MAX_VIDEO_FRAMES:
+            raise InputError(f"It has over {MAX_VIDEO_FRAMES:,} frames.", "Export it in parts.", file=path)
+        video = names.key_of(task.findtext("name") or root.findtext("meta/source") or path.stem)
+        _add_video(draft, source, _Video(video, _subset(subset, split), task, frames, tracks), path)
+
+
+def _add_video(draft: Draft, source: Source, video: _Video, path: Path) -> None:
+    name, split, task, frames, tracks = video
+    shapes = [(_frame(shape.get("frame"), path), shape, track) for track in tracks for shape in track]
     finder = ImageFinder(source, path.parent, split)
     drawn = {frame for frame, _, _ in shapes}
-    stems = {frame: f"frame_{frame:06}" for frame in drawn | _declared_frames(task, path)}
-    found = {frame: finder.find(stem, below=subset) for frame, stem in stems.items()}
+    stems = {frame: f"frame_{frame:06}" for frame in drawn.union(frames)}
+    found = {frame: finder.find(stem, below=task.findtext("subset") or "default") for frame, stem in stems.items()}
     width, height = (size_in(task.findtext(f"original_size/{side}")) for side in ("width", "height"))
     exported = any(found.values())
     samples = {
-        frame: draft.add(Sample(names.key_with_suffix(stems[frame], file), split, file, width, height, group=video))
+        frame: draft.add(Sample(names.key_with_suffix(stems[frame], file), split, file, width, height, group=name))
         for frame, file in sorted(found.items())
         if file or frame in drawn or not exported
     }
     draft.left_out([stems[frame] for frame in sorted(found.keys() - samples)], "frame", "with no shapes and no file")
-    for frame, shape, label in shapes:
+    for frame, shape, track in shapes:
         if shape.get("outside") != "1":
-            _add_shape(draft, samples[frame], shape, label, path)
+            _add_shape(draft, samples[frame], shape, track, path)
 
 
 def _frame(text: str | None, path: Path) -> int:
@@ -98,18 +120,16 @@ def _frame(text: str | None, path: Path) -> int:
     return int(text or 0)
 
 
-def _declared_frames(task: Element, path: Path) -> set[int]:
+def _declared_frames(task: Element, offset: int, path: Path) -> range:
     if not task.findtext("stop_frame"):
-        return set()
-    start, stop = (_frame(task.findtext(tag) or "0", path) for tag in ("start_frame", "stop_frame"))
+        return range(offset, offset)
+    start, stop = (offset + _frame(task.findtext(tag) or "0", path) for tag in ("start_frame", "stop_frame"))
     step = re.search("step=([1-9][0-9]{0,8})", task.findtext("frame_filter") or "")
-    frames = range(start, stop + 1, int(step[1]) if step else 1)
-    if len(frames) > _MAX_FRAMES:
-        raise InputError(f"The video has over {_MAX_FRAMES:,} frames.", "Export it in parts.", file=path)
-    return set(frames)
+    return range(start, stop + 1, int(step[1]) if step else 1)
 
 
-def _add_shape(draft: Draft, sample: int, element: Element, name: str | None, path: Path) -> None:
+def _add_shape(draft: Draft, sample: int, element: Element, owner: Element, path: Path) -> None:
+    """`owner` has the label and the group: the shape itself, or its track."""
     place = f"<{element.tag}> in {draft.samples[sample].key}"
 
     def values(*attributes: str) -> list[float]:
@@ -121,7 +141,7 @@ def _add_shape(draft: Draft, sample: int, element: Element, name: str | None, pa
     if element.tag not in ("box", "polygon", "ellipse", "mask", "tag"):
         draft.skipped[_SKIPPED.get(element.tag, element.tag)] += 1
         return
-    if not name:
+    if not (name := owner.get("label")):
         draft.fault("shapes with no label (left out)", sample)
         return
     label, degrees = draft.label(name), values("rotation")[0] if element.get("rotation") else 0
@@ -140,6 +160,7 @@ def _add_shape(draft: Draft, sample: int, element: Element, name: str | None, pa
             shape = _mask(draft, sample, label, series("rle"), values("left", "top", "width", "height"))
     flags = {a.get("name") for a in element.iterfind("attribute") if (a.text or "").strip().lower() in ("true", "1")}
     shape.crowd, shape.difficult = bool(flags & {"is_crowd", "iscrowd"}), "difficult" in flags
+    shape.group = None if owner.get("group_id") in ("", "0") else owner.get("group_id")
     draft.shapes.append(shape)
 
 

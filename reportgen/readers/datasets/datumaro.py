@@ -36,6 +36,7 @@ class _Annotation(Struct, gc=False):
     bbox: list[float] | None = None
     points: list[float] = []
     rle: Raw = Raw()
+    group: int | None = None  # 0 is none
     attributes: dict[str, Any] = {}
 
 
@@ -70,7 +71,7 @@ def read(source: Source, files: list[str]) -> Draft:
         content = read_json(path, _File)
         draft.files.append(path)
         project = (content.infos or {}).get("GetiProjectTask")
-        draft.task = "oriented-detection" if project == "rotated_detection" else draft.task
+        draft.task = "oriented-detection" if project == "detection_oriented" else draft.task
         declared = dict(enumerate(content.categories.label.labels if content.categories.label else ()))
         empty = {key for key, label in declared.items() if project and label.name.lower() in _EMPTY_LABELS}
         labels = draft.declare((key, label.name) for key, label in declared.items() if key not in empty)
@@ -81,7 +82,15 @@ def read(source: Source, files: list[str]) -> Draft:
             for annotation in item.annotations:
                 if annotation.label_id not in empty:
                     _add_annotation(draft, sample, annotation, labels)
+    _drop_implied_tags(draft)
     return draft
+
+
+def _drop_implied_tags(draft: Draft) -> None:
+    """In a hierarchy, an image is tagged with its class and with every class above that."""
+    classes = list(draft.classes)
+    implied = {(sample, draft.classes.get(draft.parents.get(classes[label], ""))) for sample, label in draft.tags}
+    draft.tags = [tag for tag in draft.tags if tag not in implied]
 
 
 def _sample(item: _Item, split: str, finder: ImageFinder, subset: str) -> Sample:
@@ -113,10 +122,10 @@ def _add_annotation(draft: Draft, sample: int, annotation: _Annotation, labels: 
             shape = Shape(sample, label, segmentation=str(annotation.rle, "utf-8", "replace"))
         case "ellipse" if len(points) == 4:
             x, y, width, height = outlines.between(*points)
-            shape = outlines.polygon(
-                sample, label, outlines.ellipse(x + width / 2, y + height / 2, width / 2, height / 2)
-            )
+            ring = outlines.ellipse(x + width / 2, y + height / 2, width / 2, height / 2, degrees)
+            shape = outlines.polygon(sample, label, ring)
         case _:
             shape = outlines.polygon(sample, label, points)
     shape.crowd, shape.difficult = attributes.get("is_crowd") in (1, "true"), attributes.get("difficult") in (1, "true")
+    shape.group = annotation.group or None
     draft.shapes.append(shape)

@@ -45,11 +45,11 @@ def read_yaml(path: Path) -> Any:
     text = read_text(path, limit=MAX_SMALL_FILE_BYTES)
     try:
         depth = 0
-        for event in yaml.parse(text, yaml.BaseLoader):
+        for event in yaml.parse(text, yaml.CBaseLoader):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
             if depth > MAX_NESTING:
                 raise InputError(f"It is nested more than {MAX_NESTING} deep.", "Simplify it.", file=path)
-        return yaml.load(text, yaml.BaseLoader)  # aliases are shared, never copied
+        return yaml.load(text, yaml.CBaseLoader)  # aliases are shared, never copied
     except (yaml.YAMLError, ValueError, OverflowError) as error:
         mark = getattr(error, "problem_mark", None)
         cause = f"This is not valid YAML: {getattr(error, 'problem', None) or error}."

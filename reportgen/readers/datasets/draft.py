@@ -5,13 +5,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import polars as pl
 from msgspec import Struct
 
 from reportgen.core.dataset import UNSPLIT
 from reportgen.core.errors import InputError
 from reportgen.core.findings import Finding
 from reportgen.core.limits import MAX_CLASSES
+from reportgen.core.progress import notify
 from reportgen.core.wording import counted, listed
+
+NO_NAME = "\0row"  # a column that keeps the height of a frame with no others
 
 
 class Sample(Struct, gc=False):
@@ -36,6 +40,7 @@ class Shape(Struct, gc=False):
     difficult: bool = False
     segmentation: str | None = None  # COCO's field as JSON text
     corners: Sequence[float] | None = None
+    group: int | str | None = None  # shapes of one image and class that share it may be parts of one object
 
 
 @dataclass
@@ -48,6 +53,7 @@ class Draft:
     tags: list[tuple[int, int]] = field(default_factory=list)  # sample and class, for whole images
     masks: list[tuple[int, str]] = field(default_factory=list)
     values: list[tuple[int, float]] = field(default_factory=list)
+    metadata: list[pl.DataFrame] = field(default_factory=list)  # together, a row for each sample
     classes: dict[str, int] = field(default_factory=dict)
     class_ids: dict[str, int | str] = field(default_factory=dict)
     classes_declared: bool = False  # else the builder sorts them by name
@@ -68,7 +74,7 @@ class Draft:
     def label(self, name: str) -> int:
         """The number of a class, which is added if it is new."""
         if name not in self.classes:
-            check_class_count(len(self.classes) + 1)
+            check_class_count(len(self.classes) + 1, self.files[-1] if self.files else None)
             self.classes[name] = len(self.classes)
         return self.classes[name]
 
@@ -88,9 +94,21 @@ class Draft:
         """Count one faulty label for the invalid-annotation finding."""
         self.faults[description].append(sample)
 
-    def left_out(self, files: Sequence[str], noun: str, reason: str) -> None:
+    def left_out(self, files: Sequence[str], noun: str, reason: str, *, action: str = "") -> None:
+        """Say so on the terminal and the page. With an `action`, labels are lost, and that is a finding."""
         if files:
-            self.notes.append(f"Left out {counted(len(files), noun)} {reason}: {listed(files, most=3)}.")
+            notify(message := f"Left out {counted(len(files), noun)} {reason}: {listed(files, most=3)}.")
+            if action:
+                self.findings.append(Finding("setup", "medium", message, action, subject=f"{noun}s {reason}"))
+            else:
+                self.notes.append(message)
+
+    def unlisted(self, images: Sequence[tuple[str, bool]]) -> None:
+        """Images outside every split, each with whether it has a label file."""
+        self.left_out([name for name, labelled in images if not labelled], "image", "that no split lists")
+        action = "If they should be scored, add them to a split."
+        lost = [name for name, labelled in images if labelled]
+        self.left_out(lost, "labelled image", "that no split lists", action=action)
 
 
 def check_class_count(count: int, file: Path | None = None) -> None:

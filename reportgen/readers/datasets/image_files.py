@@ -8,7 +8,9 @@ from pathlib import Path
 
 from reportgen.core.dataset import UNSPLIT
 from reportgen.readers.datasets import names
+from reportgen.readers.datasets.draft import Draft
 from reportgen.readers.datasets.source import Source, list_files
+from reportgen.readers.text import folded
 
 _EXIF_ORIENTATION = 274
 _QUARTER_TURNS = (5, 6, 7, 8)
@@ -49,14 +51,14 @@ class ImageFinder:
         below, _, file = name.rpartition("/")
         for folder in self._folders:
             listing = self._listing(str(Path(folder, below)) if below else folder)
-            if path := listing.get(file) or listing.get(file.lower()):
+            if path := listing.get(file) or listing.get(folded(file)):
                 return path
         return None
 
     def _listing(self, folder: str) -> dict[str, str]:
         if folder not in self._listings:
             paths = {entry.name: entry.path for entry in _entries(folder) if names.is_image(entry.name)}
-            lowered = {name.lower(): path for name, path in paths.items()}
+            lowered = {folded(name): path for name, path in paths.items()}
             stems = {names.stem(name): path for name, path in reversed((lowered | paths).items())}
             self._listings[folder] = stems | lowered | paths
         return self._listings[folder]
@@ -84,6 +86,14 @@ class ImageFinder:
         # A lone file may lie in a home folder, which is too large to walk.
         below = (folder for folder in _entries(str(self._top)) if folder.is_dir())
         return (f"{folder.name}/{file.name}" for folder in below for file in _entries(folder.path))
+
+
+def note_unnamed(draft: Draft, source: Source, noun: str) -> None:
+    """Count the folder's images that are no sample."""
+    if source.is_folder and not source.settings.images:
+        used = {sample.path for sample in draft.samples}
+        spare = [name for name in source.images if str(source.root / name) not in used]
+        draft.left_out(spare, "image", f"that no {noun} names")
 
 
 def _entries(folder: str) -> list[os.DirEntry[str]]:

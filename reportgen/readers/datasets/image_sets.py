@@ -23,7 +23,7 @@ def in_image_sets(draft: Draft, source: Source, pairs: list[Pair], preferred: st
     known |= {identity(file.name): (sample, file) for sample, file in pairs if file and "/" not in sample.key}
     listed: list[Pair] = []
     unknown, used = [], set()
-    for name, split in splits_of_files(Draft(), source, lists).items():
+    for name, split in splits_of_files(None, source, lists).items():
         draft.files.append(source.root / name)
         for line in dict.fromkeys(
             line.replace("\\", "/") for _, line in read_lines(source.root / name) if line[0] != "#"
@@ -37,5 +37,5 @@ def in_image_sets(draft: Draft, source: Source, pairs: list[Pair], preferred: st
     draft.left_out(unknown, "name", "in ImageSets with neither an image nor labels")
     if not listed:
         return pairs
-    draft.left_out([sample.key for sample, _ in pairs if id(sample) not in used], "image", "that no split lists")
+    draft.unlisted([(sample.key, file is not None) for sample, file in pairs if id(sample) not in used])
     return listed

@@ -1,14 +1,15 @@
 """What tables of boxes, tables of image labels and tabular data share."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
+import numpy as np
 import polars as pl
 
 from reportgen.core.dataset import UNSPLIT
 from reportgen.readers.datasets import names
-from reportgen.readers.datasets.draft import Draft, Sample
-from reportgen.readers.datasets.image_files import ImageFinder
+from reportgen.readers.datasets.draft import NO_NAME, Draft, Sample
+from reportgen.readers.datasets.image_files import ImageFinder, note_unnamed
 from reportgen.readers.datasets.source import Source
 from reportgen.readers.datasets.split_files import splits_of_files
 from reportgen.readers.tables import FORMATS, Table, open_table
@@ -82,10 +83,16 @@ def add_images(draft: Draft, source: Source, files: list[str]) -> Iterator[tuple
         finders = {split: ImageFinder(source, folder, split) for split in {split for _, split in rows}}
         samples = {row: draft.add(_sample(*row, finders[row[1]])) for row in dict.fromkeys(rows)}
         yield table, [samples[row] for row in rows]
-    if source.is_folder and not source.settings.images:
-        used = {sample.path for sample in draft.samples}
-        spare = [name for name in source.images if str(source.root / name) not in used]
-        draft.left_out(spare, "image", "that no row names")
+    note_unnamed(draft, source, "row")
+
+
+def add_metadata(draft: Draft, table: Table, samples: list[int], used: Iterable[str | None]) -> None:
+    """The table's other columns, where they hold one value for each image."""
+    own = {*used, *map(table.find, FILE_COLUMNS), splits_of_rows(table, UNSPLIT)[0]}
+    _, first, inverse = np.unique(samples, return_index=True, return_inverse=True)
+    others = [column for column in table.frame if column.name not in own and not column.dtype.is_object()]
+    columns = [column.gather(first) for column in others if column.equals(column.gather(first[inverse]))]
+    draft.metadata.append(pl.DataFrame({NO_NAME: first}).hstack(columns))
 
 
 def class_names(table: Table, column: str) -> pl.Series:

@@ -4,7 +4,6 @@ import base64
 import io
 import math
 import re
-from collections import defaultdict
 
 import numpy as np
 from msgspec import Struct
@@ -54,37 +53,35 @@ def read(source: Source, files: list[str]) -> Draft:
         draft.tags += [
             (index, draft.label(flag)) for flag, on in (content.flags or {}).items() if on and not content.shapes
         ]
-        _add_shapes(draft, index, content.shapes)
+        for shape in content.shapes:
+            _add_shape(draft, index, shape)
     return draft
 
 
-def _add_shapes(draft: Draft, sample: int, shapes: list[_Shape]) -> None:
-    """Shapes that share a label and a group are parts of one object."""
-    objects: defaultdict[tuple[str, object], list[_Shape]] = defaultdict(list)
-    for position, shape in enumerate(shapes):
-        if shape.shape_type in _SKIPPED:
-            draft.skipped[_SKIPPED[shape.shape_type]] += 1
-        elif not shape.label or len(shape.points) < 2:
-            draft.fault("shapes without a label or without two points (left out)", sample)
-        else:
-            alone = shape.group_id is None or shape.shape_type in ("mask", "rectangle", "oriented_rectangle")
-            objects[shape.label, (position,) if alone else shape.group_id].append(shape)
-    draft.shapes += [_object(draft, sample, draft.label(name), parts) for (name, _), parts in objects.items()]
+def _add_shape(draft: Draft, sample: int, written: _Shape) -> None:
+    if written.shape_type in _SKIPPED:
+        draft.skipped[_SKIPPED[written.shape_type]] += 1
+    elif not written.label or len(written.points) < 2:
+        draft.fault("shapes without a label or without two points (left out)", sample)
+    else:
+        shape = _object(draft, sample, draft.label(written.label), written)
+        shape.group = written.group_id
+        draft.shapes.append(shape)
 
 
-def _object(draft: Draft, sample: int, label: int, parts: list[_Shape]) -> Shape:
-    first = parts[0]
-    match first.shape_type:
+def _object(draft: Draft, sample: int, label: int, written: _Shape) -> Shape:
+    ring = _ring(written)
+    match written.shape_type:
         case "rectangle":
-            return Shape(sample, label, outlines.enclosing(_ring(first)))
-        case "oriented_rectangle" if len(first.points) == 4:
-            return Shape(sample, label, corners=_ring(first))
+            return Shape(sample, label, outlines.enclosing(ring))
+        case "oriented_rectangle" if len(ring) == 8:
+            return Shape(sample, label, corners=ring)
         case "mask":
-            box = outlines.enclosing(_ring(first))
-            if (crop := _pixels(first.mask or "")) is None:
+            box = outlines.enclosing(ring)
+            if (crop := _pixels(written.mask or "")) is None:
                 return Shape(sample, label, box, segmentation=outlines.UNREADABLE)
             return outlines.pasted(draft, sample, label, crop, box[0], box[1])
-    return outlines.polygon(sample, label, *map(_ring, parts))
+    return outlines.polygon(sample, label, ring)
 
 
 def _ring(shape: _Shape) -> list[float]:

@@ -100,7 +100,7 @@ def key_of(written: str) -> str:
     >>> [key_of(name) for name in ("./images/val/a.jpg", "north/a.jpg", r"C:\Users\me\a.jpg", "/data/me/a.jpg")]
     ['a.jpg', 'north/a.jpg', 'a.jpg', 'a.jpg']
     """
-    written = written.replace("\\", "/")
+    written = written.strip().replace("\\", "/")
     if "/" not in written or _ABSOLUTE.match(written):
         return base(written)
     parts = [part for part in written.split("/") if part not in ("", ".")]

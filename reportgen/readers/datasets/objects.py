@@ -38,7 +38,11 @@ def object_table(draft: Draft, samples: pl.DataFrame, *, oriented: bool) -> pl.D
 
     usable = pl.all_horizontal(pl.col(*_BOX).is_finite())
     _count(draft, objects, ~usable, "boxes without four finite numbers (left out)")
-    area = pl.when(pl.col("area").is_finite()).then("area").otherwise(pl.col("width") * pl.col("height"))
+    area = (
+        pl.when(pl.col("area").is_finite(), pl.col("area") >= 0)
+        .then("area")
+        .otherwise(pl.col("width") * pl.col("height"))
+    )
     objects = objects.filter(usable).with_columns(area=area)
     _count_suspects(draft, objects, samples, oriented=oriented)
     return objects

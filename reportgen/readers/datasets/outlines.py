@@ -1,12 +1,14 @@
 """Polygons, run lengths and rotated boxes: their checks, areas and enclosing boxes."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 
 import msgspec
 import numpy as np
 import polars as pl
 
+from reportgen.core.wording import counted
 from reportgen.readers.datasets.draft import Draft, Shape
 
 _NUMBER = r"\s*-?[0-9]{1,9}(?:\.[0-9]+)?(?:[eE]-[0-9]+)?\s*"
@@ -25,8 +27,8 @@ class _RunLengths(msgspec.Struct):
 _DECODER = msgspec.json.Decoder(list[list[float] | float] | _RunLengths | None)
 
 
-def polygon(sample: int, label: int, *rings: Sequence[float]) -> Shape:
-    return Shape(sample, label, segmentation=msgspec.json.encode(rings).decode())
+def polygon(sample: int, label: int, ring: Sequence[float]) -> Shape:
+    return Shape(sample, label, segmentation=msgspec.json.encode([ring]).decode())
 
 
 def turned(sample: int, label: int, box: Sequence[float], degrees: float) -> Shape:
@@ -87,8 +89,31 @@ def ring_area(ring: Sequence[float]) -> float:
     return abs(sum(xs[i - 1] * ys[i] - xs[i] * ys[i - 1] for i in range(len(xs)))) / 2
 
 
+def _join_groups(draft: Draft) -> None:
+    """A group's polygons are parts of one object, and its only box is that object's. Other shapes stay apart."""
+    groups: defaultdict[object, list[Shape]] = defaultdict(list)
+    for shape in draft.shapes:
+        if shape.group is not None:
+            groups[shape.sample, shape.label, shape.group].append(shape)
+    absorbed: list[Shape] = []
+    for shapes in groups.values():
+        boxes = [shape for shape in shapes if shape.segmentation is None]
+        polygons = [shape for shape in shapes if (shape.segmentation or "").startswith("[")]
+        if polygons:
+            polygons[0].segmentation = f"[{','.join((part.segmentation or '')[1:-1] for part in polygons)}]"
+            absorbed += polygons[1:]
+        if len(boxes) == 1 and len(shapes) - len(polygons[1:]) == 2:
+            whole = next(shape for shape in shapes if shape is not boxes[0])
+            whole.box, whole.corners = boxes[0].box, boxes[0].corners
+            absorbed += boxes
+    if gone := set(map(id, absorbed)):
+        draft.shapes = [shape for shape in draft.shapes if id(shape) not in gone]
+        draft.notes.append(f"Joined {counted(len(gone), 'shape')} to others of the same group and class.")
+
+
 def complete_shapes(draft: Draft, *, oriented: bool) -> None:
     """Drop faulty outlines, and fill in the boxes, areas and corners that follow from the good ones."""
+    _join_groups(draft)
     outlined = [shape for shape in draft.shapes if shape.segmentation is not None]
     # Matching the text is several times faster than parsing the coordinates, which most runs never need.
     plainly_good = pl.Series([shape.segmentation for shape in outlined], dtype=pl.String).str.contains(_GOOD_POLYGONS)

@@ -9,6 +9,7 @@ from reportgen.core.wording import counted, listed
 from reportgen.readers.datasets import names
 from reportgen.readers.datasets.draft import Draft, Sample
 from reportgen.readers.datasets.source import Source, list_files
+from reportgen.readers.text import folded
 
 Pair = tuple[Sample, Path | None]
 _NOT_PHOTOGRAPHS = frozenset({"segmentationclass", "segmentationobject", "segmentationclassaug", "masks"})
@@ -19,7 +20,7 @@ _SUSPICIOUS_SHARE = 0.25
 def identity(name: str) -> str:
     """What an image and its label file share: the path without usual folders or the extension."""
     kept = [folder for folder in names.folders(name) if not names.is_structural(folder)]
-    return "/".join([*kept, names.stem(names.base(name))]).lower()
+    return folded("/".join([*kept, names.stem(names.base(name))]))
 
 
 def photographs(source: Source) -> list[Sample]:

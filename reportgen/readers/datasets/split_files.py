@@ -10,7 +10,7 @@ from reportgen.readers.datasets.source import Source
 
 
 def splits_of_files(
-    draft: Draft, source: Source, files: list[str], images_in: Callable[[str], set[str]] | None = None
+    draft: Draft | None, source: Source, files: list[str], images_in: Callable[[str], set[str]] | None = None
 ) -> dict[str, str]:
     """The plainest name gets each split, and trainval none beside train and val.
 
@@ -27,11 +27,12 @@ def splits_of_files(
         rivals = [other for other in chosen if not owner or splits[other] == splits[name]]
         if images_in and all(images_in(name).isdisjoint(images_in(rival)) for rival in rivals):
             chosen.add(name)
-        elif owner and "image_info" not in name:
+        elif draft and owner and "image_info" not in name:
             message = f"Both {owner} and {name} label the {splits[name]} split; only the first was read."
             action = "Remove one, or give the right file as --data."
             draft.findings.append(Finding("setup", "medium", message, action, subject=f"labels in {name}"))
-    draft.left_out([name for name in files if name not in chosen], "file", "since other files give the splits")
+    if draft:
+        draft.left_out([name for name in files if name not in chosen], "file", "since other files give the splits")
     return {name: splits[name] for name in sorted(chosen)}
 
 

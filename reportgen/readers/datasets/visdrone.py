@@ -1,6 +1,7 @@
 """VisDrone-DET: left, top, width, height, a flag that is 0 where the box is not scored, a category and two more."""
 
 import re
+from collections.abc import Sequence
 
 from reportgen.core.errors import InputError
 from reportgen.readers.datasets.documents import number, read_lines
@@ -24,6 +25,7 @@ def read(source: Source, files: list[str]) -> Draft:
     draft = Draft(ignored_classes=_CLASSES[:1])
     draft.declare(enumerate(_CLASSES))
     for sample, path in add_text_pairs(draft, source, files):
+        shapes = []
         for line_number, line in read_lines(path):
             place = f"line {line_number}"
             values = [number(field, "A value", path, place) for field in line.rstrip(",").split(",")]
@@ -32,5 +34,17 @@ def read(source: Source, files: list[str]) -> Draft:
                 raise InputError("This is not a VisDrone row.", fix, file=path, place=place)
             label = int(values[5])
             unscored = label != 0 and (values[4] == 0 or _CLASSES[label] == "others")
-            draft.shapes.append(Shape(sample, label, values[:4], difficult=unscored))
+            shapes.append(Shape(sample, label, values[:4], difficult=unscored))
+        regions = [shape.box for shape in shapes if shape.label == 0 and shape.box]
+        for shape in shapes:
+            shape.difficult |= bool(shape.label and shape.box and any(_is_within(shape.box, each) for each in regions))
+        draft.shapes += shapes
     return draft
+
+
+def _is_within(box: Sequence[float], region: Sequence[float]) -> bool:
+    """VisDrone's own toolkit does not score an object that lies half or more in an ignored region."""
+    width, height = (
+        min(box[at] + box[at + 2], region[at] + region[at + 2]) - max(box[at], region[at]) for at in (0, 1)
+    )
+    return min(width, height) > 0 and 2 * width * height >= box[2] * box[3]

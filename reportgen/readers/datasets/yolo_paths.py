@@ -56,7 +56,8 @@ def listed_pairs(draft: Draft, listing: Path, split: str, bases: list[Path]) -> 
             pairs.append(_pair(names.key_of(below.as_posix()), image, split))
         else:
             pairs.append((Sample(names.key_of(line), split), None))
-    draft.left_out([sample.key for sample, _ in pairs if not sample.path], "listed image", "with no file")
+    missing = [sample.key for sample, _ in pairs if not sample.path]
+    draft.left_out(missing, "image", f"of {listing.name} with no file", action="Restore them or correct the list.")
     return [pair for pair in pairs if pair[0].path]
 
 
@@ -79,4 +80,4 @@ def note_unlisted(draft: Draft, source: Source, pairs: list[Pair]) -> None:
     if source.is_folder:
         used = {os.path.normpath(sample.path) for sample, _ in pairs if sample.path}
         rest = [name for name in source.images if str(source.root / name) not in used and not names.is_output(name)]
-        draft.left_out(rest, "image", "that no split lists")
+        draft.unlisted([(name, _pair(name, source.root / name, "")[1] is not None) for name in rest])

@@ -72,7 +72,7 @@ def _format_of(source: Source, dataset: Dataset) -> str:
             raise InputError("This is a folder, and this task's predictions are a table.", "Give its file.", file=path)
         return "masks" if table_format == "masks" else "yolo"
     if path:
-        is_coco = path.suffix.lower() == ".json"
+        is_coco = path.suffix.lower() in (".json", ".jsonl", ".ndjson")
     else:
         is_coco = isinstance(source, list | tuple) and all(isinstance(row, Mapping) for row in source[:1])
     return "coco" if is_coco and table_format == "box table" else table_format

@@ -17,12 +17,15 @@ LABEL = ("label", "class_name", "class", "category", "category_name", "category_
 SCORE = ("score", "confidence", "conf", "probability")
 _ROTATED = ("x1", "y1", "x2", "y2", "x3", "y3", "x4", "y4")
 _CORNERS = (("x_min", "y_min", "x_max", "y_max"), _ROTATED[:4], ("left", "top", "right", "bottom"))
+_SIZES = tuple(
+    (*start, *size) for start in ("xy", ("x_min", "y_min"), ("left", "top")) for size in ("wh", ("width", "height"))
+)
 
 
 def read(source: Source, dataset: Dataset, settings: Settings) -> Part:
     table = open_table(source, expected=(*KEY_COLUMNS, "label", "score", *_CORNERS[0]))
     label, score = table.require(*LABEL), table.require(*SCORE)
-    layout = next((names for names in (_ROTATED, *_CORNERS) if all(map(table.find, names))), _CORNERS[0])
+    layout = next((names for names in (_ROTATED, *_CORNERS, *_SIZES) if all(map(table.find, names))), _CORNERS[0])
     # A row with a name and nothing else says that nothing was found there.
     blank = table.frame.select(
         pl.all_horizontal(pl.selectors.by_name(label, score, *map(table.require, layout)).is_null())
@@ -41,6 +44,8 @@ def _detections(table: Table, layout: tuple[str, ...], dataset: Dataset) -> Dete
     values: Floats = np.column_stack([table.numbers(name).to_numpy() for name in layout])
     rotated = layout == _ROTATED
     outlines = {"corners": pl.Series(values, dtype=OUTLINE_SCHEMA["corners"])} if rotated else {}
+    corners = layout in _CORNERS
+    boxes = np.hstack([values[:, :2], values[:, 2:] - values[:, :2]]) if corners else values
     categories, codes = encode(table.text(table.require(*LABEL)))
     return Detections(
         file=table.file,
@@ -48,7 +53,7 @@ def _detections(table: Table, layout: tuple[str, ...], dataset: Dataset) -> Dete
         categories=categories,
         category_codes=codes,
         scores=table.numbers(table.require(*SCORE)).to_numpy(),
-        boxes=enclosing_boxes(values) if rotated else np.hstack([values[:, :2], values[:, 2:] - values[:, :2]]),
-        written=None if rotated else values,
+        boxes=enclosing_boxes(values) if rotated else boxes,
+        written=values if corners else None,
         outlines=outlines,
     )

@@ -9,7 +9,7 @@ import polars as pl
 
 from reportgen.core.dataset import Dataset, Indices, Mask
 from reportgen.core.errors import InputError
-from reportgen.core.findings import Finding
+from reportgen.core.findings import Finding, Severity
 from reportgen.core.limits import MAX_CLASSES
 from reportgen.core.settings import Settings
 from reportgen.core.wording import counted, listed
@@ -18,6 +18,7 @@ from reportgen.readers.grids import column_key
 COCO_IDS = [number for number in range(1, 91) if number not in (12, 26, 29, 30, 45, 66, 68, 69, 71, 83)]
 OWN_IDS = "the labels' own ids"
 POSITIONS = "positions in the list of classes, counted from 0"
+_BY_OVERLAP = "the classes of the labels that their boxes lie on"
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,8 @@ def resolve(
     classes = _read(categories, pairs, dataset, settings, file, usual)
     if settings.class_map:
         return classes
-    return replace(classes, findings=(*classes.findings, *_other_order(categories, classes, pairs, dataset)))
+    found = (*_other_order(categories, classes, pairs, dataset), *_other_names(classes, pairs, dataset))
+    return replace(classes, findings=(*classes.findings, *found))
 
 
 def _read(
@@ -71,13 +73,18 @@ def _read(
         return _named([settings.class_map[category] for category in plain], dataset)
     numberings = _numberings([int(category) for category in plain], pairs, dataset, usual)
     chosen = _choose(numberings, pairs, dataset, usual)
+    if _has_no_order(dataset):
+        chosen = _by_overlap(chosen, len(plain), pairs, dataset)
     if chosen is None:
         raise _no_numbering(plain, dataset, file)
     strangers = [category for category, label in zip(plain, chosen.labels, strict=True) if label < 0]
     names = [dataset.classes[n] if n >= 0 else f"category {c}" for c, n in zip(plain, chosen.labels, strict=True)]
     classes = _named(names, dataset)
-    notes = () if chosen.name == usual else (_note(chosen, plain, names),)
-    findings = [Finding("setup", "low", note, "Check that this is right.", subject="class ids") for note in notes]
+    notes = () if chosen.name == usual and not _has_no_order(dataset) else (_note(chosen, plain, names),)
+    findings = _shift_not_applied(chosen, numberings)
+    if chosen.name != usual:
+        severity: Severity = "medium" if chosen.name == _BY_OVERLAP else "low"
+        findings.append(Finding("setup", severity, notes[0], "Check that this is right.", subject="class ids"))
     if strangers:
         message = (
             f"The predictions use {counted(len(strangers), 'category id')} that the labels lack: {_ids(strangers)}."
@@ -87,15 +94,47 @@ def _read(
     return Classes(classes.names, classes.labels, notes, tuple(findings))
 
 
+def _clear_votes(pairs: pl.DataFrame, *, least: int) -> pl.DataFrame:
+    """The label that most of a category's probes lie on, where there is one."""
+    probes = pl.col("probe").n_unique()
+    totals = pairs.group_by("category").agg(probes)
+    votes = pairs.group_by("category", "label").agg(votes=probes).join(totals, on="category")
+    return votes.filter(pl.col("votes") >= 0.7 * pl.col("probe"), pl.col("votes") >= least).sort("category", "label")
+
+
+def _has_no_order(dataset: Dataset) -> bool:
+    """Whether objects' classes have only names, so that a model's numbers may follow any order."""
+    return not dataset.class_ids and "x" in dataset.labels.columns
+
+
+def _by_overlap(guess: _Numbering | None, count: int, pairs: pl.DataFrame, dataset: Dataset) -> _Numbering | None:
+    """The guess, unless the boxes clearly give another order: then that order, or nothing if they leave gaps in it."""
+    votes = _clear_votes(pairs, least=1).filter(pl.col("category").is_unique())
+    votes = votes.filter(pl.col("votes") == pl.col("votes").max().over("label")).filter(pl.col("label").is_unique())
+    labels = np.full(count, -1)
+    labels[votes["category"].to_numpy()] = votes["label"].to_numpy()
+    spare = np.setdiff1d(np.arange(len(dataset.classes)), labels)
+    if len(spare) == (labels < 0).sum() == 1:
+        labels[labels < 0] = spare
+    found = _Numbering(_BY_OVERLAP, labels, _right(labels, pairs))
+    if votes.height < 2 or found.right.mean() < 0.7 or (guess and not _overrules(found, guess)):
+        return guess
+    return found if found.is_complete else None
+
+
+def _shift_not_applied(chosen: _Numbering, numberings: list[_Numbering]) -> list[Finding]:
+    """Too few classes were predicted to tell a shifted list from a model that is always wrong."""
+    rival = next((other for other in numberings if other.is_complete and other.right.all()), None)
+    if not rival or chosen.right.any() or len(chosen.right) < 2:
+        return []
+    message = f"No checked prediction has its label's class, though all would if the ids were {rival.name}."
+    action = "If they are, name each of the predictions' class ids under [class_map] in reportgen.toml."
+    return [Finding("setup", "high", message, action, subject="shifted class ids")]
+
+
 def _other_order(categories: Sequence[str], classes: Classes, pairs: pl.DataFrame, dataset: Dataset) -> list[Finding]:
     """A poor model confuses classes at random, or lumps them. One that trades them one for one has another list."""
-    probes = pl.col("probe").n_unique()
-    votes = (
-        pairs.group_by("category", "label")
-        .agg(votes=probes)
-        .join(pairs.group_by("category").agg(probes), on="category")
-    )
-    votes = votes.filter(pl.col("votes") >= 0.7 * pl.col("probe"), pl.col("votes") >= 5).sort("category", "label")
+    votes = _clear_votes(pairs, least=5)
     own = classes.labels[votes["category"].to_numpy()]
     is_own = pl.Series(own == votes["label"].to_numpy())
     traded = votes.filter(~is_own & pl.Series(own < len(dataset.classes)))
@@ -110,6 +149,23 @@ def _other_order(categories: Sequence[str], classes: Classes, pairs: pl.DataFram
     )
     action = "Correct the order, or name each of the predictions' class ids under [class_map] in reportgen.toml."
     return [Finding("setup", "high", message, action, subject="class order")]
+
+
+def _other_names(classes: Classes, pairs: pl.DataFrame, dataset: Dataset) -> list[Finding]:
+    """A class that the labels lack, predicted where they have one that the model lacks."""
+    # Among many samples, a model with more classes than the labels strays to one now and then.
+    by_chance = pairs.height >= 20 and (classes.labels < len(dataset.classes)).any()
+    votes = _clear_votes(pairs, least=5 if by_chance else 1).select("category", "label").rows()
+    lines = [
+        f'"{classes.names[classes.labels[code]]}" = "{dataset.classes[label]}"'
+        for code, label in votes
+        if classes.labels[code] >= len(dataset.classes) and label not in classes.labels
+    ]
+    message = (
+        f"The model seems to have its own name for {counted(len(lines), 'class', 'classes')}; each such class scores 0."
+    )
+    action = f"If they are the same, add these under [class_map] in reportgen.toml: {listed(lines, most=12)}."
+    return [Finding("setup", "high", message, action, subject="class names")] if lines else []
 
 
 def _has_other_ids(dataset: Dataset) -> bool:
@@ -147,14 +203,21 @@ def _numberings(numbers: list[int], pairs: pl.DataFrame, dataset: Dataset, usual
         tables["COCO's ids, from 1 to 90"] = dict(zip(COCO_IDS, positions, strict=True))
     if "person" in dataset.classes or max(own, default=0) > len(own):
         tables["COCO's 80 classes, counted from 0"] = {n: own[i] for n, i in enumerate(COCO_IDS) if i in own}
-    probes = np.unique(pairs["probe"].to_numpy(), return_inverse=True)[1]
     found: dict[bytes, _Numbering] = {}
     for name in sorted(tables, key=lambda name: name != usual):
         labels = np.array([tables[name].get(number, -1) for number in numbers])
-        right = np.bincount(probes, labels[pairs["category"].to_numpy()] == pairs["label"].to_numpy()) > 0
         if (labels >= 0).any():
-            found.setdefault(labels.tobytes(), _Numbering(name, labels, right))
+            found.setdefault(labels.tobytes(), _Numbering(name, labels, _right(labels, pairs)))
     return list(found.values())
+
+
+def _right(labels: Indices, pairs: pl.DataFrame) -> Mask:
+    probes = np.unique(pairs["probe"].to_numpy(), return_inverse=True)[1]
+    return np.bincount(probes, labels[pairs["category"].to_numpy()] == pairs["label"].to_numpy()) > 0
+
+
+def _overrules(other: _Numbering, usual: _Numbering) -> bool:
+    return other.beats(usual, by=4) or bool(other.right.all() and not usual.right.any())
 
 
 def _choose(numberings: list[_Numbering], pairs: pl.DataFrame, dataset: Dataset, usual: str) -> _Numbering | None:
@@ -165,7 +228,7 @@ def _choose(numberings: list[_Numbering], pairs: pl.DataFrame, dataset: Dataset,
     if (first := numberings[0]).name == usual and first.is_complete:
         # A poor model may call every dog a cat; only a shifted list explains several classes at once.
         explained = pairs.filter(best.labels[pairs["category"].to_numpy()] == pairs["label"].to_numpy())
-        shifted = agrees and explained["label"].n_unique() > 1 and best.beats(first, by=4)
+        shifted = agrees and explained["label"].n_unique() > 1 and _overrules(best, first)
         return best if shifted and best.is_complete else first
     rivals = [other for other in numberings if other is not best and other.is_complete >= best.is_complete]
     if agrees and all(best.beats(other) or best.name == usual for other in rivals):
@@ -177,8 +240,9 @@ def _choose(numberings: list[_Numbering], pairs: pl.DataFrame, dataset: Dataset,
 
 
 def _note(chosen: _Numbering, categories: list[str], names: list[str]) -> str:
-    at = min(np.flatnonzero(chosen.labels >= 0), key=lambda number: int(categories[number]))
-    note = f'The predictions\' class ids were read as {chosen.name}, so {categories[at]} is "{names[at]}".'
+    known = sorted(np.flatnonzero(chosen.labels >= 0), key=lambda number: int(categories[number]))
+    examples = [f'{categories[at]} is "{names[at]}"' for at in (known if chosen.name == _BY_OVERLAP else known[:1])]
+    note = f"The predictions' class ids were read as {chosen.name}, so {listed(examples, most=12)}."
     if len(chosen.right):
         note += f" Then {chosen.right.sum():,} of {len(chosen.right):,} checked predictions have their label's class."
     return note

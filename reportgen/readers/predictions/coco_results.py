@@ -65,7 +65,9 @@ def read(source: Source, dataset: Dataset, settings: Settings) -> Part:
     path = as_path(source)
     file = path or "the predictions"
     text = read_text(path) if path else _as_json(source)
-    if re.match(r"\s*\[\s*\{", text) and '"category_id"' not in text and '"bbox"' not in text:
+    if path and path.suffix.lower() != ".json":  # a result on each line
+        text = "[" + re.sub(r"(?<=\})(?=\s*\n\s*\{)", ",", text) + "]"
+    if re.match(r"\s*\[\s*\{", text) and not re.search(r'"(bbox|segmentation|poly|rbox)"', text):
         return box_table.read(source, dataset, settings)
     columns = _Columns(file)
     for batch in _batches(text, file):

@@ -91,7 +91,8 @@ def _unlikely_tail(samples: Indices, given: Mask) -> Indices:
     tail, empty = np.arange(len(samples) - end), (~mentioned).sum()
     chance = np.prod((empty - tail) / (len(samples) - tail))
     clean_cut = len(tail) == empty > 1
-    return samples[end:] if chance < (0.05 if clean_cut else 0.001) else samples[:0]
+    unlikely = (chance < 0.05 or len(tail) >= end) if clean_cut else chance < 0.001
+    return samples[end:] if unlikely else samples[:0]
 
 
 def _all_or_nothing(counts: Indices) -> bool:

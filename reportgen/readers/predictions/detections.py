@@ -14,7 +14,7 @@ from reportgen.core.settings import Settings
 from reportgen.core.wording import counted
 from reportgen.readers.predictions.categories import OWN_IDS, resolve
 from reportgen.readers.predictions.images import Names, locate
-from reportgen.readers.predictions.overlap import STANDARD, Convention, Fit, fits, image_sizes, most_confident
+from reportgen.readers.predictions.overlap import MATCH, STANDARD, Convention, Fit, fits, image_sizes, most_confident
 from reportgen.readers.predictions.part import Part
 from reportgen.readers.predictions.scores import confidences
 
@@ -48,11 +48,11 @@ def no_detections(file: Path | str) -> Part:
 
 def tie_to_dataset(found: Detections, dataset: Dataset, settings: Settings) -> Part:
     """Rows stay in the file's order. Boxes in the wrong convention are reported, never converted."""
-    blame = found.images.blame
-    if not (finite := np.isfinite(found.boxes).all(axis=1) & np.isfinite(found.scores)).all():
-        raise blame(int(finite.argmin()), "The box or its score is not a finite number.", "Fix the code that wrote it.")
-    scores, score_notes = confidences(found.scores, blame)
-    probes = most_confident(scores)
+    finite = np.isfinite(found.boxes).all(axis=1) & np.isfinite(found.scores)
+    if not finite.any():
+        raise found.images.blame(0, "No box has finite numbers and a finite score.", "Fix the code that wrote them.")
+    scores, score_notes = confidences(np.where(finite, found.scores, np.nan), found.images.blame)
+    probes = most_confident(scores, found.category_codes)
 
     def fits_on(samples: Indices) -> dict[Convention, Fit]:
         on = samples[found.images.codes[probes]]
@@ -76,13 +76,18 @@ def tie_to_dataset(found: Detections, dataset: Dataset, settings: Settings) -> P
     return Part(
         file=found.file,
         samples=np.unique(images),
-        rows=rows.with_columns(**found.outlines),
+        rows=rows.with_columns(**found.outlines).filter(finite),
         classes=classes.names,
         lists_objects=True,
         notes=(*found.notes, *score_notes, *image_notes, *classes.notes),
         findings=(
             *classes.findings,
-            *(_other_convention(by_convention, found.convention, dataset) or _inside_out(rows, dataset)),
+            *_not_finite(samples[~finite], len(finite), dataset),
+            *(
+                _other_convention(by_convention, found.convention, dataset)
+                or _inside_out(rows, dataset)
+                or _astray(rows[probes], _best(by_convention)[1], dataset)
+            ),
         ),
     )
 
@@ -105,6 +110,31 @@ def _other_convention(by_convention: dict[Convention, Fit], stated: Convention, 
         return []
     action = "Write the boxes in pixels: [x, y, width, height] in COCO results, corners in a table."
     return [Finding("setup", "high", message, action, subject="box convention")]
+
+
+def _not_finite(samples: Indices, total: int, dataset: Dataset) -> list[Finding]:
+    if not len(samples):
+        return []
+    message = f"Left out {len(samples):,} of {counted(total, 'prediction')}, whose box or score is NaN or infinite."
+    severity: Severity = "high" if len(samples) > 0.01 * total else "medium"
+    action = "Find where the model overflows; half precision is a common cause."
+    return [Finding("setup", severity, message, action, dataset.keys(np.unique(samples)), subject="not finite")]
+
+
+def _astray(probes: pl.DataFrame, fit: Fit, dataset: Dataset) -> list[Finding]:
+    """Boxes that miss the labels under every convention."""
+    hits = int((fit.iou >= MATCH).sum())
+    starts = probes.select("x", "y").to_numpy()
+    outside = int((starts > image_sizes(probes["sample"].to_numpy(), dataset)).any(axis=1).sum())
+    checked = f"Of the {counted(probes.height, 'most confident box', 'most confident boxes')},"
+    if outside > 0.2 * probes.height and not fit.is_good:
+        message = f"{checked} {outside:,} lie outside their image, so they seem to be for images of another size."
+        return [Finding("setup", "high", message, "Scale them to the original images.", subject="box scale")]
+    if fit.most >= 20 and hits <= 0.01 * fit.most and probes["score"].to_numpy().mean() >= 0.5:
+        message = f"{checked} {hits:,} lie on a labelled object of any class."
+        action = "Check that they are in pixels of the original images, and that the image ids are this dataset's."
+        return [Finding("setup", "medium", message, action, subject="boxes off the labels")]
+    return []
 
 
 def _inside_out(rows: pl.DataFrame, dataset: Dataset) -> list[Finding]:

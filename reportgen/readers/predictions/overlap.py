@@ -8,6 +8,7 @@ import polars as pl
 from reportgen.core.dataset import Dataset, Floats, Indices
 
 PROBES = 500
+_PROBES_PER_CLASS = 20
 MATCH = 0.5
 
 
@@ -19,6 +20,7 @@ class Convention:
     corners: bool = False
     centred: bool = False
     fractions: bool = False
+    y_first: bool = False
 
     def is_possible(self, boxes: Floats) -> bool:
         ordered = not self.corners or (boxes[:, 2:] >= boxes[:, :2]).mean() > 0.99
@@ -26,6 +28,7 @@ class Convention:
 
     def pixels(self, boxes: Floats, sizes: Floats) -> Floats:
         """As x, y, width and height, given the width and height of each box's image."""
+        boxes = boxes[:, [1, 0, 3, 2]] if self.y_first else boxes
         boxes = boxes * np.tile(sizes, 2) if self.fractions else boxes
         start, extent = boxes[:, :2], boxes[:, 2:]
         return np.hstack([start - extent / 2 if self.centred else start, extent - start if self.corners else extent])
@@ -40,6 +43,8 @@ CONVENTIONS = (
     Convention("left, top, width and height as fractions of the image (normalised to 0-1)", fractions=True),
     Convention("corners (x1, y1, x2, y2) as fractions of the image (normalised to 0-1)", corners=True, fractions=True),
     YOLO,
+    Convention("corners with y first (y1, x1, y2, x2) in pixels", corners=True, y_first=True),
+    Convention("corners with y first (y1, x1, y2, x2), normalised to 0-1", corners=True, fractions=True, y_first=True),
 )
 
 
@@ -65,8 +70,12 @@ class Fit:
         return bool(wins > 3 * losses and (significant or (wins * 2 >= self.most and self.iou[won].mean() >= 0.75)))
 
 
-def most_confident(scores: Floats) -> Indices:
-    return np.arange(len(scores)) if len(scores) <= PROBES else np.argpartition(-scores, PROBES)[:PROBES]
+def most_confident(scores: Floats, categories: Indices) -> Indices:
+    """The best rows overall, and enough of each category's to tell its class by. NaN is never chosen."""
+    rows = pl.DataFrame({"score": scores, "category": categories}).with_row_index("row").drop_nans()
+    share = min(_PROBES_PER_CLASS, 4 * PROBES // (int(categories.max()) + 1))
+    of_each = rows.group_by("category").agg(pl.col("row").top_k_by(["score", "row"], share))["row"].explode()
+    return np.union1d(rows.top_k(PROBES, by=["score", "row"])["row"], of_each.drop_nulls())
 
 
 def image_sizes(samples: Indices, dataset: Dataset) -> Floats:

@@ -7,21 +7,27 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from reportgen.core.dataset import OUTLINE_SCHEMA, Dataset
+from reportgen.core.dataset import OUTLINE_SCHEMA, Dataset, Indices
 from reportgen.core.errors import InputError
 from reportgen.core.limits import MAX_SMALL_FILE_BYTES
 from reportgen.core.settings import Settings, Source
 from reportgen.core.wording import counted
+from reportgen.readers.datasets.documents import read_lines
 from reportgen.readers.keys import encode
 from reportgen.readers.predictions.categories import POSITIONS
 from reportgen.readers.predictions.detections import Detections, no_detections, tie_to_dataset
 from reportgen.readers.predictions.folders import files_in, names_of
-from reportgen.readers.predictions.overlap import YOLO, image_sizes
+from reportgen.readers.predictions.overlap import YOLO, fits, image_sizes, most_confident
 from reportgen.readers.predictions.part import Part
 from reportgen.readers.predictions.scores import Blame
 from reportgen.readers.text import read_text
 
 _NOT_PREDICTIONS = ("classes.txt", "labels.txt", "readme.txt")
+_SCORE_FIRST = ("These rows seem to have the confidence before the box.", "Write it last.")
+_KEYPOINTS = (
+    "These rows seem to hold a box and keypoints, among which a confidence cannot be told.",
+    "Give the predictions.json that save_json=True writes.",
+)
 
 
 def read(source: Source, dataset: Dataset, settings: Settings) -> Part:
@@ -41,7 +47,7 @@ def read(source: Source, dataset: Dataset, settings: Settings) -> Part:
     found = Detections(
         file=folder,
         images=names,
-        categories=categories,
+        categories=_class_names(folder, categories),
         category_codes=codes,
         numbering=POSITIONS,
         scores=fields["score"].to_numpy(),
@@ -49,7 +55,32 @@ def read(source: Source, dataset: Dataset, settings: Settings) -> Part:
         convention=YOLO,
         notes=(f"Left out {counted(repeats, 'repeated row')}, which a second run appends.",) if repeats else (),
     )
-    return _with_outlines(tie_to_dataset(found, dataset, settings), fields["shape"], dataset)
+    part = tie_to_dataset(found, dataset, settings)
+    _refuse_other_layout(fields, part.rows["sample"].to_numpy(), dataset, names.blame)
+    return _with_outlines(part, fields["shape"], dataset)
+
+
+def _class_names(folder: Path, numbers: list[str]) -> list[str]:
+    """The names in the folder's classes.txt, if it has one for every number."""
+    lists = [path for path in (folder / "classes.txt", folder / "labels.txt") if path.is_file()]
+    names = {str(number): name for path in lists[:1] for number, (_, name) in enumerate(read_lines(path))}
+    return [names[number] for number in numbers] if names.keys() >= set(numbers) else numbers
+
+
+def _refuse_other_layout(fields: pl.DataFrame, samples: Indices, dataset: Dataset, blame: Blame) -> None:
+    """Rows of one length may be a box and keypoints, or a confidence and a box. The labels tell."""
+    lengths = fields["shape"].list.len()
+    if lengths.n_unique() > 1:
+        return
+    probes = most_confident(fields["score"].to_numpy(), np.zeros(len(samples), int))
+    shapes = fields["shape"].gather(probes)
+    values = np.column_stack([shapes.list.to_array(lengths[0]).to_numpy(), fields["score"].gather(probes)])
+    other, why = (values[:, 1:], _SCORE_FIRST) if lengths[0] == 4 else (values[:, :4], _KEYPOINTS)
+    own, rival = (
+        fits(boxes, samples[probes], dataset).get(YOLO) for boxes in (_centred_boxes(shapes).to_numpy(), other)
+    )
+    if own and rival and rival.clearly_beats(own):
+        raise blame(0, *why)
 
 
 def _lines(files: list[Path]) -> pl.DataFrame:
@@ -70,10 +101,15 @@ def _fields(lines: pl.Series, blame: Blame) -> pl.DataFrame:
             raise blame(wrong.arg_true()[0], cause, fix)
 
     layout = "Write the class's number, the coordinates from 0 to 1, and the confidence."
-    refuse(numbers.list.drop_nulls().list.len() < length, "This row holds something other than numbers.", layout)
+    refuse(
+        numbers.list.eval(pl.element().is_finite()).list.sum() < length,
+        "This row holds something other than numbers.",
+        layout,
+    )
     # A row with a confidence has an even number of values, until tracking appends a whole number.
     tracked = (length % 2 == 1) & (length >= 7) & (last >= 1) & (last % 1 == 0)
     length = length - (tracked & tracked.all()).cast(pl.Int64)
+    refuse((length % 2 == 1) & (length > 9) & (length.n_unique() == 1), *_KEYPOINTS)
     refuse((length % 2 == 1) | (length < 6), "This row has no confidence.", "Predict again with save_conf=True.")
     scores, shapes = numbers.list.get(length - 1), numbers.list.slice(1, pl.lit(length - 2))
     refuse(scores > 1, "The last value is above 1, so it is not a confidence.", "Predict again with save_conf=True.")

@@ -1,13 +1,12 @@
 """The trainer_state.json of Hugging Face's Trainer."""
 
-import re
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 from msgspec import Struct
 
-from reportgen.readers.text import decode_json, read_text
+from reportgen.readers.text import read_json
 
 
 class TrainerState(Struct):
@@ -15,9 +14,7 @@ class TrainerState(Struct):
 
 
 def read(path: Path) -> pl.DataFrame:
-    # Python's json module writes these words bare, which JSON does not allow.
-    text = re.sub(r'(?<=":)\s*(NaN|-?Infinity)\b', '"NaN"', read_text(path))
-    history = decode_json(text, TrainerState, file=path).log_history
+    history = read_json(path, TrainerState).log_history
     # The closing entry holds averages over the whole run, which are no points of a curve.
     entries = [entry for entry in history if "train_runtime" not in entry]
     names = dict.fromkeys(name for entry in entries for name in entry)
@@ -27,4 +24,4 @@ def read(path: Path) -> pl.DataFrame:
 
 
 def _number(value: object) -> float | None:
-    return float(str(value)) if type(value) in (int, float) or value == "NaN" else None
+    return float(str(value)) if type(value) in (int, float) or value in ("NaN", "Infinity", "-Infinity") else None

@@ -47,7 +47,9 @@ def test_voc_splits_are_neither_trainval_nor_the_lists_of_one_class(tmp_path):
         put(tmp_path / f"ImageSets/Main/{name}.txt", text)
     dataset = read(tmp_path)
     assert splits(dataset) == {"a.1.jpg": "train", "b.jpg": "val"}
-    assert dataset.notes == ("Left out 1 image that no split lists: c.jpg.",)
+    assert [finding.message for finding in dataset.findings] == [
+        "Left out 1 labelled image that no split lists: c.jpg."
+    ]
 
 
 @pytest.mark.parametrize(
@@ -124,7 +126,7 @@ def geti_file(root):
         [{"type": "polygon", "label_id": 1, "points": [2, 0, 4, 2, 2, 4, 0, 2]}],
     ]
     items = [{"id": stem, "annotations": shapes} for stem, shapes in zip("ab", annotations, strict=True)]
-    content = {"infos": {"GetiProjectTask": "rotated_detection"}, "categories": {"label": {"labels": labels}}}
+    content = {"infos": {"GetiProjectTask": "detection_oriented"}, "categories": {"label": {"labels": labels}}}
     put(root / "annotations/default.json", {**content, "items": items})
 
 
@@ -168,12 +170,13 @@ def test_dota_keeps_corners_and_difficulty(tmp_path):
     assert dataset.labels.select("area", "difficult", "corners").rows() == [(8, True, [2, 0, 4, 2, 2, 4, 0, 2])]
 
 
-def test_visdrone_marks_its_ignored_regions(tmp_path):
+def test_visdrone_scores_nothing_that_lies_half_in_an_ignored_region(tmp_path):
     picture(tmp_path / "images/a.jpg")
-    put(tmp_path / "annotations/a.txt", "1,2,3,4,0,0,0,0\n1,2,3,4,1,4,0,0,\n1,2,3,4,0,11,0,0\n")
+    rows = ["0,0,10,10,0,0,0,0", "6,0,10,4,1,4,0,0,", "5,0,10,4,1,4,0,0", "20,2,3,4,0,11,0,0"]
+    put(tmp_path / "annotations/a.txt", "\n".join(rows))
     dataset = read(tmp_path)
-    assert [box[1] for box in boxes(dataset)] == ["ignored regions", "car", "others"]
-    assert (dataset.ignored_classes, dataset.labels["difficult"].to_list()) == (("ignored regions",), [0, 0, 1])
+    assert [box[1] for box in boxes(dataset)] == ["ignored regions", "car", "car", "others"]
+    assert (dataset.ignored_classes, dataset.labels["difficult"].to_list()) == (("ignored regions",), [0, 0, 1, 1])
 
 
 @pytest.mark.parametrize(
@@ -195,7 +198,7 @@ def test_a_frame_of_boxes_is_a_dataset():
     assert boxes(read(frame)) == [("a.png", "3", 1, 2, 3, 4)]
 
 
-def test_tracks_of_several_videos_are_refused(tmp_path):
+def test_tracks_of_none_of_several_videos_are_refused(tmp_path):
     meta = "<meta><project><tasks><task/><task/></tasks></project></meta>"
     with pytest.raises(InputError, match="CVAT for images"):
         read(put(tmp_path / "annotations.xml", f"<annotations>{meta}<track/></annotations>"))

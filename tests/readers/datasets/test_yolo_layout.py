@@ -134,7 +134,7 @@ ALIAS_BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n
     ("yaml", "cause"),
     [
         (ALIAS_BOMB + "names: *a30", "names"),
-        ("names: " + "[" * 5000, "nested"),
+        ("names: " + "[" * 5000, "nest"),
         ("nc: 999999999999", "50,000 classes"),
         ("nc: 2\nnames: [car]", "nc"),
         ("names: [car", "line"),
