@@ -50,8 +50,7 @@ class Slices:
 
 def slices_of(columns: Sequence[SampleColumn], members: Indices) -> Slices:
     """Over `members` alone. Pairs come from as many whole columns as fit, the plainest and simplest first."""
-    by_column = [[each for each in _conditions(column, members) if _sizeable(each.holds.sum(), len(members))]
-                 for column in columns]  # fmt: skip
+    by_column = [list(filter(_sizeable, _conditions(column, members))) for column in columns]
     by_column = sorted(filter(None, by_column), key=lambda own: (-round(own[0].plainness, 1), len(own)))
     conditions = tuple(each for own in by_column for each in own)
     holds = np.array([each.holds for each in conditions]).reshape(len(conditions), len(members)).astype(bool)
@@ -70,8 +69,8 @@ def slices_of(columns: Sequence[SampleColumn], members: Indices) -> Slices:
     return Slices(conditions, parts, int(fitting.sum()), holds)
 
 
-def _sizeable(count: int, total: int) -> bool:
-    return FEWEST_SAMPLES <= count <= total - FEWEST_SAMPLES
+def _sizeable(condition: Condition) -> bool:
+    return FEWEST_SAMPLES <= int(condition.holds.sum()) <= len(condition.holds) - FEWEST_SAMPLES
 
 
 def _conditions(column: SampleColumn, members: Indices) -> Iterator[Condition]:
@@ -83,7 +82,13 @@ def _conditions(column: SampleColumn, members: Indices) -> Iterator[Condition]:
         sizes = np.bincount(codes + 1)
         for code in (np.argsort(-sizes, kind="stable")[:_MOST_LEVELS] - 1).tolist():
             level = column.levels[code] if code >= 0 else "blank"
-            yield Condition(column.name, f"{column.name} is {level}", codes == code, plainness, not continuous)
+            subject = column.name if column.source in _PLAINNESS else "the embedding's group"
+            yield Condition(column.name, f"{subject} is {level}", codes == code, plainness, not continuous)
+        if column.kind == "number":  # neighbouring bins that are both weak are one slice
+            for code in range(1, len(column.levels) - 2) if continuous else ():
+                span = f"{column.levels[code].partition(' to ')[0]} to {column.levels[code + 1].partition(' to ')[2]}"
+                holds = (codes == code) | (codes == code + 1)
+                yield Condition(column.name, f"{column.name} is {span}", holds, plainness, False)
     if continuous or len(column.levels) > 3:
         yield from _tails(column.name, values, plainness * _RANGE_PLAINNESS, pairable=continuous)
 

@@ -14,7 +14,7 @@ from reportgen.core.result import Result
 from reportgen.core.sections import Exhibit, Section, Shot
 from reportgen.core.wording import counted, listed, show
 
-_PICTURED = 8
+_PICTURED = 6
 _APART = 0.5  # standard deviations between two values that disagree
 _FEWEST_DIMENSIONS = 6  # with fewer, points fall close together by chance
 _DIMENSIONS_COMPARED = 32

@@ -4,20 +4,26 @@ import numpy as np
 import polars as pl
 
 from reportgen.analysis.trust.grouping import first_equal_rows, gather
-from reportgen.analysis.trust.pixels import TURNS, Array, Judge
+from reportgen.analysis.trust.pixels import TURNS, Array, Judge, turned
 from reportgen.core.dataset import Floats, Indices, Mask
 from reportgen.core.image_facts import MINIATURE_PX, ImageFacts
 
 _FREQUENCIES = 10
 _LEAST_DETAIL = 0.5  # grey levels; below it a picture is blank or a smooth gradient
 _LEAST_LIKENESS = 0.93
-_ROWS_AT_ONCE = 2048
+_SPOT = 40  # grey levels
+_ROWS_AT_ONCE = 512
 
 _STEPS = np.arange(_FREQUENCIES)
 _COSINES = np.cos(np.pi * np.outer(_STEPS, np.arange(MINIATURE_PX) + 0.5) / MINIATURE_PX).astype(np.float32)
 # Pictures hold most of their energy in the lowest frequencies, which tell them apart least.
 _EMPHASIS = np.hypot(*np.meshgrid(_STEPS, _STEPS)).astype(np.float32) * (np.add.outer(_STEPS, _STEPS) > 1)
 _MIRRORED = np.where(_STEPS % 2, -1, 1).astype(np.float32)
+
+
+def batches(rows: Array) -> list[Array]:
+    """At least one, each small enough for the processor's cache."""
+    return np.split(rows, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE))
 
 
 def greys(miniatures: Array) -> Floats:
@@ -28,8 +34,7 @@ class Signatures:
     """The low cosine coefficients of each miniature. A flip only changes their signs, and a turn their order."""
 
     def __init__(self, miniatures: Array) -> None:
-        parts = np.split(miniatures, range(_ROWS_AT_ONCE, len(miniatures), _ROWS_AT_ONCE))
-        spectra = np.concatenate([_COSINES @ greys(part) @ _COSINES.T for part in parts]) * _EMPHASIS
+        spectra = np.concatenate([_COSINES @ greys(part) @ _COSINES.T for part in batches(miniatures)]) * _EMPHASIS
         strength = np.linalg.norm(spectra, axis=(1, 2))
         self.detailed: Mask = strength > _LEAST_DETAIL * MINIATURE_PX**2
         self._spectra = spectra / np.maximum(strength, 1)[:, None, None]
@@ -56,7 +61,14 @@ def copy_groups(images: ImageFacts, signatures: Signatures, judge: Judge) -> Ind
     sizes = images.table.select("width", "height").to_numpy()
 
     def plausible(rows: Indices, others: Indices) -> Mask:
-        return signatures.likeness(distinct[rows], distinct[others]).max(axis=1) >= _LEAST_LIKENESS
+        samples, others = distinct[rows], distinct[others]
+        passed = signatures.likeness(samples, others).max(axis=1) >= _LEAST_LIKENESS
+        alike = np.flatnonzero(passed)
+        turns = signatures.turns(samples[alike], others[alike])
+        for turn in np.unique(turns).tolist():
+            for part in batches(alike[turns == turn]):
+                passed[part] = _no_spot_differs(images.miniatures[samples[part]], images.miniatures[others[part]], turn)
+        return passed
 
     def confirmed(row: int, other: int) -> bool:
         pair = distinct[[row, other]]
@@ -68,11 +80,23 @@ def copy_groups(images: ImageFacts, signatures: Signatures, judge: Judge) -> Ind
     return leader[first_file]
 
 
+def _no_spot_differs(first: Array, second: Array, turn: int) -> Mask:
+    """Spares most frames of a fixed camera from being decoded. Edges get leeway, as resampling moves them."""
+    here, there = np.moveaxis(greys(first), 0, -1), turned(np.moveaxis(greys(second), 0, -1), turn)
+    there = there * (here.mean(axis=(0, 1)) / np.maximum(there.mean(axis=(0, 1)), 1))
+    edges = np.minimum(*(np.hypot(*np.gradient(side, axis=(0, 1))) for side in (here, there)))
+    return (np.abs(here - there) <= _SPOT + edges).all(axis=(0, 1))
+
+
 def copy_kinds(images: ImageFacts, signatures: Signatures, samples: Indices, others: Indices) -> pl.Series:
     """In words, how each sample differs from its other."""
     here, there = (images.table.select("hash", "width", "height")[rows] for rows in (samples, others))
     turn = pl.Series(signatures.turns(samples, others))
-    kind = pl.when(here["hash"] == there["hash"]).then(pl.lit("identical"))
-    kind = kind.when(turn.is_in([1, 2])).then(pl.lit("flipped")).when(turn > 0).then(pl.lit("turned"))
-    kind = kind.when((here["width"] != there["width"]) | (here["height"] != there["height"])).then(pl.lit("resized"))
-    return pl.select(kind=kind.otherwise(pl.lit("recompressed"))).to_series()
+    kinds = {
+        "identical": here["hash"] == there["hash"],
+        "flipped": turn.is_in([1, 2]),
+        "turned": turn > 0,
+        "resized": (here["width"] != there["width"]) | (here["height"] != there["height"]),
+    }
+    first_that_holds = np.select([holds.to_numpy() for holds in kinds.values()], list(kinds), "recompressed")
+    return pl.Series(first_that_holds, dtype=pl.String)

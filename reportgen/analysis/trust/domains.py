@@ -15,7 +15,7 @@ from reportgen.tasks.evaluation import Evaluation
 
 _TOPIC = "Seen and unseen domains"
 _SERIOUS = 0.1  # shortfall
-_MOST_LISTED, _PICTURED = 12, 6
+_MOST_LISTED, _PICTURED = 12, 8
 
 
 def analyse(context: Context) -> Result:

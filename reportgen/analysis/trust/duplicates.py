@@ -12,13 +12,13 @@ from reportgen.analysis.trust.parts import Removal, in_words, without
 from reportgen.analysis.trust.showing import evidence, named
 from reportgen.core.columns import category_column
 from reportgen.core.dataset import Indices
-from reportgen.core.findings import Finding
+from reportgen.core.findings import Finding, Severity
 from reportgen.core.page import SampleColumn
 from reportgen.core.result import Result, merged
 from reportgen.core.sections import AnyBlock, Column, Exhibit, Figure, Figures, Note, Section, Selection, Shot, Table
 from reportgen.core.wording import counted, listed, show
 
-_PICTURED, _LISTED = 8, 200
+_PICTURED, _LISTED = 9, 100
 _RANDOM_SUBSETS = 100
 _TOPIC = "Duplicates and leakage"
 
@@ -64,7 +64,7 @@ def _leakage(context: Context, leaks: pl.DataFrame, matches: Matches) -> Result:
     figures: list[Figure] = []
     for (source,), pairs in leaks.partition_by("source", as_dict=True).items():
         samples = pairs["sample"].to_numpy()
-        message = f"{_tally(context, pairs)} {_verb(pairs)} {source}: {_kinds(pairs)}."
+        message = f"{_tally(context, pairs)} {_verb(pairs)} {source}{_kinds(context, pairs)}."
         in_headline = np.isin(evaluation.headline.members, samples) if evaluation else np.ones(1, bool)
         removal = None
         if evaluation and in_headline.any():
@@ -81,10 +81,10 @@ def _leakage(context: Context, leaks: pl.DataFrame, matches: Matches) -> Result:
         )
         if (pairs["kind"] == VIEW).any():
             action += " Split by video or scene, not by frame."
-        severity = "high" if source == "train" and in_headline.any() else "medium"
+        severity: Severity = "high" if source == "train" and in_headline.any() else "medium"
         cost = max(-removal.gain, 0) if removal else None
         keys = context.dataset.keys(samples)
-        findings.append(Finding("leakage", severity, message, action, keys, cost, f"from {source}", "leakage"))  # type: ignore[arg-type]
+        findings.append(Finding("leakage", severity, message, action, keys, cost, f"from {source}", "leakage"))
     first = leaks.filter(pl.col("source") == leaks["source"][0])
     title = f"{_tally(context, first)} {_verb(first)} {first['source'][0]}"
     guide = f"A model is not tested by {context.noun}s that it has seen; each is shown with its match."
@@ -114,7 +114,7 @@ def _figures(context: Context, removal: Removal | None, count: int) -> Iterator[
     yield Figure(f"{metric.label} as reported", headline.metrics[metric.id].value, metric.unit, f"All {everything}")
     if removal:
         yield Figure("Without the leaks", removal.score, metric.unit, f"{count:,} left out")
-        note = f"Mean and range of {_RANDOM_SUBSETS} random choices of {count:,}"
+        note = f"Mean of {_RANDOM_SUBSETS} random choices"
         yield Figure("Without as many at random", removal.at_random, metric.unit, note)
 
 
@@ -122,9 +122,9 @@ def _duplicates(context: Context, pairs: pl.DataFrame, matches: Matches) -> Resu
     if pairs.is_empty():
         return Result()
     within = " in the same split" if (pairs["split"] == pairs["source"]).all() else ""
-    verb = "repeat" if len(pairs) > 1 else "repeats"
+    verb = "nearly " * bool((pairs["kind"] == VIEW).any()) + ("repeat" if len(pairs) > 1 else "repeats")
     title = f"{counted(len(pairs), context.noun)} {verb} another{within if len(context.dataset.splits) > 1 else ''}"
-    message, action = f"{title}: {_kinds(pairs)}.", "Keep one of each."
+    message, action = f"{title}{_kinds(context, pairs)}.", "Keep one of each."
     if (pairs["kind"] == VIEW).any():
         action = "Keep one of each copy, and thin out neighbouring frames."
     serious = False
@@ -191,14 +191,20 @@ def _tally(context: Context, pairs: pl.DataFrame) -> str:
 
 
 def _verb(pairs: pl.DataFrame) -> str:
-    verb = "are" if len(pairs) > 1 else "is"
-    return f"{verb} also, wholly or in part, in" if (pairs["kind"] == VIEW).any() else f"{verb} also in"
+    several, views = len(pairs) > 1, pairs["kind"] == VIEW
+    if not views.any():
+        return "are also in" if several else "is also in"
+    return f"{'show scenes that are' if several else 'shows a scene that is'} also in"
 
 
-def _kinds(pairs: pl.DataFrame) -> str:
+def _kinds(context: Context, pairs: pl.DataFrame) -> str:
+    if context.noun == "row":
+        return ", with every feature equal"
+    if (pairs["kind"] == VIEW).all():
+        return f", with {'a median' if len(pairs) > 1 else 'an'} overlap of {np.median(pairs['overlap']):.0%}"
     counts = pairs["kind"].value_counts().sort("count", "kind", descending=[True, False]).rows()
     words = [counted(count, kind) if kind == VIEW else f"{count:,} {kind}" for kind, count in counts]
-    return listed(words, most=len(words))
+    return f": {listed(words, most=len(words))}"
 
 
 def _how(kind: str, overlap: float) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.analysis.embedding.neighbours import nearest, nearest_others
-from reportgen.analysis.trust.copies import greys
+from reportgen.analysis.trust.copies import batches, greys
 from reportgen.analysis.trust.pixels import Array, Judge
 from reportgen.core.dataset import Floats, Indices
 from reportgen.core.image_facts import MINIATURE_PX
@@ -16,7 +16,6 @@ LEAST_OVERLAP_ACROSS = 0.4
 LEAST_OVERLAP_WITHIN = 0.8
 _CANDIDATES = 16
 _PADDED_PX = MINIATURE_PX * 3 // 2
-_AT_ONCE = 512
 
 _PLACES = np.arange(MINIATURE_PX)
 _BLUR = np.exp(-0.5 * (np.subtract.outer(_PLACES, _PLACES) / 1.5) ** 2, dtype=np.float32)
@@ -40,7 +39,7 @@ class Frames:
 
     def __init__(self, miniatures: Array, judge: Judge) -> None:
         self._judge = judge
-        parts = [_describe(part) for part in np.split(miniatures, range(_AT_ONCE, len(miniatures), _AT_ONCE))]
+        parts = [_describe(part) for part in batches(miniatures)]
         self._descriptors, self._details = (np.concatenate(side) for side in zip(*parts, strict=True))
 
     def across(self, samples: Indices, reference: Indices) -> list[View]:
@@ -67,8 +66,7 @@ class Frames:
         pairs = np.stack(np.divmod(np.unique(rows * len(self._details) + reference[candidates]), len(self._details)), 1)
         pairs = pairs[pairs[:, 0] != pairs[:, 1]]
         backdrop = self._details[reference].mean(axis=0, dtype=np.float32)
-        parts = np.split(pairs, range(_AT_ONCE, len(pairs), _AT_ONCE))
-        likeness = np.concatenate([self._likeness(part, backdrop, len(reference)) for part in parts])
+        likeness = np.concatenate([self._likeness(part, backdrop, len(reference)) for part in batches(pairs)])
         order = np.lexsort((-likeness, pairs[:, 0]))
         place = np.arange(len(order)) - np.searchsorted(pairs[:, 0], pairs[:, 0])
         kept = order[(place < TRIES) & (likeness[order] >= least)]

@@ -106,8 +106,9 @@ def _image_notes(images: ImageFacts, detailed: Mask, cut_short: list[str]) -> tu
     from reportgen.analysis.trust.frames import LEAST_OVERLAP_ACROSS, LEAST_OVERLAP_WITHIN
 
     readable = images.table["hash"].is_not_null().to_numpy()
+    searched = counted(int(readable.sum()), "image" if readable.all() else "readable image")
     notes = [
-        f"All {counted(int(readable.sum()), 'readable image')} were searched for copies, and for views of one scene "
+        f"The search covered all {searched}, for copies and for views of one scene "
         f"that overlap by {LEAST_OVERLAP_ACROSS:.0%} across splits or {LEAST_OVERLAP_WITHIN:.0%} within one."
     ]
     if blank := int((readable & ~detailed).sum()):

@@ -76,4 +76,5 @@ def in_words(metric: Metric, amount: float) -> str:
 def worst_first(evaluation: Evaluation, samples: Indices, errors: Floats) -> Indices:
     """By error, and among equals those with the most labels. `errors` has an entry for each of `samples`."""
     labels = np.bincount(evaluation.dataset.labels["sample"].to_numpy(), minlength=len(evaluation.dataset))
-    return samples[np.lexsort((-labels[samples], -np.nan_to_num(errors)))]
+    shuffled = np.random.default_rng(0).permutation(len(samples))  # or one class's folder would always come first
+    return samples[np.lexsort((shuffled, -labels[samples], -np.nan_to_num(errors)))]

@@ -11,8 +11,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from reportgen.core.images import UnreadableImage, load_reduced
+from reportgen.core.images import UnreadableImage
 from reportgen.core.model_settings import ModelSettings
+from reportgen.core.scenes import load_overview
 from reportgen.inference.cache import Cache, fingerprint
 
 Array = NDArray[Any]
@@ -75,7 +76,7 @@ class Judge:
     def _load(self, sample: int) -> Array:
         path, _, width, height = self._files.row(sample)
         size = (width, height) if width and height else None
-        return load_reduced(path, longest_side_px=_LOADED_PX, size=size, settings=self._settings)
+        return load_overview(path, longest_side_px=_LOADED_PX, size=size, settings=self._settings)
 
     def _grey(self, sample: int) -> Array:
         return cv2.cvtColor(self._picture(sample), cv2.COLOR_RGB2GRAY)

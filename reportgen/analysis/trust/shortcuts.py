@@ -26,7 +26,7 @@ _FOLDS = 5
 _FEWEST_OF_A_CLASS = 10
 _STRONG = 0.7  # of the way from chance to perfect
 _GIVEN_AWAY = 0.9  # precision and recall of one class
-_MOST_NAMED, _MOST_CHARTED, _PICTURED = 3, 10, 12
+_MOST_NAMED, _MOST_CHARTED, _PICTURED = 3, 10, 8
 
 
 @dataclass(frozen=True)
@@ -39,13 +39,13 @@ class _Cue:
 
 
 def analyse(context: Context) -> Result:
-    names, labels = _main_labels(context.dataset)
-    sizes = np.bincount(labels[labels >= 0], minlength=len(names))
+    classes, labels = _main_labels(context.dataset)
+    sizes = np.bincount(labels[labels >= 0], minlength=len(classes))
     judged = np.flatnonzero(sizes >= _FEWEST_OF_A_CLASS)
     if len(judged) < 2:
         return Result()
     samples = np.flatnonzero(np.isin(labels, judged))
-    truth, names = np.searchsorted(judged, labels[samples]), [names[label] for label in judged]
+    truth, names = np.searchsorted(judged, labels[samples]), [classes[label] for label in judged]
     units = units_of(groups_of(context.dataset)[samples])
     folds = np.random.default_rng(0).permutation(units.max() + 1)[units] % _FOLDS
     cues = [_tested(name, codes, truth, folds, samples) for name, codes in _cues(context, samples, names)]
@@ -86,17 +86,21 @@ def _cues(context: Context, samples: Indices, classes: list[str]) -> Iterator[tu
         rim[2:-2, 2:-2] = False
         colours = np.median(context.images.miniatures[:, rim][samples], axis=1).astype(np.float32)
         shades = int(np.clip(len(samples) // 10, 2, max(24, min(2 * len(classes), 64))))
-        yield BACKGROUND, k_means(colours - colours.mean(axis=0), shades)[1]
+        yield BACKGROUND, k_means(colours - colours.mean(axis=0), shades)[1] + 1
 
 
 def _tested(name: str, codes: Indices, truth: Indices, folds: Indices, samples: Indices) -> _Cue:
-    """Each fold is guessed from the others: a value stands for the class that has it most often, for its size."""
+    """Each fold is guessed from the others: a value stands for the class that has it most often, for its size.
+
+    The code 0 is a blank, which stands for nothing.
+    """
     classes, guess = int(truth.max()) + 1, np.full(len(truth), -1)
     for fold in range(_FOLDS):
-        seen = folds != fold
+        held_out = folds == fold
+        seen = ~held_out & (codes > 0)
         counts = np.bincount(codes[seen] * classes + truth[seen], minlength=(codes.max() + 1) * classes)
         shares = counts.reshape(-1, classes) / np.maximum(np.bincount(truth[seen], minlength=classes), 1)
-        guess[~seen] = np.where(shares.any(axis=1), shares.argmax(axis=1), -1)[codes[~seen]]
+        guess[held_out] = np.where(shares.any(axis=1), shares.argmax(axis=1), -1)[codes[held_out]]
     right = guess == truth
     hits, sizes, guesses = (np.bincount(rows, minlength=classes) for rows in (truth[right], truth, guess[guess >= 0]))
     accuracy = float((hits / sizes).mean())
@@ -136,13 +140,12 @@ def _section(
     for cue in strong if context.dataset.has_images else ():
         shuffled = cue.samples[by_lowest_hash(context.dataset.keys(cue.samples))].tolist()
         rows = pl.DataFrame({"sample": shuffled, "label": [truth[sample] for sample in shuffled]})
-        shown = rows.sort(pl.int_range(pl.len()).over("label") // 3, "label").head(_PICTURED).sort("label", "sample")
+        shown = rows.sort(pl.int_range(pl.len()).over("label") // 2, "label").head(_PICTURED).sort("label", "sample")
         exhibits = [Exhibit((Shot(sample),), names[label]) for sample, label in shown.iter_rows()]
         blocks.append(evidence(context, exhibits, f"Labels that {cue.name} gives away", folded=cue is not strong[0]))
     several = context.dataset.labels["sample"].is_duplicated().any()
     target = f"each {context.noun}'s commonest class" if several else "the label"
     guide = f"Each bar is how well {target} can be guessed from that one thing, cross-validated."
-    tried = listed(["metadata column"] * any(cue.name != BACKGROUND for cue in cues)
-                   + [BACKGROUND] * any(cue.name == BACKGROUND for cue in cues))  # fmt: skip
-    title = _claim(strong[0], names) if strong else f"No {tried.replace(' and ', ' or ')} gives the label away"
+    tried = sorted({BACKGROUND if cue.name == BACKGROUND else "metadata column" for cue in cues}, reverse=True)
+    title = _claim(strong[0], names) if strong else f"No {' or '.join(tried)} gives the label away"
     return Section("shortcuts", "Data", title, "Shortcuts", guide, tuple(blocks), folded=not strong)

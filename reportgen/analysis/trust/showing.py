@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from reportgen.analysis.context import Context
 from reportgen.core.dataset import Indices
 from reportgen.core.sections import Column, Exhibit, Gallery, Selection, Table
@@ -32,6 +34,8 @@ def named(context: Context, sample: int) -> str:
 
 def score_captions(scores: SampleScores, rows: Indices) -> list[str]:
     """How each of those samples fared, in a few words."""
+    if scores.higher_is_better is not None and np.isin(scores.values, (0, 1)).all():
+        return ["Right" if right else "Wrong" for right in scores.right[rows]]
     if scores.higher_is_better is not None:
         return [f"{scores.quantity} {value:.2f}" for value in scores.values[rows]]
     pairs = zip(scores.values[rows].tolist(), scores.truth[rows].tolist(), strict=True)

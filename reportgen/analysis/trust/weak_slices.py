@@ -6,15 +6,15 @@ import numpy as np
 import polars as pl
 
 from reportgen.analysis.context import Context
-from reportgen.analysis.embedding.clusters import clusters
+from reportgen.analysis.embedding import clusters
 from reportgen.analysis.trust.conditions import FEWEST_SAMPLES, Slices, slices_of
 from reportgen.analysis.trust.parts import part_score, shortfall, without, worst_first
 from reportgen.analysis.trust.showing import evidence, score_captions
 from reportgen.analysis.trust.slice_search import FALSE_ALARMS, Weak, weak_slices
-from reportgen.core.columns import category_column, number_column
+from reportgen.core.columns import number_column
 from reportgen.core.dataset import Floats, Indices
 from reportgen.core.estimates import Estimate
-from reportgen.core.findings import Finding
+from reportgen.core.findings import Finding, Severity
 from reportgen.core.page import SampleColumn
 from reportgen.core.result import Result
 from reportgen.core.sections import AnyBlock, Axis, Exhibit, Forest, Interval, Note, Section, Selection, Shot
@@ -22,7 +22,7 @@ from reportgen.core.wording import counted, listed, show
 from reportgen.tasks.evaluation import Evaluation
 
 _TOPIC = "Weak slices"
-_PICTURED = 6
+_PICTURED = 8
 _WORTH_NAMING, _SERIOUS = 0.03, 0.1  # shortfalls
 _RANDOM_SUBSETS = 12
 _PROPERTIES = {
@@ -49,7 +49,7 @@ def analyse(context: Context) -> Result:
     evaluation = context.evaluation
     assert evaluation
     members, properties = evaluation.headline.members, _image_columns(context)
-    groups = _cluster_column(context)
+    groups = clusters.analyse(context).columns if context.embedded else ()
     slices = slices_of([*context.metadata, *properties, *groups], members)
     if not len(slices.parts):
         reason = f"no metadata, image property or embedding parts the split into {FEWEST_SAMPLES} or more a side"
@@ -79,14 +79,6 @@ def _image_columns(context: Context) -> tuple[SampleColumn, ...]:
     )
 
 
-def _cluster_column(context: Context) -> tuple[SampleColumn, ...]:
-    if context.embedded is None:
-        return ()
-    codes = np.full(len(context.dataset), -1)
-    codes[context.embedded.samples] = clusters(context.embedded)
-    return (category_column("Cluster", [str(code + 1) for code in range(codes.max() + 1)], codes, source="Model"),)
-
-
 def _described(evaluation: Evaluation, slices: Slices, weak: Weak, errors: Floats) -> _Named:
     inside = slices.members(weak.index)
     score, rest = (part_score(evaluation, np.flatnonzero(side)) for side in (inside, ~inside))
@@ -108,7 +100,7 @@ def _searched(slices: Slices, sources: str) -> str:
     if slices.paired_columns < columns:
         pairs = f", with pairs from the {slices.paired_columns} simplest of {columns} columns"
     return (
-        f"{counted(len(slices.parts), 'slice')} of {sources} {'were' if len(slices.parts) > 1 else 'was'} tried{pairs}. "
+        f"The search tried {counted(len(slices.parts), 'slice')} of {sources}{pairs}. "
         f"Chance alone would name one in about {FALSE_ALARMS:.0%} of reports."
     )
 
@@ -126,8 +118,9 @@ def _finding(context: Context, weak: _Named) -> Finding:
     if weak.aliases:
         message += f" These are mostly the {context.noun}s where {' or '.join(weak.aliases)}."
     action = f"Check these {context.noun}s' labels, then add training examples like them."
-    severity, keys = "medium" if weak.shortfall >= _SERIOUS else "low", context.dataset.keys(weak.samples)
-    return Finding("weak-slice", severity, message, action, keys, weak.cost, weak.text, "weak-slices")  # type: ignore[arg-type]
+    severity: Severity = "medium" if weak.shortfall >= _SERIOUS else "low"
+    keys = context.dataset.keys(weak.samples)
+    return Finding("weak-slice", severity, message, action, keys, weak.cost, weak.text, "weak-slices")
 
 
 def _section(context: Context, evaluation: Evaluation, weak: list[_Named], searched: str) -> Section:
@@ -142,12 +135,17 @@ def _section(context: Context, evaluation: Evaluation, weak: list[_Named], searc
         )
         for each in weak
     )
+    others = np.flatnonzero(~np.isin(evaluation.headline.members, np.concatenate([each.samples for each in weak])))
+    if len(others):
+        rows += (Interval("everything else", part_score(evaluation, others), counted(len(others), context.noun)),)
     overall = evaluation.headline.metrics[metric.id].value
     blocks: list[AnyBlock] = [Forest(rows, Axis(metric.label, metric.unit), overall)]
     for place, each in enumerate(weak):
         shown = each.samples[:_PICTURED]
         captions = score_captions(scores, np.searchsorted(evaluation.headline.members, shown))
         exhibits = [Exhibit((Shot(sample),), text) for sample, text in zip(shown.tolist(), captions, strict=True)]
-        blocks.append(evidence(context, exhibits, f"The worst where {each.text}", folded=place > 1))
+        blocks.append(
+            evidence(context, exhibits, f"The worst where {each.text}", folded=place > int(context.dataset.has_images))
+        )
     guide = f"Each row is a slice's {metric.label} with its 95% interval, and the line is the overall score."
     return Section("weak-slices", "Slices", _comparison(context, weak[0]), _TOPIC, guide, (*blocks, Note(searched)))
