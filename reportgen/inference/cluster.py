@@ -6,6 +6,7 @@ import socket
 import uuid
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 from urllib.parse import urlsplit
@@ -19,6 +20,7 @@ from reportgen.inference.examine import Examined, Job, examine
 MOST_IMAGES_PER_TASK = 64
 RETRIES = 5  # of a task whose worker died
 _TASKS_PER_CORE = 4  # waiting or running
+_CORES_PER_SCENE = 4
 _ANSWER_WITHIN_S = 10
 _GPU_PROVIDERS = ("cuda", "tensorrt", "rocm", "migraphx")
 
@@ -34,10 +36,15 @@ def examine_on_cluster(jobs: Sequence[Job], model: Model | None, settings: Setti
         gpus = int((settings.provider or "").lower().startswith(_GPU_PROVIDERS) and model is not None)
         if gpus > resources.get("GPU", 0):
             raise InputError("The cluster has no GPU.", "Add one, or leave --provider out.", place="--ray")
+        cores = 1
+        if model and settings.tile:
+            largest_node = max(int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"])
+            cores = min(max(largest_node, 1), _CORES_PER_SCENE)
+            model = replace(model, threads=cores)  # type: ignore[call-arg]
         waiting_at_most = _TASKS_PER_CORE * max(int(resources.get("CPU", 0)), 1)
         batch = model.batch_size if model else 1
         size = batch * max(min(len(jobs) // waiting_at_most, MOST_IMAGES_PER_TASK) // batch, 1)
-        task = ray.remote(num_cpus=1, num_gpus=gpus, max_retries=RETRIES, max_calls=0)(_examine_all)
+        task = ray.remote(num_cpus=cores, num_gpus=gpus, max_retries=RETRIES, max_calls=0)(_examine_all)
         # Inside a list, the model is fetched by the task, and only if its worker does not have it yet.
         run = uuid.uuid4().hex, [ray.put(model)], Settings(inference=settings.inference, no_cache=settings.no_cache)
         unsent = (task.remote(_absolute(jobs[start : start + size]), *run) for start in range(0, len(jobs), size))

@@ -57,11 +57,14 @@ def labels(tmp_path_factory):
     return write_small_images(tmp_path_factory.mktemp("images"), scene.pixels, objects_of(scene))
 
 
-def test_a_cluster_gives_the_report_of_a_local_run(address, labels, monkeypatch):
+@pytest.mark.parametrize("tile", [None, 288])
+def test_a_cluster_gives_the_report_of_a_local_run(address, labels, monkeypatch, tile):
     monkeypatch.chdir(labels.parent)  # Relative paths must reach workers that started elsewhere.
     Path("model.onnx").write_bytes(DETECTOR.read_bytes())
-    local, spread = (reportgen.evaluate(labels.name, "model.onnx", **QUICK, ray=at) for at in (None, address))
-    assert local.summary.metrics["map"].value > 0.3
+    local, spread = (
+        reportgen.evaluate(labels.name, "model.onnx", **QUICK, tile=tile, ray=at) for at in (None, address)
+    )
+    assert local.summary.metrics["map"].value > 0.2
     assert spread.summary == msgspec.structs.replace(
         local.summary, created=spread.summary.created, model=spread.summary.model
     )

@@ -44,6 +44,7 @@ class TiledModel(Model):
     inner: Model
     tile_px: int
     overlap: float
+    threads: int = 0  # that share one scene's tiles; 0 for a thread per core
 
     @property
     def info(self) -> ModelInfo:
@@ -99,7 +100,8 @@ class TiledModel(Model):
         def run_tiles(tiles: Sequence[int]) -> list[Result]:
             return self.inner.run([scene.window(windows[tile]) for tile in tiles])
 
-        with closing(in_batches(run_tiles, range(len(windows)), size=self.inner.batch_size)) as stream:
+        stream = in_batches(run_tiles, range(len(windows)), size=self.inner.batch_size, threads=self.threads)
+        with closing(stream):
             results = list(stream)
         if self.task == PIXEL_TASK:
             result = _stitched(results, grid)
