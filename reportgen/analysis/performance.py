@@ -53,7 +53,7 @@ def _scores(context: Context, evaluation: Evaluation) -> Section:
         guide += f" This table stays at the report's threshold, {sweep.steps[sweep.start]:g}."
     if "train" in splits and len(evaluation.splits["train"].members) < evaluation.dataset.in_split("train").sum():
         guide += " Train was scored on a sample."
-    title = f"{headline.label} is {', '.join(values)}"
+    title = f"{headline.label} is {', '.join(values)}".replace(" on all", " overall")
     return Section("scores", "Performance", title, "All metrics, by split", guide, (Table(columns),))
 
 
@@ -69,8 +69,10 @@ def _classes(evaluation: Evaluation) -> Iterator[Section]:
         value = everything[label].metrics[main.id].value
         return value is None, (value or 0) * (1 if main.higher_is_better else -1), -everything[label].support
 
-    order = sorted(range(len(everything)), key=worst_first)
-    scored = [everything[label] for label in order if everything[label].metrics[main.id].value is not None]
+    own = set(evaluation.dataset.classes)
+    order = sorted((label for label, row in enumerate(everything) if row.name in own), key=worst_first)
+    ranked = (everything[label] for label in order)
+    scored = [row for row in ranked if row.support and row.metrics[main.id].value is not None]
     if not scored:
         return
     blocks: list[AnyBlock] = [_class_table(evaluation, order, shown)]
@@ -85,7 +87,7 @@ def _classes(evaluation: Evaluation) -> Iterator[Section]:
         )
         overall = evaluation.headline.metrics.get(main.id, Estimate(None)).value
         blocks[0] = replace(blocks[0], title="Scores by class", folded=len(order) > 12)
-        blocks.insert(0, Forest(rows, Axis(name, main.unit), overall))
+        blocks.insert(0, Forest(rows, Axis(name, main.unit, domain=main.bounds), overall))
         title = _weakest(evaluation, scored, main.id, name)
     guide = "Worst first, with 95% intervals: the fewer examples a class has, the wider its interval."
     yield Section("classes", "Performance", title, "Scores by class", guide, tuple(blocks))
@@ -110,7 +112,11 @@ def _class_table(evaluation: Evaluation, order: list[int], metrics: list[str]) -
     ]
     for metric in map(task.metric, metrics):
         column = Column(metric.label, tuple(row.metrics[metric.id].value for row in rows), metric.unit)
-        if sweep and metric.id in sweep.by_class and sweep.by_class[metric.id].shape[1] == len(order):
+        if (
+            sweep
+            and metric.id in sweep.by_class
+            and sweep.by_class[metric.id].shape[1] == len(evaluation.headline.classes)
+        ):
             column = replace(column, by_step=tuple(plain(step, 6) for step in sweep.by_class[metric.id][:, order]))
         columns.append(column)
     return Table(tuple(columns), tuple(map(_selection, rows)))

@@ -8,6 +8,8 @@ from reportgen.core.sections import Axis, Curve, Histogram, Section, Series
 from reportgen.core.wording import counted, show
 
 BINS = 15
+_WELL_CALIBRATED = 0.05
+_FEWEST_IN_A_POINT = 10
 
 
 def confidence_bins(scores: Floats) -> Indices:
@@ -24,7 +26,7 @@ def expected_calibration_error(scores: Floats, correct: Mask) -> float:
 
 
 def calibration_section(scores: Floats, correct: Mask, *, noun: str, floor: float = 0.0) -> Section:
-    bins = confidence_bins(scores)
+    bins = _merged(confidence_bins(scores))
     sizes = np.bincount(bins)
     confidence, accuracy = (np.bincount(bins, values)[sizes > 0] / sizes[sizes > 0] for values in (scores, correct))
     reliability = Curve(
@@ -43,8 +45,20 @@ def calibration_section(scores: Floats, correct: Mask, *, noun: str, floor: floa
         title=f"Confidence of right and wrong {noun}s",
     )
     error, bias = expected_calibration_error(scores, correct), float(scores.mean() - correct.mean())
-    manner = "close to" if error < 0.05 else "higher than" if bias > 0 else "lower than"
-    title = f"The model's confidence runs {manner} its accuracy (calibration error {show(error)})"
+    noise = 2 * float(np.std(scores - correct) / np.sqrt(len(scores)))
+    manner = "runs higher than" if bias > 0 else "runs lower than"
+    if error < _WELL_CALIBRATED or abs(bias) <= noise:
+        manner = "is close to" if error < _WELL_CALIBRATED else "is on average about level with"
+    title = f"The model's confidence {manner} its accuracy (calibration error {show(error)})"
     scope = counted(len(scores), noun) + (f" that score {floor:g} or more" if floor else "")
     guide = f"Below the diagonal the model is surer than it should be; the error (ECE) is the mean gap over {scope}."
     return Section("calibration", "Failures", title, "Calibration", guide, (reliability, histogram))
+
+
+def _merged(bins: Indices) -> Indices:
+    """For the curve, a bin with too few cases joins the next, so that single cases draw no zigzag."""
+    point, cases, points = 0, 0, []
+    for size in np.bincount(bins):
+        points.append(point)
+        point, cases = (point + 1, 0) if cases + size >= _FEWEST_IN_A_POINT else (point, cases + size)
+    return np.minimum(points, max(point - 1, 0))[bins]
