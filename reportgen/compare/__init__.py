@@ -1,0 +1,1 @@
+"""Diff, variants and history, from `Report` values and the `Task` interface alone."""

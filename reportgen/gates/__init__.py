@@ -1,0 +1,1 @@
+"""Release rules on one report. A rule that cannot be evaluated fails."""

@@ -1,0 +1,206 @@
+"""Two reports, paired and judged: the one source of the numbers in diffs, variants and history."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from dataclasses import replace as copy_with
+
+import numpy as np
+from msgspec.structs import replace
+
+from reportgen.compare.judging import Judgement, Slice, Trial
+from reportgen.compare.pairing import Aligned, Pairing, Pairs, align, pair_samples, shared_groups
+from reportgen.compare.summary import Change, SampleCounts
+from reportgen.core.dataset import Indices
+from reportgen.core.errors import InputError, closest
+from reportgen.core.estimates import Metric
+from reportgen.core.outcomes import Outcomes
+from reportgen.core.page import SampleColumn
+from reportgen.core.report import Report, Resampling, Threshold
+from reportgen.core.settings import Settings
+from reportgen.core.wording import counted
+from reportgen.tasks import TASKS
+from reportgen.tasks.base import Task
+from reportgen.tasks.thresholds import Request
+
+SIDES = ("old", "new")
+_SAME_DATA = "Evaluate both models on the same dataset and split."
+
+
+class NothingInCommonError(InputError):
+    """No sample can be compared."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scoring:
+    """The part of a comparison that needs scores in both reports."""
+
+    aligned: Aligned
+    thresholds: tuple[Threshold | None, Threshold | None]
+    metrics: Mapping[str, Metric]  # with the team's margins
+    slices: tuple[Slice, ...]
+    judgement: Judgement
+    resampling: Resampling
+    refused_metric: str  # why the team's deciding metric was not used, if it was not
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    task: Task
+    old: Report
+    new: Report
+    pairing: Pairing
+    scoring: Scoring | None
+
+    @property
+    def noun(self) -> str:
+        return self.new.page.samples.noun
+
+    @property
+    def counts(self) -> SampleCounts:
+        pairs, changed = self.pairing.pairs, len(self.pairing.changed)
+        moved = self.old.samples["split"].gather(pairs.old) != self.new.samples["split"].gather(pairs.new)
+        return SampleCounts(
+            old=int(self.old.samples["headline"].sum()),
+            new=int(self.new.samples["headline"].sum()),
+            compared=len(self.scoring.aligned.pairs) if self.scoring else 0,
+            added=self.new.samples.height - len(pairs) - changed,
+            removed=self.old.samples.height - len(pairs) - changed,
+            renamed=self.pairing.renamed,
+            changed=changed,
+            moved=int(moved.sum()),
+            relabelled=len(self.scoring.aligned.relabelled) if self.scoring else 0,
+        )
+
+
+def compare(old: Report, new: Report, settings: Settings, *, brief: bool = False) -> Comparison:
+    scored = bool(old.outcomes and new.outcomes)
+    names = f"{old.summary.name} and {new.summary.name}"
+    if scored and old.summary.task != new.summary.task:
+        cause = f"{names} were scored as different tasks: {old.summary.task} and {new.summary.task}."
+        raise InputError(cause, "Evaluate both with the same --task.")
+    task = TASKS[new.summary.task]
+    pairing = pair_samples(old.samples, new.samples)
+    if not len(pairing.pairs):
+        changed = len(pairing.changed)
+        detail = f": {counted(changed, 'name')} in both, each with other content" if changed else ""
+        raise NothingInCommonError(f"{names} have no sample in common{detail}.", _SAME_DATA)
+    scoring = _scoring(task, old, new, pairing.pairs, settings, brief=brief) if scored else None
+    return Comparison(task=task, old=old, new=new, pairing=pairing, scoring=scoring)
+
+
+def _scoring(task: Task, old: Report, new: Report, pairs: Pairs, settings: Settings, *, brief: bool) -> Scoring:
+    aligned = align(task, old, new, pairs)
+    if not len(aligned.pairs):
+        why = (
+            "the labels differ on every one that both scored"
+            if len(aligned.relabelled)
+            else f'one scored the split "{old.summary.split}" and the other "{new.summary.split}"'
+        )
+        cause = f"{old.summary.name} and {new.summary.name} have no sample to compare: {why}."
+        raise NothingInCommonError(cause, _SAME_DATA)
+    before, old_threshold = _at_operating_point(task, old, aligned.old, settings.threshold)
+    after, new_threshold = _at_operating_point(task, new, aligned.new, settings.threshold)
+    aligned = copy_with(aligned, old=before, new=after)
+    metrics, slices = with_margins(task, settings), _slices(old, new, aligned.pairs)
+    groups = shared_groups(old, new, aligned.pairs)
+    trial = Trial(task, before, after, groups=groups, metrics=metrics, resamples=settings.resamples)
+    wanted = (settings.gates.metric or task.headline).lower()
+    refusal = _refusal(wanted, metrics, trial.measured, old_threshold, new_threshold)
+    judgement = trial.judge(task.headline if refusal else wanted, slices, brief=brief)
+    return Scoring(
+        aligned=aligned,
+        thresholds=(old_threshold, new_threshold),
+        metrics=metrics,
+        slices=slices,
+        judgement=copy_with(judgement, metrics=_with_reported(judgement.metrics, metrics, old, new, aligned.pairs)),
+        resampling=Resampling(_unit(old, new, judgement), judgement.units, settings.resamples),
+        refused_metric=refusal,
+    )
+
+
+def with_margins(task: Task, settings: Settings) -> dict[str, Metric]:
+    metrics = {metric.id: metric for metric in task.metrics}
+    for name, margin in settings.gates.margins.items():
+        place = f"[gates.margins] {name}"
+        if name.lower() not in metrics:
+            cause = f'"{name}" is not a metric of {task.name}{closest(name, metrics)}.'
+            raise InputError(cause, f"Use {', '.join(metrics)}.", place=place)
+        metric = metrics[name.lower()]
+        if margin >= 1 and (metric.unit == "fraction" or metric.relative_margin):
+            raise InputError(f"A margin of {margin:g} would hide any change.", "Write 0.01 for 1%.", place=place)
+        metrics[metric.id] = replace(metric, margin=margin)
+    return metrics
+
+
+def _at_operating_point(
+    task: Task, report: Report, outcomes: Outcomes, request: Request
+) -> tuple[Outcomes, Threshold | None]:
+    own = report.summary.threshold
+    if request is None:
+        return outcomes, own
+    assert report.outcomes
+    if not (ranking := task.ranking(report.outcomes)):
+        raise InputError(f"{report.summary.name} has no threshold to fix.", "Leave it out.", place="--threshold")
+    threshold = task.choose_threshold(ranking, request, split=report.summary.split)
+    if own and threshold.rule == own.rule != "given" and not threshold.by_class:
+        threshold = own  # already tuned for this target, on val where there was one
+    elif own and threshold.by_class and threshold.value is not None:
+        threshold = replace(own, by_class=own.by_class | threshold.by_class)  # classes not named keep theirs
+    return task.at_threshold(outcomes, threshold), threshold
+
+
+def _refusal(
+    wanted: str, metrics: Mapping[str, Metric], measured: tuple[str, ...], old: Threshold | None, new: Threshold | None
+) -> str:
+    if wanted not in measured:
+        return f'"{wanted}" cannot be compared from these reports{closest(wanted, measured)}'
+    if metrics[wanted].follows_threshold and old and new:
+        same_value = (old.value, old.by_class) == (new.value, new.by_class)
+        if not (same_value or old.rule == new.rule != "best F1"):
+            return f"{metrics[wanted].label} moves with each model's tuned threshold, so it needs --threshold"
+    return ""
+
+
+def _with_reported(
+    changes: Mapping[str, Change], metrics: Mapping[str, Metric], old: Report, new: Report, pairs: Pairs
+) -> dict[str, Change]:
+    """Adds, with no interval, the metrics that stored outcomes cannot rebuild."""
+    same_samples = len(pairs) == old.summary.samples == new.summary.samples
+    complete = {}
+    for metric in metrics:
+        if metric in changes:
+            complete[metric] = changes[metric]
+        elif metric in old.summary.metrics and metric in new.summary.metrics:
+            before, after = old.summary.metrics[metric].value, new.summary.metrics[metric].value
+            delta = after - before if same_samples and before is not None and after is not None else None
+            complete[metric] = Change(before, after, delta, verdict="unclear")
+    return complete
+
+
+def _slices(old: Report, new: Report, pairs: Pairs) -> tuple[Slice, ...]:
+    """From the new report's metadata, and from columns that only the old one has."""
+    columns: dict[str, tuple[SampleColumn, Indices]] = {}
+    for report, rows in ((new, pairs.new), (old, pairs.old)):
+        for column in report.page.samples.columns:
+            if column.source == "Metadata":
+                columns.setdefault(column.name, (column, rows))
+    return tuple(
+        Slice(name, level, members)
+        for name, (column, rows) in columns.items()
+        for level, members in zip(column.levels, _members(column, rows), strict=True)
+        if 0 < len(members) < len(pairs)
+    )
+
+
+def _members(column: SampleColumn, rows: Indices) -> list[Indices]:
+    if column.kind == "tags":
+        return [np.flatnonzero(np.isin(rows, members)) for members in column.members]
+    codes = np.array(column.codes)[rows] if column.levels else np.empty(0)
+    return [np.flatnonzero(codes == level) for level in range(len(column.levels))]
+
+
+def _unit(old: Report, new: Report, judgement: Judgement) -> str:
+    if judgement.units == judgement.samples:
+        return new.page.samples.noun
+    stated = (report.summary.resampling for report in (new, old))
+    return next((how.unit for how in stated if how and how.unit != new.page.samples.noun), "group")

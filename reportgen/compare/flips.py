@@ -1,0 +1,142 @@
+"""What flipped between the versions: exact counts, and examples of old beside new."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, zip_longest
+
+import numpy as np
+from msgspec.structs import replace
+
+from reportgen.compare.comparison import SIDES, Comparison, Scoring
+from reportgen.compare.phrases import worst_first
+from reportgen.compare.pictures import Fetch, Pixels
+from reportgen.compare.scores import samples_by_class
+from reportgen.compare.summary import SliceChange
+from reportgen.core.sections import (
+    AnyBlock,
+    Column,
+    Exhibit,
+    Figure,
+    Figures,
+    Gallery,
+    Region,
+    Section,
+    Selection,
+    Shot,
+    Table,
+)
+from reportgen.core.wording import counted, listed
+from reportgen.tasks.base import Flip
+
+_MOST_WORSE, _MOST_BETTER = 24, 8
+_REGRESSED_SHARE = 0.75  # of a gallery, for the slices and classes that got worse
+_PER_SAMPLE = 2  # before any sample gets more
+
+
+@dataclass(frozen=True)
+class _Case:
+    sample: int  # in the new report
+    region: Region | None
+    caption: str
+
+
+def flip_counts(flips: Sequence[Flip]) -> dict[str, int]:
+    return {f"{flip.name} {flip.noun}s".replace(" ", "_"): len(flip.samples) for flip in flips}
+
+
+def flip_sections(
+    comparison: Comparison, scoring: Scoring, flips: Sequence[Flip], pixels: Pixels | None, fetch: Fetch | None
+) -> Iterator[Section]:
+    if not flips:
+        return
+    rows, noun = scoring.aligned.pairs.new, comparison.noun
+    figures = tuple(
+        Figure(f"{flip.name} {flip.noun}s".capitalize(), len(flip.samples), "count", _spread(flip, noun))
+        for flip in flips
+    )
+    losses = [_counted(flip) for flip in flips if not flip.better and len(flip.samples)]
+    guide = "Exact counts over every sample compared; two equally good models also flip some each way."
+    yield Section(
+        "flips", "Failures", listed(losses) or "Nothing got worse", "What flipped", guide, (Figures(figures),)
+    )
+    keys = comparison.new.page.samples.keys
+    for index, flip in enumerate(flips):
+        if not len(flip.samples):
+            continue
+        cases = _examples(flip, scoring, None if fetch else pixels)
+        if pixels and fetch:
+            _fetch_missing(cases, keys, pixels, fetch)
+        block: AnyBlock
+        if comparison.new.samples["width"].null_count() < len(keys):
+            block = Gallery(tuple(_exhibit(case, keys) for case in cases))
+        else:
+            columns = (
+                Column(noun.capitalize(), tuple(keys[case.sample] for case in cases)),
+                Column("Change", tuple(case.caption for case in cases)),
+            )
+            block = Table(columns, tuple(Selection(keys[case.sample], (case.sample,)) for case in cases))
+        topic = f"{counted(len(cases), 'example')} from {counted(len(np.unique(rows[flip.samples])), noun)}"
+        guide = "" if flip.better else "Examples from the slices and classes that got worse come first."
+        name = f"flip-{index}"
+        yield Section(name, "Failures", _counted(flip), topic, guide, (block,), folded=flip.better)
+
+
+def _counted(flip: Flip) -> str:
+    return counted(len(flip.samples), f"{flip.name} {flip.noun}")
+
+
+def _spread(flip: Flip, noun: str) -> str:
+    return "" if flip.noun == noun else f"in {counted(len(np.unique(flip.samples)), noun)}"
+
+
+def _examples(flip: Flip, scoring: Scoring, pixels: Pixels | None) -> list[_Case]:
+    """Cases with pixels where there are any, taking the regressed slices and classes in turn."""
+    samples = scoring.aligned.pairs.new[flip.samples].tolist()
+    regions = flip.regions or (None,) * len(samples)
+    cases: Sequence[int] = range(len(samples))
+    if pixels:
+        cases = [case for case in cases if pixels.showing(samples[case], regions[case])] or cases
+    seen: Counter[int] = Counter()
+
+    def turn(case: int) -> tuple[bool, int]:
+        seen[samples[case]] += 1
+        return regions[case] is None, (seen[samples[case]] - 1) // _PER_SAMPLE
+
+    cases = sorted(cases, key=turn)
+    most = _MOST_BETTER if flip.better else _MOST_WORSE
+    queues = [] if flip.better else list(_regressed(flip, cases, scoring, most))
+    urgent = [entry for turns in zip_longest(*queues) for entry in turns if entry][: int(most * _REGRESSED_SHARE)]
+    notes: dict[int, str] = {}
+    for case, note in chain(urgent, ((case, "") for case in cases[: 2 * most])):
+        notes.setdefault(case, note)
+    return [
+        _Case(samples[case], regions[case], " · ".join(filter(None, (flip.captions[case], note))))
+        for case, note in list(notes.items())[:most]
+    ]
+
+
+def _regressed(flip: Flip, cases: Sequence[int], scoring: Scoring, most: int) -> Iterator[list[tuple[int, str]]]:
+    """For each slice or class that got worse, its first cases and a note for their captions."""
+    slices = {(piece.column, piece.value): piece.members for piece in scoring.slices}
+    classes = samples_by_class(scoring)
+    order = np.array(cases)
+    worse = [part for part in worst_first(scoring.judgement.parts, scoring.metrics) if part.verdict == "worse"]
+    for part in worse[:most]:
+        if isinstance(part, SliceChange):
+            inside = order[np.isin(flip.samples[order], slices[part.column, part.value])]
+            yield [(case, part.label) for case in inside[:most].tolist()]
+        else:
+            inside = order[np.isin(flip.samples[order], classes[part.label])]
+            yield [(case, "") for case in inside.tolist() if part.label in flip.captions[case]][:most]
+
+
+def _fetch_missing(cases: Sequence[_Case], keys: Sequence[str], pixels: Pixels, fetch: Fetch) -> None:
+    missing = [case for case in cases if not pixels.showing(case.sample, case.region)]
+    fetched = fetch([(keys[case.sample], case.region) for case in missing])
+    pixels.add(replace(picture, sample=case.sample) for case, picture in zip(missing, fetched, strict=True) if picture)
+
+
+def _exhibit(case: _Case, keys: Sequence[str]) -> Exhibit:
+    shots = tuple(Shot(case.sample, case.region, layer) for layer in SIDES)
+    return Exhibit(shots, " · ".join(filter(None, (case.caption, keys[case.sample]))))

@@ -1,0 +1,119 @@
+"""Finds the samples and classes that two reports have in common."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from reportgen.core.dataset import Indices, Mask
+from reportgen.core.outcomes import Outcomes
+from reportgen.core.report import Report
+from reportgen.tasks.base import Task
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Row numbers of the same samples in two reports, in the new report's order."""
+
+    old: Indices
+    new: Indices
+
+    def __len__(self) -> int:
+        return len(self.new)
+
+    def where(self, keep: Mask) -> "Pairs":
+        return Pairs(self.old[keep], self.new[keep])
+
+    def new_of_old(self, size: int) -> Indices:
+        """For each of the old report's rows, the new report's row, or -1."""
+        rows = np.full(size, -1)
+        rows[self.old] = self.new
+        return rows
+
+
+@dataclass(frozen=True)
+class Pairing:
+    pairs: Pairs
+    renamed: int
+    changed: Pairs  # the same key with another hash
+
+
+@dataclass(frozen=True)
+class Aligned:
+    """Outcomes with the same samples, classes and labels, numbered as in `pairs`."""
+
+    pairs: Pairs
+    old: Outcomes
+    new: Outcomes
+    relabelled: Pairs
+    classes_added: tuple[str, ...]
+    classes_removed: tuple[str, ...]
+
+
+def pair_samples(old: pl.DataFrame, new: pl.DataFrame) -> Pairing:
+    """By key where the content is the same, then by hash."""
+    content = ("key", pl.col("hash").cast(pl.String))
+    before, after = old.select(content).with_row_index("old"), new.select(content).with_row_index("new")
+    by_key = before.join(after, on="key")
+    kept = by_key.filter((pl.col("hash") == pl.col("hash_right")).fill_null(True))
+    copy = pl.int_range(pl.len()).over("hash")  # identical files pair off in order
+    renamed = (
+        before.join(kept, on="old", how="anti", maintain_order="left")
+        .with_columns(copy=copy)
+        .join(
+            after.join(kept, on="new", how="anti", maintain_order="left").with_columns(copy=copy), on=["hash", "copy"]
+        )
+    )
+    paired = pl.concat([kept.select("old", "new"), renamed.select("old", "new")])
+    changed = by_key.join(paired, on="old", how="anti").join(paired, on="new", how="anti")
+    return Pairing(_pairs(paired), renamed.height, _pairs(changed))
+
+
+def align(task: Task, old: Report, new: Report, pairs: Pairs) -> Aligned:
+    """Keeps what both reports scored against the same truth."""
+    assert old.outcomes and new.outcomes
+    pairs = pairs.where(old.samples["headline"].to_numpy()[pairs.old] & new.samples["headline"].to_numpy()[pairs.new])
+    whole = old.outcomes.take(pairs.old), new.outcomes.take(pairs.new)
+    # A class that only one side labels is set aside, so that adding a class does not count as relabelling.
+    was, now = map(_labelled_classes, whole)
+    names = list(dict.fromkeys((*whole[1].classes, *whole[0].classes)))
+    before, after = (side.with_classes([name for name in names if (name in was) == (name in now)]) for side in whole)
+    emptied = _has_labels(whole[0]) & _has_labels(whole[1]) & ~_has_labels(after)
+    relabelled = task.relabelled(before, after) | emptied
+    kept = np.flatnonzero(~relabelled)
+    return Aligned(
+        pairs.where(~relabelled),
+        before.take(kept),
+        after.take(kept),
+        relabelled=pairs.where(relabelled),
+        classes_added=tuple(name for name in names if name in now and name not in was),
+        classes_removed=tuple(name for name in names if name in was and name not in now),
+    )
+
+
+def shared_groups(old: Report, new: Report, pairs: Pairs) -> Indices:
+    """Per pair, a group. Samples belong together when either report says so."""
+    groups = np.arange(len(pairs))
+    sides = [report.samples["group"].gather(rows) for report, rows in ((old, pairs.old), (new, pairs.new))]
+    while True:
+        merged = groups
+        for side in sides:
+            lowest = pl.when(pl.col("group").is_null()).then("first").otherwise(pl.col("first").min().over("group"))
+            merged = pl.DataFrame({"group": side, "first": merged}).select(lowest).to_series().to_numpy()
+        if np.array_equal(merged, groups):
+            return groups
+        groups = merged[merged]
+
+
+def _pairs(table: pl.DataFrame) -> Pairs:
+    old, new = table.sort("new").select(pl.col("old", "new").cast(pl.Int64))
+    return Pairs(old.to_numpy(), new.to_numpy())
+
+
+def _labelled_classes(outcomes: Outcomes) -> set[str]:
+    labels = outcomes.tables["labels"]
+    return {outcomes.classes[index] for index in labels["label"].unique()} if "label" in labels.columns else set()
+
+
+def _has_labels(outcomes: Outcomes) -> Mask:
+    return np.bincount(outcomes.tables["labels"]["sample"], minlength=outcomes.size) > 0

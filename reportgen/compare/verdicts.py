@@ -1,0 +1,64 @@
+"""From a difference and its uncertainty to a verdict."""
+
+from collections.abc import Iterable
+from math import ceil
+
+from reportgen.compare.summary import Change, PartChange, Resolution
+from reportgen.core.estimates import Metric, Verdict
+
+FEWEST_SAMPLES = 10
+LEVEL = 0.05  # two-sided, so equal models are called worse 2.5% of the time
+_Z_LEVEL, _Z_POWER = 1.96, 0.84  # the normal quantiles of 97.5% and 80%
+
+
+def margin_of(metric: Metric, old: float | None) -> float:
+    return metric.margin * abs(old or 0) if metric.relative_margin else metric.margin
+
+
+def gain(metric: Metric, delta: float) -> float:
+    """Positive where the change is for the better."""
+    return delta if metric.higher_is_better else -delta
+
+
+def verdict_of(metric: Metric, change: Change, *, samples: int) -> Verdict:
+    """Significance comes from `p_adjusted` where there is one, else from the interval.
+
+    >>> [verdict_of(Metric("map", "mAP"), Change(0.4, 0.4 + delta, delta, delta - 0.002, delta + 0.002), samples=50)
+    ...  for delta in (-0.02, 0.001, 0.004, 0.02)]
+    ['worse', 'same', 'unclear', 'better']
+    """
+    if samples < FEWEST_SAMPLES or change.delta is None:
+        return "unclear"
+    margin = margin_of(metric, change.old)
+    ends = [end for end in (change.low, change.high) if end is not None]
+    excludes_zero = bool(ends) and (min(ends) > 0 or max(ends) < 0)
+    significant = excludes_zero if change.p_adjusted is None else change.p_adjusted <= LEVEL
+    if significant and abs(change.delta) > margin:
+        return "better" if gain(metric, change.delta) > 0 else "worse"
+    return "same" if ends and max(map(abs, ends)) <= margin else "unclear"
+
+
+def overall_verdict(headline: Verdict, parts: Iterable[PartChange]) -> Verdict:
+    return "mixed" if headline != "worse" and any(part.verdict == "worse" for part in parts) else headline
+
+
+def largest_loss(metric: Metric, change: Change, *, samples: int) -> float | None:
+    """The worst loss inside the interval; 0 when it holds only gains."""
+    if change.low is None or change.high is None or samples < FEWEST_SAMPLES:
+        return None
+    return max(0.0, -gain(metric, change.low), -gain(metric, change.high))
+
+
+def resolution_of(metric: Metric, change: Change, *, samples: int) -> Resolution | None:
+    """For an unclear change: how large one would have to be to show, and how many samples would settle this one."""
+    if change.delta is None or change.low is None or change.high is None or samples < FEWEST_SAMPLES:
+        return None
+    error = (change.high - change.low) / (2 * _Z_LEVEL)
+    size, margin = abs(change.delta), margin_of(metric, change.old)
+    # A change past the margin has to be told from zero, and a smaller one from the margin.
+    gap = size if size > margin else max(margin - size, min(margin, error))
+    if not gap:
+        return None
+    detectable = (_Z_LEVEL + _Z_POWER) * error
+    needed = ceil(samples * (detectable / gap) ** 2)
+    return Resolution(detectable, round(needed, 2 - len(str(needed))))

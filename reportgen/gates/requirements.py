@@ -1,0 +1,74 @@
+"""Rules of the form `map>=0.4`."""
+
+import operator
+import re
+from dataclasses import dataclass
+from typing import Self
+
+from reportgen.core.errors import InputError, closest
+from reportgen.core.page import Check
+from reportgen.core.report import Estimates
+from reportgen.core.wording import Unit, show
+from reportgen.tasks.base import Task
+
+_COMPARISONS = {
+    ">=": (operator.ge, "at least"),
+    ">": (operator.gt, "above"),
+    "<=": (operator.le, "at most"),
+    "<": (operator.lt, "below"),
+}
+_RULE = re.compile(r"(\w+)(?:\.(low|high))?\s*(>=|<=|>|<)\s*(-?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*(%?)")
+_DECIMALS = 12  # so that 0.1 + 0.2 meets a limit of 0.3
+
+
+@dataclass(frozen=True)
+class Requirement:
+    text: str
+    metric: str
+    end: str  # "value", or the "low" or "high" end of the interval
+    comparison: str
+    limit: float
+
+    @classmethod
+    def parse(cls, text: str, *, place: str) -> Self:
+        """
+        >>> rule = Requirement.parse("mAP.low >= 40%", place="--require")
+        >>> rule.metric, rule.end, rule.limit
+        ('map', 'low', 0.4)
+        """
+        if not (parts := _RULE.fullmatch(text.strip().lower())):
+            fix = "Write a metric, one of >= > <= <, and a number, in quotes: 'map>=0.4'."
+            raise InputError(f'"{text}" is not a rule.', fix, place=place)
+        limit = round(float(parts[4]) / (100 if parts[5] else 1), _DECIMALS)
+        return cls(text.strip(), parts[1], parts[2] or "value", parts[3], limit)
+
+    def check(self, estimates: Estimates, task: Task, *, subject: str = "") -> Check:
+        rule = f"{subject}: {self.text}" if subject else self.text
+        holds, words = _COMPARISONS[self.comparison]
+        if self.metric not in estimates:
+            reason = f'"{self.metric}" was not measured{closest(self.metric, estimates)}'
+            return unevaluated(rule, f"{words} {self.limit:g}", reason)
+        metric = task.metric(self.metric)
+        label = metric.label if self.end == "value" else f"{self.end} end of the {metric.label} interval"
+        if not metric.bounds[0] <= self.limit <= metric.bounds[1]:
+            hint = "; write 0.4 or 40%, not 40" if metric.unit == "fraction" else ""
+            return unevaluated(rule, f"{label} {words} {self.limit:g}", f"the limit is out of range{hint}")
+        expected = f"{label} {words} {show(self.limit, metric.unit)}"
+        value = getattr(estimates[self.metric], self.end)
+        if value is None:
+            return unevaluated(rule, expected, f"{label} is undefined")
+        return Check(rule, expected, beside(value, self.limit, metric.unit), holds(round(value, _DECIMALS), self.limit))
+
+
+def unevaluated(rule: str, expected: str, reason: str) -> Check:
+    return Check(rule, expected, f"n/a: {reason}", passed=False)
+
+
+def beside(value: float, limit: float, unit: Unit) -> str:
+    """The value, with more digits where rounding would make it look like the limit.
+
+    >>> beside(0.39996, 0.4, "fraction"), beside(0.39, 0.4, "fraction")
+    ('40.0% (0.39996)', '39.0%')
+    """
+    text = show(value, unit)
+    return f"{text} ({value:.9g})" if text == show(limit, unit) and round(value, _DECIMALS) != limit else text
