@@ -6,23 +6,26 @@ import cv2
 import msgspec
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 from pycocotools import mask as codec
 
 from reportgen.core.dataset import Indices, Mask
 from reportgen.core.errors import InputError
 from reportgen.tasks.objects.matching import Overlaps
-from reportgen.tasks.objects.metrics import IOU_THRESHOLDS
+from reportgen.tasks.objects.metrics import IOU_THRESHOLDS, METRICS
 from reportgen.tasks.objects.pairs import Pairs, box_pairs
 from reportgen.tasks.objects.task import ObjectTask
 from reportgen.tasks.outlines import patches, simplified
 
 RunLengths = dict[str, Any]  # pycocotools' compressed form
+_MASK_MAP = "Average precision of the masks over all classes, from loose to tight overlap"
 _MOST_AREAS_AT_ONCE = 255  # pycocotools counts them in a byte
 
 
 class InstanceSegmentation(ObjectTask):
     name = "instance-segmentation"
     featured = ("map", "map_coco", "box_map", "ap50", "precision", "recall", "f1")  # type: ignore[assignment]
+    metrics = tuple(replace(each, meaning=_MASK_MAP) if each.id == "map" else each for each in METRICS)
     outline_column = "segmentation"
 
     def overlaps(

@@ -170,6 +170,20 @@ def test_a_smaller_predicted_mask_is_enlarged_and_one_of_another_shape_is_refuse
         scored(tmp_path, [small.repeat(4, 0).repeat(4, 1)], [small.T])
 
 
+def test_classes_counted_from_0_against_labels_counted_from_1_are_found_out(tmp_path):
+    truths, predicted = blobs(0)
+    raised = [np.where(truth == 255, 0, truth + 1) for truth in truths]
+    assert "one lower" in codes(scored(tmp_path, raised, predicted))["setup", "class ids"].message
+    assert ("setup", "class ids") not in codes(scored(tmp_path, truths, predicted))
+
+
+def test_colour_masks_need_colours_in_their_legend_and_take_a_grey_as_void(tmp_path):
+    masks = [np.array([[0, 1, 2, 4]])], [np.array([[1, 1, 2, 4]])]
+    assert value(scored(tmp_path, *masks, write=colour, void=0)) == 1
+    with pytest.raises(InputError, match="which colour is which class"):
+        scored(tmp_path, *masks, write=colour, legend=NAMES)
+
+
 def test_a_photograph_given_as_a_mask_is_refused(tmp_path):
     noise = np.random.default_rng(0).integers(256, size=(32, 32, 3), dtype=np.uint8)
     with pytest.raises(InputError, match="colours"):

@@ -15,6 +15,7 @@ from reportgen.core.embedding import StoredEmbedding
 from reportgen.core.page import SampleColumn
 from reportgen.core.result import Result
 from reportgen.core.sections import Layout, Map, Note, Section
+from reportgen.core.tiles import TileMap
 from reportgen.core.wording import counted, listed
 
 FEWEST_POINTS = 4
@@ -26,19 +27,21 @@ def analyse(context: Context) -> Result:
     colours = average_colours(context.images) if context.images else None
     columns = (colours,) if colours else ()
     stored = context.map()
+    noun = _noun(context, stored)
     if len(stored.samples) < FEWEST_POINTS:
-        reason = f"{counted(len(stored.samples), context.noun)} with an embedding, and a map needs {FEWEST_POINTS}."
+        reason = f"{counted(len(stored.samples), noun)} with an embedding, and a map needs {FEWEST_POINTS}."
         return Result(columns=columns, skipped=(("Map", f"There is too little to draw: {reason}"),))
 
     title, overlay = _headline(context, stored, colours)
     decimals = 3 - int(np.floor(np.log10(np.ptp(stored.coordinates, axis=0).max() or 1)))
     x, y = (plain(axis, decimals) for axis in stored.coordinates.T)
     layout = Layout(_method(stored), x, y, plain(density(stored.coordinates), 2))
+    regions = tuple(map(tuple, stored.regions.tolist())) if isinstance(stored, TileMap) else ()
     blocks = (
-        Map(tuple(stored.samples.tolist()), (layout,), overlay=overlay),
+        Map(tuple(stored.samples.tolist()), (layout,), regions, overlay=overlay),
         Note(" ".join(filter(None, [_origin(context, stored), _not_placed(context, stored)]))),
     )
-    guide = f"Each point is one {context.noun}, near those that resemble it; the gaps between groups mean little."
+    guide = f"Each point is one {noun}, near those that resemble it; the gaps between groups mean little."
     return Result(sections=(Section("map", "Map", title, "Embedding map", guide, blocks),), columns=columns)
 
 
@@ -54,19 +57,24 @@ def density(coordinates: Floats, *, cells: int = 128) -> Floats:
     return crowding / crowding.max()
 
 
+def _noun(context: Context, stored: StoredEmbedding) -> str:
+    return "tile" if isinstance(stored, TileMap) else context.noun
+
+
 def _method(stored: StoredEmbedding) -> str:
     return REDUCERS[stored.reducer].label if stored.reducer in REDUCERS else "Given coordinates"
 
 
 def _headline(context: Context, stored: StoredEmbedding, colours: SampleColumn | None) -> tuple[str, str]:
     """The title, and the overlay that shows it. Colour is named only where nothing else explains the map."""
-    nouns, splits = f"{context.noun}s", context.dataset.samples["split"].rank("dense").to_numpy().astype(int)
+    nouns, splits = f"{_noun(context, stored)}s", context.dataset.samples["split"].rank("dense").to_numpy().astype(int)
     by_sample = {(column.name, column.name): column.codes for column in context.metadata if column.codes}
     candidates = {names: np.array(codes)[stored.samples] for names, codes in by_sample.items()}
     if len(context.dataset.splits) > 1:
         candidates["split", "Split"] = splits[stored.samples]
-    if (classes := single_labels(context)) is not None and classes.max() >= 0:
+    if not isinstance(stored, TileMap) and (classes := single_labels(context)) is not None and classes.max() >= 0:
         candidates["class", "Label"] = classes
+    colours = None if isinstance(stored, TileMap) else colours  # A tile need not have its scene's colour.
     last_resort = {("average colour", colours.name): np.array(colours.codes)[stored.samples]} if colours else {}
 
     rows = some_rows(len(stored.samples), 1500)
@@ -78,7 +86,7 @@ def _headline(context: Context, stored: StoredEmbedding, colours: SampleColumn |
             return f"On the map, {nouns} group by {name}", overlay
     if tried := [name for name, _ in candidates | last_resort]:
         return f"On the map, {nouns} do not clearly group by {either(tried)}", ""
-    return f"{counted(len(stored.samples), context.noun)}, arranged by similarity", ""
+    return f"{counted(len(stored.samples), _noun(context, stored))}, arranged by similarity", ""
 
 
 def _agreement(codes: Indices, neighbours: Indices) -> float:
@@ -93,7 +101,7 @@ def _agreement(codes: Indices, neighbours: Indices) -> float:
 
 
 def _origin(context: Context, stored: StoredEmbedding) -> str:
-    points, asked = counted(len(stored.samples), context.noun), REDUCERS[context.settings.reducer].label
+    points, asked = counted(len(stored.samples), _noun(context, stored)), REDUCERS[context.settings.reducer].label
     if stored.source == COORDINATES:
         return f"{points}, at {COORDINATES}."
     text = f"{_method(stored)} of {points}, from {stored.source} ({counted(len(stored.mean), 'dimension')})."

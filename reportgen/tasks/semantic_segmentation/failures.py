@@ -59,7 +59,7 @@ def explain_failures(evaluation: Evaluation) -> Result:
     void = dataset.void_pixels / max(dataset.void_pixels + dataset.label_amounts.sum(), 1)
     return Result(
         sections=tuple(_pictures(evaluation, outcomes.pairs, miou, np.nan_to_num(wrong) * evaluation.in_headline)),
-        findings=(*_likely_void(evaluation, dataset), *_resized(dataset, outcomes.pairs)),
+        findings=(*_likely_void(evaluation, dataset), *_shifted(evaluation), *_resized(dataset, outcomes.pairs)),
         columns=columns,
         caveats=(f"{show(void)} of the masks' pixels are void, and are not scored.",) if void else (),
     )
@@ -114,6 +114,29 @@ def _likely_void(evaluation: Evaluation, dataset: MaskDataset) -> Iterator[Findi
         action = f"If it does, add --void {code}. Otherwise name the classes in a classes.txt beside the masks."
         cost = score - (evaluation.headline.metrics["miou"].value or 0)
         yield Finding("setup", "high", message, action, cost=cost, subject="void")
+
+
+def _shifted(evaluation: Evaluation) -> Iterator[Finding]:
+    """One side counts its classes from 0 and the other from 1, as when masks keep 0 for void."""
+    pixels = evaluation.headline.outcomes.tables["pixels"]
+    classed = pixels.filter(pl.col("predicted_label") != NO_CLASS)
+    shares = {
+        shift: ratio(
+            classed.filter(pl.col("predicted_label") + shift == pl.col("label"))["amount"].sum(), pixels["amount"].sum()
+        )
+        for shift in (0, 1, -1)
+    }
+    shift = max(shares, key=lambda each: float(shares[each]))
+    if shift and shares[shift] > max(0.5, 3 * shares[0]) and len(evaluation.outcomes.classes) > 2:
+        message = (
+            f"Predicted classes look one {'lower' if shift > 0 else 'higher'} than the labelled ones: shifted by one, "
+            f"{show(float(shares[shift]))} of the pixels would be right, not {show(float(shares[0]))}."
+        )
+        action = (
+            "Save predicted masks with the labels' values, or name each value of the labels in a classes.txt beside "
+            'them, with "void" for the unlabelled one.'
+        )
+        yield Finding("setup", "high", message, action, subject="class ids")
 
 
 def _resized(dataset: MaskDataset, pairs: MaskPairs) -> Iterator[Finding]:

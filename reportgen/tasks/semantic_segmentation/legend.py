@@ -58,12 +58,15 @@ def with_pixel_counts(dataset: Dataset, settings: Settings) -> MaskDataset:
     for _, amounts in surveys.values():
         totals.update(amounts)
     is_named = bool(legend)
+    if len(totals) > MAX_CLASSES:
+        raise InputError(f"The masks hold {len(totals):,} values.", "Give masks of classes, not of instances or depth.")
+    if is_named and not dataset.colours and max(totals, default=0) >= COLOUR:
+        cause = "The masks are in colour, and nothing says which colour is which class."
+        raise InputError(cause, "Put a labelmap.txt beside them, with lines such as road:128,64,128::")
     void = _settle(names, legend, totals, settings.void)
     strays = sorted(code for code in totals if code not in legend)
     for code in strays:
         legend[code] = NO_CLASS if is_named and code > _BLACK else _label(names, name_of(code))
-    if len(names) > MAX_CLASSES:
-        raise InputError(f"The masks hold {len(names):,} values.", "Give masks of classes, not of instances or depth.")
 
     rows = [(sample, legend[code], n) for sample, (_, amounts) in surveys.items() for code, n in amounts.items()]
     labels = pl.DataFrame(rows, _LABEL_SCHEMA, orient="row").filter(pl.col("label") != NO_CLASS)
@@ -114,6 +117,7 @@ def _settle(names: list[str], legend: dict[int, int], totals: Mapping[int, int],
     if void is not None:
         same = [code for code, label in legend.items() if label == legend.get(void)]
         legend.update(dict.fromkeys([void, *same], NO_CLASS))
+        legend.setdefault(int(packed((void, void, void))), NO_CLASS)
         return None
     past_the_last = [code for code in totals if code < COLOUR and code not in legend]
     for usual in (USUAL_VOID, _VOID_COLOUR):
