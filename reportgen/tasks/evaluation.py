@@ -9,13 +9,14 @@ from functools import cached_property
 import numpy as np
 
 from reportgen.core.dataset import UNSPLIT, Dataset, Indices, Mask
-from reportgen.core.errors import InputError, closest
+from reportgen.core.errors import InputError
 from reportgen.core.outcomes import Outcomes
 from reportgen.core.predictions import Predictions
 from reportgen.core.report import ClassSummary, Estimates, Threshold
 from reportgen.core.resampling import Weights, bootstrap_weights, estimates, ones, units_of
 from reportgen.core.selection import by_lowest_hash
 from reportgen.core.settings import Settings
+from reportgen.core.splits import headline_split
 from reportgen.tasks.base import Task
 from reportgen.tasks.scorer import Scorer, Scores, side_by_side
 from reportgen.tasks.sweep import Sweep, sweep_of
@@ -74,20 +75,6 @@ def samples_to_evaluate(dataset: Dataset, settings: Settings) -> Mask:
         train = np.flatnonzero(dataset.in_split("train") & chosen)
         chosen[train[by_lowest_hash(dataset.keys(train))[TRAIN_SAMPLE:]]] = False
     return chosen
-
-
-def headline_split(dataset: Dataset, usable: Mask, settings: Settings) -> str:
-    """Test if it has labels, else val, else everything."""
-    if settings.split is None:
-        annotated = np.isin(np.arange(len(dataset)), dataset.labels["sample"].to_numpy()) & usable
-        candidates = (split for split in ("test", "val") if (dataset.in_split(split) & annotated).any())
-        return next(candidates, UNSPLIT)
-    split = {"valid": "val", "validation": "val"}.get(settings.split.lower(), settings.split)
-    split = next((name for name in (*dataset.splits, UNSPLIT) if name.lower() == split.lower()), split)
-    if split != UNSPLIT and split not in dataset.splits:
-        cause = f'The dataset has no split "{split}"{closest(split, dataset.splits)}.'
-        raise InputError(cause, f"Use {', '.join(dataset.splits)}.", place="--split")
-    return split
 
 
 def groups_of(dataset: Dataset) -> Indices:

@@ -347,3 +347,24 @@ def test_yolo_rows_of_another_layout_are_not_taken_for_boxes_or_polygons(row, ca
 def test_a_list_of_classes_beside_yolo_rows_names_them(tmp_path):
     saved(tmp_path / "classes.txt", "van\ncar\nbus\n")
     assert read(yolo_folder(tmp_path, "{label} {box} 0.9"), DATASET).rows["label"].to_list() == [2, 0, 1]
+
+
+def test_a_rare_class_is_placed_though_mistakes_on_a_common_one_outvote_it():
+    mistakes = [result | {"category_id": 0} for result in EXACT[0:30:3]]
+    results = changed([*EXACT[0::3], EXACT[1], EXACT[4]], category_id={1: 1, 2: 0}.get)
+    found = read([*results, *mistakes], NAMED_ONLY)
+    assert found.rows["label"].to_list() == [0] * 30 + [1] * 12
+
+
+def test_real_results_cut_in_half_are_noticed_whatever_their_order(shared):
+    dataset = read_dataset(shared / "coco250", Settings())
+    results = json.loads((shared / "coco250/results/yolov8n_pytorch_640.json").read_text())
+    results.sort(key=lambda result: result["image_id"] * 7919 % 1009)
+    assert ("high", "partial predictions: val") in findings(read(results[: len(results) // 2], dataset))
+    assert findings(read([result for result in results if result["score"] > 0.8], dataset)) == [
+        ("medium", "confidence floor")
+    ]
+
+
+def test_an_empty_list_stands_for_the_split_asked_for_in_any_spelling():
+    assert read([], SPLIT, split="Valid").ran.tolist() == SPLIT.in_split("val").tolist()

@@ -56,7 +56,7 @@ def build(draft: Draft, source: Source, layout: str) -> Dataset:
 
 
 def _metadata(draft: Draft, order: np.ndarray) -> pl.DataFrame:
-    columns = pl.concat(draft.metadata, how="diagonal_relaxed")[order] if draft.metadata else []
+    columns = pl.concat(draft.metadata, how="diagonal_relaxed")[order] if draft.metadata else pl.DataFrame()
     return pl.DataFrame([column for column in columns if column.name != NO_NAME])
 
 

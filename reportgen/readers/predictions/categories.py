@@ -109,15 +109,17 @@ def _has_no_order(dataset: Dataset) -> bool:
 
 def _by_overlap(guess: _Numbering | None, count: int, pairs: pl.DataFrame, dataset: Dataset) -> _Numbering | None:
     """The guess, unless the boxes clearly give another order: then that order, or nothing if they leave gaps in it."""
-    votes = _clear_votes(pairs, least=1).filter(pl.col("category").is_unique())
-    votes = votes.filter(pl.col("votes") == pl.col("votes").max().over("label")).filter(pl.col("label").is_unique())
+    votes = pairs.group_by("category", "label").len().sort("len", "category", "label", descending=[True, False, False])
     labels = np.full(count, -1)
-    labels[votes["category"].to_numpy()] = votes["label"].to_numpy()
+    for category, label, _ in votes.iter_rows():  # common classes first, since their mistakes outvote a rare one
+        if labels[category] < 0 and label not in labels:
+            labels[category] = label
+    seen = (labels >= 0).sum()
     spare = np.setdiff1d(np.arange(len(dataset.classes)), labels)
     if len(spare) == (labels < 0).sum() == 1:
         labels[labels < 0] = spare
     found = _Numbering(_BY_OVERLAP, labels, _right(labels, pairs))
-    if votes.height < 2 or found.right.mean() < 0.7 or (guess and not _overrules(found, guess)):
+    if seen < 2 or found.right.mean() < 0.7 or (guess and not _overrules(found, guess)):
         return guess
     return found if found.is_complete else None
 
@@ -155,10 +157,10 @@ def _other_names(classes: Classes, pairs: pl.DataFrame, dataset: Dataset) -> lis
     """A class that the labels lack, predicted where they have one that the model lacks."""
     # Among many samples, a model with more classes than the labels strays to one now and then.
     by_chance = pairs.height >= 20 and (classes.labels < len(dataset.classes)).any()
-    votes = _clear_votes(pairs, least=5 if by_chance else 1).select("category", "label").rows()
+    votes = _clear_votes(pairs, least=5 if by_chance else 1)
     lines = [
         f'"{classes.names[classes.labels[code]]}" = "{dataset.classes[label]}"'
-        for code, label in votes
+        for code, label, _, _ in votes.iter_rows()
         if classes.labels[code] >= len(dataset.classes) and label not in classes.labels
     ]
     message = (
@@ -253,8 +255,11 @@ def _ids(categories: Sequence[str]) -> str:
 
 
 def _no_numbering(categories: list[str], dataset: Dataset, file: object) -> InputError:
-    ids = dataset.class_ids or range(len(dataset.classes))
-    own = [name if own == name else f"{own} ({name})" for own, name in zip(ids, dataset.classes, strict=False)]
+    own = [
+        name if own == name else f"{own} ({name})"
+        for own, name in zip(dataset.class_ids, dataset.classes, strict=False)
+    ]
+    own = own or list(dataset.classes)
     cause = f"The predictions' class ids are {_ids(categories)}, and the labels' are {listed(own, most=12)}."
-    fix = 'No mapping clearly fits. Use the labels\' ids, or name each id in reportgen.toml: [class_map] "0" = "car".'
+    fix = 'No mapping clearly fits. Use the labels\' own, or name each id in reportgen.toml: [class_map] "0" = "car".'
     return InputError(cause, fix, file=file)

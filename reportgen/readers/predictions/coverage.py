@@ -9,14 +9,10 @@ import polars as pl
 from reportgen.core.dataset import UNSPLIT, Dataset, Indices, Mask
 from reportgen.core.findings import Finding
 from reportgen.core.settings import Settings
+from reportgen.core.splits import headline_split
 from reportgen.core.wording import counted
 from reportgen.readers.keys import split_named_by
 from reportgen.readers.predictions.part import Part
-
-
-def _headline_split(dataset: Dataset, settings: Settings) -> str:
-    labelled = set(dataset.samples.filter("labelled")["split"].unique())
-    return settings.split or next((split for split in ("test", "val") if split in labelled), UNSPLIT)
 
 
 def coverage(
@@ -30,7 +26,8 @@ def coverage(
     findings = [finding for split in splits for finding in _stops_short(split, given, counts, dataset)]
     empty = [part for part in parts if part.rows.is_empty()]
     blank = {
-        split_named_by(Path(Path(part.file).name), dataset) or _headline_split(dataset, settings)
+        split_named_by(Path(Path(part.file).name), dataset)
+        or headline_split(dataset, dataset.samples["labelled"].to_numpy(), settings)
         for part in empty
         if not len(part.samples)
     }
@@ -63,9 +60,8 @@ def _partly_covered(split: str, given: Mask, dataset: Dataset) -> Iterator[Findi
 
 def _stops_short(split: str, given: Mask, counts: Indices, dataset: Dataset) -> Iterator[Finding]:
     """Images without objects are left aside, since a good model finds nothing on them."""
-    occupied = np.zeros(len(dataset), bool)
-    occupied[dataset.labels["sample"].to_numpy()] = True
-    samples = np.flatnonzero(dataset.in_split(split) & occupied)
+    objects = np.bincount(dataset.labels["sample"].to_numpy(), minlength=len(dataset))
+    samples = np.flatnonzero(dataset.in_split(split) & (objects > 0))
     if given[samples].all() or not given[samples].any():
         return
     own = dataset.samples[samples]
@@ -74,7 +70,7 @@ def _stops_short(split: str, given: Mask, counts: Indices, dataset: Dataset) -> 
     if len(missing):
         message = f"The predictions stop partway through {_of(split)}: the last {counted(len(missing), 'image')}"
         message += " with objects have none."
-    elif _all_or_nothing(counts[samples]):
+    elif _all_or_nothing(counts[samples], objects[samples]):
         missing = samples[~given[samples]]
         message = f"The predictions seem to skip part of {_of(split)}: {counted(len(missing), 'image')} with objects"
         message += f" have none, while the others typically have {np.median(counts[samples][given[samples]]):.0f}."
@@ -95,7 +91,13 @@ def _unlikely_tail(samples: Indices, given: Mask) -> Indices:
     return samples[end:] if unlikely else samples[:0]
 
 
-def _all_or_nothing(counts: Indices) -> bool:
-    """Whether many images have no detections though hardly any have few, as when a shuffled run is cut short."""
-    empty, few = (counts == 0).sum(), ((counts > 0) & (counts <= 3)).sum()
-    return bool(empty >= max(10, 0.1 * len(counts), 10 * few) and np.median(counts[counts > 0]) >= 8)
+def _all_or_nothing(counts: Indices, objects: Indices) -> bool:
+    """Whether far more images have no detections than the others suggest, as when a shuffled run is cut short."""
+    found, empty = counts > 0, (counts == 0).sum()
+    few = (found & (counts <= 3)).sum()
+    if empty >= max(10, 0.1 * len(counts), 10 * few) and np.median(counts[found]) >= 8:
+        return True
+    # The first detection of an image is left out of the rate, since having one is why the image is counted.
+    # The 20 keeps the rate low until there are enough objects to measure it.
+    rate = np.minimum(counts - 1, objects - 1)[found].sum() / ((objects - 1)[found].sum() + 20)
+    return bool(empty >= max(10, 0.25 * len(counts), 2.5 * ((1 - rate) ** objects).sum()))

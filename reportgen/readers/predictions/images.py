@@ -8,6 +8,7 @@ import numpy as np
 from reportgen.core.dataset import UNSPLIT, Dataset, Indices
 from reportgen.core.errors import InputError, closest
 from reportgen.core.settings import Settings
+from reportgen.core.splits import headline_split
 from reportgen.core.wording import listed
 from reportgen.readers import keys
 from reportgen.readers.predictions.overlap import Fit
@@ -102,7 +103,7 @@ def _one_split(
     clues = {
         "its boxes fit there": next(best, None),
         "its name says so": keys.split_named_by(names.file, dataset),
-        "--split says so": settings.split,
+        "--split says so": settings.split and headline_split(dataset, dataset.in_split(UNSPLIT), settings),
         "it covers exactly that one": whole[0] if len(whole) == 1 else None,
     }
     for reason, split in clues.items():
