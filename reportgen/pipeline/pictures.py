@@ -4,16 +4,14 @@ import io
 import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import compress
 
 import numpy as np
 from PIL import Image
 
-from reportgen.core.boxes import box_iou
 from reportgen.core.dataset import Dataset
 from reportgen.core.errors import InputError
 from reportgen.core.images import Pixels, Size
-from reportgen.core.page import Picture, Shape
+from reportgen.core.page import Picture
 from reportgen.core.scenes import OVERVIEW_PX, Window, load_overview, open_scene
 from reportgen.core.sections import Region
 from reportgen.core.settings import Settings
@@ -23,7 +21,6 @@ _SCENE_PX = 5000  # from this size on, past that of photographs, a whole picture
 _SMALLEST_LEGIBLE_PX = 40  # an object that would come out smaller gets a crop at native resolution
 _CROP_PX, _CONTEXT = 160, 3
 _BATCH = 32
-_MOST_SHAPES = 2000
 
 Request = tuple[int, Region | None]  # a sample, and the part of it to show or None for all
 
@@ -40,26 +37,6 @@ def crop_for(focus: Region | None, size: tuple[int, int]) -> Region | None:
     sides = np.minimum(max(_CROP_PX, round(_CONTEXT * max(focus[2:]))), size)
     corner = np.clip(np.add(focus[:2], np.divide(focus[2:], 2)) - sides / 2, 0, size - sides).astype(int)
     return (*corner.tolist(), *sides.tolist())
-
-
-def thinned(shapes: tuple[Shape, ...], crops: Sequence[Region]) -> tuple[Shape, ...]:
-    """A scene with more shapes than a page can draw keeps those in its crops, and its most glaring errors."""
-    if len(shapes) <= _MOST_SHAPES:
-        return shapes
-    boxes = np.array([_box_around(shape.points) for shape in shapes])
-    kept = np.zeros(len(shapes), bool)
-    for crop in crops:
-        kept |= box_iou(boxes, crop) > 0
-    errors = [at for at, shape in enumerate(shapes) if shape.matched is False]
-    kept[sorted(errors, key=lambda at: -(shapes[at].score or 1))[: _MOST_SHAPES // 4]] = True
-    return tuple(compress(shapes, kept))
-
-
-def _box_around(points: Sequence[float]) -> Sequence[float]:
-    if len(points) == 4:
-        return points
-    xs, ys = points[::2] or [0], points[1::2] or [0]
-    return min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)
 
 
 def cut_pictures(dataset: Dataset, settings: Settings, requests: Sequence[Request]) -> Iterator[Picture | None]:

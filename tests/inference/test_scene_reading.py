@@ -11,6 +11,7 @@ from reportgen.core.model_settings import ModelSettings
 from reportgen.core.page import Shape
 from reportgen.core.scenes import HeldScene, load_overview, open_scene
 from reportgen.core.settings import Settings
+from reportgen.core.shapes import thinned
 from reportgen.pipeline import pictures
 from tests.inference.toys import coco_dataset, noise
 
@@ -90,8 +91,8 @@ def test_a_scene_too_large_to_hold_asks_for_tiles(tmp_path, monkeypatch):
 def test_a_crowded_scene_keeps_the_shapes_in_its_crops_and_its_errors():
     found = tuple(Shape("label", "car", (10 * at, 0, 8, 8), 0.9, True) for at in range(3000))
     turned, false = Shape("label", "car", (0, 4, 24, 0, 8, 8)), Shape("prediction", "car", (0, 500, 8, 8), 0.7, False)
-    assert pictures.thinned((*found, turned, false), [(15, 0, 20, 20)]) == (*found[1:4], turned, false)
-    assert pictures.thinned(found[:100], []) == found[:100]
+    assert thinned((*found, turned, false), [(15, 0, 20, 20)]) == (*found[1:4], turned, false)
+    assert thinned(found[:100], []) == found[:100]
 
 
 def test_an_image_is_decoded_once_for_all_of_its_crops(tmp_path, monkeypatch):

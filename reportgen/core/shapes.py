@@ -1,0 +1,32 @@
+"""Keeps the drawing of a large scene small enough for a page."""
+
+from collections.abc import Sequence
+from itertools import compress
+
+import numpy as np
+
+from reportgen.core.boxes import box_iou
+from reportgen.core.page import Shape
+from reportgen.core.sections import Region
+
+_MOST_SHAPES = 2000
+
+
+def thinned(shapes: tuple[Shape, ...], crops: Sequence[Region]) -> tuple[Shape, ...]:
+    """A scene with more shapes than a page can draw keeps those in its crops, and its most glaring errors."""
+    if len(shapes) <= _MOST_SHAPES:
+        return shapes
+    boxes = np.array([_box_around(shape.points) for shape in shapes])
+    kept = np.zeros(len(shapes), bool)
+    for crop in crops:
+        kept |= box_iou(boxes, crop) > 0
+    errors = [at for at, shape in enumerate(shapes) if shape.matched is False]
+    kept[sorted(errors, key=lambda at: -(shapes[at].score or 1))[: _MOST_SHAPES // 4]] = True
+    return tuple(compress(shapes, kept))
+
+
+def _box_around(points: Sequence[float]) -> Sequence[float]:
+    if len(points) == 4:
+        return points
+    xs, ys = points[::2] or [0], points[1::2] or [0]
+    return min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)
