@@ -14,7 +14,7 @@ from reportgen.core.wording import show
 from reportgen.render.cells import heading, number_in, shown
 from reportgen.render.charts import Chart
 from reportgen.render.charts.rows import MOST_ROWS
-from reportgen.render.colours import ACCENT, CAUTION, GREY
+from reportgen.render.colours import GREY
 
 MOST_LINES, MOST_POINTS = 9, 120
 RIGHT, ROW_HEIGHT, PLOT_HEIGHT = 620, 24, 220
@@ -159,8 +159,7 @@ def _matrix(block: Matrix, chart: Chart) -> Sketch:
     ]
     for cell in chart.spec["datasets"]["cells"]:
         x, y = left + cell["column"] * width, top + (cell["row"] + 0.5) * ROW_HEIGHT
-        warm = cell["values"][now] < 0 if block.signed else cell["astray"]
-        colour = f"{CAUTION if warm else ACCENT}{round(cell['shades'][now] * 255):02x}"
+        colour = f"{cell['colour']}{round(cell['shades'][now] * 255):02x}"
         lines.append(Line([(x + 1, y), (x + width - 1, y)], colour, ROW_HEIGHT - 2))
         texts.append(Text(x + width / 2, y + 4, "middle", cell["labels"][now]))
     return Sketch(top + len(rows) * ROW_HEIGHT, lines, texts)

@@ -4,7 +4,7 @@ function followChapters() {
   const links = all(".bar nav a");
   const mark = () => {
     const passed = links.filter(
-      (link) => document.getElementById(link.hash.slice(1)).getBoundingClientRect().top < innerHeight / 3,
+      (link) => document.getElementById(link.hash.slice(1)).getBoundingClientRect().top < 160,
     );
     for (const link of links) link.ariaCurrent = link === (passed.at(-1) ?? links[0]) ? "location" : null;
     const [nav, current] = [links[0].parentElement, passed.at(-1) ?? links[0]];

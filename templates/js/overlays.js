@@ -64,7 +64,9 @@ function categoryOverlay(map, column) {
     [...Map.groupBy(map.samples, (sample) => column.codes[sample])].map(([code, samples]) => [code, samples.length]),
   );
   const levels = range(column.levels.length).filter((level) => counts.has(level));
-  const named = levels.filter((level) => column.colours[level] !== GREY).slice(0, MOST_LEGEND_ENTRIES);
+  const named = levels
+    .filter((level) => levels.length <= MOST_LEGEND_ENTRIES || column.colours[level] !== GREY)
+    .slice(0, MOST_LEGEND_ENTRIES);
   const drawn = named.toSorted((a, b) => counts.get(b) - counts.get(a)); // the rarest on top
   const positions = column.levels.map((_, level) => drawn.indexOf(level) + 2);
   return {

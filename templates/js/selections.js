@@ -113,5 +113,8 @@ function selectedExhibits() {
     ...samples.filter(hasPixels),
     ...samples.filter((sample) => !hasPixels(sample) && canPicture(sample)),
   ];
-  return pictured.map((sample) => ({ shots: [{ sample, subjects }], caption: record.keys[sample] }));
+  return pictured.map((sample) => ({
+    shots: [{ sample, subjects, layer: layersOf(sample).at(-1) }],
+    caption: record.keys[sample],
+  }));
 }

@@ -56,6 +56,13 @@ def test_a_cut_matrix_has_no_empty_row_and_still_marks_its_cells_as_errors():
     assert [(cell["row"], cell["column"], cell["astray"]) for cell in drawn] == [(at, at, True) for at in range(16)]
 
 
+def test_a_changed_matrix_is_warm_where_mistakes_rose_or_right_answers_fell():
+    cells = (MatrixCell(0, 0, 5), MatrixCell(0, 1, -5), MatrixCell(1, 0, 2), MatrixCell(1, 1, -2))
+    chart = CHARTS[Matrix](Matrix(("a", "b"), ("a", "b"), cells, signed=True), Context.of(PAGE))
+    meanings = {colour: name for name, colour in chart.legend}
+    assert [meanings[cell["colour"]] for cell in chart.spec["datasets"]["cells"]] == ["improved"] * 2 + ["worsened"] * 2
+
+
 def test_exported_charts_are_titled_pictures_with_literal_names_and_safe_file_names():
     wanted = [section for section in PAGE.sections if section.id in ("threshold", "confusion", "map")]
     files = chart_files(replace(PAGE, sections=tuple(replace(section, id="../Chart") for section in wanted)))

@@ -38,11 +38,12 @@ def matrix_chart(block: Matrix, context: Context) -> Chart:
         }
         for down, across in np.argwhere(values.any(axis=0)).tolist()
     ]
-    warm = "datum.values[now] < 0" if block.signed else "datum.astray"
+    for cell in cells:
+        # Warm is bad: mistakes, or for a change, more mistakes or fewer right answers.
+        cell["colour"] = CAUTION if cell["astray"] != (block.signed and cell["values"][0] < 0) else ACCENT
     looked_up = [
         {"calculate": "datum.labels[now]", "as": "label"},
         {"calculate": "datum.shades[now]", "as": "shade"},
-        {"calculate": f"{warm} ? '{CAUTION}' : '{ACCENT}'", "as": "colour"},
         {"calculate": "axes[0] + ': ' + rows[datum.row] + '\\n' + axes[1] + ': ' + columns[datum.column]", "as": "tip"},
         {"calculate": "datum.tip + '\\n' + (datum.label || '0')", "as": "tip"},
     ]
@@ -69,11 +70,12 @@ def matrix_chart(block: Matrix, context: Context) -> Chart:
     chart["params"].append({"name": "now", "expr": "step" if len(values) > 1 else "0"})
     now = context.start if len(values) > 1 else 0
     listed = sorted(cells, key=lambda cell: (not cell["astray"], -abs(cell["values"][now])))[:MOST_LISTED_CELLS]
+    meanings = ("improved", "worsened") if square else ("rose", "fell")
     cut = len(rows) < len(block.rows)
     widest = max((len(label) for cell in cells for label in cell["labels"]), default=1)
     return Chart(
         spec=chart,
-        legend=[("more", ACCENT), ("fewer", CAUTION)] if block.signed else (),
+        legend=list(zip(meanings, (ACCENT, CAUTION), strict=True)) if block.signed else (),
         note=f"The {len(rows)} most confused of {len(block.rows):,} rows are drawn." if cut else "",
         numbers=_cell_table(block, listed, row_names, column_names, now),
         picks=[cell["pick"] for cell in listed],

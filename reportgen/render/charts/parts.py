@@ -48,8 +48,8 @@ _NUMBER_EXPRESSIONS: Mapping[Unit, str] = {
     "fraction": "format({0}, '.1~%')",
     "points": "({0} ? format({0} * 100, '+.2~f') : '0')",
     "change": "({0} ? format({0}, '+,.4~r') : '0')",
-    "bytes": "format({0}, '.3~s') + 'B'",
-    "ms": "format({0}, ',.1~f') + ' ms'",
+    "bytes": "({0} < 1e6 ? format({0} / 1e3, ',.3~r') + ' kB' : format({0} / 1e6, ',.3~r') + ' MB')",
+    "ms": "format({0}, ',.3~r') + ' ms'",
 }
 
 
@@ -125,10 +125,11 @@ def along(name: str, axis: Axis, *, across: bool, zero: bool = False, values: It
         "tickCount": {"expr": "clamp(round(room / 110), 3, 6)"} if across else 5,
         "labelOverlap": "greedy",
         "labelSeparation": 8,
+        "labelFlush": 20 if across else False,
     }
     if axis.unit == "count":
         guide["tickMinStep"] = 1
-    scale = ({"type": "log", "nice": False} if axis.log else {"zero": zero}) | scale
+    scale = ({"type": "log", "nice": False} if axis.log else {"zero": zero or axis.unit in ("bytes", "ms")}) | scale
     if axis.log:
         guide |= _log_ticks(axis.domain or values)
     if axis.domain:

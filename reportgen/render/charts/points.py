@@ -43,11 +43,11 @@ def scatter_chart(block: Scatter, context: Context) -> Chart:
         "type": "circle",
         "clip": True,
         "size": 110 if together < 30 else 45 if together < 300 else 24,
-        "opacity": 0.75,
+        "opacity": 1 if together < 30 else 0.7,
     }
     tip = point_tip(block.x, block.y, "(datum.label || names[datum.series]) + (datum.key ? '\\n' + datum.key : '')")
     leftwards = "scale('x', datum.x) > width * 0.7"
-    text = {"type": "text", "align": {"expr": f"{leftwards} ? 'right' : 'left'"}, "dy": -10, "limit": 180}
+    text = {"type": "text", "align": {"expr": f"{leftwards} ? 'right' : 'left'"}, "dy": -14, "limit": 180}
     path = ({"flatten": ["x", "y", "order"]},)
     joined = {"x": x, "y": y, "order": quantity("order")}
     layers = [
