@@ -1,0 +1,13 @@
+"""Runs the benchmarks one after another: `python -m benchmarks [NAME ...]`."""
+
+import subprocess
+import sys
+
+NAMES = ("startup", "detection", "diff", "inference", "map", "page", "masks", "classification", "duplicates", "scenes")
+
+failed = []
+for name in sys.argv[1:] or NAMES:
+    print(f"\n== {name}", flush=True)
+    if subprocess.run([sys.executable, "-m", f"benchmarks.{name}"]).returncode:
+        failed.append(name)
+sys.exit(f"Failed, or short of its target: {', '.join(failed)}" if failed else 0)
