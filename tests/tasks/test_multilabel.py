@@ -3,6 +3,8 @@ import pytest
 from scipy.special import expit
 from sklearn import metrics
 
+from reportgen.core.errors import InputError
+from reportgen.core.report import Threshold
 from reportgen.core.resampling import bootstrap_weights, ones
 from reportgen.tasks.multilabel import TASK, tags
 from tests.tasks.classifiers import evaluated, values
@@ -85,3 +87,21 @@ def test_a_class_that_the_model_does_not_know_is_missed_and_lowers_map():
     scores[:, 4] = 0
     assert found["map"] == pytest.approx(metrics.average_precision_score(truth, scores))
     assert found["macro_f1"] == pytest.approx(metrics.f1_score(truth, scores >= 0.5, average="macro"))
+
+
+@pytest.mark.parametrize("stored_whole", [0, 10_000])
+def test_dropping_faint_scores_from_a_report_does_not_flatter_its_curves(stored_whole, monkeypatch):
+    monkeypatch.setattr(tags, "_MOST_STORED_WHOLE", stored_whole)
+    truth, scores = workload(0, decimals=2)
+    outcomes = evaluated(truth, scores * (scores > 0.6)).outcomes
+    full, stored = (
+        TASK.curves(form)["F1–confidence curve"].series[0].y for form in (outcomes, TASK.for_record(outcomes))
+    )
+    assert stored[1:] == full[1:]
+    assert stored[0] in (full[0], full[1])
+
+
+def test_a_threshold_below_the_stored_scores_is_refused(monkeypatch):
+    monkeypatch.setattr(tags, "_MOST_STORED_WHOLE", 0)
+    with pytest.raises(InputError, match=r"no score below 0\.01"):
+        TASK.at_threshold(TASK.for_record(evaluated(*workload(0)).outcomes), Threshold(0.001, None, "given"))

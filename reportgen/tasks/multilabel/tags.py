@@ -1,7 +1,7 @@
 """Joins predicted labels to the true ones.
 
 "samples" lists what was scored, "labels" holds the truth with the model's `score` for it (-1 where it gave none), and
-"predictions" holds the model's labels with their `score` and whether they are `correct`.
+"predictions" holds the model's labels with their `score` and whether they are `correct`, down to the rule "floor".
 """
 
 from dataclasses import replace
@@ -19,6 +19,7 @@ from reportgen.tasks.thresholds import stored_scores, thresholds_of
 NO_SCORE = -1.0
 _MOST_PREDICTIONS = 2_000_000  # past this, the faintest scores are not listed one by one
 _PREDICTIONS_PER_LABEL = 20  # unless that leaves fewer than this
+_MOST_STORED_WHOLE = 200_000
 _FAINTEST_STORED = 0.01
 _PAIR = ["sample", "label"]
 
@@ -29,6 +30,7 @@ def match_tags(dataset: Dataset, predictions: Predictions, samples: Mask, *, low
     labels = labels.filter(samples[labels["sample"].to_numpy()])
     left_out = np.isin(classes, (*dataset.ignored_classes, *predictions.unknown_classes))
     tables = {"samples": pl.DataFrame({"sample": members.astype(np.int32)})}
+    floor = 0.0
     if predictions.scores is None:
         rows = predictions.rows.filter(samples[predictions.rows["sample"].to_numpy()])
     else:
@@ -38,7 +40,7 @@ def match_tags(dataset: Dataset, predictions: Predictions, samples: Mask, *, low
         floor = min(_floor(predictions.scores, positions, len(labels)), lowest_threshold)
         rows = _listed(predictions.scores, positions, members, floor)
     rows = rows.filter(~left_out[rows["label"].to_numpy()])
-    rules = {"has_threshold": predictions.scores is not None or rows["score"].is_not_null().any()}
+    rules = {"has_threshold": predictions.scores is not None or rows["score"].is_not_null().any(), "floor": floor}
     rows = rows.group_by(_PAIR).agg(pl.col("score").fill_null(1).max()).sort(_PAIR)
     rows = rows.join(labels.with_columns(correct=True), on=_PAIR, how="left", maintain_order="left")
     tables["predictions"] = rows.with_columns(pl.col("correct").fill_null(False))
@@ -92,10 +94,11 @@ def per_sample(outcomes: Outcomes, rows: pl.DataFrame) -> Floats:
 def stored(outcomes: Outcomes) -> Outcomes:
     thresholds = thresholds_of(outcomes)
     tables = {name: table for name, table in outcomes.tables.items() if name != "scores" or is_small(table)}
-    counts = pl.Series(passing(outcomes, "predictions"))
-    worth_keeping = pl.col("correct") | (pl.col("score") >= _FAINTEST_STORED) | counts
-    tables["predictions"] = tables["predictions"].filter(worth_keeping)
+    floor = outcomes.rules["floor"]
+    if len(tables["predictions"]) > _MOST_STORED_WHOLE:
+        floor = max(floor, min(_FAINTEST_STORED, float(thresholds.min())))
+        tables["predictions"] = tables["predictions"].filter(pl.col("score") >= floor)
     for name in ("labels", "predictions"):
         scores, labels = (tables[name][column].to_numpy() for column in ("score", "label"))
         tables[name] = tables[name].with_columns(score=stored_scores(scores, thresholds[labels]))
-    return replace(outcomes, tables=tables, rules={**outcomes.rules, "stored": True})
+    return replace(outcomes, tables=tables, rules={**outcomes.rules, "stored": True, "floor": floor})

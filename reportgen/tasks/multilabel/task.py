@@ -7,9 +7,11 @@ import numpy as np
 import polars as pl
 
 from reportgen.core.dataset import Dataset, Indices, Mask
+from reportgen.core.errors import InputError
 from reportgen.core.outcomes import Outcomes
 from reportgen.core.page import Shape
 from reportgen.core.predictions import CHOICE_SCHEMA, Predictions
+from reportgen.core.report import Threshold
 from reportgen.core.result import Result
 from reportgen.core.settings import Settings
 from reportgen.tasks.base import Flip, SampleScores, Suspect
@@ -47,6 +49,13 @@ class Multilabel(ClassTask):
             *outcomes.tables["labels"]["sample", "label"],
         )
         return Ranking(outcomes.classes, *(column.to_numpy() for column in columns))
+
+    def at_threshold(self, outcomes: Outcomes, threshold: Threshold) -> Outcomes:
+        decided, floor = super().at_threshold(outcomes, threshold), outcomes.rules["floor"]
+        if outcomes.rules.get("stored") and thresholds_of(decided).min() < floor:
+            cause = f"The report holds no score below {floor:g}."
+            raise InputError(cause, "Evaluate the model again with this threshold.", place="--threshold")
+        return decided
 
     def scorer(self, outcomes: Outcomes) -> Scorer:
         return TagScorer(outcomes)

@@ -97,7 +97,7 @@ def _residuals(truth: Floats, predicted: Floats, members: Indices, drawn: Indice
         else f"Predictions show little bias overall (mean residual {show(bias, 'change')})"
     )
     guide = "A slope or a bend is something that the model has not learnt" + _sampling(members, drawn)
-    blocks = (scatter, histogram, *_trend(predicted, residuals, level))
+    blocks: tuple[AnyBlock, ...] = (scatter, histogram, *_trend(predicted, residuals, level))
     return Section("residuals", "Failures", title, "Residuals", guide, blocks)
 
 
