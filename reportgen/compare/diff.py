@@ -26,7 +26,7 @@ from reportgen.core.settings import Settings
 SummaryKind = TypeVar("SummaryKind")
 
 _OUTCOME, _WORSENING = "Old against new", "Rise in error"
-_OUTCOMES = {"worse": "#d4502f", "unchanged": "#98a2b0", "better": "#1fa187"}
+_OUTCOMES = {"worse": "#d4502f", "unchanged": "#76849a", "better": "#1fa187"}
 
 
 @dataclass(frozen=True)

@@ -50,7 +50,7 @@ def flip_sections(
 ) -> Iterator[Section]:
     if not flips:
         return
-    rows, noun = scoring.aligned.pairs.new, comparison.noun
+    noun = comparison.noun
     figures = tuple(
         Figure(f"{flip.name} {flip.noun}s".capitalize(), len(flip.samples), "count", _spread(flip, noun))
         for flip in flips
@@ -76,8 +76,9 @@ def flip_sections(
                 Column("Change", tuple(case.caption for case in cases)),
             )
             block = Table(columns, tuple(Selection(keys[case.sample], (case.sample,)) for case in cases))
-        topic = f"{counted(len(cases), 'example')} from {counted(len(np.unique(rows[flip.samples])), noun)}"
-        guide = "" if flip.better else "Examples from the slices and classes that got worse come first."
+        topic = counted(len(cases), "example")
+        steered = not flip.better and any(part.verdict == "worse" for part in scoring.judgement.parts)
+        guide = "Examples from the slices and classes that got worse come first." if steered else ""
         name = f"flip-{index}"
         yield Section(name, "Failures", _counted(flip), topic, guide, (block,), folded=flip.better)
 
