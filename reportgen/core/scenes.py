@@ -139,8 +139,8 @@ class _TiffScene(Scene):
         self._piece_size = _piece_size(page)
         self._grid = [-(-side // piece) for side, piece in zip(self.size, self._piece_size, strict=True)]
         # Enough pieces for a block, so that neighbouring windows do not decode the same strip again.
-        kept = self._planes * math.prod(_BLOCK_PX // piece + 2 for piece in self._piece_size)
-        self._piece = lru_cache(kept // 3 if self._grid[0] == 1 else kept)(self._decode)
+        across, down = (_BLOCK_PX // piece + 2 for piece in self._piece_size)
+        self._piece = lru_cache(self._planes * min(across, self._grid[0]) * (down // 2 + 2))(self._decode)
         self._file_lock, self._overview_lock = threading.Lock(), threading.Lock()
 
     def window(self, window: Window) -> Pixels:

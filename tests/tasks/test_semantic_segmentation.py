@@ -201,7 +201,8 @@ def test_wrong_pixels_are_drawn_as_polygons_that_name_both_classes(tmp_path):
     assert [*points.min(axis=0), *points.max(axis=0)] == pytest.approx([20, 10, 50, 30], abs=0.5)
 
 
-def test_camvid_with_a_fitted_model_equals_scikit_learn_without_being_told_the_void_value(tmp_path, shared):
+@pytest.mark.parametrize("tile", [None, 256])
+def test_camvid_with_a_fitted_model_equals_scikit_learn_with_nothing_configured(tmp_path, shared, tile):
     names = sorted(path.name for path in (shared / "camvid20/val").iterdir())
     images, truths = (
         [np.asarray(Image.open(shared / "camvid20" / part / n)) for n in names] for part in ("val", "valannot")
@@ -213,12 +214,12 @@ def test_camvid_with_a_fitted_model_equals_scikit_learn_without_being_told_the_v
     model = save(
         tmp_path / "colours.onnx",
         [helper.make_node("Conv", ["images", "w", "b"], ["logits"])],
-        {"images": ("float32", (1, 3, 360, 480))},
-        {"logits": ("float32", (1, 11, 360, 480))},
+        {"images": ("float32", (1, 3, "height", "width"))},
+        {"logits": ("float32", (1, 11, "height", "width"))},
         constants,
     )
-    feeding = {"mean": [0, 0, 0], "std": [1, 1, 1], "check": False}
-    output = reportgen.evaluate(shared / "camvid20", model, inference=feeding, no_map=True, resamples=100)
+    # The set-up check has to find that the model takes plain 0-1 pixels, and the legend that 11 is void.
+    output = reportgen.evaluate(shared / "camvid20", model, tile=tile, no_map=True, resamples=100)
     counts = confusion_matrix(truth[truth != 11], fitted.predict(pixels[truth != 11].astype("float32")))
     expected = counts.diagonal() / (counts.sum(axis=0) + counts.sum(axis=1) - counts.diagonal())
     assert list(class_ious(output).values()) == pytest.approx(expected, abs=1e-3)

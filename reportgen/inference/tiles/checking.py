@@ -1,9 +1,10 @@
 """The set-up check, on a sample of tiles: whole scenes say nothing about a model that will never see one."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import msgspec
@@ -14,7 +15,8 @@ from PIL import Image
 from reportgen.core.boxes import boxes_of
 from reportgen.core.dataset import Dataset
 from reportgen.core.images import UnreadableImage
-from reportgen.core.scenes import open_scene
+from reportgen.core.limits import MAX_IMAGE_PIXELS
+from reportgen.core.scenes import Window, open_scene
 from reportgen.core.selection import by_lowest_hash
 from reportgen.core.settings import Settings
 from reportgen.inference.cache import Cache
@@ -31,7 +33,7 @@ _READING = ("bands", "pixel_range", "nodata")
 def check_on_tiles(
     model: ImageModel, dataset: Dataset, settings: Settings, namings: Sequence[Naming], cache: Cache
 ) -> ImageModel:
-    if "x" not in dataset.labels.columns:
+    if not {"x", "mask"} & set(dataset.labels.columns):
         return model
     as_saved = msgspec.structs.replace(model.settings, **dict.fromkeys(_READING))  # The tiles are 8-bit RGB already.
     with tempfile.TemporaryDirectory(prefix="reportgen-") as folder:
@@ -42,7 +44,7 @@ def check_on_tiles(
 
 
 def _labelled_tiles(dataset: Dataset, settings: Settings, folder: Path) -> Dataset | None:
-    """Tiles that hold whole objects, from a few scenes of val, else of train, else of any split."""
+    """Tiles with labels, from a few scenes of val, else of train, else of any split."""
     assert settings.tile
     usable = (
         np.isin(np.arange(len(dataset)), dataset.labels["sample"]) & dataset.samples["path"].is_not_null().to_numpy()
@@ -53,21 +55,34 @@ def _labelled_tiles(dataset: Dataset, settings: Settings, folder: Path) -> Datas
     samples: list[pl.DataFrame] = []
     labels = []
     for sample in scenes:
-        row, objects = dataset.samples[sample], dataset.labels.filter(pl.col("sample") == sample)
+        row, rows = dataset.samples[sample], dataset.labels.filter(pl.col("sample") == sample)
         path, width, height = row["path", "width", "height"].row(0)
-        boxes = boxes_of(objects)
         with suppress(UnreadableImage), open_scene(path, size=(width, height), settings=settings.inference) as scene:
             windows = grid_over(scene.size, tile_px=settings.tile, overlap=0).windows
-            wanted = len(samples) + SAMPLE_SIZE // len(scenes)
-            for x, y, wide, high in (windows[at] for at in by_lowest_hash(map(str, windows))):
-                inside = ((boxes[:, :2] >= (x, y)) & (boxes[:, :2] + boxes[:, 2:] <= (x + wide, y + high))).all(axis=1)
-                if not inside.any():
-                    continue
+            shuffled = (windows[at] for at in by_lowest_hash(map(str, windows)))
+            cut = _masks_in(rows, shuffled, folder) if "mask" in rows.columns else _objects_in(rows, shuffled)
+            for window, inside in islice(cut, SAMPLE_SIZE // len(scenes)):
                 file = folder / f"{len(samples)}.bmp"
-                Image.fromarray(scene.window((x, y, wide, high))).save(file)
-                moved = {"sample": pl.lit(len(samples), pl.Int32), "x": pl.col("x") - x, "y": pl.col("y") - y}
-                labels.append(objects.filter(np.asarray(inside)).with_columns(**moved))
-                samples.append(row.with_columns(key=pl.lit(file.name), path=pl.lit(str(file)), width=wide, height=high))
-                if len(samples) == wanted:
-                    break
+                Image.fromarray(scene.window(window)).save(file)
+                labels.append(inside.with_columns(sample=pl.lit(len(samples), pl.Int32)))
+                tile = {"key": file.name, "path": str(file), "width": window[2], "height": window[3]}
+                samples.append(row.with_columns(pl.lit(value).alias(name) for name, value in tile.items()))
     return replace(dataset, samples=pl.concat(samples), labels=pl.concat(labels)) if samples else None
+
+
+def _objects_in(objects: pl.DataFrame, windows: Iterable[Window]) -> Iterator[tuple[Window, pl.DataFrame]]:
+    """The windows that hold whole objects, with those objects."""
+    boxes = boxes_of(objects)
+    for x, y, width, height in windows:
+        inside = (boxes[:, :2] >= (x, y)) & (boxes[:, :2] + boxes[:, 2:] <= (x + width, y + height))
+        if len(rows := np.flatnonzero(inside.all(axis=1))):
+            yield (x, y, width, height), objects[rows].with_columns(pl.col("x") - x, pl.col("y") - y)
+
+
+def _masks_in(row: pl.DataFrame, windows: Iterable[Window], folder: Path) -> Iterator[tuple[Window, pl.DataFrame]]:
+    """A mask that cannot be read is for the task to report."""
+    with suppress(OSError), Image.open(row["mask"][0]) as mask:
+        for x, y, width, height in windows if mask.width * mask.height <= MAX_IMAGE_PIXELS else ():
+            file = folder / f"{row['sample'][0]}-{x}-{y}.png"
+            mask.crop((x, y, x + width, y + height)).save(file)
+            yield (x, y, width, height), row.with_columns(mask=pl.lit(str(file)))

@@ -119,18 +119,13 @@ def _likely_void(evaluation: Evaluation, dataset: MaskDataset) -> Iterator[Findi
 def _shifted(evaluation: Evaluation) -> Iterator[Finding]:
     """One side counts its classes from 0 and the other from 1, as when masks keep 0 for void."""
     pixels = evaluation.headline.outcomes.tables["pixels"]
-    classed = pixels.filter(pl.col("predicted_label") != NO_CLASS)
-    shares = {
-        shift: ratio(
-            classed.filter(pl.col("predicted_label") + shift == pl.col("label"))["amount"].sum(), pixels["amount"].sum()
-        )
-        for shift in (0, 1, -1)
-    }
-    shift = max(shares, key=lambda each: float(shares[each]))
+    label, seen, amount = (pixels[column].to_numpy() for column in ("label", "predicted_label", "amount"))
+    shares = {by: amount[(seen != NO_CLASS) & (seen + by == label)].sum() / max(amount.sum(), 1) for by in (0, 1, -1)}
+    shift = max(shares, key=shares.__getitem__)
     if shift and shares[shift] > max(0.5, 3 * shares[0]) and len(evaluation.outcomes.classes) > 2:
         message = (
             f"Predicted classes look one {'lower' if shift > 0 else 'higher'} than the labelled ones: shifted by one, "
-            f"{show(float(shares[shift]))} of the pixels would be right, not {show(float(shares[0]))}."
+            f"{show(shares[shift])} of the pixels would be right, not {show(shares[0])}."
         )
         action = (
             "Save predicted masks with the labels' values, or name each value of the labels in a classes.txt beside "
