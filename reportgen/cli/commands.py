@@ -1,5 +1,7 @@
 """The commands. Each turns its options into settings, runs the pipeline and prints a short summary."""
 
+import atexit
+import gc
 import signal
 import sys
 from pathlib import Path
@@ -16,11 +18,14 @@ if TYPE_CHECKING:
     from reportgen.pipeline.output import Output
 
 GATE_FAILED, UNUSABLE_INPUT, FAULT, INTERRUPTED = 1, 2, 3, 130
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000  # a run makes millions of objects and hardly a cycle
 
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a cancelled job cleans up too
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)  # spares a last collection of everything
         try:
             return super().invoke(ctx)
         except InputError as error:

@@ -11,6 +11,7 @@ from reportgen.core.image_facts import THUMBNAIL_PX
 from reportgen.core.page import Album, Drawing, Page, Picture
 from reportgen.core.sections import Gallery, Map
 from reportgen.core.selection import by_lowest_hash
+from reportgen.core.shapes import thinned
 from reportgen.pipeline.pictures import Request, crop_for, cut_pictures
 from reportgen.record.parts import Part
 
@@ -32,6 +33,7 @@ class AlbumMaker:
         essential = list(dict.fromkeys(chain(self._in_galleries(), self._in_findings())))
         wanted = list(dict.fromkeys(chain(essential, self._others())))
         self._others_wanted = wanted[len(essential) : _MOST_PICTURES if context.images else _MOST_WITHOUT_PIXELS]
+        self._crops = [(sample, region) for sample, region in essential if region]
         self._drawings = self._draw(dict.fromkeys(sample for sample, _ in (*essential, *self._others_wanted)))
         self._essential = list(self._cut(essential))
 
@@ -97,6 +99,8 @@ class AlbumMaker:
         shapes = context.task.label_shapes(context.dataset, sized[~evaluated])
         if evaluation:
             shapes |= context.task.shapes(evaluation.outcomes, sized[evaluated])
+        for sample, drawn in shapes.items():
+            shapes[sample] = thinned(drawn, [region for cropped, region in self._crops if cropped == sample])
         return tuple(Drawing(sample, self._sizes[sample], shapes.get(sample, ())) for sample in sized.tolist())
 
     def _thumbnails(self, pictures: list[Picture]) -> Iterator[Picture]:

@@ -4,10 +4,12 @@ import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
+from reportgen.compare.diff import Compared, diff_reports
 from reportgen.core.errors import InputError
-from reportgen.core.page import Album, Page, Picture
+from reportgen.core.page import Picture
+from reportgen.core.progress import notify
 from reportgen.core.report import Report
 from reportgen.core.sections import Region
 from reportgen.core.settings import Settings
@@ -20,19 +22,8 @@ from reportgen.render.html import render_html, warm_up
 ReportSource = str | os.PathLike[str] | Output | Report
 
 
-class Comparison(Protocol):
-    @property
-    def page(self) -> Page: ...
-    @property
-    def album(self) -> Album: ...
-    @property
-    def summary(self) -> Any: ...
-
-
 def run_diff(old: ReportSource, new: ReportSource, settings: Settings) -> Output:
-    from reportgen.compare.diff import diff_reports
-
-    def compare() -> Comparison:
+    def compare() -> Compared[Any]:
         fetch = _fetcher(settings) if settings.data and not settings.no_images else None
         return diff_reports(load_report(old), load_report(new), settings, fetch=fetch)
 
@@ -50,7 +41,7 @@ def run_variants(sources: Sequence[ReportSource], settings: Settings) -> Output:
 def run_history(sources: Sequence[ReportSource], settings: Settings) -> Output:
     from reportgen.compare.history import history_of
 
-    def compare() -> Comparison:
+    def compare() -> Compared[Any]:
         if bool(sources) == bool(settings.predictions):
             raise InputError(
                 "Give either reports or predictions.", "List reports or folders, or give --data and --predictions."
@@ -72,7 +63,7 @@ def load_report(source: ReportSource) -> Report:
     return source if isinstance(source, Report) else read_report(Path(source))
 
 
-def _run(compare: Callable[[], Comparison], sources: Sequence[ReportSource], settings: Settings) -> Output:
+def _run(compare: Callable[[], Compared[Any]], sources: Sequence[ReportSource], settings: Settings) -> Output:
     validate(settings)
     refuse_to_overwrite(destinations(settings), (*sources, *settings.data, *settings.predictions, settings.metadata))
     with ThreadPoolExecutor(1) as background:
@@ -86,8 +77,6 @@ def _run(compare: Callable[[], Comparison], sources: Sequence[ReportSource], set
 
 def _reports_in(source: ReportSource) -> list[Report]:
     """A folder's reports, oldest first. Its other pages, such as diffs, are passed over with a word."""
-    from reportgen.core.progress import notify
-
     if isinstance(source, Output | Report) or not Path(source).is_dir():
         return [load_report(source)]
     reports = []

@@ -4,24 +4,19 @@ import base64
 import gzip
 import io
 import re
-import zlib
 from dataclasses import dataclass
 from typing import Literal, Self
 
 import msgspec
 import polars as pl
 
-from reportgen.core.limits import MAX_UNPACKED_REPORT_BYTES
 from reportgen.record.packing import Packing, packed, unpacked
 
 _OPENING = re.compile(rb'<script type="application/[\w-]+" data-part="([^"<>]+)"(?: data-encoding="(\w+)")?>')
 _CLOSING = b"</script>"
 _PACKING = "reportgen"
 _BYTES_PER_CELL = 8
-
-
-class TooLargeError(ValueError):
-    """A part would unpack to more than the limit."""
+_JSON_GROWTH = 8  # from text to Python objects
 
 
 @dataclass(frozen=True)
@@ -54,21 +49,22 @@ class Part:
         return f"{opening}{self.text.decode()}</script>\n"
 
     def as_json(self) -> bytes:
-        if self.encoding == "json":
-            return self.text
-        unpacker = zlib.decompressobj(wbits=31)
-        unpacked = unpacker.decompress(base64.b64decode(self.text), MAX_UNPACKED_REPORT_BYTES // 4)
-        if unpacker.unconsumed_tail:
-            raise TooLargeError
-        return unpacked
+        return self.text if self.encoding == "json" else gzip.decompress(base64.b64decode(self.text))
 
     def as_table(self) -> pl.DataFrame:
         file = base64.b64decode(self.text)
-        table = pl.scan_parquet(file)
-        cells = table.select(pl.len()).collect().item() * len(table.collect_schema())
-        if cells * _BYTES_PER_CELL > 4 * MAX_UNPACKED_REPORT_BYTES:
-            raise TooLargeError
-        return unpacked(table.collect(), msgspec.json.decode(pl.read_parquet_metadata(file)[_PACKING], type=Packing))
+        packing = msgspec.json.decode(pl.read_parquet_metadata(file)[_PACKING], type=Packing)
+        return unpacked(pl.read_parquet(file), packing)
+
+    def unpacked_bytes(self, *, at_most: int) -> int:
+        """About how much memory it takes when read, found without taking it. Counting stops past `at_most`."""
+        if self.encoding == "parquet":
+            table = pl.scan_parquet(base64.b64decode(self.text))
+            return table.select(pl.len()).collect().item() * len(table.collect_schema()) * _BYTES_PER_CELL
+        if self.encoding == "json":
+            return len(self.text)
+        with gzip.open(io.BytesIO(base64.b64decode(self.text))) as file:
+            return file.seek(at_most // _JSON_GROWTH + 1) * _JSON_GROWTH
 
 
 def parts_in(html: bytes) -> dict[str, Part]:

@@ -18,7 +18,7 @@ from reportgen.core.page import Album, Drawing, Page, Picture, SampleTable
 from reportgen.core.report import FORMAT_VERSION, Report, Summary
 from reportgen.core.wording import show
 from reportgen.record.manifest import EmbeddingHeader, Manifest, Version
-from reportgen.record.parts import Part, TooLargeError, parts_in
+from reportgen.record.parts import Part, parts_in
 
 Decoded = TypeVar("Decoded")
 _FETCH_AGAIN = "Download or copy the original file again, without saving it from a browser or an editor."
@@ -38,20 +38,28 @@ def read_report(path: Path) -> Report:
         raise InputError(f"{error.strerror}.", "Give a file written by `reportgen evaluate`.", file=path) from None
     try:
         parts = parts_in(html)
-        return _report(parts, _manifest(parts, html, path))
-    except TooLargeError:
-        limit = show(MAX_UNPACKED_REPORT_BYTES, "bytes")
-        raise InputError(f"The report unpacks to more than the limit of {limit}.", _FETCH_AGAIN, file=path) from None
-    except (KeyError, TypeError, ValueError, RecursionError, zlib.error, pl.exceptions.PolarsError) as error:
+        manifest = _manifest(parts, html, path)
+        _refuse_if_huge(parts, path)
+        return _report(parts, manifest)
+    except (
+        KeyError,
+        TypeError,
+        ValueError,
+        OSError,
+        EOFError,
+        RecursionError,
+        zlib.error,
+        pl.exceptions.PolarsError,
+    ) as error:
         raise InputError(f"The report's data is damaged ({error}).", _FETCH_AGAIN, file=path) from None
 
 
 def _manifest(parts: Mapping[str, Part], html: bytes, path: Path) -> Manifest:
-    if "manifest" not in parts:
+    if "manifest" not in parts or b"</html>" not in html[html.rfind(b'data-part="manifest"') :]:
         if parts or b'name="generator" content="reportgen' in html[:4096]:
-            raise InputError("The report is truncated: its data ends early.", _FETCH_AGAIN, file=path)
+            raise InputError("The report is truncated: it ends early.", _FETCH_AGAIN, file=path)
         raise NotAReportError("This is not a reportgen report.", "Give a file from `reportgen evaluate`.", file=path)
-    version = _decoded(parts["manifest"], Version)
+    version = msgspec.json.decode(parts["manifest"].text, type=Version)
     if version.format_version > FORMAT_VERSION:
         cause = f"The report has the newer format {version.format_version}; this reportgen reads {FORMAT_VERSION}."
         raise InputError(cause, "Upgrade reportgen.", file=path)
@@ -63,6 +71,14 @@ def _manifest(parts: Mapping[str, Part], html: bytes, path: Path) -> Manifest:
         if name not in parts or zlib.crc32(parts[name].text) != checksum:
             raise InputError(f'The report is damaged: its part "{name}" has changed.', _FETCH_AGAIN, file=path)
     return manifest
+
+
+def _refuse_if_huge(parts: Mapping[str, Part], path: Path) -> None:
+    room = MAX_UNPACKED_REPORT_BYTES
+    for part in parts.values():
+        if (room := room - part.unpacked_bytes(at_most=room)) < 0:
+            limit = show(MAX_UNPACKED_REPORT_BYTES, "bytes")
+            raise InputError(f"The report unpacks to more than the limit of {limit}.", _FETCH_AGAIN, file=path)
 
 
 def _report(parts: Mapping[str, Part], manifest: Manifest) -> Report:
