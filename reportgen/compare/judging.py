@@ -15,6 +15,7 @@ from reportgen.compare.permutation import (
     swapped_changes,
     weighted_sums,
 )
+from reportgen.compare.rare_classes import widened_for_rare_classes
 from reportgen.compare.summary import Change, ClassChange, PartChange, SliceChange
 from reportgen.compare.verdicts import FEWEST_SAMPLES, overall_verdict, verdict_of
 from reportgen.core.dataset import Floats, Indices
@@ -110,13 +111,15 @@ class Trial:
         return tuple(metric for metric in self._metrics if all(metric in side.overall for side in self._exact))
 
     def judge(self, metric_id: str, slices: Sequence[Slice] = (), *, brief: bool = False) -> Judgement:
-        """`brief` leaves the intervals of minor, costly metrics out, and changes no verdict."""
+        """`brief` leaves out the intervals of slices and of minor, costly metrics. It finds the same regressions."""
         task = self._task
         brief = brief and metric_id == task.headline
         resampled = difference(
             *(replicates(side, self._by_unit.weights, brief=brief) for side in (self._old, self._new))
         )
-        changes = self._changes(*(side.overall for side in self._exact), resampled.overall, units=self._units)
+        old, new = self._exact
+        spread = widened_for_rare_classes(difference(old, new), resampled, self._new.samples_with_class)
+        changes = self._changes(old.overall, new.overall, spread, units=self._units)
         metrics = {
             metric: replace(change, verdict=verdict_of(self._metrics[metric], change, samples=self._size))
             for metric, (change,) in changes.items()
@@ -124,7 +127,7 @@ class Trial:
         chosen = metric_id != task.headline  # a team's own metric also decides classes and slices, where it can
         by_class = metric_id if chosen and metric_id in self._counted.by_class else task.decides_classes
         by_slice = metric_id if chosen and metric_id in self._counted.overall else task.decides_slices
-        parts = self._decided([*self._class_tests(by_class, resampled), *self._slice_tests(by_slice, slices)])
+        parts = self._decided([*self._class_tests(by_class, resampled), *self._slice_tests(by_slice, slices, brief)])
         return Judgement(
             verdict=overall_verdict(metrics[metric_id].verdict or "unclear", parts),
             metric=self._metrics[metric_id],
@@ -167,7 +170,7 @@ class Trial:
         spans = pl.DataFrame({"label": labels["label"], "group": self._groups[labels["sample"].to_numpy()]}).unique()
         groups = np.bincount(spans["label"], minlength=len(names))
         units = np.minimum(groups if self._units < self._size else samples, samples)
-        changes = self._changes(*(side.by_class for side in self._exact), resampled.by_class, units=units)
+        changes = self._changes(self._exact[0].by_class, self._exact[1].by_class, resampled.by_class, units=units)
         swapped: dict[bool, Scores] = {}
         tests = []
         for index in np.flatnonzero(self._new.support):
@@ -188,7 +191,7 @@ class Trial:
             tests.append(_Test(part, swapped[narrow].by_class[metric or ""][index] if testable else None))
         return tests
 
-    def _slice_tests(self, metric: str, slices: Sequence[Slice]) -> list[_Test]:
+    def _slice_tests(self, metric: str, slices: Sequence[Slice], brief: bool) -> list[_Test]:
         if not slices:
             return []
         masks = np.zeros((self._size, len(slices)), np.uint8)
@@ -196,17 +199,20 @@ class Trial:
             masks[piece.members, index] = 1
         exact = [replicates(side, masks, brief=True).overall for side in (self._old, self._new)]
         return [
-            self._slice_test(metric, piece, *({name: row[index] for name, row in side.items()} for side in exact))
+            self._slice_test(
+                metric, piece, brief, *({name: row[index] for name, row in side.items()} for side in exact)
+            )
             for index, piece in enumerate(slices)
         ]
 
-    def _slice_test(self, metric: str, piece: Slice, old: Mapping[str, Floats], new: Mapping[str, Floats]) -> _Test:
+    def _slice_test(
+        self, metric: str, piece: Slice, brief: bool, old: Mapping[str, Floats], new: Mapping[str, Floats]
+    ) -> _Test:
         members = piece.members
         narrow = self._grouped and len(np.unique(self._groups[members])) < FEWEST_GROUPS_TESTED
         draws = self._by_sample if narrow else self._by_unit
-        resampled = difference(
-            *(side.from_sums(weighted_sums(side.counts, members, draws.weights)) for side in (self._old, self._new))
-        )
+        sides = (side.from_sums(weighted_sums(side.counts, members, draws.weights)) for side in (self._old, self._new))
+        resampled = Scores() if brief else difference(*sides)
         changes = self._changes(old, new, resampled.overall, units=len(np.unique(draws.units[members])))
         testable = self._testable(metric, len(members))
         part = SliceChange(
@@ -238,5 +244,5 @@ class Trial:
         return replace(part, verdict=verdict, p_adjusted=p_adjusted, metrics=metrics)
 
 
-def _defined(value: float) -> float | None:
+def _defined(value: np.floating) -> float | None:
     return float(value) if np.isfinite(value) else None

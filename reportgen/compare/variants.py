@@ -145,7 +145,7 @@ def _overview(rows: Sequence[Variant], metric: Metric) -> Section:
 
 
 def _trade_offs(rows: Sequence[Variant], metric: Metric) -> Iterator[Section]:
-    costs = {
+    costs: dict[Axis, list[float | None]] = {
         Axis("Size", "bytes"): [row.size_bytes for row in rows],
         Axis("Latency", "ms"): [row.latency_ms for row in rows],
     }
