@@ -141,13 +141,35 @@ REFUSALS = {
 }
 
 
+# One process takes every case, since starting Python costs more than any of the refusals.
+EACH_CASE = """
+import json, os, pathlib, sys
+from tests.command import run
+for folder, arguments in json.loads(sys.argv[1]).items():
+    os.chdir(folder)
+    pathlib.Path("message").write_text(run(*arguments, status=2).stderr, "utf-8")
+sys.exit()
+"""
+
+
+@pytest.fixture(scope="module")
+def refused(tmp_path_factory):
+    """The folder of each case, with the message that it got."""
+    folders, commands = {}, {}
+    for case, (write, _) in REFUSALS.items():
+        folders[case] = tmp_path_factory.mktemp("refusal")
+        with chdir(folders[case]):
+            commands[str(folders[case])] = ["evaluate", *map(str, write()), "-o", "report.html", *QUICK]
+    with started(json.dumps(commands), before=CAPS + EACH_CASE) as process:
+        ended(process, 0)
+    return folders
+
+
 @pytest.mark.parametrize("case", REFUSALS)
-def test_input_past_a_limit_is_refused_and_nothing_in_it_runs(case):
-    write, cause = REFUSALS[case]
-    with started("evaluate", *write(), "-o", "report.html", *QUICK, before=CAPS) as process:
-        assert cause in ended(process, 2)
-    assert not Path("report.html").exists()
-    assert not Path("ran").exists()
+def test_input_past_a_limit_is_refused_and_nothing_in_it_runs(case, refused):
+    assert REFUSALS[case][1] in (refused[case] / "message").read_text("utf-8")
+    assert not (refused[case] / "report.html").exists()
+    assert not (refused[case] / "ran").exists()
 
 
 def with_part(name, part):

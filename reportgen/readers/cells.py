@@ -18,6 +18,7 @@ _SPELLING: dict[DecimalMark, str] = {
 }
 _EITHER_MARK = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 _TIME_OF_DAY = r"(?i)(T|,? +)\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(Z|UTC|[+-]\d\d(:?\d\d)?)?$"
+_LOOKALIKES = {"−": "-"} | {chr(ord(plain) + 0xFEE0): plain for plain in "0123456789+-.,"}  # and full-width forms
 _SERIAL_OF_1970 = 25_569
 _NAMED_MONTH = {
     r"^\d\d?-[A-Za-z]+-\d{4}$": "%d-%B-%Y",
@@ -44,6 +45,8 @@ def to_numbers(text: pl.Series, mark_elsewhere: Callable[[], DecimalMark | None]
 
     >>> to_numbers(pl.Series(["1.234,5", "12 %", "x"])).to_list(), to_numbers(pl.Series(["1,234"])).to_list()
     ([1234.5, 0.12, None], [None])
+    >>> to_numbers(pl.Series(["(5)", "2.5-", "\\uff11\\uff12"])).to_list()
+    [-5.0, -2.5, 12.0]
     """
     plain = text.cast(pl.Float64, strict=False)
     if plain.null_count() == text.null_count() and not _may_hide_thousands(text):
@@ -108,7 +111,7 @@ def serial_dates(numbers: pl.Series) -> pl.Series | None:
 
 def _digits(text: pl.Series) -> pl.Series:
     """Without currency and percent signs, or spaces and apostrophes between thousands."""
-    bare = text.str.replace_all(r"^[$€£]\s?|\s?[%$€£]$", "").str.replace("−", "-", literal=True)
+    bare = text.str.replace_all(r"^[$€£]\s?|\s?[%$€£]$", "").str.replace_many(_LOOKALIKES)
     bare = bare.str.replace(r"^\(([\d.,]+)\)$|^([\d.,]+)-$", "-$1$2")  # as accountants write a negative number
     return bare.str.replace_all(r"[\s'’](\d{3})\b", "$1")
 

@@ -268,7 +268,7 @@ def _without_panic_text() -> Iterator[None]:
 
 
 def _read_json_lines(path: Path, expected: Collection[str]) -> Rows:
-    lines = {number: line for number, line in enumerate(read_text(path).split("\n"), 1) if line.strip()}
+    lines = {number: line for number, line in enumerate(re.split(r"\r*\n|\r", read_text(path)), 1) if line.strip()}
     try:
         records = decode_json(f"[{','.join(lines.values())}]", list[dict[str, Any]], file=path)
     except InputError:  # the line is found below

@@ -24,11 +24,12 @@ def read(source: Source, files: list[str]) -> Draft:
     options = {key.strip(): value.strip() for key, _, value in (line.partition("=") for _, line in read_lines(path))}
     bases = [*filter(None, [source.settings.images]), path.parent, path.parent.parent]
     pairs = []
-    for key in ("train", "valid", "test"):
-        if not options.get(key):
+    for key, written in options.items():
+        # CVAT and Datumaro write each subset's own name. Darknet's `eval = coco` names a metric, not a list.
+        if not (split := names.split_named(key)) or not names.suffix(written):
             continue
-        if listing := locate(options[key], bases):
-            pairs += listed_pairs(draft, listing, names.split_named(key) or key, bases)
+        if listing := locate(written, bases):
+            pairs += listed_pairs(draft, listing, split, bases)
         else:
             draft.left_out([key], "split", "whose list of images was not found")
     if not pairs:

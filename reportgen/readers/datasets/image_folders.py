@@ -28,7 +28,7 @@ def read(source: Source, files: list[str]) -> Draft:
         split = source.split_of("/".join([*above, ""]))
         split = above[-1] if split == UNSPLIT and above and not names.is_structural(above[-1]) else split
         index = draft.add(Sample("/".join(parts[len(above) :]), split, str(source.root / name), labelled=False))
-        if len(parts) > depth + 1:
+        if len(parts) > depth + 1 and parts[depth] != "no_label":  # where Datumaro and CVAT put unlabelled images
             folders[index] = parts[depth]
     task = source.settings.task
     if task not in (None, "classification", "multilabel") or len(set(folders.values())) < (1 if task else 2):

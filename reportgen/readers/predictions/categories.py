@@ -80,11 +80,12 @@ def _read(
     strangers = [category for category, label in zip(plain, chosen.labels, strict=True) if label < 0]
     names = [dataset.classes[n] if n >= 0 else f"category {c}" for c, n in zip(plain, chosen.labels, strict=True)]
     classes = _named(names, dataset)
-    notes = () if chosen.name == usual and not _has_no_order(dataset) else (_note(chosen, plain, names),)
+    note = _note(chosen, plain, names)
+    notes = () if chosen.name == usual and not _has_no_order(dataset) else (note,)
     findings = _shift_not_applied(chosen, numberings)
     if chosen.name != usual:
         severity: Severity = "medium" if chosen.name == _BY_OVERLAP else "low"
-        findings.append(Finding("setup", severity, notes[0], "Check that this is right.", subject="class ids"))
+        findings.append(Finding("setup", severity, note, "Check that this is right.", subject="class ids"))
     if strangers:
         message = (
             f"The predictions use {counted(len(strangers), 'category id')} that the labels lack: {_ids(strangers)}."
@@ -158,11 +159,12 @@ def _other_names(classes: Classes, pairs: pl.DataFrame, dataset: Dataset) -> lis
     # Among many samples, a model with more classes than the labels strays to one now and then.
     by_chance = pairs.height >= 20 and (classes.labels < len(dataset.classes)).any()
     votes = _clear_votes(pairs, least=5 if by_chance else 1)
-    lines = [
-        f'"{classes.names[classes.labels[code]]}" = "{dataset.classes[label]}"'
-        for code, label, _, _ in votes.iter_rows()
+    stand_ins = {
+        classes.names[classes.labels[code]]: dataset.classes[label]
+        for code, label in zip(votes["category"], votes["label"], strict=True)
         if classes.labels[code] >= len(dataset.classes) and label not in classes.labels
-    ]
+    }
+    lines = [f'"{name}" = "{own}"' for name, own in stand_ins.items()]
     message = (
         f"The model seems to have its own name for {counted(len(lines), 'class', 'classes')}; each such class scores 0."
     )

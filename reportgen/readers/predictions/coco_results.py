@@ -66,7 +66,7 @@ def read(source: Source, dataset: Dataset, settings: Settings) -> Part:
     file = path or "the predictions"
     text = read_text(path) if path else _as_json(source)
     if path and path.suffix.lower() != ".json":  # a result on each line
-        text = "[" + re.sub(r"(?<=\})(?=\s*\n\s*\{)", ",", text) + "]"
+        text = "[" + re.sub(r"(?<=\})(?=[ \t]*[\r\n]\s*\{)", ",", text) + "]"
     if re.match(r"\s*\[\s*\{", text) and not re.search(r'"(bbox|segmentation|poly|rbox)"', text):
         return box_table.read(source, dataset, settings)
     columns = _Columns(file)

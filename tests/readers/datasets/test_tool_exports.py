@@ -5,7 +5,7 @@ import pytest
 from reportgen.core.errors import InputError
 from reportgen.core.settings import Settings
 from reportgen.readers.datasets import read_datasets
-from tests.readers.datasets.writers import boxes, picture, put, read, splits, tags, voc_xml, yolo
+from tests.readers.datasets.writers import boxes, darknet, picture, put, read, splits, tags, voc_xml, yolo
 
 
 def coco_file(root, *annotations, name="a.png"):
@@ -99,6 +99,20 @@ def test_create_ml_is_read_as_apple_and_labelimg_write_it(tmp_path, files, image
 def test_a_label_tables_columns_about_whole_images_are_metadata(tmp_path, text):
     dataset = read(put(tmp_path / "labels.csv", text))
     assert dataset.metadata.to_dict(as_series=False) == {"site": ["south", "north"]}
+
+
+def test_darknet_subsets_go_by_any_usual_name(tmp_path):
+    darknet(tmp_path)
+    put(tmp_path / "obj.data", "classes = 2\nTrain = data/train.txt\nValidation = data/val.txt\neval = coco\n")
+    dataset = read(tmp_path)
+    assert (dataset.splits, dataset.notes, dataset.findings) == (("train", "val"), (), ())
+
+
+def test_the_folder_no_label_is_no_class(tmp_path):
+    for folder in ("car", "bus", "no_label"):
+        picture(tmp_path / folder / "a.png")
+    dataset = read(tmp_path)
+    assert (dataset.classes, dataset.samples["labelled"].to_list()) == (("bus", "car"), [True, True, False])
 
 
 def test_labelled_images_outside_every_split_are_a_finding(tmp_path, capsys):
