@@ -21,6 +21,7 @@ from reportgen.record.manifest import EmbeddingHeader, Manifest, Version
 from reportgen.record.parts import Part, parts_in
 
 Decoded = TypeVar("Decoded")
+_TAIL_BYTES = 4096  # mail and ticket systems sometimes append a few lines
 _FETCH_AGAIN = "Download or copy the original file again, without saving it from a browser or an editor."
 
 
@@ -55,7 +56,7 @@ def read_report(path: Path) -> Report:
 
 
 def _manifest(parts: Mapping[str, Part], html: bytes, path: Path) -> Manifest:
-    if "manifest" not in parts or b"</html>" not in html[html.rfind(b'data-part="manifest"') :]:
+    if "manifest" not in parts or b"</html>" not in html[-_TAIL_BYTES:]:
         if parts or b'name="generator" content="reportgen' in html[:4096]:
             raise InputError("The report is truncated: it ends early.", _FETCH_AGAIN, file=path)
         raise NotAReportError("This is not a reportgen report.", "Give a file from `reportgen evaluate`.", file=path)
