@@ -9,7 +9,7 @@ from reportgen.compare.comparison import NothingInCommonError, compare
 from reportgen.compare.diff import Compared, data_columns, summarise
 from reportgen.compare.lineup import distinct, named_checks, shared_task
 from reportgen.compare.phrases import delta_unit
-from reportgen.compare.pictures import room_beside, within_room
+from reportgen.compare.pictures import album_of_report
 from reportgen.compare.summary import Change, DiffSummary
 from reportgen.compare.trajectories import follow_samples
 from reportgen.compare.verdicts import gain
@@ -106,11 +106,13 @@ def history_of(reports: Sequence[Report], settings: Settings) -> Compared[Histor
             *followed.sections,
         ),
         classes=latest.page.classes,
-        samples=SampleTable(samples.keys, (*data_columns(latest), *followed.columns), samples.noun),
+        samples=SampleTable(
+            samples.keys, (*data_columns(latest), *followed.columns), samples.noun, followed.columns[-1].name
+        ),
     )
     summary = HistorySummary(task=task.name, metric=metric.id, series=runs, gates=checks)
     return Compared(
-        page, Album() if settings.no_images else _album(latest, room_beside(page, settings.max_size)), summary
+        page, Album() if settings.no_images else album_of_report(task, latest, page, settings.max_size), summary
     )
 
 
@@ -254,10 +256,3 @@ def _classes(task: Task, runs: Sequence[Run], timeline: _Timeline) -> Iterator[S
 def _gained(values: Sequence[Estimate | None], metric: Metric) -> float:
     known = [value.value for value in values if value and value.value is not None]
     return gain(metric, known[-1] - known[0]) if known else 0
-
-
-def _album(report: Report, room: int) -> Album:
-    """The report's pictures, smallest first, so that the most samples have one."""
-    pictures = within_room(sorted(report.album.pictures, key=lambda picture: len(picture.data)), room)
-    shown = {picture.sample for picture in pictures}
-    return Album(pictures, tuple(drawing for drawing in report.album.drawings if drawing.sample in shown))

@@ -1,6 +1,6 @@
 """Finds the samples and classes that two reports have in common."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -77,7 +77,7 @@ def align(task: Task, old: Report, new: Report, pairs: Pairs) -> Aligned:
     # A class that only one side labels is set aside, so that adding a class does not count as relabelling.
     was, now = map(_labelled_classes, whole)
     names = list(dict.fromkeys((*whole[1].classes, *whole[0].classes)))
-    before, after = (_with_classes(side, [name for name in names if (name in was) == (name in now)]) for side in whole)
+    before, after = (side.with_classes([name for name in names if (name in was) == (name in now)]) for side in whole)
     emptied = _has_labels(whole[0]) & _has_labels(whole[1]) & ~_has_labels(after)
     relabelled = task.relabelled(before, after) | emptied
     kept = np.flatnonzero(~relabelled)
@@ -108,17 +108,6 @@ def shared_groups(old: Report, new: Report, pairs: Pairs) -> Indices:
 def _pairs(table: pl.DataFrame) -> Pairs:
     old, new = table.sort("new").select(pl.col("old", "new").cast(pl.Int64))
     return Pairs(old.to_numpy(), new.to_numpy())
-
-
-def _with_classes(outcomes: Outcomes, classes: list[str]) -> Outcomes:
-    """Tables that run class by class, as ranked lists do, still do so in the new order of classes."""
-    renumbered = outcomes.with_classes(classes)
-    by_class = {
-        name: renumbered.tables[name].sort("label", maintain_order=True)
-        for name, table in outcomes.tables.items()
-        if "label" in table.columns and table["label"].is_sorted() and not renumbered.tables[name]["label"].is_sorted()
-    }
-    return replace(renumbered, tables={**renumbered.tables, **by_class})
 
 
 def _labelled_classes(outcomes: Outcomes) -> set[str]:

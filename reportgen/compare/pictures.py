@@ -1,7 +1,7 @@
 """Pixels from either report, with both versions' shapes to draw over them."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 
 import msgspec
@@ -9,15 +9,20 @@ import numpy as np
 from msgspec.structs import replace
 
 from reportgen.compare.comparison import SIDES, Comparison
+from reportgen.core.dataset import Indices
 from reportgen.core.image_facts import THUMBNAIL_PX
-from reportgen.core.page import Album, Drawing, Page, Picture
+from reportgen.core.outcomes import Outcomes
+from reportgen.core.page import Album, Drawing, Page, Picture, Shape
+from reportgen.core.report import Report
 from reportgen.core.sections import Gallery, Region
+from reportgen.core.shapes import thinned
+from reportgen.tasks.base import Task
 
 Fetch = Callable[[list[tuple[str, Region | None]]], list[Picture | None]]
 
 DEFAULT_SIZE = 10_000_000
 _FIXED_BYTES = 2_000_000  # scripts, styles and markup
-_DRAWING_BYTES = 1_000  # allowed for each picture that gets shapes
+_ENTRY_BYTES = 80  # a picture's JSON around its data
 
 
 class Pixels:
@@ -55,35 +60,78 @@ def album_of(
     shots = [exhibit.shots[0] for gallery in galleries for exhibit in gallery.exhibits]
     shown = [pixels.showing(shot.sample, shot.focus) for shot in shots] if pixels else []
     wanted = chain(filter(None, shown), pixels.overviews(order) if pixels else ())
-    pictures = within_room(dict.fromkeys(wanted), room_beside(page, size))
-    drawn = {*(shot.sample for shot in shots), *(picture.sample for picture in pictures)}
-    return Album(pictures, _drawings(comparison, drawn))
+    crops: dict[int, list[Region]] = defaultdict(list)
+    for shot in shots:
+        crops[shot.sample] += [shot.focus] if shot.focus else []
+
+    def draw(samples: set[int]) -> Iterator[Drawing]:
+        return _both_versions(comparison, samples | crops.keys(), crops)
+
+    return _filled(page, size, dict.fromkeys(wanted), draw)
 
 
-def within_room(pictures: Iterable[Picture], room: int) -> tuple[Picture, ...]:
-    wanted = tuple(pictures)
-    spent = np.cumsum([len(picture.data) * 4 // 3 + _DRAWING_BYTES for picture in wanted])
-    return wanted[: int((spent <= room).sum())]
+def album_of_report(task: Task, report: Report, page: Page, size: int | None) -> Album:
+    """One report's pictures, smallest first so that the most samples have one, drawn at its own threshold."""
+
+    def draw(samples: set[int]) -> Iterator[Drawing]:
+        assert report.outcomes
+        scored = np.flatnonzero(report.samples["headline"].to_numpy())
+        scored = scored[np.isin(scored, list(samples))]
+        for sample, shapes in _shapes(task, report, report.outcomes, scored, scored).items():
+            yield Drawing(sample, report.samples["width", "height"].row(sample), thinned(shapes, ()))
+
+    return _filled(page, size, sorted(report.album.pictures, key=lambda picture: len(picture.data)), draw)
 
 
-def room_beside(page: Page, size: int | None) -> int:
-    """The bytes left for pictures, taking the page's data to pack to half its size."""
-    return (size or DEFAULT_SIZE) - _FIXED_BYTES - len(msgspec.json.encode(page)) // 2
+def _filled(
+    page: Page, size: int | None, wanted: Iterable[Picture], draw: Callable[[set[int]], Iterable[Drawing]]
+) -> Album:
+    """As many of the pictures as fit beside the page, each with its drawings."""
+    pictures = tuple(wanted)
+    room = (size or DEFAULT_SIZE) - _FIXED_BYTES - _packed_size(page)
+    costs = np.array([len(picture.data) * 4 // 3 + _ENTRY_BYTES for picture in pictures], int)
+    pictures = pictures[: int((costs.cumsum() <= room).sum())]
+    samples = [picture.sample for picture in pictures]
+    drawings = tuple(draw(set(samples)))
+    unpaid: Counter[int] = Counter()
+    for drawing in drawings:
+        unpaid[drawing.sample] += _packed_size(drawing)
+    costs = costs[: len(samples)] + np.array([unpaid.pop(sample, 0) for sample in samples], int)
+    count = int((costs.cumsum() <= room - unpaid.total()).sum())
+    left_out = set(samples[count:]) - set(samples[:count]) - {drawing.sample for drawing in draw(set())}
+    return Album(pictures[:count], tuple(drawing for drawing in drawings if drawing.sample not in left_out))
 
 
-def _drawings(comparison: Comparison, samples: set[int]) -> tuple[Drawing, ...]:
+def _packed_size(value: object) -> int:
+    """A page's JSON packs to under half its size."""
+    return len(msgspec.json.encode(value)) // 2
+
+
+def _both_versions(comparison: Comparison, samples: set[int], crops: Mapping[int, list[Region]]) -> Iterator[Drawing]:
     if not comparison.scoring:
-        return tuple(drawing for drawing in comparison.new.album.drawings if drawing.sample in samples)
-    aligned = comparison.scoring.aligned
-    sizes = comparison.new.samples.select("width", "height")[aligned.pairs.new]
-    chosen = np.flatnonzero(np.isin(aligned.pairs.new, list(samples)) & sizes["width"].is_not_null().to_numpy())
-    shapes = [comparison.task.shapes(side, chosen) for side in (aligned.old, aligned.new)]
-    return tuple(
-        Drawing(int(aligned.pairs.new[index]), sizes.row(index), side.get(index, ()), layer)
-        for index in chosen.tolist()
-        if any(index in side for side in shapes)
-        for layer, side in zip(SIDES, shapes, strict=True)
-    )
+        return
+    task, aligned = comparison.task, comparison.scoring.aligned
+    chosen = np.flatnonzero(np.isin(aligned.pairs.new, list(samples)))
+    old = _shapes(task, comparison.old, aligned.old, chosen, aligned.pairs.old[chosen])
+    new = _shapes(task, comparison.new, aligned.new, chosen, aligned.pairs.new[chosen])
+    sizes = comparison.new.samples["width", "height"]
+    for index in sorted(old.keys() & new.keys()):
+        sample = int(aligned.pairs.new[index])
+        for layer, shapes in zip(SIDES, (old, new), strict=True):
+            yield Drawing(sample, sizes.row(sample), thinned(shapes[index], crops.get(sample, ())), layer)
+
+
+def _shapes(
+    task: Task, report: Report, outcomes: Outcomes, chosen: Indices, rows: Indices
+) -> dict[int, tuple[Shape, ...]]:
+    """For those samples of the outcomes, which are those rows of the report. A sample left out is unknown."""
+    sized = report.samples["width"].is_not_null().to_numpy()[rows]
+    chosen, rows = chosen[sized], rows[sized]
+    if shapes := task.shapes(outcomes, chosen):
+        return {index: shapes.get(index, ()) for index in chosen.tolist()}
+    # Outcomes that are only counts leave what the report drew for itself.
+    own = {drawing.sample: drawing.shapes for drawing in report.album.drawings}
+    return {index: own[row] for index, row in zip(chosen.tolist(), rows.tolist(), strict=True) if row in own}
 
 
 def _sharpness(picture: Picture) -> float:

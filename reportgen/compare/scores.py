@@ -131,7 +131,8 @@ def _curves(comparison: Comparison, scoring: Scoring) -> Iterator[Section]:
         if topic in old
     )
     if blocks:
-        guide = "Curves that coincide mean that a change comes from the threshold and not from the model."
+        moves = "Where they coincide, a change comes from the threshold and not from the model."
+        guide = moves if all(scoring.thresholds) else "Both are drawn from the same samples."
         yield Section("curves", "Performance", "Old and new curves", listed(list(new)), guide, blocks)
 
 

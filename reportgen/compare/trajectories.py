@@ -42,7 +42,10 @@ def follow_samples(task: Task, series: Mapping[str, Mapping[str, Report]], lates
         tracks.append(Track(name, steps, tuple(significant(row, 3) for row in values[:, scored[drawn]])))
         suffix = f", {name}" if len(series) > 1 else ""
         columns.append(number_column(f"Last error{suffix}", errors[-1], source="Model"))
-        lost = np.flatnonzero((right == 1).any(axis=0) & (right[-1] == 0))
+        wrong = right[-1] == 0
+        if final.higher_is_better is None and wrong.any():  # a prediction that wanders passes the truth by chance
+            wrong &= errors[-1] > np.nanmean(errors[-1])
+        lost = np.flatnonzero((right == 1).any(axis=0) & wrong)
         lost = lost[np.argsort(-errors[-1, lost], kind="stable")]
         forgotten[name] = tuple(keys[sample] for sample in lost)
         if len(lost):

@@ -108,7 +108,7 @@ def _lead(rows: Sequence[Variant]) -> str:
         "better": "better",
         "same": "the same",
         "unclear": "not clearly different",
-        "mixed": "worse on some class or slice",
+        "mixed": "not worse overall, but worse on some class or slice",
         "worse": "worse",
     }
     groups = {phrase: [row.name for row in rows if row.verdict == verdict] for verdict, phrase in phrases.items()}
@@ -140,7 +140,7 @@ def _overview(rows: Sequence[Variant], metric: Metric) -> Section:
             )
         ),
     )
-    guide = "Changes are paired, so their intervals are narrower than those of the scores."
+    guide = "Each change is measured on the samples that both builds scored, and judged as a diff would judge it."
     return Section("variants", "Performance", f"Each variant against {rows[0].name}", metric.label, guide, blocks)
 
 

@@ -52,5 +52,9 @@ class Outcomes:
         for name, table in self.tables.items():
             columns = [column for column in table.columns if column == "label" or column.endswith("_label")]
             renumbered = table.with_columns(pl.Series(column, number[table[column].to_numpy()]) for column in columns)
-            tables[name] = renumbered.filter(pl.col("label") >= 0) if "label" in columns else renumbered
+            if "label" in columns:
+                renumbered = renumbered.filter(pl.col("label") >= 0)
+                if table["label"].is_sorted():  # ranked lists run class by class
+                    renumbered = renumbered.sort("label", maintain_order=True)
+            tables[name] = renumbered
         return replace(self, classes=tuple(classes), tables=tables)

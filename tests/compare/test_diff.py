@@ -199,7 +199,7 @@ def test_maps_match_for_a_rotated_embedding_and_differ_for_another(versions):
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (lambda html: html[: html.index('data-part="summary"') + 200], "truncated"),
+        (lambda html: html[: len(html) // 2], "truncated"),
         (lambda html: "<html>Minutes</html>", "not a reportgen report"),
         (lambda html: html.replace('{"format_version":1,"kind"', '{"format_version":9,"kind"'), "newer format"),
     ],
