@@ -55,8 +55,10 @@ class AlbumMaker:
         return Album((*pictures, *_while_room(self._thumbnails(pictures), room)), drawings)
 
     def _cut(self, requests: list[Request]) -> Iterator[Picture]:
-        cut = cut_pictures(self._context.dataset, self._context.settings, requests if self._with_pixels else [])
-        return (picture for picture in cut if picture)
+        context = self._context
+        if context.images and self._with_pixels:
+            hashes = context.images.table["hash"]
+            yield from filter(None, cut_pictures(context.dataset, context.settings, requests, hashes=hashes))
 
     def _in_galleries(self) -> Iterator[Request]:
         blocks = (block for section in self._page.sections for block in section.blocks)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import polars as pl
 from PIL import Image
 
 from reportgen.core.dataset import Dataset
@@ -15,12 +16,14 @@ from reportgen.core.page import Picture
 from reportgen.core.scenes import OVERVIEW_PX, Window, load_overview, open_scene
 from reportgen.core.sections import Region
 from reportgen.core.settings import Settings
+from reportgen.inference.cache import Cache, fingerprint
 
 WHOLE_PX = 480  # the longer side of a whole picture
 _SCENE_PX = 5000  # from this size on, past that of photographs, a whole picture is an overview of OVERVIEW_PX
 _SMALLEST_LEGIBLE_PX = 40  # an object that would come out smaller gets a crop at native resolution
 _CROP_PX, _CONTEXT = 160, 3
 _BATCH = 32
+_QUALITY = 68
 
 Request = tuple[int, Region | None]  # a sample, and the part of it to show or None for all
 
@@ -39,25 +42,42 @@ def crop_for(focus: Region | None, size: tuple[int, int]) -> Region | None:
     return (*corner.tolist(), *sides.tolist())
 
 
-def cut_pictures(dataset: Dataset, settings: Settings, requests: Sequence[Request]) -> Iterator[Picture | None]:
-    """In order, a few ahead of the reader. None where the image cannot be read. Each image is opened once."""
+def cut_pictures(
+    dataset: Dataset, settings: Settings, requests: Sequence[Request], *, hashes: pl.Series | None = None
+) -> Iterator[Picture | None]:
+    """In order, a few ahead of the reader. None where the image cannot be read.
+
+    Each image is opened once, or not at all when its hash finds the pictures in the cache.
+    """
     wanted: dict[int, list[Region | None]] = {}
     for sample, region in dict.fromkeys(requests):
         wanted.setdefault(sample, []).append(region)
-    sources = dataset.samples.select("path", "width", "height")
+    sources = dataset.samples.select("path", "width", "height", hash=hashes)
+    look = (WHOLE_PX, OVERVIEW_PX, _QUALITY, settings.inference)
 
     def cut(sample: int) -> dict[Request, Picture]:
-        path, width, height = sources.row(sample)
+        (path, width, height, digest), regions = sources.row(sample), wanted[sample]
+        if not (path and width and height):
+            return {}
+
+        def encode() -> list[tuple[int, bytes]]:
+            parts = _parts(path, (width, height), regions, settings)
+            return [_encoded(parts[region]) for region in regions]
+
         try:
-            parts = _parts(path, (width, height), wanted[sample], settings) if path and width and height else {}
+            key = fingerprint("pictures", digest, width, height, regions, look)
+            encoded = cache.remember(key, list[tuple[int, bytes]], encode) if digest else encode()
         except InputError:
             return {}
-        whole = (0, 0, width, height)
-        return {(sample, at): _encoded(sample, at or whole, pixels) for at, pixels in parts.items() if pixels.size}
+        return {
+            (sample, region): Picture(sample, region or (0, 0, width, height), width_px, data)
+            for region, (width_px, data) in zip(regions, encoded, strict=True)
+            if data
+        }
 
     ready: dict[Request, Picture] = {}
     opened: set[int] = set()
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
+    with Cache(enabled=not settings.no_cache) as cache, ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
         for start in range(0, len(requests), _BATCH):
             batch = requests[start : start + _BATCH]
             for pictures in pool.map(cut, {sample for sample, _ in batch} - opened):
@@ -94,8 +114,9 @@ def _within(pixels: Pixels, longest_side_px: int) -> Pixels:
     return np.asarray(image)
 
 
-def _encoded(sample: int, region: Region, pixels: Pixels) -> Picture:
+def _encoded(pixels: Pixels) -> tuple[int, bytes]:
+    """The width, and JPEG, which takes a tenth of WebP's time for a third more bytes."""
     file = io.BytesIO()
-    # JPEG takes a tenth of WebP's time, for a third more bytes.
-    Image.fromarray(pixels).save(file, "JPEG", quality=68, optimize=True)
-    return Picture(sample, region, pixels.shape[1], file.getvalue())
+    if pixels.size:
+        Image.fromarray(pixels).save(file, "JPEG", quality=_QUALITY, optimize=True)
+    return pixels.shape[1], file.getvalue()
