@@ -26,6 +26,7 @@ from reportgen.pipeline.output import Output, branded, destinations, refuse_to_o
 from reportgen.pipeline.summarising import sample_index, summarise
 from reportgen.record import embed_parts, page_parts, report_parts
 from reportgen.render.html import render_html, warm_up
+from reportgen.tasks import TASKS
 
 _MARKUP_BYTES = 8000  # the parts' tags and the manifest, without class names
 
@@ -36,6 +37,8 @@ def run_evaluate(settings: Settings, *, name_output: bool = False) -> tuple[Outp
     with Mapper(settings) as mapper, ThreadPoolExecutor(1) as background:
         dataset = load_dataset(settings)
         refuse_to_overwrite(destinations(settings), _inputs(dataset, settings))
+        if settings.model is not None:
+            background.submit(lambda: TASKS[dataset.task].warm_up())
         background.submit(warm_up)
         context = gather(dataset, settings, mapper)
         report = build_report(context)

@@ -81,6 +81,9 @@ class Task(ABC):
         cause = f"The {side} do not suit {self.name}: {why}."
         return InputError(cause, "Check that the model and the dataset are for one task, or name it with --task.")
 
+    def warm_up(self) -> None:  # noqa: B027
+        """Does slow loading ahead of time. It may run in another thread."""
+
     def prepare(self, dataset: Dataset, settings: Settings) -> Dataset:
         """Check that the labels suit this task. Afterwards they have a `label` column if there are classes."""
         return dataset

@@ -1,6 +1,8 @@
 """Gathers equal rows and near-identical vectors without comparing all pairs."""
 
+import os
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import polars as pl
@@ -48,11 +50,16 @@ def gather(
         order = active[np.argsort(codes, kind="stable")]
         for step in range(1, _WINDOW + 1):
             pairs = np.sort([order[:-step], order[step:]], axis=0)
-            for row, other in pairs[:, plausible(pairs[0], pairs[1])].T.tolist():
-                first, second = sorted((_top(leader, row), _top(leader, other)))
-                if first == second or (row, other) in refused or min(refusals[row], refusals[other]) >= _MOST_REFUSALS:
-                    continue
-                if confirmed is None or confirmed(row, other):
+            open_pairs = [
+                (row, other)
+                for row, other in pairs[:, plausible(pairs[0], pairs[1])].T.tolist()
+                if _top(leader, row) != _top(leader, other)
+                and (row, other) not in refused
+                and min(refusals[row], refusals[other]) < _MOST_REFUSALS
+            ]
+            for (row, other), same in zip(open_pairs, _verdicts(confirmed, open_pairs), strict=True):
+                if same:
+                    first, second = sorted((_top(leader, row), _top(leader, other)))
                     leader[second] = first
                 else:
                     refused.add((row, other))
@@ -60,6 +67,13 @@ def gather(
     while not np.array_equal(higher := leader[leader], leader):
         leader = higher
     return leader
+
+
+def _verdicts(confirmed: Callable[[int, int], bool] | None, pairs: list[tuple[int, int]]) -> list[bool]:
+    if confirmed is None or not pairs:
+        return [True] * len(pairs)
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
+        return list(pool.map(confirmed, *zip(*pairs, strict=True)))
 
 
 def _top(leader: Indices, row: int) -> int:

@@ -10,6 +10,7 @@ from reportgen.core.dataset import OBJECT_SCHEMA, Dataset, Floats, Indices, Mask
 from reportgen.core.outcomes import Outcomes
 from reportgen.core.page import Shape
 from reportgen.core.predictions import DETECTION_SCHEMA, Predictions
+from reportgen.core.resampling import ones
 from reportgen.core.result import Result, merged
 from reportgen.core.sections import Matrix
 from reportgen.core.settings import Settings
@@ -23,6 +24,8 @@ from reportgen.tasks.objects.failures import explain_failures, label_suspects
 from reportgen.tasks.objects.flips import object_flips
 from reportgen.tasks.objects.matching import Overlaps, box_overlaps, match_objects
 from reportgen.tasks.objects.metrics import COCO_CAP, CORRECT, IGNORED, METRICS
+from reportgen.tasks.objects.pairs import box_pairs
+from reportgen.tasks.objects.precision import RankedLists
 from reportgen.tasks.objects.scorer import ObjectScorer
 from reportgen.tasks.objects.shapes import box_outline, dataset_shapes, outcome_shapes
 from reportgen.tasks.objects.statistics import describe_objects
@@ -48,6 +51,11 @@ class ObjectTask(Task):
     def outline(self, row: dict[str, Any]) -> tuple[float, ...]:
         """The points to draw for a label or a detection."""
         return box_outline(row)
+
+    def warm_up(self) -> None:
+        one = pl.DataFrame({"sample": [0], "x": [0], "y": [0], "width": [1], "height": [1]})
+        box_pairs(one, one, floor=0.5).one_to_one(0.5)
+        RankedLists(*np.zeros((3, 1), np.int32)).average_precision(ones(1), np.ones((1, 1)), thresholds=1)
 
     def prepare(self, dataset: Dataset, settings: Settings) -> Dataset:
         self._require(dataset.labels, OBJECT_SCHEMA, "labels")
