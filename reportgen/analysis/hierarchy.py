@@ -35,7 +35,7 @@ def analyse(context: Context) -> Result:
     fine, coarse = (show(row[main.id].value, main.unit) for row in (estimates[0], estimates[-1]))
     title = f"{main.label} is {fine} over {classes}, and {coarse} when they are merged into {names[-1]}"
     guide = "A mix-up within a group is forgiven; an average over classes can still fall, as each group counts once."
-    return Result((Section("hierarchy", "Performance", title, "Class hierarchy", guide, tuple(blocks)),))
+    return Result((Section("hierarchy", "Performance", title, "Class hierarchy", guide, tuple(blocks), folded=True),))
 
 
 def _name(level: Level) -> str:

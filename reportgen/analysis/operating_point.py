@@ -27,7 +27,7 @@ def threshold_figure(evaluation: Evaluation, threshold: Threshold) -> Figure:
     steps = tuple(f"{step:g}" for step in evaluation.sweep.steps) if evaluation.sweep else ()
     value = "per class" if threshold.by_class else f"{threshold.value:g}"
     origin = f"{threshold.rule} on {threshold.chosen_on}" if threshold.chosen_on else threshold.rule
-    return Figure("Threshold", value, "text", f"The report's is {value} ({origin})", steps)
+    return Figure("Threshold", value, "text", f"Confidence needed to count ({origin}: {value})", steps)
 
 
 def threshold_section(evaluation: Evaluation) -> Iterator[Section]:
@@ -35,10 +35,7 @@ def threshold_section(evaluation: Evaluation) -> Iterator[Section]:
     ranking = evaluation.task.ranking(scored.outcomes)
     if threshold is None or ranking is None:
         return
-    figures = [threshold_figure(evaluation, threshold)]
-    figures += [
-        metric_figure(evaluation, metric) for metric in ("precision", "recall", "f1") if metric in scored.metrics
-    ]
+    figures = [metric_figure(evaluation, name) for name in ("precision", "recall", "f1") if name in scored.metrics]
     support = np.bincount(ranking.wanted_labels, minlength=len(ranking.classes))
     present = np.count_nonzero(support)
     common = np.argsort(-support, kind="stable")[: min(present, _CLASS_CURVES) if present > 1 else 0]

@@ -16,7 +16,7 @@ _MOST_SIZES_AS_BARS, _MOST_SIZES_DRAWN = 8, 2000
 
 
 def analyse(context: Context) -> Result:
-    sections = (_splits(context), *_image_sizes(context.dataset))
+    sections = (_splits(context), *_image_sizes(context.dataset, folded=bool(context.evaluation)))
     general = Result(sections=sections, columns=_columns(context.dataset))
     return merged([general, label_balance(context), context.task.describe(context.dataset)])
 
@@ -45,7 +45,7 @@ def _splits(context: Context) -> Section:
         columns.append(Column(f"{label_noun.capitalize()}s", plain([amounts[mask].sum() for mask in masks]), "count"))
     if groups := dataset.samples["group"].drop_nulls().n_unique():
         counts = [dataset.samples["group"].filter(mask).drop_nulls().n_unique() for mask in masks]
-        columns.append(Column(f"Groups ({context.group_name})", plain(counts), "count"))
+        columns.append(Column(f"Groups by {context.group_name}", plain(counts), "count"))
     if context.evaluation:
         evaluated = [int(context.evaluation.evaluated[mask].sum()) for mask in masks]
         columns.append(Column("Evaluated", tuple(count or "not evaluated" for count in evaluated), "count"))
@@ -55,12 +55,12 @@ def _splits(context: Context) -> Section:
     blocks = (Table(tuple(columns), selections), *(Note(note) for note in notes))
     title = counted(len(dataset), noun) + (f" from {counted(groups, context.group_name)}" if groups else "")
     if dataset.splits != (UNSPLIT,):
-        title += f" in {counted(len(dataset.splits), 'split')}"
+        title += f" in {len(dataset.splits):,} splits" if len(dataset.splits) > 1 else f", all in {dataset.splits[0]}"
     guide = f"An annotated {noun} has at least one label."
     return Section("splits", "Data", title, "Size and splits", guide, blocks)
 
 
-def _image_sizes(dataset: Dataset) -> tuple[Section, ...]:
+def _image_sizes(dataset: Dataset, *, folded: bool) -> tuple[Section, ...]:
     sizes = (
         dataset.samples.with_row_index()
         .drop_nulls(["width", "height"])
@@ -86,4 +86,4 @@ def _image_sizes(dataset: Dataset) -> tuple[Section, ...]:
         guide = f"Each point is one of the {len(drawn):,} most common sizes."
     share = show(sizes["len"][0] / sizes["len"].sum())
     title = f"Images come in {len(sizes):,} sizes; {share} are {names[0]} px"
-    return (Section("image-sizes", "Data", title, "Image sizes", guide, (chart,)),)
+    return (Section("image-sizes", "Data", title, "Image sizes", guide, (chart,), folded),)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from msgspec.structs import replace
 
+from reportgen.analysis.balance import FEWEST_TO_JUDGE
 from reportgen.analysis.context import Context
 from reportgen.analysis.operating_point import threshold_section
 from reportgen.core.columns import plain
@@ -27,7 +28,10 @@ def analyse(context: Context) -> Result:
 
 def _scores(context: Context, evaluation: Evaluation) -> Section:
     task, sweep = evaluation.task, evaluation.sweep
-    metrics = [task.metric(metric) for metric in evaluation.headline.metrics]
+    defined = {
+        name for scored in evaluation.splits.values() for name, one in scored.metrics.items() if one.value is not None
+    }
+    metrics = [task.metric(name) for name in evaluation.headline.metrics if name in defined or name == task.headline]
     splits = sorted(evaluation.splits, key=lambda split: (split != evaluation.split, split == "train"))
     unit = metrics[0].unit if len({metric.unit for metric in metrics}) == 1 else "number"
     columns = (
@@ -54,7 +58,8 @@ def _scores(context: Context, evaluation: Evaluation) -> Section:
     if "train" in splits and len(evaluation.splits["train"].members) < evaluation.dataset.in_split("train").sum():
         guide += " Train was scored on a sample."
     title = f"{headline.label} is {', '.join(values)}".replace(" on all", " overall")
-    return Section("scores", "Performance", title, "All metrics, by split", guide, (Table(columns),))
+    folded = bool(evaluation.headline.classes)  # without classes, it is all that the chapter has
+    return Section("scores", "Performance", title, "All metrics, by split", guide, (Table(columns),), folded)
 
 
 def _classes(evaluation: Evaluation) -> Iterator[Section]:
@@ -78,7 +83,7 @@ def _classes(evaluation: Evaluation) -> Iterator[Section]:
     blocks: list[AnyBlock] = [_class_table(evaluation, order, shown)]
     if others := [metric for metric in available if metric not in shown]:
         blocks.append(replace(_class_table(evaluation, order, others), title="Further metrics by class", folded=True))
-    name = main.label.removeprefix("m") if main.label[1:2].isupper() else main.label  # one class's mAP is its AP
+    name = _for_one_class(main.label)
     title = f"{name} is {show(scored[0].metrics[main.id].value, main.unit)} for {scored[0].name}"
     if len(scored) > 1:
         rows = tuple(
@@ -93,9 +98,15 @@ def _classes(evaluation: Evaluation) -> Iterator[Section]:
     yield Section("classes", "Performance", title, "Scores by class", guide, tuple(blocks))
 
 
+def _for_one_class(label: str) -> str:
+    """One class's mAP is its AP."""
+    return label.removeprefix("m") if label[1:2].isupper() else label
+
+
 def _weakest(evaluation: Evaluation, scored: list[ClassSummary], metric: str, name: str) -> str:
     samples = dict(zip(evaluation.outcomes.classes, evaluation.headline.scorer.samples_with_class, strict=True))
-    judged = [row for row in scored if samples[row.name] >= 10] or scored
+    if not (judged := [row for row in scored if samples[row.name] >= FEWEST_TO_JUDGE]):
+        return "No class has enough examples to be judged alone"
     worst, best = (row.metrics[metric].value for row in (judged[0], scored[-1]))
     if worst == best and len(judged) == len(scored):
         return f"Every class has the same {name}: {show(worst)}"
@@ -111,7 +122,7 @@ def _class_table(evaluation: Evaluation, order: list[int], metrics: list[str]) -
         Column(f"{task.label_noun.capitalize()}s", tuple(row.support for row in rows), "count"),
     ]
     for metric in map(task.metric, metrics):
-        column = Column(metric.label, tuple(row.metrics[metric.id].value for row in rows), metric.unit)
+        column = Column(_for_one_class(metric.label), tuple(row.metrics[metric.id].value for row in rows), metric.unit)
         if (
             sweep
             and metric.id in sweep.by_class
@@ -140,6 +151,7 @@ def _confusion(evaluation: Evaluation) -> Iterator[Section]:
         title = (
             f"The most common mix-up is {labelled} taken for {predicted} ({counted(count, evaluation.task.label_noun)})"
         )
+        title = title if count > 1 else "No mix-up happens more than once"
         blocks += (pairs,)
     guide = "Rows are what was labelled and columns what was predicted, so everything off the diagonal is an error."
     yield Section("confusion", "Failures", title, "Confusion matrix", guide, blocks)

@@ -15,7 +15,7 @@ from reportgen.core.wording import counted, show
 from reportgen.tasks.evaluation import Evaluation, overall_estimates, replicates
 
 _FEWEST_TO_NAME = 10
-_MOST_UNFOLDED = 4
+_MOST_UNFOLDED = 2
 
 
 def analyse(context: Context) -> Result:

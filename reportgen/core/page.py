@@ -51,6 +51,7 @@ class Page(Value, frozen=True, kw_only=True):
     title: str
     subtitle: str = ""
     lead: str  # the summary in one sentence
+    advice: str = ""  # what to do about it, in words that need no training
     verdict: Verdict | None = None
     preface: tuple[str, ...] = ()  # shown before the lead: what else differs between the things compared
     caveats: tuple[str, ...] = ()  # shown beside the headline figures

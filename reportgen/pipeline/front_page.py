@@ -10,7 +10,27 @@ from reportgen.core.report import Summary
 from reportgen.core.result import Result
 from reportgen.core.sections import Facts, Figure, Figures, Note, Section
 from reportgen.core.wording import counted, listed, show
+from reportgen.render.cells import claim_and_detail
 from reportgen.tasks.evaluation import Evaluation
+
+_PROBLEMS = {
+    "setup": "the set-up",
+    "leakage": "the leak between splits",
+    "training": "the training run",
+    "duplicate": "the repeated {}s",
+    "unreadable-image": "the unreadable images",
+    "invalid-annotation": "the faulty labels",
+    "conflicting-labels": "the labels that contradict each other",
+    "label-error": "the labels that look wrong",
+    "class-absent": "the classes that a split lacks",
+    "metadata": "the metadata that does not match",
+    "shortcut": "the shortcut that gives labels away",
+    "train-gap": "the gap between train and held-out scores",
+    "domain-gap": "the drop on unseen domains",
+    "split-shift": "the difference between splits",
+    "uncovered-region": "the {}s unlike any in train",
+    "fragile": "the model's sensitivity to small changes",
+}
 
 
 def report_page(context: Context, summary: Summary, result: Result) -> Page:
@@ -22,7 +42,8 @@ def report_page(context: Context, summary: Summary, result: Result) -> Page:
         title=summary.name,
         subtitle=f"{summary.task.replace('-', ' ').capitalize()} {'on' if evaluation else 'dataset'} "
         f"{summary.dataset.name if evaluation else f'({summary.dataset.layout})'} · {summary.created[:10]}",
-        lead=f"{_score(context, summary) if evaluation else _contents(context, summary)} {_attention(summary)}",
+        lead=_score(context, summary) + _weakest_class(result) if evaluation else _contents(context, summary),
+        advice=_advice(context, summary),
         caveats=(*(_caveats(context, evaluation, summary) if evaluation else ()), *result.caveats),
         figures=_metric_figures(evaluation) if evaluation else _data_figures(context, summary),
         checks=summary.gates,
@@ -44,6 +65,11 @@ def _score(context: Context, summary: Summary) -> str:
     return f"{metric.label} is {show(value, metric.unit)}{interval} on {where}."
 
 
+def _weakest_class(result: Result) -> str:
+    titles = (section.title for section in result.sections if section.id == "classes")
+    return "".join(f" {title}." for title in titles if title.startswith("The weakest"))
+
+
 def _contents(context: Context, summary: Summary) -> str:
     dataset = summary.dataset
     classes = f" in {counted(len(dataset.labels), 'class', 'classes')}" if dataset.labels else ""
@@ -51,12 +77,19 @@ def _contents(context: Context, summary: Summary) -> str:
     return f"The dataset has {counted(dataset.samples, context.noun)} with {labels}{classes}."
 
 
-def _attention(summary: Summary) -> str:
-    serious = [finding.code.replace("-", " ") for finding in summary.findings if finding.severity == "high"]
-    if serious:
-        verb = "needs" if len(serious) == 1 else "need"
-        return f"{counted(len(serious), 'serious finding')} {verb} attention: {listed(list(dict.fromkeys(serious)))}."
-    return "No serious problem was found."
+def _advice(context: Context, summary: Summary) -> str:
+    """The most pressing problems, then where the model is weakest."""
+    pressing = [finding for finding in summary.findings if finding.severity != "low"]
+    weak = [f"{claim_and_detail(finding.message)[0]}." for finding in pressing if finding.code == "weak-slice"]
+    others = [finding for finding in pressing if finding.code != "weak-slice"]
+    if not others:
+        return weak[0] if weak else "The checks found no serious problem."
+    codes = dict.fromkeys(finding.code for finding in others if finding.severity == others[0].severity)
+    problems = [_PROBLEMS.get(code, code.replace("-", " ")).format(context.noun) for code in codes]
+    named = listed(problems, most=2 + (len(problems) == 3))
+    if others[0].severity == "medium":
+        return " ".join([*weak[:1], f"{'Also look' if weak else 'Look'} into {named}."])
+    return " ".join([f"Fix {named} before you {'trust these scores' if context.evaluation else 'train'}.", *weak[:1]])
 
 
 def _metric_figures(evaluation: Evaluation) -> tuple[Figure, ...]:
@@ -104,17 +137,17 @@ def _model(model: ModelInfo, evaluation: Evaluation) -> Section:
     if model.family is None:
         guide = "The model was run elsewhere, so its size, precision and latency are not known."
         facts = Facts((("Predictions", model.name), ("SHA-256", model.hash), *model.setup.items()))
-        return Section(
-            "model", "Model and provenance", "Scored from given predictions", "Model", guide, (facts, *notes)
-        )
+        title = "Scored from given predictions"
+        return Section("model", "Model and provenance", title, "Model", guide, (facts, *notes), folded=not notes)
     measures = (
         Figure("File size", model.size_bytes, "bytes"),
         Figure("Parameters", model.parameters, "count"),
-        Figure("Precision", model.precision, "text"),
+        Figure("Number format", model.precision, "text"),
         Figure("Latency", model.latency_ms, "ms", model.hardware or ""),
     )
     figures = Figures(tuple(figure for figure in measures if figure.value is not None))
-    facts = Facts((("Model", model.name), ("Family", model.family), ("SHA-256", model.hash), *model.setup.items()))
+    identity = (("Model", model.name), ("Family", model.family), ("SHA-256", model.hash))
+    facts = Facts((*identity, *model.setup.items()), title="How it was run", folded=True)
     size = f"{show(model.size_bytes, 'bytes')} {model.precision or ''} " if model.size_bytes else ""
     speed = f" that takes {show(model.latency_ms, 'ms')} a sample" if model.latency_ms else ""
     guide = "Latency is the median time of the network alone, without reading the input or decoding the output."
@@ -125,11 +158,12 @@ def _provenance(summary: Summary) -> Section:
     facts = {"Dataset": f"{summary.dataset.name} ({summary.dataset.layout})", "Dataset SHA-256": summary.dataset.hash}
     if summary.resampling:
         facts["Intervals"] = (
-            f"95%, from {summary.resampling.resamples:,} resamples of {summary.resampling.units:,} units "
-            f"({summary.resampling.unit})"
+            f"95%, from {summary.resampling.resamples:,} resamples by {summary.resampling.unit} "
+            f"({summary.resampling.units:,} in all)"
         )
     facts |= summary.settings | {"Created": summary.created[:19].replace("T", " ") + " UTC"}
     facts["Versions"] = ", ".join(f"{name} {number}" for name, number in summary.versions.items())
     title = f"Made with reportgen {summary.versions['reportgen']}"
     guide = "Two reports with the same dataset hash were made from the same samples and labels."
-    return Section("provenance", "Model and provenance", title, "Provenance", guide, (Facts(tuple(facts.items())),))
+    blocks = (Facts(tuple(facts.items())),)
+    return Section("provenance", "Model and provenance", title, "Provenance", guide, blocks, folded=True)

@@ -1,6 +1,7 @@
 """Values and verdicts as the words that every output shares."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import NamedTuple, get_args
@@ -86,12 +87,30 @@ def heading(label: str, unit: Unit) -> str:
 
 
 def by_chapter(page: Page) -> dict[Chapter, list[tuple[int, Section]]]:
-    """Every chapter in reading order, with its sections and their positions in the page. A map leads its own."""
+    """Every chapter in reading order, with its sections and their positions in the page.
+
+    A map leads its chapter, the evidence for what needs attention comes next, and folded detail comes last.
+    """
+    evidence = {finding.section for finding in page.findings if finding.severity != "low"}
+
+    def rank(entry: tuple[int, Section]) -> tuple[bool, bool, bool]:
+        _, section = entry
+        return not any(isinstance(block, Map) for block in section.blocks), section.folded, section.id not in evidence
+
     chapters: dict[Chapter, list[tuple[int, Section]]] = {chapter: [] for chapter in get_args(Chapter)}
-    for position, section in enumerate(page.sections):
+    for position, section in sorted(enumerate(page.sections), key=rank):
         chapters[section.chapter].append((position, section))
-    chapters["Map"].sort(key=lambda entry: not any(isinstance(block, Map) for block in entry[1].blocks))
     return chapters
+
+
+def claim_and_detail(message: str) -> tuple[str, str]:
+    """A finding's opening clause, and the rest.
+
+    >>> claim_and_detail("2 images are in train: a.jpg and b.jpg."), claim_and_detail("F1 is 0.5. It was 0.9.")
+    (('2 images are in train', ': a.jpg and b.jpg.'), ('F1 is 0.5', '. It was 0.9.'))
+    """
+    claim = re.split(r"[:;.](?: |$)|, (?:such as|with) ", message, maxsplit=1)[0]
+    return claim, message.removeprefix(claim)
 
 
 def checks_outcome(page: Page) -> str:

@@ -43,6 +43,7 @@ def _parts(page: Page) -> Iterator[str]:
     yield "\n".join(f"> - {escaped(line)}" for line in page.preface)
     verdict = VERDICTS[page.verdict] if page.verdict else ""
     yield f"**{verdict}.** {escaped(page.lead)}" if not page.lead.startswith(verdict) else f"**{escaped(page.lead)}**"
+    yield escaped(page.advice)
     yield _figures(page.figures)
     yield "\n".join(f"- {escaped(caveat)}" for caveat in page.caveats)
     yield from _checks(page)

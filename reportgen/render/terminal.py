@@ -14,7 +14,7 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 def render_terminal(page: Page) -> str:
     paragraphs = [
-        [*page.preface, page.lead],
+        [*page.preface, *filter(None, (page.lead, page.advice))],
         [*_aligned([(figure.label, str(figure_text(figure.value, figure.unit))) for figure in page.figures])],
         page.caveats,
         [*_findings(page)],

@@ -46,13 +46,13 @@ def calibration_section(scores: Floats, correct: Mask, *, noun: str, floor: floa
     )
     error, bias = expected_calibration_error(scores, correct), float(scores.mean() - correct.mean())
     noise = 2 * float(np.std(scores - correct) / np.sqrt(len(scores)))
-    manner = "runs higher than" if bias > 0 else "runs lower than"
+    manner = "surer than it should be" if bias > 0 else "less sure than it could be"
     if error < _WELL_CALIBRATED or abs(bias) <= noise:
-        manner = "is close to" if error < _WELL_CALIBRATED else "is on average about level with"
-    title = f"The model's confidence {manner} its accuracy (calibration error {show(error)})"
+        manner = f"{'' if error < _WELL_CALIBRATED else 'on average '}about as sure as it should be"
+    title = f"The model is {manner} (calibration error {show(error)})"
     scope = counted(len(scores), noun) + (f" that score {floor:g} or more" if floor else "")
-    guide = f"Below the diagonal the model is surer than it should be; the error (ECE) is the mean gap over {scope}."
-    return Section("calibration", "Failures", title, "Calibration", guide, (reliability, histogram))
+    guide = f"Below the diagonal, confidence runs ahead of accuracy; the error (ECE) is the mean gap over {scope}."
+    return Section("calibration", "Failures", title, "Calibration", guide, (reliability, histogram), folded=True)
 
 
 def _merged(bins: Indices) -> Indices:

@@ -26,6 +26,7 @@ async function loadRecord() {
   Object.assign(record, {
     page,
     keys: table.keys ?? [],
+    everything: range(table.keys?.length ?? 0),
     noun: table.noun ?? "image",
     orderBy: table.order_by ?? "",
     columns: (table.columns ?? []).map((column, at) => ({ ...blank, ...column, colours: lookups.colours[at] })),
@@ -45,7 +46,7 @@ function samplesAtLevel(column, name) {
   const level = column?.levels.indexOf(name) ?? -1;
   if (level < 0) return [];
   if (column.kind === "tags") return column.members[level];
-  return range(column.codes.length).filter((sample) => column.codes[sample] === level);
+  return record.everything.filter((sample) => column.codes[sample] === level);
 }
 
 const NUMBER_STYLES = {

@@ -69,7 +69,21 @@ function fillGallery(box, count) {
   );
 }
 
+/** The first few of a finding's samples, beside it in the summary. */
+function addGlimpse(links) {
+  const samples = findingSelection(links.dataset.finding)?.samples?.filter(hasPixels) ?? [];
+  const exhibits = samples.map((sample) => ({ shots: [{ sample, layer: layersOf(sample).at(-1) }] }));
+  const thumbnail = ({ shots: [shot] }, at) => {
+    const onclick = () => openLightbox(exhibits, at);
+    const picture = pictureOf(shot);
+    picture.setAttribute("preserveAspectRatio", "xMidYMid slice");
+    return html("button", { class: "shots", "aria-label": `Enlarge ${record.keys[shot.sample]}`, onclick }, picture);
+  };
+  if (samples.length) links.prepend(html("div", { class: "glimpse" }, exhibits.slice(0, 3).map(thumbnail)));
+}
+
 function connectPictures() {
+  all(".findings > ol [data-finding]").forEach(addGlimpse);
   all("[data-gallery]").forEach((box) => fillGallery(box));
   watch(["step"], () => all(".picture").forEach((picture) => picture.followThreshold()));
 }

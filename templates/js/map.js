@@ -13,7 +13,7 @@ class SampleMap {
     this.fit();
     this.connectToolbar();
     this.canvases.forEach((canvas, at) => this.connectCanvas(canvas, at));
-    watch(SELECTING, () => this.showSelection());
+    watchInView(root, SELECTING, () => this.showSelection());
   }
 
   fit() {
@@ -80,8 +80,8 @@ class SampleMap {
       pen.fill();
       if (size > 3) pen.stroke(); // keeps a point of the ground's own colour visible
     };
-    const isChosen = (point) => !this.chosen || this.chosen.has(this.block.samples[point]);
-    const chosenRadius = this.chosen?.size < 500 ? Math.max(radius, 3) : radius;
+    const isChosen = (point) => !this.chosen || this.chosen.mask[this.block.samples[point]] > 0;
+    const chosenRadius = this.chosen?.samples.length < 500 ? Math.max(radius, 3) : radius;
     for (const chosen of this.chosen ? [false, true] : [true]) {
       pen.globalAlpha = chosen ? 0.88 : 0.16;
       this.overlay.colours.forEach((colour, position) => {
@@ -103,7 +103,7 @@ class SampleMap {
   connectToolbar() {
     const menu = role("overlay", this.root);
     const entries = overlayEntries(this.block);
-    const first = `${record.columns.indexOf(columnNamed(this.block.overlay))}`;
+    const first = `${record.columns.indexOf(columnNamed(this.block.overlay || record.orderBy))}`;
     const offered = (wanted) => entries.find(([, value]) => value === wanted || value === `${wanted}.0`);
     fill(menu, grouped(entries)).onchange = () => choose({ overlay: menu.value });
     watch(["overlay"], () => {
@@ -213,14 +213,13 @@ class SampleMap {
   }
 
   showSelection() {
-    const samples = isSelecting() ? selection().samples : null;
-    this.chosen = samples && new Set(samples);
+    this.chosen = isSelecting() ? selection() : null;
     this.redraw();
-    if (!samples) return fill(role("selected", this.root));
+    if (!this.chosen) return fill(role("selected", this.root));
     const actions = html(
       "div",
       { class: "toolbar" },
-      html("b", {}, `${counted(samples.length, record.noun)} selected`),
+      html("b", {}, `${counted(this.chosen.samples.length, record.noun)} selected`),
       html("button", { onclick: () => showSamples() }, "Open in the explorer"),
       html("button", { onclick: () => choose(NO_SELECTION) }, "Clear"),
     );

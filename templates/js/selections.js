@@ -72,7 +72,11 @@ function picked(pick) {
   };
 }
 
-function sorted(samples, order) {
+const rankings = new Map();
+
+/** Every sample in an order. It is kept, so that a filter has only to pass over it. */
+function ranking(order) {
+  if (rankings.has(order)) return rankings.get(order);
   const direction = order.startsWith("-") ? -1 : 1;
   const column = columnNamed(order.slice(1));
   const values = !column
@@ -80,7 +84,15 @@ function sorted(samples, order) {
     : column.kind === "number"
       ? column.values
       : record.keys.map((_, at) => cellText(column, at));
-  return samples.sort((a, b) => compare(values[a], values[b], direction));
+  const samples = range(record.keys.length).sort((a, b) => compare(values[a], values[b], direction));
+  return rankings.set(order, samples).get(order);
+}
+
+/** 1 for each of the samples, and 0 for the rest. */
+function maskOf(samples) {
+  const mask = new Uint8Array(record.keys.length);
+  for (const sample of samples) mask[sample] = 1;
+  return mask;
 }
 
 let lastSelection = {};
@@ -89,12 +101,13 @@ let lastSelection = {};
 function selection() {
   const asked = JSON.stringify(SELECTING.map((name) => state[name]));
   if (lastSelection.asked === asked) return lastSelection;
-  const start = (state.pick && picked(state.pick)) || { samples: range(record.keys.length), unranked: true };
-  const filters = state.columns.map((name, at) => new Set(samplesAtLevel(columnNamed(name), state.levels[at])));
+  const start = (state.pick && picked(state.pick)) || { samples: record.everything, unranked: true };
+  const filters = state.columns.map((name, at) => maskOf(samplesAtLevel(columnNamed(name), state.levels[at])));
   const text = state.search.toLowerCase();
   const passes = (sample) =>
-    filters.every((filter) => filter.has(sample)) && (!text || record.keys[sample].toLowerCase().includes(text));
-  const samples = [...new Set(start.samples)].filter(passes);
+    filters.every((filter) => filter[sample]) && (!text || record.keys[sample].toLowerCase().includes(text));
+  const passing = (start.samples ?? []).filter(passes);
+  const mask = maskOf(passing);
   const order = state.order || (start.unranked && record.orderBy ? `-${record.orderBy}` : "");
   const subjects = [...(start.subjects ?? [start.label]), ...state.levels];
   return (lastSelection = {
@@ -102,17 +115,16 @@ function selection() {
     label: start.label,
     subjects,
     order,
-    samples: order ? sorted(samples, order) : samples,
+    mask,
+    samples: order ? ranking(order).filter((sample) => mask[sample]) : [...new Set(passing)],
   });
 }
 
 /** An exhibit for each chosen sample that can be pictured, those with pixels first. */
 function selectedExhibits() {
   const { samples, subjects } = selection();
-  const pictured = [
-    ...samples.filter(hasPixels),
-    ...samples.filter((sample) => !hasPixels(sample) && canPicture(sample)),
-  ];
+  const drawable = samples.filter(canPicture);
+  const pictured = [...drawable.filter(hasPixels), ...drawable.filter((sample) => !hasPixels(sample))];
   return pictured.map((sample) => ({
     shots: [{ sample, subjects, layer: layersOf(sample).at(-1) }],
     caption: record.keys[sample],

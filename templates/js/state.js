@@ -22,6 +22,22 @@ function watch(names, callback) {
   callback();
 }
 
+/** Like `watch`, but while the element is out of sight its updates wait, so that what is in sight answers sooner. */
+function watchInView(element, names, callback) {
+  let [isInView, isStale] = [true, false];
+  const catchUp = () => {
+    if (isStale) callback();
+    isStale = false;
+  };
+  watch(names, () => {
+    isStale = true;
+    if (isInView) catchUp();
+  });
+  const onCrossing = (entries) => (isInView = entries.at(-1).isIntersecting) && catchUp();
+  new IntersectionObserver(onCrossing, { rootMargin: "300px" }).observe(element);
+  addEventListener("beforeprint", catchUp);
+}
+
 function apply(changes) {
   const changed = Object.keys(changes).filter((name) => JSON.stringify(changes[name]) !== JSON.stringify(state[name]));
   Object.assign(state, changes);

@@ -1,7 +1,7 @@
 // The threshold sliders, and the figures and table columns that follow them.
 
 const threshold = () => lookups.slider?.steps[state.step] ?? -Infinity;
-const thresholdText = (step = state.step) => `${+lookups.slider.steps[step].toPrecision(3)}`;
+const thresholdText = (step = state.step) => `${+lookups.slider.steps[step].toPrecision(6)}`;
 const hasMoved = () => state.step !== UNCHOSEN.step;
 
 function connectSlider(control) {

@@ -5,13 +5,9 @@ const [RISE, FALL, GAIN, LOSS] = ["#3b7dd8", "#e8912d", "#1fa187", "#d4502f"];
 
 /** Each measure subtracts a baseline from a sample's value at a step. */
 const MEASURES = [
-  { title: "Change since the first", signed: true, baseline: (block, track, step, at) => track.values[0][at] },
-  {
-    title: "Change since the previous",
-    signed: true,
-    baseline: (block, track, step, at) => track.values[Math.max(step - 1, 0)][at],
-  },
-  { title: "Distance from the truth", signed: false, baseline: (block, track, step, at) => block.truth[at] },
+  { title: "Change since the first", baseline: (block, track, step, at) => track.values[0][at] },
+  { title: "Change since the previous", baseline: (block, track, step, at) => track.values[Math.max(step - 1, 0)][at] },
+  { title: "Difference from the truth", baseline: (block, track, step, at) => block.truth[at] },
 ];
 
 /** Positions in the block of the samples to draw: the selected ones, or else those that moved most. */
@@ -34,8 +30,8 @@ function heatCells(block, track, measure, rows, names) {
     track.steps.flatMap((step, column) => {
       const [value, baseline] = [track.values[column][at], measure.baseline(block, track, column, at)];
       if (!present(value) || !present(baseline)) return [];
-      const amount = measure.signed ? value - baseline : Math.abs(value - baseline);
-      const tip = `${names[row]}\n${step}: ${block.quantity} ${written(value)}\n${measure.title}: ${written(amount, measure.signed ? "change" : "number")}`;
+      const amount = value - baseline;
+      const tip = `${names[row]}\n${step}: ${block.quantity} ${written(value)}\n${measure.title}: ${written(amount, "change")}`;
       return [{ row, column, amount, tip, sample: block.samples[at] }];
     }),
   );
@@ -50,15 +46,13 @@ function heatMap(box, block, track, measure, rows) {
   const [up, down] = { true: [GAIN, LOSS], false: [LOSS, GAIN] }[block.higher_is_better] ?? [RISE, FALL];
   const cells = heatCells(block, track, measure, rows, names).map((cell) => ({
     ...cell,
-    colour: !cell.amount ? GREY : !measure.signed ? RAMP_STOPS.at(-1) : cell.amount > 0 ? up : down,
+    colour: !cell.amount ? GREY : cell.amount > 0 ? up : down,
     shade: 0.12 + (0.88 * Math.abs(cell.amount)) / (most || 1),
   }));
-  const keys = measure.signed
-    ? [
-        [down, written(-most, "change")],
-        [up, written(most, "change")],
-      ]
-    : [[RAMP_STOPS.at(-1), written(most)]];
+  const keys = [
+    [down, written(-most, "change")],
+    [up, written(most, "change")],
+  ];
   const legend = html(
     "ul",
     { class: "legend" },

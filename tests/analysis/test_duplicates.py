@@ -186,5 +186,5 @@ def test_a_leak_costs_what_it_adds_to_the_score():
     output = evaluated(table, predictions=pl.DataFrame({"row": np.arange(600), "prediction": target + error}))
     [leak] = findings(output, "leakage")
     assert leak.cost == pytest.approx(1 - np.sqrt(0.75), abs=0.005)
-    assert "Without them RMSE is 1," in leak.message
+    assert "without them, RMSE is 1." in leak.message
     assert "Leaked from train: 100 of 400 test rows." in output.page.caveats

@@ -110,7 +110,7 @@ def test_the_slider_moves_markers_and_reset_restores_the_intervals(page):
 @pytest.mark.parametrize(
     ("target", "samples"),
     [
-        (".finding button", [2, 1]),
+        (".finding [data-pick]", [2, 1]),
         ("#classes tbody button >> nth=1", [11, 1, 21]),
         ("#changes .mark-rect >> nth=-1 >> path >> nth=2", [12, 2, 22]),
         ("#labels .role-mark.mark-rect path >> nth=1", [0, 1]),
@@ -135,6 +135,23 @@ def test_choosing_a_class_fades_the_other_classes_shapes(page):
 def test_a_finding_links_to_its_evidence(page):
     page.get_by_role("link", name="Evidence").click()
     expect(page.locator("#pictures h3")).to_be_in_viewport()
+
+
+def test_the_summary_shows_a_findings_first_pictures(page):
+    page.locator(".finding .shots").first.click()
+    expect(page.locator("dialog h2")).to_have_text(PAGE.samples.keys[2])
+    page.keyboard.press("Escape")
+
+
+def test_the_map_catches_up_with_a_filter_when_it_comes_into_view(page):
+    page.locator("#sample-explorer [data-role=search]").fill(PAGE.samples.keys[4])
+    page.locator("canvas").first.scroll_into_view_if_needed()
+    expect(page.locator(".map [data-role=selected] b")).to_have_text("1 image selected")
+    map_pixels(page)
+    opacities = """canvas => [...new Set(
+        canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.filter((_, at) => at % 4 === 3)
+    )]"""
+    assert max(page.locator("canvas").first.evaluate(opacities)) > 200  # the chosen point; the others are faint
 
 
 def test_filters_combine_and_the_selection_can_be_saved_and_linked(page, visit, saved):
@@ -296,7 +313,7 @@ def test_a_page_works_inside_a_notebooks_frame(visit, saved, tmp_path):
     frame = opened.page.frame_locator("iframe")
     frame.locator("html[data-ready]").wait_for()
     frame.get_by_role("link", name="Data", exact=True).click()
-    frame.locator(".finding button").click()
+    frame.locator(".finding [data-pick]").click()
     expect(frame.locator(HEADING)).to_have_text("2 of 60 images")
     assert (opened.errors, opened.requests) == ([], [])
 

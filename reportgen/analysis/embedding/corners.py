@@ -58,9 +58,9 @@ def analyse(context: Context) -> Result:
         columns.append(category_column("Corner case", ("isolated", "on a border"), codes, source=menu))
     guide = "Isolated samples are rare cases or faulty files; those between groups are where labels and models waver."
     title = _title(context.noun, len(isolated), len(between))
-    section = Section("corner-cases", "Map", title, "Corner cases", guide, tuple(blocks), folded=not len(isolated))
     far = isolated[apart[isolated] >= _WORTH_A_FINDING]
     findings = (_finding(context, far),) if len(far) and embedded.learned else ()
+    section = Section("corner-cases", "Map", title, "Corner cases", guide, tuple(blocks), folded=not findings)
     return Result(sections=(section,), findings=findings, columns=tuple(columns))
 
 

@@ -84,7 +84,7 @@ def _headline(context: Context, stored: StoredEmbedding, colours: SampleColumn |
         if max(agreement.values(), default=0) >= _CLEAR_GROUPING:
             name, overlay = max(agreement, key=agreement.__getitem__)
             return f"On the map, {nouns} group by {name}", overlay
-    if tried := [name for name, _ in candidates | last_resort]:
+    if tried := [name for name, _ in candidates]:
         return f"On the map, {nouns} do not clearly group by {either(tried)}", ""
     return f"{counted(len(stored.samples), _noun(context, stored))}, arranged by similarity", ""
 

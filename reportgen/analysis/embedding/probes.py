@@ -69,7 +69,7 @@ def analyse(context: Context) -> Result:
     probes = _probes(components_of(embedded).scores, targets, units)
     guide = "A simple classifier guesses each column and label from the embedding alone, on samples it has not seen."
     blocks: tuple[AnyBlock, ...] = (_bars(probes), _table(probes), Note(_method(context, units, unprobed)))
-    section = Section("probes", "Map", _title(context, probes), "What the embedding holds", guide, blocks)
+    section = Section("probes", "Map", _title(context, probes), "What the embedding holds", guide, blocks, folded=True)
     estimates = (_estimates(context, probe) for probe in probes if probe.recovered)
     return Result(sections=(section,), columns=tuple(filter(None, estimates)), tables={"probes": _frame(probes)})
 

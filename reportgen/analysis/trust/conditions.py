@@ -25,6 +25,7 @@ class Condition:
     holds: Mask
     plainness: float
     pairable: bool = True
+    is_cluster: bool = False
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,13 @@ class Slices:
 
     def text(self, index: int) -> str:
         return " and ".join(self.conditions[part].text for part in dict.fromkeys(self.parts[index].tolist()))
+
+    def place(self, index: int, noun: str) -> str:
+        """Such as "where site is tundra" or "in a group of similar images (cluster 2)"."""
+        own = [self.conditions[part] for part in dict.fromkeys(self.parts[index].tolist())]
+        groups = [f"in a group of similar {noun}s ({each.text})" for each in own if each.is_cluster]
+        rules = " and ".join(each.text for each in own if not each.is_cluster)
+        return " ".join(groups + [f"where {rules}"] * bool(rules))
 
     @property
     def plainness(self) -> Floats:
@@ -82,8 +90,9 @@ def _conditions(column: SampleColumn, members: Indices) -> Iterator[Condition]:
         sizes = np.bincount(codes + 1)
         for code in (np.argsort(-sizes, kind="stable")[:_MOST_LEVELS] - 1).tolist():
             level = column.levels[code] if code >= 0 else "blank"
-            subject = column.name if column.source in _PLAINNESS else "the embedding's group"
-            yield Condition(column.name, f"{subject} is {level}", codes == code, plainness, not continuous)
+            is_cluster = column.source not in _PLAINNESS
+            text = level if is_cluster else f"{column.name} is {level}"
+            yield Condition(column.name, text, codes == code, plainness, not continuous, is_cluster)
         if column.kind == "number":  # neighbouring bins that are both weak are one slice
             for code in range(1, len(column.levels) - 2) if continuous else ():
                 span = f"{column.levels[code].partition(' to ')[0]} to {column.levels[code + 1].partition(' to ')[2]}"

@@ -75,7 +75,7 @@ def _leakage(context: Context, leaks: pl.DataFrame, matches: Matches) -> Result:
                 caveats.append(f"Leaked from train: {share}.")
                 figures += _figures(context, removal, int(in_headline.sum()))
         action = (
-            f"Remove their matches from {source} and retrain, or take them out of {listed(_splits(pairs))}."
+            f"Remove what they match from {source} and retrain, or take them out of {listed(_splits(pairs))}."
             if source == "train"
             else "Keep each in one split only: whatever is tuned on val is otherwise tuned on them too."
         )
@@ -87,7 +87,7 @@ def _leakage(context: Context, leaks: pl.DataFrame, matches: Matches) -> Result:
         findings.append(Finding("leakage", severity, message, action, keys, cost, f"from {source}", "leakage"))
     first = leaks.filter(pl.col("source") == leaks["source"][0])
     title = f"{_tally(context, first)} {_verb(first)} {first['source'][0]}"
-    guide = f"A model is not tested by {context.noun}s that it has seen; each is shown with its match."
+    guide = f"{context.noun.capitalize()}s that a model was trained on cannot test it; each is shown beside its match."
     blocks = (*([Figures(tuple(figures))] if figures else []), *_evidence(context, leaks), *_notes(matches))
     section = Section("leakage", "Data", title, "Leakage between splits", guide, blocks)
     return Result((section,), tuple(findings), caveats=tuple(caveats))
@@ -98,13 +98,11 @@ def _price(context: Context, removal: Removal | None) -> str:
         return "Without them there is nothing left to score."
     metric = context.task.metric(context.task.headline)
     usual = removal.at_random
-    text = (
-        f"Without them {metric.label} is {show(removal.score, metric.unit)}, against "
-        f"{show(usual.value, metric.unit)} without as many at random"
-    )
+    text = f"without them, {metric.label} is {show(removal.score, metric.unit)}"
     if usual.low is not None and usual.high is not None and usual.low <= removal.score <= usual.high:
-        return f"{text}, a difference within chance."
-    return f"{text}: they {'flatter' if removal.gain < 0 else 'worsen'} it by {in_words(metric, removal.gain)}."
+        return f"They do not clearly move the score: {text}."
+    effect = f"{'better' if removal.gain < 0 else 'worse'} by {in_words(metric, removal.gain)}"
+    return f"They make the score look {effect}: {text}."
 
 
 def _figures(context: Context, removal: Removal | None, count: int) -> Iterator[Figure]:
@@ -114,8 +112,8 @@ def _figures(context: Context, removal: Removal | None, count: int) -> Iterator[
     yield Figure(f"{metric.label} as reported", headline.metrics[metric.id].value, metric.unit, f"All {everything}")
     if removal:
         yield Figure("Without the leaks", removal.score, metric.unit, f"{count:,} left out")
-        note = f"Mean of {_RANDOM_SUBSETS} random choices"
-        yield Figure("Without as many at random", removal.at_random, metric.unit, note)
+        note = f"{count:,} left out at random, {_RANDOM_SUBSETS} times over"
+        yield Figure("For comparison", removal.at_random, metric.unit, note)
 
 
 def _duplicates(context: Context, pairs: pl.DataFrame, matches: Matches) -> Result:
@@ -143,7 +141,8 @@ def _duplicates(context: Context, pairs: pl.DataFrame, matches: Matches) -> Resu
     finding = Finding("duplicate", "medium" if serious else "low", message, action, keys, None, "repeats", "duplicates")
     guide = "A repeated sample counts twice, in training and in the score, and adds nothing new."
     blocks = (*_evidence(context, pairs), *_notes(matches))
-    return Result((Section("duplicates", "Data", title, "Duplicates", guide, blocks),), (finding,))
+    folded = bool(context.evaluation) and not serious
+    return Result((Section("duplicates", "Data", title, "Duplicates", guide, blocks, folded),), (finding,))
 
 
 def _evidence(context: Context, pairs: pl.DataFrame) -> Iterator[AnyBlock]:

@@ -59,8 +59,8 @@ def _finding(context: Context, evaluation: Evaluation, suspects: Sequence[Suspec
     cases = counted(len(suspects), f"likely {kind}", f"likely {kind}es" if kind.endswith("s") else "")
     where = f" in {counted(len(samples), context.noun)}" if len(samples) < len(suspects) else ""
     message = (
-        f"{cases}{where}, such as {named(context, samples[0])}: "
-        f"“{suspects[0].caption}”. When it is as sure, the model is right at least {show(reliability)} of the time."
+        f"The model points to {cases}{where}, such as {named(context, samples[0])}: “{suspects[0].caption}”. "
+        f"Predictions this confident are right at least {show(reliability)} of the time."
     )
     action = "Review them, correct the labels that are wrong, and evaluate again."
     widespread = len(suspects) >= max(0.01 * evaluation.outcomes.tables["labels"].height, 3)

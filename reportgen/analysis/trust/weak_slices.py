@@ -37,6 +37,7 @@ _PROPERTIES = {
 @dataclass(frozen=True)
 class _Named:
     text: str
+    place: str
     aliases: tuple[str, ...]
     samples: Indices  # worst first
     score: Estimate
@@ -56,13 +57,13 @@ def analyse(context: Context) -> Result:
         return Result(columns=properties, skipped=((_TOPIC, reason),))
     errors = np.nan_to_num(context.task.sample_scores(evaluation.headline.outcomes).errors)
     found = (
-        _described(evaluation, slices, weak, errors) for weak in weak_slices(slices, errors, evaluation.headline.units)
+        _described(context, slices, weak, errors) for weak in weak_slices(slices, errors, evaluation.headline.units)
     )
     weak = [each for each in found if each.shortfall >= _WORTH_NAMING]
     sources = ["metadata"] * bool(context.metadata) + ["image properties"] * bool(properties)
     searched = _searched(slices, listed(sources + ["clusters of the embedding"] * len(groups)))
     if not weak:
-        title = "No slice is weaker than chance explains"
+        title = "A search found no part of the data where the model is clearly weaker"
         return Result((Section("weak-slices", "Slices", title, _TOPIC, searched, (), folded=True),), columns=properties)
     findings = tuple(_finding(context, each) for each in weak)
     return Result((_section(context, evaluation, weak, searched),), findings, properties)
@@ -79,13 +80,16 @@ def _image_columns(context: Context) -> tuple[SampleColumn, ...]:
     )
 
 
-def _described(evaluation: Evaluation, slices: Slices, weak: Weak, errors: Floats) -> _Named:
+def _described(context: Context, slices: Slices, weak: Weak, errors: Floats) -> _Named:
+    evaluation = context.evaluation
+    assert evaluation
     inside = slices.members(weak.index)
     score, rest = (part_score(evaluation, np.flatnonzero(side)) for side in (inside, ~inside))
     removal = without(evaluation, inside, draws=_RANDOM_SUBSETS)
     return _Named(
         slices.text(weak.index),
-        tuple(map(slices.text, weak.aliases)),
+        slices.place(weak.index, context.noun),
+        tuple(slices.place(alias, context.noun) for alias in weak.aliases),
         worst_first(evaluation, evaluation.headline.members[inside], errors[inside]),
         score,
         rest,
@@ -108,7 +112,7 @@ def _searched(slices: Slices, sources: str) -> str:
 def _comparison(context: Context, weak: _Named) -> str:
     metric = context.task.metric(context.task.decides_slices)
     score, rest = (show(estimate.value, metric.unit) for estimate in (weak.score, weak.rest))
-    return f"{metric.label} is {score} where {weak.text}, against {rest} elsewhere"
+    return f"The model is weaker {weak.place}: {metric.label} is {score}, against {rest} elsewhere"
 
 
 def _finding(context: Context, weak: _Named) -> Finding:
@@ -116,7 +120,7 @@ def _finding(context: Context, weak: _Named) -> Finding:
     size = f"{len(weak.samples):,} of {counted(len(context.evaluation.headline.members), context.noun)}"
     message = f"{_comparison(context, weak)} ({size})."
     if weak.aliases:
-        message += f" These are mostly the {context.noun}s where {' or '.join(weak.aliases)}."
+        message += f" These are mostly the {context.noun}s {', or '.join(weak.aliases)}."
     action = f"Check these {context.noun}s' labels, then add training examples like them."
     severity: Severity = "medium" if weak.shortfall >= _SERIOUS else "low"
     keys = context.dataset.keys(weak.samples)
@@ -145,7 +149,7 @@ def _section(context: Context, evaluation: Evaluation, weak: list[_Named], searc
         captions = score_captions(scores, np.searchsorted(evaluation.headline.members, shown))
         exhibits = [Exhibit((Shot(sample),), text) for sample, text in zip(shown.tolist(), captions, strict=True)]
         blocks.append(
-            evidence(context, exhibits, f"The worst where {each.text}", folded=place > int(context.dataset.has_images))
+            evidence(context, exhibits, f"The worst {each.place}", folded=place > int(context.dataset.has_images))
         )
     guide = f"Each row is a slice's {metric.label} with its 95% interval, and the line is the overall score."
     return Section("weak-slices", "Slices", _comparison(context, weak[0]), _TOPIC, guide, (*blocks, Note(searched)))

@@ -128,7 +128,7 @@ def along(name: str, axis: Axis, *, across: bool, zero: bool = False, values: It
         "labelFlush": 20 if across else False,
     }
     if axis.unit == "count":
-        guide["tickMinStep"] = 1
+        guide |= {"tickMinStep": 1, "labelExpr": f"datum.value % 1 ? '' : {guide['labelExpr']}"}
     scale = ({"type": "log", "nice": False} if axis.log else {"zero": zero or axis.unit in ("bytes", "ms")}) | scale
     if axis.log:
         guide |= _log_ticks(axis.domain or values)

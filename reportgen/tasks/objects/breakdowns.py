@@ -44,12 +44,13 @@ def _recall_by_property(scored: Scored, labels: pl.DataFrame) -> Section:
     )
     rows = [row for forest, sizes in forests for row, size in zip(forest.rows, sizes, strict=True) if size]
     worst = min(rows, key=lambda row: row.estimate.value or 0, default=None)
-    title = "Recall by the size, shape and crowding of objects"
-    if worst and (worst.estimate.high or 1) < (scored.metrics["recall"].value or 0):
+    title = "No size, shape or crowding of objects is clearly harder to find"
+    stands_out = worst and (worst.estimate.high or 1) < (scored.metrics["recall"].value or 0)
+    if worst and stands_out:
         title = f"Objects {worst.label} are found least often: {show(worst.estimate.value)}"
     guide = "Each row is the share of such objects found at the report's threshold; the line marks the overall recall."
     blocks = tuple(forest for forest, _ in forests)
-    return Section("object-properties", "Failures", title, "Recall by kind of object", guide, blocks)
+    return Section("object-properties", "Failures", title, "Recall by kind of object", guide, blocks, not stands_out)
 
 
 def _forest(

@@ -9,7 +9,7 @@ from reportgen.core.findings import Finding
 from reportgen.core.outcomes import Outcomes
 from reportgen.core.result import Result
 from reportgen.core.sections import Axis, Bars, Column, Exhibit, Gallery, Section, Selection, Series, Shot, Table
-from reportgen.core.wording import counted, show
+from reportgen.core.wording import counted
 from reportgen.tasks.base import Suspect
 from reportgen.tasks.evaluation import Evaluation
 from reportgen.tasks.objects import errors
@@ -48,7 +48,9 @@ def explain_failures(evaluation: Evaluation) -> Result:
     iou = evaluation.outcomes.rules["iou"]
     sections = [_kinds(np.bincount(kinds, minlength=len(KINDS)), gains, f"AP{iou * 100:.0f}")]
     if evaluation.dataset.has_images:
-        sections.append(_pictures(headline, evaluation.outcomes.classes))
+        tally = missed[evaluation.in_headline].sum(), false[evaluation.in_headline].sum()
+        title = f"The model misses {counted(tally[0], 'object')} and makes {counted(tally[1], 'false detection')}"
+        sections.insert(0, _pictures(headline, evaluation.outcomes.classes, title))
     return Result(tuple(sections), _findings(evaluation, headline, gains, f"AP{iou * 100:.0f}"), columns)
 
 
@@ -107,7 +109,7 @@ def _kinds(counts: Floats, gains: Floats, metric: str) -> Section:
     )
     title = f"The costliest error is “{KINDS[order[0]]}”, worth {gains[order[0]] * 100:.1f} points of {metric}"
     guide = (
-        "Each bar is the score gained by fixing one kind of error alone, so the bars do not add up to the whole loss."
+        "Each bar is the score gained by fixing one kind of error alone, at every confidence; the bars do not add up."
     )
     bars = Bars(names, (Series("Gain", plain(gains[order])),), axis, selections=selections)
     if not gains.any():
@@ -117,29 +119,30 @@ def _kinds(counts: Floats, gains: Floats, metric: str) -> Section:
     return Section("error-types", "Failures", title, "Error types", guide, (bars, table))
 
 
-def _pictures(mistakes: pl.DataFrame, classes: tuple[str, ...]) -> Section:
+def _pictures(mistakes: pl.DataFrame, classes: tuple[str, ...], title: str) -> Section:
     """The most glaring of each class in turn, and at first no image twice."""
     glaring = mistakes.sort("weight", "sample", descending=True).with_columns(missed=pl.col("error") == errors.MISSED)
     turn = pl.int_range(pl.len())
     glaring = glaring.sort(turn.over("missed", "sample") > 0, maintain_order=True)
     glaring = glaring.sort(turn.over("missed", "label"), maintain_order=True)
     galleries = []
-    for missed, title in ((True, "Missed objects, largest first"), (False, "False positives, most confident first")):
+    for missed, heading in ((True, "Missed objects, largest first"), (False, "False positives, most confident first")):
         rows = glaring.filter(pl.col("missed") == missed).head(_PICTURED)
         exhibits = tuple(
             Exhibit((Shot(row["sample"], region),), _caption(classes[row["label"]], row["error"], row["score"]))
             for row, region in zip(rows.iter_rows(named=True), regions_of(rows), strict=True)
         )
-        galleries += [Gallery(exhibits, title=title)] if exhibits else []
+        galleries += [Gallery(exhibits, title=heading)] if exhibits else []
     guide = "The most glaring errors of each class, at the report's threshold; open a picture to see the whole image."
-    title = f"What the {counted(len(mistakes), 'error')} look like" if len(mistakes) > 1 else "The one error"
     return Section("failure-pictures", "Failures", title, "Failures as pictures", guide, tuple(galleries))
 
 
 def _caption(name: str, kind: int, score: float) -> str:
     if kind != errors.MISSED:
         return f"{name} {score:.2f}: {KINDS[kind]}"
-    return f"{name}: not detected" if np.isnan(score) else f"{name}: scored only {score // 0.01 / 100:.2f}"
+    if np.isnan(score):
+        return f"{name}: not detected"
+    return f"{name}: scored {f'only {score // 0.01 / 100:.2f}' if score >= 0.01 else 'under 0.01'}"
 
 
 def _findings(evaluation: Evaluation, mistakes: pl.DataFrame, gains: Floats, metric: str) -> tuple[Finding, ...]:
@@ -149,8 +152,9 @@ def _findings(evaluation: Evaluation, mistakes: pl.DataFrame, gains: Floats, met
         return ()
     worst = cases.group_by("sample").len().sort("len", "sample", descending=[True, False])["sample"].to_list()
     message = (
-        f"The costliest error is “{KINDS[kind]}” ({_EXPLANATIONS[kind][0].lower()}): {counted(len(cases), 'case')}. "
-        f"Fixing it alone would change {metric} by {show(float(gains[kind]), 'points')} points."
+        f"The costliest error is “{KINDS[kind]}”: {_EXPLANATIONS[kind][0].lower()}. "
+        f"It has {counted(len(cases), 'case')} at the threshold. "
+        f"Fixing it at every confidence would add {gains[kind] * 100:.1f} points to {metric}."
     )
     keys, action = evaluation.dataset.keys(worst), _EXPLANATIONS[kind][1]
     return (Finding("error-type", "low", message, action, keys, float(gains[kind]), KINDS[kind], "error-types"),)

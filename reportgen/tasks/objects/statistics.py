@@ -86,8 +86,8 @@ def _sizes(dataset: Dataset, labels: pl.DataFrame) -> Section:
         Table(
             columns,
             tuple(Selection(row[0], column="Label", value=row[0]) for row in rows),
-            title="Shapes by label: tall and wide mean ten times more so than the label's average",
-            folded=len(rows) > 8,
+            title="Sizes and shapes by label (tall or wide: ten times more so than the label's average)",
+            folded=True,
         ),
         *_outlier_blocks(dataset, odd_ones),
     )

@@ -1,0 +1,72 @@
+"""How soon a report's summary shows, and how quickly its controls answer: `python -m benchmarks.page [REPORT ...]`."""
+
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.inputs import report_command, synthetic_coco
+from tests.browser import chromium, open_offline
+
+SIZES = (5_000, 50_000)
+TURNS = 7
+SUMMARY_TARGET_MS = 1_000
+# The control, and the event that it answers to.
+CONTROLS = {
+    "slider": (".bar input[type=range]", "input"),
+    "overlay": ("[data-role=overlay]", "change"),
+    "filter": ("#sample-explorer [data-role=level]", "change"),
+}
+FIRST_PAINT = "performance.getEntriesByName('first-contentful-paint')[0].startTime"
+# From the event until the frame that shows its result has been painted.
+RESPONSE = """async (control, [event, turn]) => {
+    if (control.options) control.selectedIndex = (control.selectedIndex + 1) % control.options.length;
+    else control.value = Math.round(control.max * (0.15 + 0.1 * turn));
+    const start = performance.now();
+    control.dispatchEvent(new Event(event));
+    await new Promise(done => requestAnimationFrame(() => setTimeout(done)));
+    return performance.now() - start;
+}"""
+
+
+def response_ms(page, selector, event):
+    control, times = page.locator(selector), []
+    control.evaluate("control => (control.closest('section') ?? document.querySelector('#threshold')).scrollIntoView()")
+    for turn in range(TURNS):
+        page.wait_for_timeout(400)
+        times.append(control.evaluate(RESPONSE, [event, turn]))
+    return statistics.median(times)
+
+
+def meets_targets(browser, path):
+    visit = open_offline(browser, path)
+    page = visit.page
+    samples = int(page.locator("#sample-explorer h3").text_content().split()[1].replace(",", ""))
+    page.locator("#sample-explorer [data-role=column]").select_option("site")
+    results = {"summary": (page.evaluate(FIRST_PAINT), SUMMARY_TARGET_MS)}
+    for name, control in CONTROLS.items():
+        results[name] = response_ms(page, *control), 100 if samples <= SIZES[0] else 200
+    visit.assert_sound()
+    page.context.close()
+    figures = "; ".join(f"{name} {took:.0f} ms (target {target})" for name, (took, target) in results.items())
+    print(f"{samples:,} samples, {path.stat().st_size / 1e6:.1f} MB: {figures}", flush=True)
+    return all(took <= target for took, target in results.values())
+
+
+def made_report(folder, images):
+    synthetic_coco(folder, images=images)
+    command = report_command(folder, "b", "--embeddings", folder / "b.npy", "--reducer", "pca")
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return folder / "b.html"
+
+
+def main():
+    with tempfile.TemporaryDirectory() as scratch, chromium() as browser:
+        reports = [*map(Path, sys.argv[1:])] or [made_report(Path(scratch, f"{size}"), size) for size in SIZES]
+        met = [meets_targets(browser, path) for path in reports]
+    sys.exit(not all(met))
+
+
+if __name__ == "__main__":
+    main()
