@@ -16,6 +16,9 @@ Floats = NDArray[np.floating]
 
 SPLITS = ("train", "val", "test")
 UNSPLIT = "all"
+SPLIT_SYNONYMS = {"training": "train", "valid": "val", "validation": "val", "testing": "test"}
+OBJECT_TASKS = ("detection", "instance-segmentation", "oriented-detection")
+CLASS_TASKS = ("classification", "multilabel")
 
 SAMPLE_SCHEMA = pl.Schema(
     {
@@ -99,6 +102,11 @@ class Dataset:
         """What each row of `labels` counts for: its `amount`, such as pixels, or else 1."""
         amounts = self.labels.get_column("amount", default=None)
         return np.ones(self.labels.height) if amounts is None else amounts.to_numpy().astype(float)
+
+    @property
+    def annotated(self) -> Mask:
+        """The samples with at least one label."""
+        return np.bincount(self.labels["sample"].to_numpy(), minlength=len(self)) > 0
 
     @property
     def has_images(self) -> bool:

@@ -1,8 +1,6 @@
 """The split that a report's headline figures are about."""
 
-import numpy as np
-
-from reportgen.core.dataset import UNSPLIT, Dataset, Mask
+from reportgen.core.dataset import SPLIT_SYNONYMS, UNSPLIT, Dataset, Mask
 from reportgen.core.errors import InputError, closest
 from reportgen.core.settings import Settings
 
@@ -10,10 +8,14 @@ from reportgen.core.settings import Settings
 def headline_split(dataset: Dataset, usable: Mask, settings: Settings) -> str:
     """Test if it has labels, else val, else everything."""
     if settings.split is None:
-        annotated = np.isin(np.arange(len(dataset)), dataset.labels["sample"].to_numpy()) & usable
+        annotated = dataset.annotated & usable
         candidates = (split for split in ("test", "val") if (dataset.in_split(split) & annotated).any())
         return next(candidates, UNSPLIT)
-    split = {"valid": "val", "validation": "val"}.get(settings.split.lower(), settings.split)
+    split = (
+        settings.split
+        if settings.split in dataset.splits
+        else SPLIT_SYNONYMS.get(settings.split.lower(), settings.split)
+    )
     split = next((name for name in (*dataset.splits, UNSPLIT) if name.lower() == split.lower()), split)
     if split != UNSPLIT and split not in dataset.splits:
         cause = f'The dataset has no split "{split}"{closest(split, dataset.splits)}.'

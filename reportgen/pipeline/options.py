@@ -15,7 +15,7 @@ from reportgen.core.settings import Settings
 from reportgen.readers.text import read_text
 
 CONFIG_NAME = "reportgen.toml"
-MOST_RESAMPLES = 20_000
+FEWEST_RESAMPLES, MOST_RESAMPLES = 100, 20_000
 
 _COMMANDS = ("evaluate", "diff", "variants", "history")
 # At the top of the file, these hold for every command and the rest for evaluate alone.
@@ -28,7 +28,8 @@ _PATHS = (
     *("data", "model", "predictions", "images", "metadata", "hierarchy", "training_log", "embeddings", "map_from"),
     *("output", "json", "markdown", "junit", "logo"),
 )
-_SIZE = re.compile(r"(\d+(?:\.\d+)?)\s*(?:([kmg])(i?))?b?", re.IGNORECASE)
+_BYTES_IN = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "ki": 2**10, "mi": 2**20, "gi": 2**30}
+_SIZE = re.compile(rf"(\d+(?:\.\d+)?)\s*({'|'.join(_BYTES_IN)})b?")
 
 
 def settings_for(command: str, options: Mapping[str, Any], config: str | os.PathLike[str] | None = None) -> Settings:
@@ -46,11 +47,9 @@ def size_in_bytes(size: str | float) -> int:
     >>> size_in_bytes("10MB"), size_in_bytes("1.5 MiB"), size_in_bytes(2_000_000)
     (10000000, 1572864, 2000000)
     """
-    match = _SIZE.fullmatch(str(size).strip())
-    count = (
-        int(float(match[1]) * (1024 if match[3] else 1000) ** " kmg".index((match[2] or " ").lower())) if match else 0
-    )
-    if count < 1000:
+    match = _SIZE.fullmatch(str(size).strip().lower())
+    count = int(float(match[1]) * _BYTES_IN[match[2]]) if match else 0
+    if count < _BYTES_IN["k"]:
         raise InputError(f'"{size}" is not a size for a report.', "Give a size such as 10MB.", place="--max-size")
     return count
 
@@ -129,7 +128,10 @@ def _settings(options: Mapping[str, Any], file: Path | None = None) -> Settings:
 def _checked(settings: Settings) -> Settings:
     rules = (
         (0 < settings.iou <= 1, "--iou must be above 0 and at most 1."),
-        (100 <= settings.resamples <= MOST_RESAMPLES, f"--resamples must be from 100 to {MOST_RESAMPLES:,}."),
+        (
+            FEWEST_RESAMPLES <= settings.resamples <= MOST_RESAMPLES,
+            f"--resamples must be from {FEWEST_RESAMPLES} to {MOST_RESAMPLES:,}.",
+        ),
         (settings.model is None or not settings.predictions, "--model and --predictions cannot both be given."),
         (settings.max_drop is None or settings.max_drop >= 0, "--max-drop must not be negative."),
         (settings.condense is None or settings.condense > 0, "--condense must be at least 1."),

@@ -8,17 +8,16 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from reportgen.core.dataset import UNSPLIT, Dataset, Indices
+from reportgen.core.dataset import SPLIT_SYNONYMS, UNSPLIT, Dataset, Indices
+from reportgen.core.names import folded
+from reportgen.readers.names import IMAGE_SUFFIXES
 from reportgen.readers.tables import Table
-from reportgen.readers.text import folded
 
 Candidates = list[tuple[int, ...]]  # for each name, the samples that it could mean
 
 NAME_COLUMNS = ("file_name", "image_path", "file_path", "path", "image_name", "image", "file", "name", "stem")
 KEY_COLUMNS = (*NAME_COLUMNS, "row", "image_id")
-
-_SPLIT_WORDS = {"training": "train", "valid": "val", "validation": "val", "testing": "test"}
-_IMAGE_SUFFIX = re.compile(r"\.(jpe?g|png|tiff?|bmp|webp|gif|jp2|p[gp]m|avif|heic)$")
+_IMAGE_SUFFIX = re.compile(f"({'|'.join(map(re.escape, IMAGE_SUFFIXES))})$")
 
 
 def key_column(table: Table, dataset: Dataset) -> str:
@@ -68,7 +67,7 @@ def by_name(names: Sequence[str], dataset: Dataset) -> Candidates:
 def split_named_by(file: object, dataset: Dataset) -> str | None:
     """The split that a file's name, or else its nearest folders', mentions."""
     for part in Path(file).parts[:-4:-1] if isinstance(file, Path) else ():
-        words = {_SPLIT_WORDS.get(word, word) for word in re.findall(r"[a-z]+", part.lower())}
+        words = {SPLIT_SYNONYMS.get(word, word) for word in re.findall(r"[a-z]+", part.lower())}
         if len(named := words & set(dataset.splits)) == 1:
             return named.pop()
     return None
@@ -146,7 +145,7 @@ class _Index:
 
 def _parts(name: str) -> list[str]:
     *folders, last = folded(name).replace("\\", "/").split("/")
-    return [*(_SPLIT_WORDS.get(folder, folder) for folder in folders if folder not in ("", ".")), last]
+    return [*(SPLIT_SYNONYMS.get(folder, folder) for folder in folders if folder not in ("", ".")), last]
 
 
 def _bare(name: str) -> str:

@@ -1,3 +1,4 @@
+import random
 from datetime import date
 
 import numpy as np
@@ -7,8 +8,9 @@ import pytest
 import xlsxwriter
 
 from reportgen.core.errors import InputError
+from reportgen.readers.documents import read_json
 from reportgen.readers.tables import open_table, read_table, typed
-from reportgen.readers.text import read_json, read_text
+from reportgen.readers.text import as_text, read_text
 from tests.readers.examples import saved
 
 CLEAN = "file_name,site,cover\n007,Café,0.5\n010,São Paulo,12.25\n"
@@ -41,6 +43,14 @@ def test_a_table_reads_the_same_however_it_was_saved(form, tmp_path):
 def test_text_reads_in_the_encodings_that_editors_write(encoding, tmp_path):
     (tmp_path / "t").write_bytes(CLEAN.encode(encoding))
     assert read_text(tmp_path / "t") == CLEAN
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_text_that_looks_odd_is_never_taken_for_another_encoding(encoding, tmp_path):
+    rng = random.Random(0)
+    for _ in range(200):
+        text = "".join(rng.choices("ab,\néüÅß°€µ²×Ø", k=rng.randint(0, 30))) + "é."
+        assert as_text(text.encode(encoding), tmp_path / "t") == text
 
 
 def test_other_formats_and_python_values_give_the_same_table(tmp_path):

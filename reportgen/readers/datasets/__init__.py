@@ -1,50 +1,22 @@
-"""Datasets in every layout. A layout is a module with `find` and `read`, and an entry in LAYOUTS."""
+"""Finds which layout a dataset has, and reads it. The modules beside `layouts` are what several layouts share."""
 
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 from reportgen.core.dataset import Dataset
 from reportgen.core.errors import InputError
-from reportgen.core.registry import Registry
 from reportgen.core.settings import Settings
 from reportgen.core.wording import counted, listed
-from reportgen.readers.datasets import names
+from reportgen.readers import names
 from reportgen.readers.datasets.builder import build
 from reportgen.readers.datasets.combine import combine
 from reportgen.readers.datasets.draft import Draft
 from reportgen.readers.datasets.hierarchy import with_hierarchy
+from reportgen.readers.datasets.layouts import LAYOUTS
 from reportgen.readers.datasets.source import Source
-
-
-class Layout(Protocol):
-    def find(self, source: Source) -> list[str]:
-        """The files below the root that hold labels in this layout; none when it is another layout."""
-
-    def read(self, source: Source, files: list[str]) -> Draft | Dataset: ...
-
-
-# The first layout that finds files reads them, so the surest signs come first.
-_MODULES = {
-    "dota": "dota",
-    "yolo": "yolo",
-    "darknet": "darknet",
-    "datumaro": "datumaro",
-    "labelme": "labelme",
-    "createml": "createml",
-    "coco": "coco",
-    "cvat": "cvat",
-    "voc": "voc",
-    "visdrone": "visdrone",
-    "yolo-folders": "yolo_folders",
-    "masks": "masks",
-    "box-table": "box_table",
-    "class-table": "class_table",
-    "table": "tabular",
-    "image-folders": "image_folders",
-}
-LAYOUTS: Registry[Layout] = Registry("layout", {name: f"{__name__}.{module}" for name, module in _MODULES.items()})
+from reportgen.readers.datasets.unsupported import refuse_unsupported
 
 
 def read_datasets(settings: Settings) -> Dataset:
@@ -56,7 +28,10 @@ def read_datasets(settings: Settings) -> Dataset:
         cause = (
             f"No labels were found for the {counted(len(dataset), 'sample')} of {dataset.name}, so none can be scored."
         )
-        fix = "Put a labelled dataset first, with another --data, to see both on one map; or leave the model out."
+        fix = (
+            "Leave out --model and --predictions for a report on the data alone. To see it on a model's map, give a "
+            "labelled dataset first and this one as a second --data. In Python, reportgen.embed gives its embeddings."
+        )
         raise InputError(cause, fix)
     return dataset
 
@@ -68,6 +43,7 @@ def read_dataset(given: Any, settings: Settings) -> Dataset:
 
 
 def _recognised(source: Source) -> Dataset:
+    refuse_unsupported(source)
     # Masks often lie beside boxes, and only the task tells which are meant.
     first = ["masks"] if source.settings.task == "semantic-segmentation" else []
     for name in (*first, *LAYOUTS):

@@ -6,18 +6,25 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from reportgen.core.dataset import CLASS_SCHEMA, MASK_SCHEMA, SAMPLE_SCHEMA, VALUE_SCHEMA, Dataset
+from reportgen.core.dataset import (
+    CLASS_SCHEMA,
+    CLASS_TASKS,
+    MASK_SCHEMA,
+    OBJECT_TASKS,
+    SAMPLE_SCHEMA,
+    VALUE_SCHEMA,
+    Dataset,
+)
 from reportgen.core.errors import InputError
 from reportgen.core.findings import Finding
 from reportgen.core.wording import counted, listed
-from reportgen.readers.datasets.draft import NO_NAME, Draft, Sample
+from reportgen.readers.datasets.draft import PLACEHOLDER_COLUMN, Draft, Sample
 from reportgen.readers.datasets.hierarchy import endless
 from reportgen.readers.datasets.image_files import image_size
 from reportgen.readers.datasets.objects import object_table
 from reportgen.readers.datasets.source import Source
 
-_OBJECT_TASKS = ("detection", "instance-segmentation", "oriented-detection")
-_CLASS_TASKS = ("classification", "multilabel")
+_WIDESPREAD_SHARE = 0.01
 _MAX_SIDE_PX = 2**31 - 1
 
 
@@ -57,21 +64,21 @@ def build(draft: Draft, source: Source, layout: str) -> Dataset:
 
 def _metadata(draft: Draft, order: np.ndarray) -> pl.DataFrame:
     columns = pl.concat(draft.metadata, how="diagonal_relaxed")[order] if draft.metadata else pl.DataFrame()
-    return pl.DataFrame([column for column in columns if column.name != NO_NAME])
+    return pl.DataFrame([column for column in columns if column.name != PLACEHOLDER_COLUMN])
 
 
 def _task(draft: Draft, source: Source) -> str:
     """The task asked for, if these labels can serve it, else the one that they call for."""
-    natural = "classification" if draft.tags and not draft.shapes and draft.task in _OBJECT_TASKS else draft.task
+    natural = "classification" if draft.tags and not draft.shapes and draft.task in OBJECT_TASKS else draft.task
     several = max(Counter(sample for sample, _ in set(draft.tags)).values(), default=0) > 1
     natural = "multilabel" if natural == "classification" and several else natural
     asked = source.settings.task
     possible = [natural]
-    if natural in _OBJECT_TASKS:
+    if natural in OBJECT_TASKS:
         possible += ["detection", "oriented-detection", "multilabel"]
         possible += ["instance-segmentation"] if any(shape.segmentation for shape in draft.shapes) else []
     if draft.tags:
-        possible += ["multilabel"] if several else _CLASS_TASKS
+        possible += ["multilabel"] if several else CLASS_TASKS
     if asked and asked not in possible and any(sample.labelled for sample in draft.samples):
         fix = f"Leave out --task, or use one of: {', '.join(dict.fromkeys(possible))}."
         raise InputError(f'These labels cannot be used for the task "{asked}".', fix, file=source.given)
@@ -141,10 +148,10 @@ def _differing_folders(paths: list[str | None]) -> list[str]:
 
 
 def _label_table(draft: Draft, samples: pl.DataFrame, task: str) -> pl.DataFrame:
-    if task in _OBJECT_TASKS:
+    if task in OBJECT_TASKS:
         draft.skipped += Counter({"image tag": len(draft.tags)})
         return object_table(draft, samples, oriented=task == "oriented-detection")
-    if task in _CLASS_TASKS:
+    if task in CLASS_TASKS:
         tags = draft.tags or [(shape.sample, shape.label) for shape in draft.shapes]
         return pl.DataFrame(list(dict.fromkeys(tags)), schema=CLASS_SCHEMA, orient="row")
     if task == "regression":
@@ -186,6 +193,6 @@ def _invalid_annotations(draft: Draft, samples: pl.DataFrame) -> list[Finding]:
         f"{kind[0].upper()}{kind[1:]}." for kind in kinds
     )
     worst_first = tuple(sorted(per_sample, key=lambda key: (-per_sample[key], key)))
-    widespread = total > 0.01 * max(len(draft.shapes), len(keys))
+    widespread = total > _WIDESPREAD_SHARE * max(len(draft.shapes), len(keys))
     action = "Correct them in the label files."
     return [Finding("invalid-annotation", "medium" if widespread else "low", message, action, worst_first)]

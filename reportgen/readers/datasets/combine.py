@@ -8,7 +8,7 @@ from msgspec import structs
 
 from reportgen.core.dataset import SPLITS, UNSPLIT, Dataset
 from reportgen.core.errors import InputError
-from reportgen.readers.datasets.draft import NO_NAME
+from reportgen.readers.datasets.draft import PLACEHOLDER_COLUMN
 
 
 def combine(datasets: list[Dataset]) -> Dataset:
@@ -16,9 +16,8 @@ def combine(datasets: list[Dataset]) -> Dataset:
     first = datasets[0]
     if len(datasets) == 1:
         return first
-    taken = {*SPLITS, UNSPLIT, *first.splits, *first.samples["key"].str.extract("^([^/]*)/").drop_nulls()} - {
-        first.name
-    }
+    top_folders = first.samples["key"].str.extract("^([^/]*)/").drop_nulls()
+    taken = {*SPLITS, UNSPLIT, *first.splits, *top_folders} - {first.name}
     parts: list[Dataset] = []
     for dataset in datasets:
         name, count = dataset.name, 1
@@ -45,8 +44,10 @@ def combine(datasets: list[Dataset]) -> Dataset:
         class_ids=(*first.class_ids, *added_ids),
         parents={child: parent for part in reversed(parts) for child, parent in part.parents.items()},
         ignored_classes=tuple(dict.fromkeys(name for part in parts for name in part.ignored_classes)),
-        metadata=pl.concat(metadata, how="diagonal_relaxed").drop(NO_NAME),
-        features=pl.concat(features, how="diagonal_relaxed").drop(NO_NAME) if first.features.width else first.features,
+        metadata=pl.concat(metadata, how="diagonal_relaxed").drop(PLACEHOLDER_COLUMN),
+        features=pl.concat(features, how="diagonal_relaxed").drop(PLACEHOLDER_COLUMN)
+        if first.features.width
+        else first.features,
         files=tuple(file for part in parts for file in part.files),
         notes=tuple(note for part in parts for note in part.notes),
         findings=tuple(finding for part in parts for finding in part.findings),
@@ -54,7 +55,7 @@ def combine(datasets: list[Dataset]) -> Dataset:
 
 
 def _rows(frame: pl.DataFrame, dataset: Dataset) -> pl.DataFrame:
-    return pl.DataFrame({NO_NAME: np.arange(len(dataset))}).hstack(frame.get_columns())
+    return pl.DataFrame({PLACEHOLDER_COLUMN: np.arange(len(dataset))}).hstack(frame.get_columns())
 
 
 def _as_labels_of(dataset: Dataset, first: Dataset) -> Dataset:

@@ -15,7 +15,7 @@ from reportgen.core.limits import MAX_CLASSES
 from reportgen.core.progress import notify
 from reportgen.core.wording import counted, listed
 
-NO_NAME = "\0row"  # a column that keeps the height of a frame with no others
+PLACEHOLDER_COLUMN = "\0row"  # a column that keeps the height of a frame with no others
 
 
 class Sample(Struct, gc=False):

@@ -7,13 +7,12 @@ from functools import cached_property
 from pathlib import Path
 
 from reportgen.core.dataset import UNSPLIT
-from reportgen.readers.datasets import names
+from reportgen.core.names import folded
+from reportgen.readers import names
 from reportgen.readers.datasets.draft import Draft
 from reportgen.readers.datasets.source import Source, list_files
-from reportgen.readers.text import folded
 
-_EXIF_ORIENTATION = 274
-_QUARTER_TURNS = (5, 6, 7, 8)
+_QUARTER_TURNS = (5, 6, 7, 8)  # EXIF orientations that swap width and height
 
 
 class ImageFinder:
@@ -106,13 +105,13 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
 
 def image_size(path: str) -> tuple[int, int] | None:
     """Width and height as the image is displayed, from its header alone; None when it cannot be read."""
-    from PIL import Image
+    from PIL import ExifTags, Image
 
     try:
         if names.suffix(path) in (".tif", ".tiff"):
             return _tiff_size(path)
         with warnings.catch_warnings(action="ignore"), Image.open(path) as image:
-            turned = "exif" in image.info and image.getexif().get(_EXIF_ORIENTATION) in _QUARTER_TURNS
+            turned = "exif" in image.info and image.getexif().get(ExifTags.Base.Orientation) in _QUARTER_TURNS
             return (image.height, image.width) if turned else image.size
     except Exception:  # decoders raise many kinds; the pass over the pixels reports the file
         return None
@@ -124,5 +123,5 @@ def _tiff_size(path: str) -> tuple[int, int]:
 
     with tifffile.TiffFile(path) as file:
         page = file.pages.first
-        turned = page.tags.valueof(_EXIF_ORIENTATION) in _QUARTER_TURNS
+        turned = page.tags.valueof("Orientation") in _QUARTER_TURNS
         return (page.imagelength, page.imagewidth) if turned else (page.imagewidth, page.imagelength)

@@ -4,18 +4,20 @@ import re
 
 from msgspec.structs import replace
 
-from reportgen.readers.datasets import names
-from reportgen.readers.datasets.documents import read_lines
+from reportgen.readers import names
 from reportgen.readers.datasets.draft import Draft
 from reportgen.readers.datasets.pairing import Pair, identity
 from reportgen.readers.datasets.source import Source
 from reportgen.readers.datasets.split_files import splits_of_files
+from reportgen.readers.text import read_lines
 
 
-def in_image_sets(draft: Draft, source: Source, pairs: list[Pair], preferred: str) -> list[Pair]:
+def in_image_sets(
+    draft: Draft, source: Source, pairs: list[Pair], preferred: str, *, without: str | None = None
+) -> list[Pair]:
     """The pairs that the lists in ImageSets name, each in its split; all of them when there are no lists."""
     lists = [name for name in source.tree if re.fullmatch(r"imagesets/(\w+/)?[^/]+\.txt", name.lower())]
-    lists = [name for name in lists if names.split_named(names.stem(names.base(name)))]
+    lists = [name for name in lists if names.split_named(names.stem(names.base(name))) not in (None, without)]
     lists = [name for name in lists if preferred in names.folders(name.lower())] or lists
     if not lists:
         return pairs

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from reportgen.core.dataset import UNSPLIT
-from reportgen.readers.datasets import names
-from reportgen.readers.datasets.draft import NO_NAME, Draft, Sample
+from reportgen.readers import names
+from reportgen.readers.datasets.draft import PLACEHOLDER_COLUMN, Draft, Sample
 from reportgen.readers.datasets.image_files import ImageFinder, note_unnamed
 from reportgen.readers.datasets.source import Source
 from reportgen.readers.datasets.split_files import splits_of_files
@@ -92,7 +92,7 @@ def add_metadata(draft: Draft, table: Table, samples: list[int], used: Iterable[
     _, first, inverse = np.unique(samples, return_index=True, return_inverse=True)
     others = [column for column in table.frame if column.name not in own and not column.dtype.is_object()]
     columns = [column.gather(first) for column in others if column.equals(column.gather(first[inverse]))]
-    draft.metadata.append(pl.DataFrame({NO_NAME: first}).hstack(columns))
+    draft.metadata.append(pl.DataFrame({PLACEHOLDER_COLUMN: first}).hstack(columns))
 
 
 def class_names(table: Table, column: str) -> pl.Series:

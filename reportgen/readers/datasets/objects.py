@@ -5,11 +5,11 @@ import math
 import numpy as np
 import polars as pl
 
+from reportgen.core.boxes import BOX
 from reportgen.core.dataset import OBJECT_SCHEMA, OUTLINE_SCHEMA
 from reportgen.readers.datasets.draft import Draft
 from reportgen.readers.datasets.outlines import complete_shapes
 
-_BOX = ("x", "y", "width", "height")
 _NO_BOX = (math.nan,) * 4
 _FRAME_TOLERANCE_PX = 1.5  # labels counted from 1, and rounding
 
@@ -22,7 +22,7 @@ def object_table(draft: Draft, samples: pl.DataFrame, *, oriented: bool) -> pl.D
     columns = {
         "sample": [shape.sample for shape in shapes],
         "label": [shape.label for shape in shapes],
-        **dict(zip(_BOX, boxes.reshape(-1, 4).T, strict=True)),
+        **dict(zip(BOX, boxes.reshape(-1, 4).T, strict=True)),
         "area": [shape.area for shape in shapes],
         "crowd": [shape.crowd for shape in shapes],
         "difficult": [shape.difficult for shape in shapes],
@@ -36,7 +36,7 @@ def object_table(draft: Draft, samples: pl.DataFrame, *, oriented: bool) -> pl.D
         if any(values) or (oriented and name == "corners"):
             objects = objects.with_columns(pl.Series(name, values, OUTLINE_SCHEMA[name]))
 
-    usable = pl.all_horizontal(pl.col(*_BOX).is_finite())
+    usable = pl.all_horizontal(pl.col(*BOX).is_finite())
     _count(draft, objects, ~usable, "boxes without four finite numbers (left out)")
     area = (
         pl.when(pl.col("area").is_finite(), pl.col("area") >= 0)
@@ -50,12 +50,12 @@ def object_table(draft: Draft, samples: pl.DataFrame, *, oriented: bool) -> pl.D
 
 def _count_suspects(draft: Draft, objects: pl.DataFrame, samples: pl.DataFrame, *, oriented: bool) -> None:
     frames = samples.select(frame_width="width", frame_height="height")[objects["sample"]]
-    x, y, width, height = map(pl.col, _BOX)
+    x, y, width, height = map(pl.col, BOX)
     if oriented:  # the corners of a turned box often leave the frame, so only its centre has to be inside
         x, y, width, height = x + width / 2, y + height / 2, pl.lit(0), pl.lit(0)
     overhang = pl.max_horizontal(-x, -y, x + width - pl.col("frame_width"), y + height - pl.col("frame_height"))
     empty = (pl.col("width") <= 0) | (pl.col("height") <= 0)
-    same = ["sample", "label", *_BOX, *(["corners"] if oriented else [])]
+    same = ["sample", "label", *BOX, *(["corners"] if oriented else [])]
     _count(draft, objects, empty, "boxes with no width or height (kept, though nothing can match them)")
     _count(draft, objects.hstack(frames), overhang > _FRAME_TOLERANCE_PX, "boxes that leave the image (kept)")
     _count(draft, objects, ~pl.struct(same).is_first_distinct(), "exact repeats of another box (kept)")

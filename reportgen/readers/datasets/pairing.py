@@ -5,11 +5,11 @@ from pathlib import Path
 
 from reportgen.core.dataset import UNSPLIT
 from reportgen.core.findings import Finding
+from reportgen.core.names import folded
 from reportgen.core.wording import counted, listed
-from reportgen.readers.datasets import names
+from reportgen.readers import names
 from reportgen.readers.datasets.draft import Draft, Sample
 from reportgen.readers.datasets.source import Source, list_files
-from reportgen.readers.text import folded
 
 Pair = tuple[Sample, Path | None]
 _NOT_PHOTOGRAPHS = frozenset({"segmentationclass", "segmentationobject", "segmentationclassaug", "masks"})

@@ -13,7 +13,7 @@ from reportgen.core.dataset import UNSPLIT
 from reportgen.core.errors import InputError
 from reportgen.core.limits import MAX_NESTING
 from reportgen.core.settings import Settings
-from reportgen.readers.datasets import names
+from reportgen.readers import names
 
 _GLIMPSE_BYTES = 32 * 1024
 _SPREAD = 20

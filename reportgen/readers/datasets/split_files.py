@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from reportgen.core.dataset import SPLITS, UNSPLIT
 from reportgen.core.findings import Finding
-from reportgen.readers.datasets import names
+from reportgen.readers import names
 from reportgen.readers.datasets.draft import Draft
 from reportgen.readers.datasets.source import Source
 

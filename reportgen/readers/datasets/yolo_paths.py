@@ -3,11 +3,11 @@
 import os
 from pathlib import Path
 
-from reportgen.readers.datasets import names
-from reportgen.readers.datasets.documents import read_lines
+from reportgen.readers import names
 from reportgen.readers.datasets.draft import Draft, Sample
 from reportgen.readers.datasets.pairing import Pair, report_orphans
 from reportgen.readers.datasets.source import Source, list_files
+from reportgen.readers.text import read_lines
 
 
 def locate(written: str, bases: list[Path]) -> Path | None:

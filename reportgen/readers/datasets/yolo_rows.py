@@ -7,15 +7,18 @@ import numpy as np
 
 from reportgen.core.errors import InputError
 from reportgen.core.wording import counted
-from reportgen.readers.datasets.documents import number, read_lines
 from reportgen.readers.datasets.draft import Draft, Shape, check_class_count
+from reportgen.readers.datasets.fields import number
 from reportgen.readers.datasets.image_files import image_size
 from reportgen.readers.datasets.outlines import between, polygon
 from reportgen.readers.datasets.pairing import Pair, add_pairs
 from reportgen.readers.datasets.source import Source
+from reportgen.readers.text import read_lines
 
 _CLIPPED = "shapes that leave the image (clipped to it)"
 _ROUNDING = 1e-3
+_MOST_SKEW = 0.02  # of a shape's longer extent
+_NEARLY_ALL = 0.8
 _LARGEST_FRACTION = 2  # anything larger is in pixels
 
 
@@ -64,7 +67,8 @@ def _are_rotated_boxes(rows: list[list[float]]) -> bool:
     corners = np.array(rows).reshape(-1, 4, 2)
     skew = np.abs(corners[:, 0] + corners[:, 2] - corners[:, 1] - corners[:, 3]).max(axis=1)
     turned = np.abs(corners[:, 0] - corners[:, 1]).min(axis=1) > _ROUNDING
-    return bool(np.mean(skew <= 0.02 * np.ptp(corners, axis=1).max(axis=1) + 2 * _ROUNDING) >= 0.8 and turned.any())
+    parallelograms = skew <= _MOST_SKEW * np.ptp(corners, axis=1).max(axis=1) + 2 * _ROUNDING
+    return bool(parallelograms.mean() >= _NEARLY_ALL and turned.any())
 
 
 def _measure(pairs: list[Pair]) -> tuple[int, int]:

@@ -11,13 +11,15 @@ from reportgen.core.dataset import Dataset, Indices, Mask
 from reportgen.core.errors import InputError
 from reportgen.core.findings import Finding, Severity
 from reportgen.core.limits import MAX_CLASSES
+from reportgen.core.names import class_key
 from reportgen.core.settings import Settings
 from reportgen.core.wording import counted, listed
-from reportgen.readers.grids import column_key
 
 COCO_IDS = [number for number in range(1, 91) if number not in (12, 26, 29, 30, 45, 66, 68, 69, 71, 83)]
 OWN_IDS = "the labels' own ids"
 POSITIONS = "positions in the list of classes, counted from 0"
+_MOST = 0.7  # the share of probes that settles a question
+_ENOUGH_PROBES = 20
 _BY_OVERLAP = "the classes of the labels that their boxes lie on"
 
 
@@ -100,7 +102,7 @@ def _clear_votes(pairs: pl.DataFrame, *, least: int) -> pl.DataFrame:
     probes = pl.col("probe").n_unique()
     totals = pairs.group_by("category").agg(probes)
     votes = pairs.group_by("category", "label").agg(votes=probes).join(totals, on="category")
-    return votes.filter(pl.col("votes") >= 0.7 * pl.col("probe"), pl.col("votes") >= least).sort("category", "label")
+    return votes.filter(pl.col("votes") >= _MOST * pl.col("probe"), pl.col("votes") >= least).sort("category", "label")
 
 
 def _has_no_order(dataset: Dataset) -> bool:
@@ -120,7 +122,7 @@ def _by_overlap(guess: _Numbering | None, count: int, pairs: pl.DataFrame, datas
     if len(spare) == (labels < 0).sum() == 1:
         labels[labels < 0] = spare
     found = _Numbering(_BY_OVERLAP, labels, _right(labels, pairs))
-    if seen < 2 or found.right.mean() < 0.7 or (guess and not _overrules(found, guess)):
+    if seen < 2 or found.right.mean() < _MOST or (guess and not _overrules(found, guess)):
         return guess
     return found if found.is_complete else None
 
@@ -157,7 +159,7 @@ def _other_order(categories: Sequence[str], classes: Classes, pairs: pl.DataFram
 def _other_names(classes: Classes, pairs: pl.DataFrame, dataset: Dataset) -> list[Finding]:
     """A class that the labels lack, predicted where they have one that the model lacks."""
     # Among many samples, a model with more classes than the labels strays to one now and then.
-    by_chance = pairs.height >= 20 and (classes.labels < len(dataset.classes)).any()
+    by_chance = pairs.height >= _ENOUGH_PROBES and (classes.labels < len(dataset.classes)).any()
     votes = _clear_votes(pairs, least=5 if by_chance else 1)
     stand_ins = {
         classes.names[classes.labels[code]]: dataset.classes[label]
@@ -180,13 +182,13 @@ def _has_other_ids(dataset: Dataset) -> bool:
 def _named(names: Sequence[str], dataset: Dataset) -> Classes:
     """The dataset's classes, whatever the letter case, followed by the names that it lacks."""
     position = {name: number for number, name in enumerate(dataset.classes)}
-    loosely = {column_key(name): number for name, number in position.items()}
+    loosely = {class_key(name): number for name, number in position.items()}
     by_id = {str(own): number for number, own in enumerate(dataset.class_ids) if isinstance(own, str)}
     known, labels = list(dataset.classes), []
     for name in names:
-        label = position.get(name, by_id.get(name, loosely.get(column_key(name))))
+        label = position.get(name, by_id.get(name, loosely.get(class_key(name))))
         if label is None:
-            label = loosely[column_key(name)] = len(known)
+            label = loosely[class_key(name)] = len(known)
             known.append(name)
         labels.append(label)
     return Classes(tuple(known), np.array(labels, np.int32))
@@ -240,7 +242,7 @@ def _choose(numberings: list[_Numbering], pairs: pl.DataFrame, dataset: Dataset,
     complete = [numbering for numbering in numberings if numbering.is_complete]
     # Too few matches to judge by, but only one reading has a class for every number.
     fills_the_list = len(complete) == 1 and len(complete[0].labels) == len(dataset.classes)
-    return complete[0] if fills_the_list and len(best.right) < 20 else None
+    return complete[0] if fills_the_list and len(best.right) < _ENOUGH_PROBES else None
 
 
 def _note(chosen: _Numbering, categories: list[str], names: list[str]) -> str:

@@ -8,10 +8,10 @@ import polars as pl
 
 from reportgen.core.dataset import Dataset, Floats, Indices
 from reportgen.core.errors import InputError
+from reportgen.core.names import class_key
 from reportgen.core.predictions import CHOICE_SCHEMA
 from reportgen.core.settings import Settings, Source
 from reportgen.core.wording import listed
-from reportgen.readers.grids import column_key
 from reportgen.readers.keys import KEY_COLUMNS, encode, first_rows, key_column
 from reportgen.readers.predictions import categories
 from reportgen.readers.predictions.box_table import LABEL, SCORE
@@ -90,7 +90,7 @@ def _pairs(samples: Indices, codes: Indices, dataset: Dataset) -> pl.DataFrame:
 
 
 def _known_names(dataset: Dataset, settings: Settings) -> set[str]:
-    return {column_key(str(name)) for name in (*dataset.classes, *dataset.class_ids, *settings.class_map)}
+    return {class_key(str(name)) for name in (*dataset.classes, *dataset.class_ids, *settings.class_map)}
 
 
 def _score_columns(table: Table, dataset: Dataset, settings: Settings) -> dict[str, str]:
@@ -98,13 +98,13 @@ def _score_columns(table: Table, dataset: Dataset, settings: Settings) -> dict[s
     if table.is_bare:
         return {} if table.frame.width == 1 else {name: str(n) for n, name in enumerate(table.frame.columns)}
     known = _known_names(dataset, settings)
-    reserved = {key_column(table, dataset), *(table.find(n) for n in _NOT_CLASSES if column_key(n) not in known)}
+    reserved = {key_column(table, dataset), *(table.find(n) for n in _NOT_CLASSES if class_key(n) not in known)}
     columns = {
-        name: name if column_key(name) in known else _PREFIX.sub("", name)
+        name: name if class_key(name) in known else _PREFIX.sub("", name)
         for name in table.frame.columns
         if name not in reserved
     }
-    shared = {name for name, category in columns.items() if column_key(category) in known or category.isdecimal()}
+    shared = {name for name, category in columns.items() if class_key(category) in known or category.isdecimal()}
     return {n: category for n, category in columns.items() if n in shared or table.holds_numbers(n)} if shared else {}
 
 
@@ -142,7 +142,7 @@ def _without_other_measures(
     """A column that names no labelled class is one of the model's other classes, unless it cannot be a probability."""
     known = _known_names(dataset, settings)
     others = [
-        name for name, category in columns.items() if column_key(category) not in known and not category.isdecimal()
+        name for name, category in columns.items() if class_key(category) not in known and not category.isdecimal()
     ]
     if not others:
         return columns, ()

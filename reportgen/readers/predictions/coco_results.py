@@ -14,24 +14,25 @@ import numpy as np
 import polars as pl
 from msgspec import Meta, Raw, Struct
 
+from reportgen.core.boxes import BOX
 from reportgen.core.dataset import OUTLINE_SCHEMA, Dataset, Floats
 from reportgen.core.errors import InputError
 from reportgen.core.settings import Settings, Source
+from reportgen.readers.documents import decode_json
 from reportgen.readers.predictions import box_table
 from reportgen.readers.predictions.detections import Detections, enclosing_boxes, no_detections, tie_to_dataset
 from reportgen.readers.predictions.images import Names
 from reportgen.readers.predictions.part import Part
 from reportgen.readers.predictions.scores import Blame
 from reportgen.readers.tables import as_path
-from reportgen.readers.text import decode_json, read_text
+from reportgen.readers.text import read_text
 
 _BATCH_CHARACTERS = 1_000_000
 _BETWEEN_RESULTS = re.compile(r"\}\s*,\s*\{")
-_BOX = ["x", "y", "width", "height"]
 _Side = Annotated[int, Meta(gt=0, lt=2**16)]
 
 
-class Result(Struct, gc=False):
+class _Result(Struct, gc=False):
     image_id: int | str
     category_id: int | str
     score: float
@@ -42,21 +43,21 @@ class Result(Struct, gc=False):
     rbox: tuple[float, float, float, float, float] | None = None
 
 
-class Entry(Struct):
+class _Entry(Struct):
     id: int | str
     name: str | None = None
     file_name: str | None = None
 
 
-class Document(Struct):
+class _Document(Struct):
     """Results saved in the shape of an annotation file."""
 
-    annotations: list[Result]
-    images: list[Entry] = []
-    categories: list[Entry] = []
+    annotations: list[_Result]
+    images: list[_Entry] = []
+    categories: list[_Entry] = []
 
 
-class RunLengths(Struct):
+class _RunLengths(Struct):
     size: tuple[_Side, _Side]
     counts: str | list[Annotated[int, Meta(ge=0, lt=2**32)]]
 
@@ -83,17 +84,17 @@ def _as_json(records: Source) -> str:
         raise InputError(f"The predictions hold a value that is not a number, text or list: {error}.") from None
 
 
-def _batches(text: str, file: Path | str) -> Iterator[list[Result]]:
+def _batches(text: str, file: Path | str) -> Iterator[list[_Result]]:
     """A few thousand results at a time, because Python objects take several times the memory of columns."""
     if re.match(r"\s*\{", text):
-        yield _named_results(decode_json(text, Document, file=file))
+        yield _named_results(decode_json(text, _Document, file=file))
         return
     start, done = 0, 0
     with suppress(InputError):
         while True:
             cut = _BETWEEN_RESULTS.search(text, start + _BATCH_CHARACTERS)
             piece = f"{'[' if start else ''}{text[start : cut.start() + 1] + ']' if cut else text[start:]}"
-            batch = decode_json(piece, list[Result], file=file)
+            batch = decode_json(piece, list[_Result], file=file)
             if not cut:
                 break
             yield batch
@@ -101,10 +102,10 @@ def _batches(text: str, file: Path | str) -> Iterator[list[Result]]:
         yield batch
         return
     # Either the cut fell inside a result, or the file has a fault, whose place only the whole text gives.
-    yield decode_json(text, list[Result], file=file)[done:]
+    yield decode_json(text, list[_Result], file=file)[done:]
 
 
-def _named_results(document: Document) -> list[Result]:
+def _named_results(document: _Document) -> list[_Result]:
     files = {image.id: image.file_name for image in document.images}
     names = {category.id: category.name for category in document.categories}
     for result in document.annotations:
@@ -124,7 +125,7 @@ class _Columns:
     def blame(self, row: int, cause: str, fix: str) -> InputError:
         return InputError(cause, fix, file=self.file, place=f"at [{row}]")
 
-    def add(self, results: list[Result]) -> None:
+    def add(self, results: list[_Result]) -> None:
         if not results:
             return
         columns: dict[str, Any] = {"score": np.fromiter(map(attrgetter("score"), results), float, len(results))}
@@ -146,12 +147,12 @@ class _Columns:
             categories=[str(category) for category in self._codes["category_id"]],
             category_codes=frame["category_id"].to_numpy(),
             scores=frame["score"].to_numpy(),
-            boxes=frame.select(_BOX).to_numpy(),
+            boxes=frame.select(BOX).to_numpy(),
             outlines={name: frame[name] for name in (*OUTLINE_SCHEMA, "area") if name in frame.columns},
         )
 
 
-def _shapes(results: list[Result], blame: Blame) -> dict[str, Any]:
+def _shapes(results: list[_Result], blame: Blame) -> dict[str, Any]:
     """The box of each result, and its outline where the batch has any."""
     columns: dict[str, Any] = {}
     boxes: list[Any] = list(map(attrgetter("bbox"), results))
@@ -171,10 +172,10 @@ def _shapes(results: list[Result], blame: Blame) -> dict[str, Any]:
         row = next(row for row, box in enumerate(boxes) if len(box) != 4)
         raise blame(row, f'"bbox" holds {len(boxes[row])} numbers.', "Write it as [x, y, width, height].")
     values = np.fromiter(chain.from_iterable(boxes), float, 4 * len(boxes)).reshape(-1, 4)
-    return columns | dict(zip(_BOX, values.T, strict=True))
+    return columns | dict(zip(BOX, values.T, strict=True))
 
 
-def _corners(result: Result, row: int, blame: Blame) -> Floats:
+def _corners(result: _Result, row: int, blame: Blame) -> Floats:
     if result.poly:
         return np.array(result.poly)
     if not result.rbox:
@@ -184,12 +185,12 @@ def _corners(result: Result, row: int, blame: Blame) -> Floats:
     return ((np.array([[1, 1], [1, -1], [-1, -1], [-1, 1]]) * [width / 2, height / 2]) @ turn + [x, y]).ravel()
 
 
-def _measure(result: Result, row: int, blame: Blame) -> tuple[list[float], float | None]:
+def _measure(result: _Result, row: int, blame: Blame) -> tuple[list[float], float | None]:
     """The box around a mask, and for run lengths their area, which pycocotools sizes a detection without a box by."""
     from pycocotools import mask
 
     with suppress(msgspec.DecodeError, ValueError, RecursionError):
-        outline = msgspec.json.decode(result.segmentation, type=RunLengths | list[list[float]])
+        outline = msgspec.json.decode(result.segmentation, type=_RunLengths | list[list[float]])
         if isinstance(outline, list):
             return enclosing_boxes(np.concatenate(outline)[None])[0].tolist(), None
         runs = {"size": list(outline.size), "counts": outline.counts}

@@ -18,6 +18,7 @@ from reportgen.readers.predictions.overlap import MATCH, STANDARD, Convention, F
 from reportgen.readers.predictions.part import Part
 from reportgen.readers.predictions.scores import confidences
 
+_MOST_PAIRS = 3_000_000  # each probe meets every label of its image, and a scene may have 100,000
 _AS_SIZES = Convention("left, top, width and height in pixels, rather than corners")
 
 
@@ -53,6 +54,8 @@ def tie_to_dataset(found: Detections, dataset: Dataset, settings: Settings) -> P
         raise found.images.blame(0, "No box has finite numbers and a finite score.", "Fix the code that wrote them.")
     scores, score_notes = confidences(np.where(finite, found.scores, np.nan), found.images.blame)
     probes = most_confident(scores, found.category_codes)
+    densest = np.bincount(dataset.labels["sample"].to_numpy()).max(initial=0)
+    probes = probes[:: max(1, len(probes) * densest // _MOST_PAIRS)]
 
     def fits_on(samples: Indices) -> dict[Convention, Fit]:
         on = samples[found.images.codes[probes]]
@@ -101,7 +104,7 @@ def _other_convention(by_convention: dict[Convention, Fit], stated: Convention, 
     own = by_convention.get(stated, fit)
     fractions = any(convention.fractions for convention in by_convention)
     if fit.clearly_beats(own):
-        matches = [(reading.iou >= 0.5).sum() for reading in (fit, own)]
+        matches = [(reading.iou >= MATCH).sum() for reading in (fit, own)]
         message = f"The predicted boxes seem to be {best.name}. Of {counted(len(fit.iou), 'box', 'boxes')} checked,"
         message += f" that puts {matches[0]:,} on a label, against {matches[1]:,} as they are scored here."
     elif fractions and not stated.fractions and (dataset.labels["width"] > 3).sum() * 2 > dataset.labels.height:

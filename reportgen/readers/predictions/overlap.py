@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from reportgen.core.boxes import BOX, box_iou, boxes_of
 from reportgen.core.dataset import Dataset, Floats, Indices
 
 PROBES = 500
@@ -85,21 +86,16 @@ def image_sizes(samples: Indices, dataset: Dataset) -> Floats:
 
 def fits(boxes: Floats, samples: Indices, dataset: Dataset) -> dict[Convention, Fit]:
     """The fit of some boxes under each convention that their numbers allow."""
-    labels = dataset.labels.select("sample", "label", "x", "y", "width", "height")
+    labels = dataset.labels.select("sample", "label", *BOX)
     pairs = pl.DataFrame({"sample": samples.astype(np.int32)}).with_row_index("probe").join(labels, on="sample")
-    probes, truth = pairs["probe"].to_numpy(), pairs.select("x", "y", "width", "height").to_numpy()
+    probes, truth = pairs["probe"].to_numpy(), boxes_of(pairs)
     most = min(len(samples), labels["sample"].is_in(samples.tolist()).sum())
     sizes, found = image_sizes(samples, dataset), {}
     for convention in CONVENTIONS:
         if convention.is_possible(boxes):
-            iou, best = _iou(convention.pixels(boxes, sizes)[probes], truth), np.zeros(len(boxes))
+            with np.errstate(all="ignore"):  # the boxes are not checked yet
+                iou = np.nan_to_num(box_iou(convention.pixels(boxes, sizes)[probes], truth))
+            best = np.zeros(len(boxes))
             np.maximum.at(best, probes, iou)
             found[convention] = Fit(best, pairs.select("probe", "label").filter(pl.Series(iou >= MATCH)), int(most))
     return found
-
-
-def _iou(first: Floats, second: Floats) -> Floats:
-    with np.errstate(all="ignore"):
-        ends = np.minimum(first[:, :2] + first[:, 2:], second[:, :2] + second[:, 2:])
-        shared = (ends - np.maximum(first[:, :2], second[:, :2])).clip(0).prod(axis=1)
-        return np.nan_to_num(shared / (first[:, 2:].prod(axis=1) + second[:, 2:].prod(axis=1) - shared))

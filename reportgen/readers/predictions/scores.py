@@ -12,6 +12,8 @@ from reportgen.core.findings import Finding
 Blame = Callable[[int, str, str], InputError]  # from a row, a cause and a fix
 
 _ROUNDING = 1e-3
+_HARMFUL_FLOOR = 0.095  # 0.1, once rounded
+_FEWEST_SCORES = 20  # with fewer distinct ones, they were written by hand or by rule
 _FIX = "Write scores as probabilities from 0 to 1."
 _PERCENT = "Scores run from 0 to 100, and were read as percentages."
 
@@ -57,7 +59,8 @@ def confidence_floor(scores: pl.Series) -> list[Finding]:
     """A finding when scores crowd against a lower limit, as they do after a cut."""
     values = scores.to_numpy()
     floor = values.min(initial=1)
-    if floor < 0.095 or len(np.unique(values)) < 20 or (values < floor + 0.05).sum() < max(3, 0.03 * len(values)):
+    crowded = (values < floor + 0.05).sum() >= max(3, 0.03 * len(values))
+    if floor < _HARMFUL_FLOOR or not crowded or len(np.unique(values)) < _FEWEST_SCORES:
         return []
     message = f"No prediction scores below {floor:.2f}, so weaker ones were cut. That understates mAP and recall."
     action = "Write the predictions again with a confidence floor of 0.001."

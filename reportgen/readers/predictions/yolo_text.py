@@ -12,7 +12,6 @@ from reportgen.core.errors import InputError
 from reportgen.core.limits import MAX_SMALL_FILE_BYTES
 from reportgen.core.settings import Settings, Source
 from reportgen.core.wording import counted
-from reportgen.readers.datasets.documents import read_lines
 from reportgen.readers.keys import encode
 from reportgen.readers.predictions.categories import POSITIONS
 from reportgen.readers.predictions.detections import Detections, no_detections, tie_to_dataset
@@ -20,7 +19,7 @@ from reportgen.readers.predictions.folders import files_in, names_of
 from reportgen.readers.predictions.overlap import YOLO, fits, image_sizes, most_confident
 from reportgen.readers.predictions.part import Part
 from reportgen.readers.predictions.scores import Blame
-from reportgen.readers.text import read_text
+from reportgen.readers.text import read_lines, read_text
 
 _NOT_PREDICTIONS = ("classes.txt", "labels.txt", "readme.txt")
 _SCORE_FIRST = ("These rows seem to have the confidence before the box.", "Write it last.")

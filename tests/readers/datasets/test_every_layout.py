@@ -7,7 +7,7 @@ import pytest
 
 from reportgen.core import dataset as core
 from reportgen.core.errors import InputError
-from reportgen.readers.datasets import LAYOUTS
+from reportgen.readers.datasets.layouts import LAYOUTS
 from tests.readers.datasets.writers import BOX_WRITERS, HEIGHT, WIDTH, WRITERS, boxes, picture, put, read, splits
 
 SCHEMAS = {

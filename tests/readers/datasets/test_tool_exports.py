@@ -134,5 +134,37 @@ def test_labels_that_cannot_be_read_do_not_pass_for_no_labels(tmp_path, name, te
 
 def test_a_model_on_images_alone_is_refused_before_it_runs(tmp_path):
     picture(tmp_path / "a.png")
-    with pytest.raises(InputError, match="No labels were found for the 1 sample"):
+    with pytest.raises(InputError, match=r"No labels were found for the 1 sample.*\n.*data alone.*reportgen\.embed"):
         read_datasets(Settings(data=(tmp_path,), model=tmp_path / "model.onnx"))
+
+
+@pytest.mark.parametrize("wrapper", ["", "download/"])
+def test_cityscapes_is_refused_by_name(tmp_path, wrapper):
+    picture(tmp_path / f"{wrapper}leftImg8bit/val/bonn/bonn_0_leftImg8bit.png")
+    picture(tmp_path / f"{wrapper}gtFine/val/bonn/bonn_0_gtFine_labelIds.png")
+    put(tmp_path / f"{wrapper}gtFine/val/bonn/bonn_0_gtFine_polygons.json", {"imgWidth": 80, "objects": []})
+    with pytest.raises(InputError, match="Cityscapes layout"):
+        read(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("image", "name", "text"),
+    [
+        ("images/a.jpg", "val.txt", "a 3\n"),
+        ("val/a b.jpg", "meta/val.txt", "val/a b.jpg 3\r\n"),
+        ("JPEGImages/2007_1.jpg", "ImageSets/Main/cat_val.txt", "2007_1 -1\n"),
+    ],
+)
+def test_lists_of_images_and_class_numbers_do_not_pass_for_no_labels(tmp_path, image, name, text):
+    picture(tmp_path / image)
+    put(tmp_path / "README.txt", "Exported in 2024\n")
+    assert not read(tmp_path).samples["labelled"].any()
+    put(tmp_path / name, text)
+    with pytest.raises(InputError, match=f"class of each image.*{name}"):
+        read(tmp_path)
+
+
+def test_a_second_table_for_one_split_raises_a_finding(tmp_path):
+    for name in ("train", "test", "test_old"):
+        put(tmp_path / f"{name}.csv", "size,target\n1,2.5\n")
+    assert [finding.subject for finding in read(tmp_path).findings] == ["labels in test_old.csv"]

@@ -133,6 +133,15 @@ def visdrone(root):
         put(root / f"VisDrone2019-DET-{split}/annotations/{stem}.txt", "".join(rows))
 
 
+def kitti_row(name, x, y, w, h):
+    return f"{name} 0.00 0 -1.57 {x} {y} {x + w} {y + h} 1.5 1.6 3.9 0.1 1.7 12.3 -1.56\n"
+
+
+def kitti(root):
+    for split, _, stem, objects in _images(root, "{split}/image_2/{file}"):
+        put(root / f"{split}/label_2/{stem}.txt", "".join(kitti_row(*box) for box in objects))
+
+
 def cvat(root):
     body = ""
     for split, file, _, objects in _images(root, "images/{split}/{file}"):
@@ -207,8 +216,11 @@ def image_folders(root):
         picture(root / split / CLASSES[len(objects) % 2] / file)
 
 
-BOX_WRITERS = {
-    writer.__name__.replace("_", "-"): writer
-    for writer in (coco, yolo, yolo_folders, darknet, voc, dota, visdrone, cvat, labelme, datumaro, createml, box_table)
-}
-WRITERS = BOX_WRITERS | {w.__name__.replace("_", "-"): w for w in (masks, class_table, table, image_folders)}
+def _by_layout(*writers):
+    return {writer.__name__.replace("_", "-"): writer for writer in writers}
+
+
+BOX_WRITERS = _by_layout(
+    coco, yolo, yolo_folders, darknet, voc, dota, visdrone, kitti, cvat, labelme, datumaro, createml, box_table
+)
+WRITERS = BOX_WRITERS | _by_layout(masks, class_table, table, image_folders)

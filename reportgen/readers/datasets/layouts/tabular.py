@@ -8,7 +8,7 @@ import polars as pl
 from reportgen.core.dataset import CLASS_SCHEMA, SAMPLE_SCHEMA, UNSPLIT, VALUE_SCHEMA, Dataset
 from reportgen.core.errors import InputError
 from reportgen.core.wording import counted, listed
-from reportgen.readers.datasets import names
+from reportgen.readers import names
 from reportgen.readers.datasets.draft import Draft, check_class_count
 from reportgen.readers.datasets.label_tables import class_names, load, splits_of_rows, table_files
 from reportgen.readers.datasets.source import Source
@@ -49,6 +49,7 @@ def read(source: Source, files: list[str]) -> Dataset:
         features=pl.DataFrame([features.inferred(name) for name in features.frame.columns]),
         files=tuple(source.root / name for name in splits if name),
         notes=tuple(log.notes),
+        findings=tuple(log.findings),
     )
     return replace(dataset, labels=dataset.labels.cast(VALUE_SCHEMA)) if task == "regression" else _classified(dataset)
 

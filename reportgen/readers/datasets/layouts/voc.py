@@ -6,12 +6,13 @@ from xml.etree.ElementTree import Element
 
 from reportgen.core.errors import InputError
 from reportgen.core.limits import MAX_SMALL_FILE_BYTES
-from reportgen.readers.datasets.documents import number, read_xml, size_in
 from reportgen.readers.datasets.draft import Draft, Shape
+from reportgen.readers.datasets.fields import is_true, number, size_in
 from reportgen.readers.datasets.image_sets import in_image_sets
 from reportgen.readers.datasets.outlines import between
 from reportgen.readers.datasets.pairing import add_pairs, pair_by_name, photographs
 from reportgen.readers.datasets.source import Source
+from reportgen.readers.documents import read_xml
 
 _ROOT = re.compile(rb".{0,2000}?<annotation[\s>/]", re.IGNORECASE | re.DOTALL)
 
@@ -47,5 +48,5 @@ def _add_object(draft: Draft, sample: int, element: Element, path: Path, place: 
     x1, y1, x2, y2 = (number(box.findtext(tag), f"<{tag}>", path, place) for tag in ("xmin", "ymin", "xmax", "ymax"))
     if x2 < x1 or y2 < y1:
         draft.fault("boxes with their corners swapped (put in order)", sample)
-    difficult = (element.findtext("difficult") or "").strip().lower() in ("1", "1.0", "true", "yes")
+    difficult = is_true(element.findtext("difficult"))
     draft.shapes.append(Shape(sample, draft.label(name), between(x1, y1, x2, y2), difficult=difficult))

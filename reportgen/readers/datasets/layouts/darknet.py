@@ -3,13 +3,13 @@
 import re
 
 from reportgen.core.errors import InputError
-from reportgen.readers.datasets import names
-from reportgen.readers.datasets.documents import read_lines
+from reportgen.readers import names
 from reportgen.readers.datasets.draft import Draft
+from reportgen.readers.datasets.layouts.yolo_folders import class_names
 from reportgen.readers.datasets.source import Source
-from reportgen.readers.datasets.yolo_folders import class_names
 from reportgen.readers.datasets.yolo_paths import listed_pairs, locate, note_unlisted
 from reportgen.readers.datasets.yolo_rows import add_label_files
+from reportgen.readers.text import read_lines
 
 _KEYWORD = re.compile(rb"(.*[\r\n])?\s*(classes|names|train|valid)\s*=", re.DOTALL)
 

@@ -4,13 +4,13 @@ import re
 from pathlib import Path
 
 from reportgen.core.errors import InputError
-from reportgen.readers.datasets import names
-from reportgen.readers.datasets.documents import read_lines
+from reportgen.readers import names
 from reportgen.readers.datasets.draft import Draft, Sample
 from reportgen.readers.datasets.image_sets import in_image_sets
 from reportgen.readers.datasets.pairing import add_pairs, pair_up, photographs
 from reportgen.readers.datasets.source import Source
-from reportgen.readers.text import read_json
+from reportgen.readers.documents import read_json
+from reportgen.readers.text import read_lines
 
 _ENDING = re.compile(r"[-_](mask|gt|label|labels|lab|seg|L)$")
 _MASK_SUFFIXES = (".png", ".bmp", ".tif", ".tiff", ".gif", ".pgm")

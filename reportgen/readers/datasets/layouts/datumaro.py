@@ -5,12 +5,13 @@ from typing import Any
 
 from msgspec import Raw, Struct
 
-from reportgen.readers.datasets import names, outlines
+from reportgen.readers import names
+from reportgen.readers.datasets import outlines
 from reportgen.readers.datasets.draft import Draft, Sample, Shape
 from reportgen.readers.datasets.image_files import ImageFinder
 from reportgen.readers.datasets.source import Source
 from reportgen.readers.datasets.split_files import splits_of_files
-from reportgen.readers.text import read_json
+from reportgen.readers.documents import read_json
 
 _KEYWORD = re.compile(rb'\{.*("dm_format_version"|"items"\s*:\s*\[.*"annotations"|"label_id")', re.DOTALL)
 _EMPTY_LABELS = ("no object", "no class", "empty")  # Geti's marks for an image with nothing in it

@@ -8,12 +8,12 @@ from msgspec import Raw, Struct
 
 from reportgen.core.dataset import UNSPLIT
 from reportgen.core.errors import InputError
-from reportgen.readers.datasets import names
+from reportgen.readers import names
 from reportgen.readers.datasets.draft import Draft, Sample, Shape
 from reportgen.readers.datasets.image_files import ImageFinder
 from reportgen.readers.datasets.source import Source
 from reportgen.readers.datasets.split_files import splits_of_files
-from reportgen.readers.text import read_json
+from reportgen.readers.documents import read_json
 
 _KEYWORDS = re.compile(rb'"(images|annotations|categories)"\s*:\s*\[')
 _OTHER_KINDS = ("captions", "person_keypoints", "stuff", "panoptic", "labels_")

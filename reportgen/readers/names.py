@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from reportgen.core.dataset import UNSPLIT
+from reportgen.core.dataset import SPLIT_SYNONYMS, SPLITS, UNSPLIT
 
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jfif", ".mpo", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".ppm", ".pgm", ".jp2"}
@@ -12,10 +12,9 @@ IMAGE_SUFFIXES = frozenset(
 IMAGE_FOLDERS = frozenset({"images", "image", "imgs", "img", "jpegimages", "pngimages", "img_dir", "data"})
 LABEL_FOLDERS = frozenset({"annotations", "annotation", "labels", "label", "labeltxt", "anns", "ann", "xmls"})
 _SPLIT_OF_WORD = {
-    "trainval": "trainval",
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("test", "testing"), "test"),
-    **dict.fromkeys(("val", "valid", "validation", "minival", "eval", "dev"), "val"),
+    **{split: split for split in (*SPLITS, "trainval")},
+    **SPLIT_SYNONYMS,
+    **dict.fromkeys(("minival", "eval", "dev"), "val"),
 }
 _MASKS = r"(?:masks?|annot(?:ations?)?|labels?|gt|ground_?truth|seg(?:mentations?|_?maps?)?|segmentationclass|ann_dir)"
 _MASK_FOLDER = re.compile(rf"(?:([a-z]+?\d*)[-_]?)??{_MASKS}", re.IGNORECASE)

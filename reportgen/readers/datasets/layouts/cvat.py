@@ -10,14 +10,17 @@ import numpy as np
 
 from reportgen.core.errors import InputError
 from reportgen.core.limits import MAX_IMAGE_PIXELS, MAX_VIDEO_FRAMES
-from reportgen.readers.datasets import names, outlines
-from reportgen.readers.datasets.documents import number, read_xml, size_in
+from reportgen.readers import names
+from reportgen.readers.datasets import outlines
 from reportgen.readers.datasets.draft import Draft, Sample, Shape
+from reportgen.readers.datasets.fields import is_true, number, size_in
 from reportgen.readers.datasets.image_files import ImageFinder
 from reportgen.readers.datasets.source import Source
 from reportgen.readers.datasets.split_files import splits_of_files
+from reportgen.readers.documents import read_xml
 
 _ROOT = re.compile(rb".{0,2000}?<annotations[\s>]", re.DOTALL)
+_MOST_FILES = 50
 _SKIPPED = {"points": "point set"}
 
 
@@ -32,7 +35,11 @@ class _Video(NamedTuple):
 def find(source: Source) -> list[str]:
     files = source.offered(".xml")
     # Past the first few, XML files are those of Pascal VOC.
-    return [name for name in sorted(files, key=lambda name: name.count("/"))[:50] if _ROOT.match(source.glimpse(name))]
+    return [
+        name
+        for name in sorted(files, key=lambda name: name.count("/"))[:_MOST_FILES]
+        if _ROOT.match(source.glimpse(name))
+    ]
 
 
 def read(source: Source, files: list[str]) -> Draft:
@@ -158,7 +165,7 @@ def _add_shape(draft: Draft, sample: int, element: Element, owner: Element, path
             shape = outlines.polygon(sample, label, outlines.ellipse(cx, cy, rx, ry, degrees))
         case _:
             shape = _mask(draft, sample, label, series("rle"), values("left", "top", "width", "height"))
-    flags = {a.get("name") for a in element.iterfind("attribute") if (a.text or "").strip().lower() in ("true", "1")}
+    flags = {a.get("name") for a in element.iterfind("attribute") if is_true(a.text)}
     shape.crowd, shape.difficult = bool(flags & {"is_crowd", "iscrowd"}), "difficult" in flags
     shape.group = None if owner.get("group_id") in ("", "0") else owner.get("group_id")
     draft.shapes.append(shape)

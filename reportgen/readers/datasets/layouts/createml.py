@@ -6,12 +6,12 @@ from functools import cache, partial
 from msgspec import Struct, field
 
 from reportgen.core.errors import InputError
-from reportgen.readers.datasets import names
+from reportgen.readers import names
 from reportgen.readers.datasets.draft import Draft, Sample, Shape
 from reportgen.readers.datasets.image_files import ImageFinder, note_unnamed
 from reportgen.readers.datasets.source import Source
 from reportgen.readers.datasets.split_files import splits_of_files
-from reportgen.readers.text import read_json
+from reportgen.readers.documents import read_json
 
 _KEYWORDS = re.compile(rb'\[(?=.*"annotations?"\s*:).*"coordinates"\s*:\s*\{', re.DOTALL)
 

@@ -1,16 +1,11 @@
 """Images with no label files: in a folder for each class, or not labelled at all."""
 
-import re
-
 from reportgen.core.dataset import UNSPLIT
-from reportgen.core.errors import InputError
-from reportgen.core.wording import counted, listed
-from reportgen.readers.datasets import names
+from reportgen.core.wording import counted
+from reportgen.readers import names
 from reportgen.readers.datasets.draft import Draft, Sample
 from reportgen.readers.datasets.source import Source
-
-_LABEL_SUFFIXES = (".json", ".jsonl", ".xml", ".txt", ".mat", ".pkl", ".npy", ".yaml", ".geojson", ".csv")
-_PACKED_SUFFIXES = (".tfrecord", ".tfrecords", ".record")
+from reportgen.readers.datasets.unsupported import refuse_class_lists, refuse_unread_labels
 
 
 def find(source: Source) -> list[str]:
@@ -18,7 +13,7 @@ def find(source: Source) -> list[str]:
 
 
 def read(source: Source, files: list[str]) -> Draft:
-    _refuse_unread_labels(source, "annotation")
+    refuse_unread_labels(source, "annotation")
     depth = _depth_of_classes(files)
     draft = Draft(task="classification")
     folders = {}
@@ -32,7 +27,8 @@ def read(source: Source, files: list[str]) -> Draft:
             folders[index] = parts[depth]
     task = source.settings.task
     if task not in (None, "classification", "multilabel") or len(set(folders.values())) < (1 if task else 2):
-        _refuse_unread_labels(source, r"instances|coco|label.*\.(json|xml|csv)")
+        refuse_unread_labels(source, r"instances|coco|label.*\.(json|xml|csv)")
+        refuse_class_lists(source)
         draft.task = task or "detection"
         draft.notes.append("No labels were found, so nothing is scored.")
         return draft
@@ -53,22 +49,3 @@ def _depth_of_classes(files: list[str]) -> int:
             break
         depth += 1
     return depth
-
-
-def _refuse_unread_labels(source: Source, telltale: str) -> None:
-    """Labels in an unknown layout must not pass for no labels."""
-    unread = [
-        name
-        for name in source.offered(*_LABEL_SUFFIXES, *_PACKED_SUFFIXES)
-        if not names.is_output(name)
-        and (
-            names.suffix(name) in _PACKED_SUFFIXES
-            or source.names_image(name)
-            or names.in_label_folder(name)
-            or re.search(telltale, names.base(name).lower())
-        )
-    ]
-    if unread:
-        cause = f"These look like labels, but are empty or in no known layout: {listed(unread, most=3)}."
-        fix = "Convert them to COCO, YOLO or Pascal VOC, or give the folder of images alone."
-        raise InputError(cause, fix, file=source.given)

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from reportgen.core.errors import InputError
-from reportgen.readers.datasets import names
-from reportgen.readers.datasets.documents import read_yaml
+from reportgen.readers import names
 from reportgen.readers.datasets.draft import Draft, check_class_count
 from reportgen.readers.datasets.pairing import Pair, pair_up, photographs, report_orphans, text_label_files
 from reportgen.readers.datasets.source import Source
 from reportgen.readers.datasets.yolo_paths import folder_of_split, folder_pairs, listed_pairs, locate, note_unlisted
 from reportgen.readers.datasets.yolo_rows import add_label_files
+from reportgen.readers.documents import read_yaml
 
 _SPLIT_KEYS = {"train": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
 _NULLS = ("", "null", "Null", "NULL", "None", "~")

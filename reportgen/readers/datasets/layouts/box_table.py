@@ -3,6 +3,7 @@
 import polars as pl
 
 from reportgen.readers.datasets.draft import Draft, Shape
+from reportgen.readers.datasets.fields import is_true
 from reportgen.readers.datasets.image_files import image_size
 from reportgen.readers.datasets.label_tables import LABEL_COLUMNS, add_images, add_metadata, image_tables
 from reportgen.readers.datasets.outlines import between
@@ -69,7 +70,7 @@ def _add_boxes(draft: Draft, source: Source, table: Table, samples: list[int]) -
 def _flags(table: Table, *spellings: str) -> list[bool]:
     if not (column := table.find(*spellings)):
         return [False] * table.frame.height
-    return [str(value).lower() in ("1", "1.0", "true", "yes") for value in table.text(column, required=False)]
+    return list(map(is_true, table.text(column, required=False)))
 
 
 def _set_sizes(draft: Draft, table: Table, samples: list[int], box_columns: tuple[str, ...]) -> None:

@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from reportgen.readers.datasets import names
+from reportgen.readers import names
 from reportgen.readers.datasets.draft import Draft
 from reportgen.readers.datasets.label_tables import (
     FILE_COLUMNS,

@@ -9,11 +9,12 @@ import numpy as np
 from msgspec import Struct
 
 from reportgen.core.limits import MAX_IMAGE_PIXELS
-from reportgen.readers.datasets import names, outlines
+from reportgen.readers import names
+from reportgen.readers.datasets import outlines
 from reportgen.readers.datasets.draft import Draft, Shape
 from reportgen.readers.datasets.pairing import add_pairs, pair_by_name, photographs
 from reportgen.readers.datasets.source import Source
-from reportgen.readers.text import read_json
+from reportgen.readers.documents import read_json
 
 _KEYWORD = re.compile(rb'\{.*"shapes"\s*:\s*\[', re.DOTALL)
 _SKIPPED = {"point": "point", "points": "point set", "line": "line", "linestrip": "polyline"}
