@@ -45,7 +45,9 @@ def _splits(context: Context) -> Section:
         columns.append(Column(f"{label_noun.capitalize()}s", plain([amounts[mask].sum() for mask in masks]), "count"))
     if groups := dataset.samples["group"].drop_nulls().n_unique():
         counts = [dataset.samples["group"].filter(mask).drop_nulls().n_unique() for mask in masks]
-        columns.append(Column(f"Groups by {context.group_name}", plain(counts), "count"))
+        columns.append(
+            Column(f"Groups by {column}" if (column := context.settings.group) else "Videos", plain(counts), "count")
+        )
     if context.evaluation:
         evaluated = [int(context.evaluation.evaluated[mask].sum()) for mask in masks]
         columns.append(Column("Evaluated", tuple(count or "not evaluated" for count in evaluated), "count"))

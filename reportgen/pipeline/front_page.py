@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from reportgen.analysis.balance import FEWEST_TO_JUDGE
 from reportgen.analysis.context import Context
 from reportgen.analysis.operating_point import metric_figure, threshold_figure
 from reportgen.core.page import Page, SampleTable
@@ -78,18 +79,26 @@ def _contents(context: Context, summary: Summary) -> str:
 
 
 def _advice(context: Context, summary: Summary) -> str:
-    """The most pressing problems, then where the model is weakest."""
+    failed = sum(not check.passed for check in summary.gates)
+    sentences = [f"This fails {counted(failed, 'release check')}."] if failed else []
+    if context.evaluation and summary.samples < FEWEST_TO_JUDGE:
+        sentences.append(f"A model cannot be judged on {counted(summary.samples, context.noun)}.")
+    return " ".join([*sentences, *_problems(context, summary)]) or "No serious problem was found."
+
+
+def _problems(context: Context, summary: Summary) -> list[str]:
+    """The most pressing problems, and where the model is weakest."""
     pressing = [finding for finding in summary.findings if finding.severity != "low"]
     weak = [f"{claim_and_detail(finding.message)[0]}." for finding in pressing if finding.code == "weak-slice"]
     others = [finding for finding in pressing if finding.code != "weak-slice"]
     if not others:
-        return weak[0] if weak else "The checks found no serious problem."
+        return weak[:1]
     codes = dict.fromkeys(finding.code for finding in others if finding.severity == others[0].severity)
     problems = [_PROBLEMS.get(code, code.replace("-", " ")).format(context.noun) for code in codes]
     named = listed(problems, most=2 + (len(problems) == 3))
     if others[0].severity == "medium":
-        return " ".join([*weak[:1], f"{'Also look' if weak else 'Look'} into {named}."])
-    return " ".join([f"Fix {named} before you {'trust these scores' if context.evaluation else 'train'}.", *weak[:1]])
+        return [*weak[:1], f"{'Also look' if weak else 'Look'} into {named}."]
+    return [f"Fix {named} before you {'trust these scores' if context.evaluation else 'train'}.", *weak[:1]]
 
 
 def _metric_figures(evaluation: Evaluation) -> tuple[Figure, ...]:
@@ -120,12 +129,17 @@ def _caveats(context: Context, evaluation: Evaluation, summary: Summary) -> Iter
         yield f"Not evaluated, for want of predictions or labels: {listed(unscored)}."
     assert summary.resampling
     if summary.resampling.unit != context.noun:
-        groups = f"{summary.resampling.units:,} groups by {summary.resampling.unit}"
+        groups = _groups(context, summary.resampling.units)
         yield f"Intervals resample the {groups}, since their {context.noun}s are not independent."
     elif 0 < (groups_present := _groups_in_headline(evaluation)) < summary.samples:
-        groups = f"{counted(groups_present, 'group')} by {context.group_name}"
+        groups = _groups(context, groups_present)
         if groups_present < 5:
             yield f"With only {groups}, intervals resample {context.noun}s and hold for those groups only."
+
+
+def _groups(context: Context, count: int) -> str:
+    column = context.settings.group
+    return f"{counted(count, 'group')} by {column}" if column else counted(count, context.group_name)
 
 
 def _groups_in_headline(evaluation: Evaluation) -> int:

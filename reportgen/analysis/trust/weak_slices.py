@@ -25,6 +25,7 @@ _TOPIC = "Weak slices"
 _PICTURED = 8
 _WORTH_NAMING, _SERIOUS = 0.03, 0.1  # shortfalls
 _RANDOM_SUBSETS = 12
+_TYPICAL = 0.15  # how much larger a share of a cluster holds a label
 _PROPERTIES = {
     "Brightness": pl.col("brightness"),
     "Contrast": pl.col("contrast"),
@@ -38,6 +39,7 @@ _PROPERTIES = {
 class _Named:
     text: str
     place: str
+    is_cluster: bool
     aliases: tuple[str, ...]
     samples: Indices  # worst first
     score: Estimate
@@ -89,6 +91,7 @@ def _described(context: Context, slices: Slices, weak: Weak, errors: Floats) -> 
     return _Named(
         slices.text(weak.index),
         slices.place(weak.index, context.noun),
+        any(slices.conditions[part].is_cluster for part in slices.parts[weak.index]),
         tuple(slices.place(alias, context.noun) for alias in weak.aliases),
         worst_first(evaluation, evaluation.headline.members[inside], errors[inside]),
         score,
@@ -115,10 +118,27 @@ def _comparison(context: Context, weak: _Named) -> str:
     return f"The model is weaker {weak.place}: {metric.label} is {score}, against {rest} elsewhere"
 
 
+def _typical_labels(context: Context, samples: Indices) -> list[str]:
+    """The labels that most set some samples apart from the rest of the split, which is all the name a cluster has."""
+    assert context.evaluation
+    dataset, members = context.dataset, context.evaluation.headline.members
+    if not dataset.classes:
+        return []
+    holders, labels = (column.to_numpy() for column in dataset.labels.select("sample", "label").unique())
+    inside, rest = (
+        np.bincount(labels[np.isin(holders, side)], minlength=len(dataset.classes)) / len(side)
+        for side in (samples, np.setdiff1d(members, samples))
+    )
+    excess = inside - rest
+    return [dataset.classes[label] for label in np.argsort(-excess, kind="stable")[:3] if excess[label] >= _TYPICAL]
+
+
 def _finding(context: Context, weak: _Named) -> Finding:
     assert context.evaluation
     size = f"{len(weak.samples):,} of {counted(len(context.evaluation.headline.members), context.noun)}"
     message = f"{_comparison(context, weak)} ({size})."
+    if weak.is_cluster and (labels := _typical_labels(context, weak.samples)):
+        message += f" They are labelled {listed(labels)} more often than the rest."
     if weak.aliases:
         message += f" These are mostly the {context.noun}s {', or '.join(weak.aliases)}."
     action = f"Check these {context.noun}s' labels, then add training examples like them."

@@ -48,8 +48,9 @@ def explain_failures(evaluation: Evaluation) -> Result:
     iou = evaluation.outcomes.rules["iou"]
     sections = [_kinds(np.bincount(kinds, minlength=len(KINDS)), gains, f"AP{iou * 100:.0f}")]
     if evaluation.dataset.has_images:
-        tally = missed[evaluation.in_headline].sum(), false[evaluation.in_headline].sum()
-        title = f"The model misses {counted(tally[0], 'object')} and makes {counted(tally[1], 'false detection')}"
+        tally = (("misses", missed, "object"), ("makes", false, "false detection"))
+        deeds = ((verb, counts[evaluation.in_headline].sum(), noun) for verb, counts, noun in tally)
+        title = "The model " + " and ".join(f"{verb} {counted(count, noun)}" for verb, count, noun in deeds if count)
         sections.insert(0, _pictures(headline, evaluation.outcomes.classes, title))
     return Result(tuple(sections), _findings(evaluation, headline, gains, f"AP{iou * 100:.0f}"), columns)
 

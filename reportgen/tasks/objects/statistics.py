@@ -55,8 +55,10 @@ def _per_image(counts: Indices) -> Section:
     edges = np.arange(0, counts.max() + width + 1, width)
     series = Series("Images", plain(np.histogram(counts, edges)[0]))
     title = f"A typical image has {counted(np.median(counts), 'object')}; the busiest has {counts.max():,}"
-    guide = f"Each bar counts the images with that many objects; {counted((counts == 0).sum(), 'image')} had none."
-    chart = Histogram(plain(edges), (series,), Axis("Objects in the image", "count"), Axis("Images", "count"))
+    empty = f"; {counted((counts == 0).sum(), 'image')} had none" * (not counts.all())
+    guide = f"Each bar counts the images with that many objects{empty}."
+    centred = edges - 0.5  # so that a bar stands over its count
+    chart = Histogram(plain(centred), (series,), Axis("Objects in the image", "count"), Axis("Images", "count"))
     return Section("objects-per-image", "Data", title, "Objects per image", guide, (chart,))
 
 
