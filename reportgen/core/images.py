@@ -44,7 +44,12 @@ def load_reduced(
     source: ImageSource, *, longest_side_px: int, size: Size | None = None, settings: ModelSettings = AS_STORED
 ) -> Pixels:
     """As `load_image`, shrunk to at most `longest_side_px`. JPEG files are decoded at a fraction of their size."""
-    picture = Image.fromarray(decode_image(source, size=size, settings=settings, at_least_px=longest_side_px).pixels)
+    decoded = decode_image(source, size=size, settings=settings, at_least_px=longest_side_px)
+    return shrunk(decoded.pixels, longest_side_px=longest_side_px)
+
+
+def shrunk(pixels: Pixels, *, longest_side_px: int) -> Pixels:
+    picture = Image.fromarray(pixels)
     picture.thumbnail((longest_side_px, longest_side_px))
     return np.asarray(picture)
 
@@ -68,7 +73,8 @@ def decode_image(
         raise UnreadableImage("The image is missing, cut short or damaged.", "Replace it.", file=name) from error
     decoded = to_rgb(values, settings, name=name)
     swap, down, along = _TURNS.get(orientation, (0, 1, 1))
-    if orientation not in _TURNS or (swap and size == stored_size != stored_size[::-1]):
+    labelled_unturned = swap and size == stored_size != stored_size[::-1]
+    if orientation not in _TURNS or labelled_unturned:
         return decoded
     turned = (decoded.pixels.swapaxes(0, 1) if swap else decoded.pixels)[::down, ::along]
     return decoded._replace(pixels=np.ascontiguousarray(turned))
@@ -120,7 +126,7 @@ def _read(file: IO[bytes], name: str | None, at_least_px: int | None) -> tuple[N
             width, height = (max(1, side * at_least_px // max(stored_size)) for side in stored_size)
             image.draft(None, (width, height))
         image.load()
-        if image.format == "PNG" and header[24] == 16 and header[25] != 0:  # Pillow keeps 8 bits of deep colour.
+        if image.format == "PNG" and _is_deep_colour(header):  # Pillow would keep 8 bits of it.
             import imagecodecs
 
             file.seek(0)
@@ -132,6 +138,11 @@ def _read(file: IO[bytes], name: str | None, at_least_px: int | None) -> tuple[N
             image.info.pop("transparency", None)
             values = np.asarray(image.convert("RGB"))
         return values, stored_size, image.getexif().get(ExifTags.Base.Orientation, 1)
+
+
+def _is_deep_colour(png_header: bytes) -> bool:
+    bit_depth, colour_type = png_header[24:26]
+    return bit_depth == 16 and colour_type != 0
 
 
 def _read_tiff(file: IO[bytes], name: str | None) -> tuple[NDArray[Any], Size, int] | None:

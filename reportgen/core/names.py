@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import cache
 
 
 def folded(name: str) -> str:
@@ -13,6 +14,7 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
+@cache
 def class_key(name: str) -> str:
     """As `folded`, without the spaces, hyphens and underscores between words, or a full stop. A sign counts.
 

@@ -25,6 +25,7 @@ from reportgen.core.images import (
     UnreadableImage,
     decode_image,
     load_reduced,
+    shrunk,
     to_rgb,
 )
 from reportgen.core.limits import MAX_IMAGE_PIXELS, MAX_SCENE_PIXELS
@@ -82,9 +83,7 @@ def load_overview(
     with _windowed(source, settings) as scene:
         if scene is None:
             return load_reduced(source, longest_side_px=longest_side_px, size=size, settings=settings)
-        picture = Image.fromarray(scene.overview().pixels)
-    picture.thumbnail((longest_side_px, longest_side_px))
-    return np.asarray(picture)
+        return shrunk(scene.overview().pixels, longest_side_px=longest_side_px)
 
 
 def is_tiff(source: ImageSource) -> bool:

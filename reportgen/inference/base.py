@@ -11,9 +11,10 @@ from reportgen.core.images import Pixels
 from reportgen.core.model_settings import ModelSettings
 from reportgen.core.predictions import ModelInfo, Predictions
 from reportgen.core.scenes import Scene
+from reportgen.core.threads import thread_count
+from reportgen.inference.batches import MAX_THREADS, in_batches
 from reportgen.inference.collect import collect
-from reportgen.inference.result import Result
-from reportgen.inference.threads import in_batches, thread_count
+from reportgen.inference.result import ImageResult
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,12 +39,12 @@ class Model(ABC):
 
     @property
     def images_at_once(self) -> int:
-        return thread_count()
+        return thread_count(most=MAX_THREADS)
 
-    def run_scenes(self, scenes: Sequence[Scene]) -> list[Result]:
+    def run_scenes(self, scenes: Sequence[Scene]) -> list[ImageResult]:
         return self.run([scene.whole() for scene in scenes])
 
-    def run(self, pictures: Sequence[Pixels]) -> list[Result]:
+    def run(self, pictures: Sequence[Pixels]) -> list[ImageResult]:
         """A result for each of at most `batch_size` pictures. Many threads may call it at once."""
         raise InputError("This model reads a table, and the dataset holds images.", "Give --data the table.")
 
@@ -51,11 +52,11 @@ class Model(ABC):
         fix = "Point --images at the folder that holds them, or pass --predictions instead of --model."
         raise InputError("The model needs images, and none of the dataset's image files was found.", fix)
 
-    def collect(self, results: Mapping[int, Result], samples: int) -> Predictions:
+    def collect(self, results: Mapping[int, ImageResult], samples: int) -> Predictions:
         names, offset = self.settings.classes or (), self.settings.class_offset or 0
         return collect(results, samples, task=self.task, info=self.info, names=names, offset=offset)
 
-    def review(self, dataset: Dataset, results: Mapping[int, Result]) -> list[Finding]:
+    def review(self, dataset: Dataset, results: Mapping[int, ImageResult]) -> list[Finding]:
         """Faults of the set-up that only a whole run shows."""
         return []
 

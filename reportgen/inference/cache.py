@@ -50,7 +50,11 @@ def _code_version() -> bytes:
 
 def clear_cache() -> int:
     """Delete kept results and map layouts, and nothing else that shares their folder. Returns the bytes freed."""
-    return _delete(f"{FILE_NAME}*") + _delete("maps/*.npy")
+    try:
+        return _delete(f"{FILE_NAME}*") + _delete("maps/*.npy")
+    except OSError as error:  # Windows keeps a file that another run has open.
+        fix = "Wait for other runs to end, or check its permissions."
+        raise InputError(f"It cannot be deleted: {error.strerror}.", fix, file=error.filename) from None
 
 
 def _delete(pattern: str) -> int:

@@ -10,16 +10,16 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from reportgen.core.dataset import Dataset, Mask
+from reportgen.core.dataset import CLASS_TASKS, OBJECT_TASKS, Dataset, Mask
 from reportgen.core.errors import InputError
 from reportgen.core.images import Pixels
 from reportgen.core.predictions import CHOICE_SCHEMA, ModelInfo, Predictions
-from reportgen.inference.activations import activated
 from reportgen.inference.base import Model
 from reportgen.inference.classes import UNUSED
-from reportgen.inference.collect import CLASS_TASKS, OBJECT_TASKS, collect, mask_result
+from reportgen.inference.collect import collect, mask_result
+from reportgen.inference.decoding.activations import activated
 from reportgen.inference.feed import Frame
-from reportgen.inference.result import Array, Result
+from reportgen.inference.result import Array, ImageResult
 from reportgen.inference.table_model import with_values
 
 _EXPECTED = {
@@ -45,11 +45,11 @@ class CallableModel(Model):
         name = getattr(self.function, "__name__", type(self.function).__name__).strip("<>")
         return ModelInfo(name=name, hash=hashlib.sha256(name.encode()).hexdigest(), family="Python function")
 
-    def run(self, pictures: Sequence[Pixels]) -> list[Result]:
+    def run(self, pictures: Sequence[Pixels]) -> list[ImageResult]:
         with self._lock:
             return [self._converted(self.function(pixels.copy()), pixels) for pixels in pictures]
 
-    def collect(self, results: Mapping[int, Result], samples: int) -> Predictions:
+    def collect(self, results: Mapping[int, ImageResult], samples: int) -> Predictions:
         own = self.settings.classes or ()
         offset = self.settings.class_offset or 0
         # Names arrive in the threads' order, so they are sorted afterwards.
@@ -82,7 +82,7 @@ class CallableModel(Model):
         chosen = pl.DataFrame({"sample": rows, "label": label}).with_columns(score=None).cast(CHOICE_SCHEMA)
         return _identified(replace(predictions, rows=chosen, classes=tuple(names.tolist())))
 
-    def _converted(self, answer: Any, pixels: Pixels) -> Result:
+    def _converted(self, answer: Any, pixels: Pixels) -> ImageResult:
         try:
             if self.task in OBJECT_TASKS:
                 return self._objects(answer, pixels)
@@ -93,38 +93,39 @@ class CallableModel(Model):
             cause = f"What the function returned does not fit {self.task} ({type(error).__name__}: {error})."
             raise InputError(cause, f"Return {_EXPECTED.get(self.task, 'a table of predictions instead')}.") from error
 
-    def _objects(self, answer: Any, pixels: Pixels) -> Result:
+    def _objects(self, answer: Any, pixels: Pixels) -> ImageResult:
         score = _numbers(answer["scores"]).astype(np.float32).ravel()
-        label = np.array([self._index(each) for each in _numbers(answer["labels"]).tolist()], np.int32).reshape(
-            len(score)
-        )
+        indices = [self._index(each) for each in _numbers(answer["labels"]).tolist()]
+        label = np.array(indices, np.int32).reshape(len(score))
         if (label < 0).any():
             raise ValueError("a label is negative")
         if self.task == "oriented-detection":
             points = _numbers(answer["corners"]).astype(np.float32).reshape(len(score), 4, 2)
             boxes = np.concatenate([points.min(axis=1), points.max(axis=1)], axis=1)
-            return Result(label=label, score=score, boxes=boxes, corners=points.reshape(-1, 8))
-        result = Result(label=label, score=score, boxes=_numbers(answer["boxes"]).astype(float).reshape(len(score), 4))
+            return ImageResult(label=label, score=score, boxes=boxes, corners=points.reshape(-1, 8))
+        result = ImageResult(
+            label=label, score=score, boxes=_numbers(answer["boxes"]).astype(float).reshape(len(score), 4)
+        )
         if self.task == "detection":
             return result
-        from reportgen.inference.masks import run_lengths
+        from reportgen.inference.decoding.masks import run_lengths
 
         size = pixels.shape[1], pixels.shape[0]
         whole, masks = np.array([0, 0, *size]), _numbers(answer["masks"]).reshape(len(score), *pixels.shape[:2])
         texts = [run_lengths(mask, whole, whole, Frame(size, size, size), above=0.5) for mask in masks]
         return replace(result, segmentation=texts)
 
-    def _class_scores(self, answer: Any) -> Result:
+    def _class_scores(self, answer: Any) -> ImageResult:
         if isinstance(answer, Mapping):
             indices = [self._index(name) for name in answer]
             scores = np.zeros(max(indices, default=0) + 1, np.float32)
             scores[indices] = list(answer.values())
-            return Result(probabilities=scores)
+            return ImageResult(probabilities=scores)
         scores = _numbers(answer).astype(np.float32).ravel()
         if len(scores) != len(self.settings.classes or ()):
             raise ValueError(f"{len(scores)} scores for {len(self.settings.classes or ())} classes")
         usual = "softmax" if self.task == "classification" else "none"
-        return Result(probabilities=activated(scores, self.settings.activation or usual))
+        return ImageResult(probabilities=activated(scores, self.settings.activation or usual))
 
     def _index(self, label: Any) -> int:
         if not isinstance(label, str):

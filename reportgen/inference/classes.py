@@ -1,6 +1,5 @@
 """Names for a model's class indices."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
@@ -10,6 +9,7 @@ from reportgen.core.dataset import Dataset
 from reportgen.core.errors import InputError
 from reportgen.core.limits import MAX_CLASSES
 from reportgen.core.model_settings import ModelSettings
+from reportgen.core.names import class_key
 from reportgen.core.wording import counted, listed
 
 if TYPE_CHECKING:
@@ -36,15 +36,6 @@ def standard(name: str) -> tuple[str, ...]:
     return tuple((Path(__file__).parent / "names" / f"{name}.txt").read_text(encoding="utf-8").splitlines())
 
 
-@cache
-def plain(name: str) -> str:
-    """
-    >>> plain("Traffic_Light") == plain("traffic light")
-    True
-    """
-    return re.sub(r"[\s_-]+", " ", name).strip().casefold()
-
-
 def name_of(index: int, names: Sequence[str], offset: int) -> str:
     """With no names at all, as in masks without a legend, a class goes by its number."""
     if not names:
@@ -64,7 +55,7 @@ def namings(
             cause = f"`classes` under [inference] has {len(given.classes)} names, and the model has {count} classes."
             raise InputError(cause, "List every class of the model, in the order of its outputs.")
         skips_background = (
-            recipe.counts_from_one and spare != 0 and _BACKGROUND.isdisjoint(map(plain, given.classes[:1]))
+            recipe.counts_from_one and spare != 0 and _BACKGROUND.isdisjoint(map(class_key, given.classes[:1]))
         )
         return [Naming(given.classes, -skips_background, "the configuration")]
     wanted = {*(dataset.classes if dataset else ()), *mapped}
@@ -74,7 +65,7 @@ def namings(
         return [Naming(own, offset, OWN_NAMES)]
     if dataset is None or not dataset.classes:
         return [Naming(tuple(map(str, range(count or 0))), 0, "the outputs' positions")]
-    found = _guesses(recipe, dataset, {plain(name) for name in wanted})
+    found = _guesses(recipe, dataset, {class_key(name) for name in wanted})
     if not found:
         cause = (
             f"The model does not name its {counted(count or 0, 'class', 'classes')}, and the dataset has "
@@ -89,8 +80,8 @@ def _guesses(recipe: "Recipe", dataset: Dataset, wanted: set[str]) -> list[Namin
     coco_80 = Naming(tuple(name for name in coco_91.classes if name != UNUSED), 0, "COCO's 80 classes")
     either = [coco_91, coco_80] if recipe.counts_from_one else [coco_80, coco_91]
     coco = {80: [coco_80], 90: [coco_91._replace(offset=1)], 91: [coco_91], None: either}.get(recipe.class_count, [])
-    shared, own = len(wanted & set(coco_80.classes)), list(_from_the_dataset(recipe, dataset))
-    return coco + own if shared > 40 else own + coco if shared else own
+    shared, own = len(wanted & set(map(class_key, coco_80.classes))), list(_from_the_dataset(recipe, dataset))
+    return coco + own if shared > len(coco_80.classes) / 2 else own + coco if shared else own
 
 
 def _from_the_dataset(recipe: "Recipe", dataset: Dataset) -> Iterator[Naming]:

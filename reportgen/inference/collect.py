@@ -8,28 +8,34 @@ import polars as pl
 from msgspec.structs import replace
 from PIL import Image
 
-from reportgen.core.dataset import OUTLINE_SCHEMA
+from reportgen.core.dataset import CLASS_TASKS, OBJECT_TASKS, OUTLINE_SCHEMA
 from reportgen.core.images import Size
 from reportgen.core.predictions import CHOICE_SCHEMA, DETECTION_SCHEMA, PREDICTED_MASK_SCHEMA, ModelInfo, Predictions
 from reportgen.inference.classes import UNUSED, name_of
-from reportgen.inference.result import Array, Result
+from reportgen.inference.result import Array, ImageResult
 
-OBJECT_TASKS = {"detection": (), "instance-segmentation": ("segmentation",), "oriented-detection": ("corners",)}
-CLASS_TASKS = ("classification", "multilabel")
+_OUTLINES = {"instance-segmentation": ("segmentation",), "oriented-detection": ("corners",)}
+_NO_CLASS = 2**16 - 1  # in a mask
 PIXEL_TASK = "semantic-segmentation"
 
 
 def collect(
-    results: Mapping[int, Result], samples: int, *, task: str, info: ModelInfo, names: Sequence[str], offset: int = 0
+    results: Mapping[int, ImageResult],
+    samples: int,
+    *,
+    task: str,
+    info: ModelInfo,
+    names: Sequence[str],
+    offset: int = 0,
 ) -> Predictions:
-    """`results` holds the samples that ran; one that is `Result()` found nothing."""
+    """`results` holds the samples that ran; one that is `ImageResult()` found nothing."""
     ran = np.zeros(samples, bool)
     ran[list(results)] = True
     results = dict(sorted(results.items()))
     classes, lookup = _class_lookup(names, offset, _indices_used(results))
     rows, scores = CHOICE_SCHEMA.to_frame(), None
     if task in OBJECT_TASKS:
-        rows = _object_rows(results, lookup, OBJECT_TASKS[task])
+        rows = _object_rows(results, lookup, _OUTLINES.get(task, ()))
     elif task in CLASS_TASKS:
         scores = _class_scores(results, lookup, len(classes))
     else:
@@ -41,8 +47,8 @@ def collect(
     return Predictions(model=model, ran=ran, rows=rows, scores=scores, classes=classes, embeddings=embeddings)
 
 
-def mask_result(labels: Array) -> Result:
-    return Result(mask=_png(labels), label=np.array([labels.max()], np.int32))
+def mask_result(labels: Array) -> ImageResult:
+    return ImageResult(mask=_png(labels), label=np.array([labels.max()], np.int32))
 
 
 def _png(labels: Array) -> bytes:
@@ -52,12 +58,12 @@ def _png(labels: Array) -> bytes:
     return file.getvalue()
 
 
-def blank(task: str, size: Size | None) -> Result:
-    """The result for an image that could not be read. In a mask, 65,535 is no class."""
-    return Result(mask=_png(np.full((size or (1, 1))[::-1], 2**16 - 1))) if task == PIXEL_TASK else Result()
+def blank(task: str, size: Size | None) -> ImageResult:
+    """The result for an image that could not be read."""
+    return ImageResult(mask=_png(np.full((size or (1, 1))[::-1], _NO_CLASS))) if task == PIXEL_TASK else ImageResult()
 
 
-def _indices_used(results: Mapping[int, Result]) -> set[int]:
+def _indices_used(results: Mapping[int, ImageResult]) -> set[int]:
     used: set[int] = set()
     for result in results.values():
         if result.label is not None:
@@ -76,7 +82,7 @@ def _class_lookup(names: Sequence[str], offset: int, used: set[int]) -> tuple[tu
     return tuple(positions), lookup
 
 
-def _object_rows(results: Mapping[int, Result], lookup: Array, outlines: Sequence[str]) -> pl.DataFrame:
+def _object_rows(results: Mapping[int, ImageResult], lookup: Array, outlines: Sequence[str]) -> pl.DataFrame:
     schema = {**DETECTION_SCHEMA, **{name: OUTLINE_SCHEMA[name] for name in outlines}}
     found = {sample: result for sample, result in results.items() if result.label is not None and len(result.label)}
     if not found:
@@ -104,7 +110,7 @@ def _object_rows(results: Mapping[int, Result], lookup: Array, outlines: Sequenc
     return rows.cast(pl.Schema(schema)).filter(pl.col("label") >= 0)
 
 
-def _class_scores(results: Mapping[int, Result], lookup: Array, classes: int) -> Array:
+def _class_scores(results: Mapping[int, ImageResult], lookup: Array, classes: int) -> Array:
     """Outputs that share a name are added up. An image that could not be read scores 0 for every class."""
     scores = np.zeros((len(results), classes + 1), np.float32)
     for row, result in enumerate(results.values()):
@@ -113,15 +119,15 @@ def _class_scores(results: Mapping[int, Result], lookup: Array, classes: int) ->
     return scores[:, :-1]
 
 
-def _mask_rows(results: Mapping[int, Result], offset: int) -> pl.DataFrame:
+def _mask_rows(results: Mapping[int, ImageResult], offset: int) -> pl.DataFrame:
     masks = [result.mask or b"" for result in results.values()]
     if offset:
         indices = (np.asarray(Image.open(io.BytesIO(mask)), np.int32) + offset for mask in masks)
-        masks = [_png(np.where(labels < 0, 2**16 - 1, labels).clip(max=2**16 - 1)) for labels in indices]
+        masks = [_png(np.where(labels < 0, _NO_CLASS, labels).clip(max=_NO_CLASS)) for labels in indices]
     return pl.DataFrame({"sample": list(results), "mask": masks}, schema=PREDICTED_MASK_SCHEMA)
 
 
-def _embeddings(results: Mapping[int, Result], samples: int) -> Array | None:
+def _embeddings(results: Mapping[int, ImageResult], samples: int) -> Array | None:
     vectors = {sample: result.embedding for sample, result in results.items() if result.embedding is not None}
     if len({len(vector) for vector in vectors.values()}) != 1:
         return None

@@ -11,8 +11,8 @@ from PIL import Image
 from reportgen.core.errors import InputError
 from reportgen.core.images import Pixels, Size
 from reportgen.core.model_settings import ModelSettings
-from reportgen.inference.graph import ImageInput
 from reportgen.inference.result import Array
+from reportgen.inference.runtime.graph import ImageInput
 
 UNIT_RANGE = ModelSettings(divide_by=255, mean=(0, 0, 0), std=(1, 1, 1))
 BYTE_RANGE = ModelSettings(divide_by=1, mean=(0, 0, 0), std=(1, 1, 1))

@@ -8,18 +8,17 @@ from itertools import groupby
 import msgspec
 import numpy as np
 
-from reportgen.core.dataset import Dataset
+from reportgen.core.dataset import OBJECT_TASKS, Dataset
 from reportgen.core.findings import Finding
 from reportgen.core.images import Pixels
 from reportgen.core.predictions import ModelInfo
 from reportgen.inference.base import Model
 from reportgen.inference.cache import fingerprint
-from reportgen.inference.collect import OBJECT_TASKS
+from reportgen.inference.checks.review import capped, cut_at_a_floor, shrunken
 from reportgen.inference.feed import prepare
-from reportgen.inference.network import CPU, EMBEDDING, Network
 from reportgen.inference.recipe import Recipe
-from reportgen.inference.result import Array, Result
-from reportgen.inference.review import capped, cut_at_a_floor, shrunken
+from reportgen.inference.result import Array, ImageResult
+from reportgen.inference.runtime.network import CPU, EMBEDDING, Network
 from reportgen.inference.words import setup_in_words
 
 ACCELERATED_BATCH = 8
@@ -60,7 +59,7 @@ class ImageModel(Model):
         mixes = self.network.graph.has("DynamicQuantizeLinear", "NonMaxSuppression")
         return self.settings.batch_size or (1 if self.network.provider == CPU or mixes else ACCELERATED_BATCH)
 
-    def run(self, pictures: Sequence[Pixels]) -> list[Result]:
+    def run(self, pictures: Sequence[Pixels]) -> list[ImageResult]:
         image = self.network.graph.image
         assert image
         results = []
@@ -78,7 +77,7 @@ class ImageModel(Model):
                 results.append(replace(result, embedding=embedding, network_ms=elapsed_ms / rows))
         return results
 
-    def review(self, dataset: Dataset, results: Mapping[int, Result]) -> list[Finding]:
+    def review(self, dataset: Dataset, results: Mapping[int, ImageResult]) -> list[Finding]:
         if self.task not in OBJECT_TASKS:
             return []
         return [

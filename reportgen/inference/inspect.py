@@ -8,9 +8,9 @@ from reportgen.core.settings import Settings
 from reportgen.core.wording import listed, show
 from reportgen.inference.cache import Cache
 from reportgen.inference.feed import UNIT_RANGE
-from reportgen.inference.graph import Graph, read_graph
 from reportgen.inference.model import recognise, resolve
 from reportgen.inference.recipe import BOX_SETTINGS, FEED_SETTINGS
+from reportgen.inference.runtime.graph import Graph, read_graph
 from reportgen.inference.table_model import table_task
 from reportgen.inference.words import setup_in_words, toml_lines
 
@@ -40,9 +40,8 @@ def describe_model(path: Path, settings: Settings) -> str:
 def _recognition(graph: Graph, given: ModelSettings) -> tuple[dict[str, str], list[str]]:
     if task := table_task(graph):
         features = '# features = ["first", "second"]  # the table\'s columns, in the model\'s order'
-        return {"Recognised": f"a table's model, for {task}", "Classes": listed(graph.class_labels) or "n/a"}, [
-            features
-        ]
+        facts = {"Recognised": f"a table's model, for {task}", "Classes": listed(graph.class_labels) or "n/a"}
+        return facts, [features]
     try:
         family, recipe = recognise(graph, given)
         settings = resolve(graph, recipe, given)

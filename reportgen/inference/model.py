@@ -5,23 +5,22 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from reportgen.core.dataset import Dataset
+from reportgen.core.dataset import CLASS_TASKS, OBJECT_TASKS, Dataset
 from reportgen.core.errors import InputError, closest
 from reportgen.core.model_settings import ModelSettings
 from reportgen.core.settings import Settings
 from reportgen.core.wording import listed
 from reportgen.inference.base import Model
 from reportgen.inference.cache import Cache
+from reportgen.inference.checks.review import cap_for
+from reportgen.inference.checks.setup_check import check_setup
 from reportgen.inference.classes import OWN_NAMES, namings
-from reportgen.inference.collect import CLASS_TASKS, OBJECT_TASKS
 from reportgen.inference.families import FAMILIES
 from reportgen.inference.feed import BYTE_RANGE, UNIT_RANGE
-from reportgen.inference.graph import Graph, read_graph
 from reportgen.inference.image_model import ImageModel
-from reportgen.inference.network import Network, provider_named
 from reportgen.inference.recipe import Recipe
-from reportgen.inference.review import cap_for
-from reportgen.inference.setup_check import check_setup
+from reportgen.inference.runtime.graph import Graph, read_graph
+from reportgen.inference.runtime.network import Network, provider_named
 from reportgen.inference.table_model import TableModel, table_task
 from reportgen.inference.tiles.checking import check_on_tiles
 from reportgen.inference.tiles.grid import as_fullest_tiles

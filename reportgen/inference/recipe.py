@@ -7,11 +7,11 @@ from typing import Protocol
 from reportgen.core.images import Size
 from reportgen.core.model_settings import ModelSettings
 from reportgen.inference.feed import Frame
-from reportgen.inference.graph import Graph
-from reportgen.inference.result import Array, Result
+from reportgen.inference.result import Array, ImageResult
+from reportgen.inference.runtime.graph import Graph
 
 # One image's output tensors, in the order of `settings.outputs`, to its result.
-Decoder = Callable[[Sequence[Array], Frame, ModelSettings], Result]
+Decoder = Callable[[Sequence[Array], Frame, ModelSettings], ImageResult]
 
 BOX_SETTINGS = frozenset({"box_format", "box_units"})
 FEED_SETTINGS = frozenset({"channels", "divide_by", "mean", "std", "resize"})

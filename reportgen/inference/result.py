@@ -9,7 +9,7 @@ Array = np.ndarray[Any, Any]
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Result:
+class ImageResult:
     """Fields that the task has no use for are None. Places are in the image's own pixels."""
 
     label: Array | None = None  # per object: the model's own class index; for a mask, its highest

@@ -16,11 +16,11 @@ from reportgen.core.progress import track
 from reportgen.core.settings import Settings
 from reportgen.core.wording import counted, listed
 from reportgen.inference.base import Model
+from reportgen.inference.batches import in_batches
 from reportgen.inference.cache import Cache
-from reportgen.inference.cluster import examine_on_cluster
 from reportgen.inference.collect import blank
-from reportgen.inference.examine import Examined, Job, examine, jobs_for
-from reportgen.inference.threads import in_batches
+from reportgen.inference.scanning.cluster import examine_on_cluster
+from reportgen.inference.scanning.examine import Examined, Job, examine, jobs_for
 
 
 def scan(

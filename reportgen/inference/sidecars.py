@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from reportgen.core.model_settings import ModelSettings
 from reportgen.inference.classes import UNUSED
 from reportgen.inference.feed import CENTRED, IMAGENET
-from reportgen.inference.graph import Graph
+from reportgen.inference.runtime.graph import Graph
 
 _FILTERS = {0: "nearest", 1: "lanczos", 2: "bilinear", 3: "bicubic"}  # Pillow's numbers
 # What a Hugging Face processor assumes where its file is silent, by the start of its class name.

@@ -12,12 +12,12 @@ from reportgen.core.dataset import VALUE_SCHEMA, Dataset, Mask
 from reportgen.core.errors import InputError, closest
 from reportgen.core.predictions import CHOICE_SCHEMA, ModelInfo, Predictions
 from reportgen.core.wording import counted, listed
-from reportgen.inference.activations import activated, are_probabilities
 from reportgen.inference.base import Model
-from reportgen.inference.graph import Graph, Tensor
-from reportgen.inference.network import Network
+from reportgen.inference.batches import in_batches
+from reportgen.inference.decoding.activations import activated, are_probabilities
 from reportgen.inference.result import Array
-from reportgen.inference.threads import in_batches
+from reportgen.inference.runtime.graph import Graph, Tensor
+from reportgen.inference.runtime.network import Network
 
 ROWS_AT_ONCE = 4096
 _CHOOSE_FEATURES = "List the model's columns in its own order, as `features` under [inference]."

@@ -3,8 +3,8 @@
 import json
 from collections.abc import Sequence
 
+from reportgen.core.dataset import OBJECT_TASKS
 from reportgen.core.model_settings import ModelSettings
-from reportgen.inference.collect import OBJECT_TASKS
 from reportgen.inference.feed import RESIZES
 
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from reportgen.core.settings import Settings
-from reportgen.inference.network import Network
+from reportgen.inference.runtime.network import Network
 from reportgen.readers.datasets import read_dataset
 
 SAMPLE_DATA = Path(__file__).parents[2] / "sample_data"

@@ -15,11 +15,11 @@ import pytest
 import reportgen
 from reportgen.core.errors import InputError
 from reportgen.core.settings import Settings
-from reportgen.inference import cluster
-from reportgen.inference.examine import Examined, Job
 from reportgen.inference.image_model import ImageModel
 from reportgen.inference.model import load_model
 from reportgen.inference.run import scan
+from reportgen.inference.scanning import cluster
+from reportgen.inference.scanning.examine import Examined, Job
 from reportgen.readers.datasets import read_datasets
 from tests.command import run
 from tests.drawn_scenes import DETECTOR, objects_of, write_small_images
@@ -129,7 +129,7 @@ def test_an_address_that_does_not_answer_is_refused(labels, tmp_path):
     assert "No Ray cluster answers" in result.output
 
 
-def test_without_ray_the_error_names_the_extra(labels, monkeypatch):
+def test_without_ray_the_error_says_what_to_install(labels, monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
-    with pytest.raises(InputError, match=r"reportgen\[ray\]"):
+    with pytest.raises(InputError, match="pip install ray"):
         reportgen.evaluate(labels, ray="127.0.0.1:1", **QUICK)

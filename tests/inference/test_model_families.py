@@ -19,10 +19,10 @@ from pycocotools import mask as coco_mask
 from reportgen.core.errors import InputError
 from reportgen.core.model_settings import ModelSettings
 from reportgen.core.settings import Settings
+from reportgen.inference.decoding.masks import run_lengths
 from reportgen.inference.families import FAMILIES
 from reportgen.inference.feed import Frame
 from reportgen.inference.inspect import describe_model
-from reportgen.inference.masks import run_lengths
 from reportgen.inference.model import load_model
 from tests.inference.toys import ULTRALYTICS, coco_dataset, constant_model, found, loaded, noise, padded, run, save
 
@@ -101,7 +101,7 @@ def test_the_original_rt_detr_is_told_width_then_height(tmp_path, inferences):
 @pytest.mark.parametrize("resize", ["letterbox", "top-left", "stretch", "crop", "fit", "round", "none"])
 def test_a_place_on_the_input_maps_back_to_where_it_came_from(width, height, resize):
     from reportgen.inference.feed import prepare
-    from reportgen.inference.graph import ImageInput
+    from reportgen.inference.runtime.graph import ImageInput
 
     picture = np.zeros((height, width, 3), np.uint8)
     left, top = width // 2 - 9, height // 2 - 4
@@ -338,3 +338,10 @@ def test_a_damaged_model_runs_or_is_refused(seed, tmp_path):
 def test_options_that_cannot_be_met_are_refused(options, message, detector):
     with pytest.raises(InputError, match=message):
         load_model(Settings(**{"model": detector} | options)).predict([PICTURE])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_config_beside_the_model_is_read_as_windows_and_python_write_it(tmp_path, encoding):
+    path = constant_model(tmp_path / "model.onnx", {"logits": [[0.0, 1.0]]})
+    (tmp_path / "config.json").write_text('{"id2label": {"0": "café", "1": "tea"}, "limit": Infinity}', encoding)
+    assert loaded(path).settings.classes == ("café", "tea")

@@ -16,10 +16,12 @@ from PIL import Image
 
 from reportgen.core.errors import InputError
 from reportgen.core.settings import Settings
-from reportgen.inference import examine, network, threads
+from reportgen.inference import base
 from reportgen.inference.cache import FILE_NAME, Cache, clear_cache
 from reportgen.inference.image_model import ImageModel
 from reportgen.inference.model import load_model
+from reportgen.inference.runtime import network
+from reportgen.inference.scanning import examine
 from tests.inference.toys import (
     ULTRALYTICS,
     coco_dataset,
@@ -78,7 +80,7 @@ def test_image_facts_follow_the_pixels(tmp_path):
 def test_numbers_do_not_depend_on_the_thread_count(six, detector, monkeypatch):
     answers = []
     for count in (1, 5):
-        monkeypatch.setattr(threads, "thread_count", lambda count=count: count)
+        monkeypatch.setattr(base, "thread_count", lambda most, count=count: count)
         answers.append(run(detector, six, options={"no_cache": True}))
     assert same(*answers)
 
@@ -251,7 +253,7 @@ def test_an_interrupted_run_resumes(six, detector, inferences, monkeypatch):
         return original(model, pictures)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(threads, "thread_count", lambda: 1)
+        patch.setattr(base, "thread_count", lambda most: 1)
         patch.setattr(ImageModel, "run", interrupted)
         run(detector, six)
     assert run(detector, six)[1].ran.all()

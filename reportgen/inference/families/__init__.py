@@ -1,4 +1,4 @@
-"""Model families, in the order in which they are tried."""
+"""Model families, in the order in which they are tried. The last three take whatever the others leave."""
 
 from reportgen.core.registry import Registry
 from reportgen.inference.recipe import Family

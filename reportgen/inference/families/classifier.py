@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from reportgen.core.model_settings import ModelSettings
-from reportgen.inference.activations import activated
+from reportgen.inference.decoding.activations import activated
 from reportgen.inference.feed import IMAGENET, UNIT_RANGE, Frame
-from reportgen.inference.graph import Graph
 from reportgen.inference.recipe import Recipe
-from reportgen.inference.result import Array, Result
+from reportgen.inference.result import Array, ImageResult
+from reportgen.inference.runtime.graph import Graph
 from reportgen.inference.sidecars import names_in_order, stated_settings
 
 USUAL = ModelSettings(size=(224, 224), resize="crop", crop_fraction=0.875, interpolation="bilinear").over(IMAGENET)
@@ -49,6 +49,6 @@ def _ultralytics(graph: Graph) -> tuple[str, ModelSettings]:
     return "YOLOv5", ModelSettings(interpolation="opencv").over(own).over(IMAGENET)
 
 
-def decode(arrays: Sequence[Array], _: Frame, settings: ModelSettings) -> Result:
+def decode(arrays: Sequence[Array], _: Frame, settings: ModelSettings) -> ImageResult:
     scores = activated(arrays[0].ravel().astype(np.float32), settings.activation)
-    return Result(probabilities=np.concatenate([1 - scores, scores]) if len(scores) == 1 else scores)
+    return ImageResult(probabilities=np.concatenate([1 - scores, scores]) if len(scores) == 1 else scores)

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from functools import partial
 
 from reportgen.core.model_settings import ModelSettings
-from reportgen.inference.activations import activated
-from reportgen.inference.boxes import choose, decode_separate, objects, to_corners
+from reportgen.inference.decoding.activations import activated
+from reportgen.inference.decoding.boxes import choose, decode_separate, objects, to_corners
 from reportgen.inference.families.ultralytics import LETTERBOX, decode
 from reportgen.inference.feed import Frame
-from reportgen.inference.graph import Graph, Tensor
 from reportgen.inference.recipe import Recipe
-from reportgen.inference.result import Array, Result
+from reportgen.inference.result import Array, ImageResult
+from reportgen.inference.runtime.graph import Graph, Tensor
 
 _recipe = partial(Recipe, title="Detector", task="detection", stated=frozenset())
 
@@ -66,7 +66,7 @@ def separate_outputs(tensors: Sequence[Tensor], *, batch_axes: int) -> tuple[str
     return boxes[0].name, scores.name, labels.name
 
 
-def _decode_pair(arrays: Sequence[Array], frame: Frame, settings: ModelSettings, *, classes_first: bool) -> Result:
+def _decode_pair(arrays: Sequence[Array], frame: Frame, settings: ModelSettings, *, classes_first: bool) -> ImageResult:
     scores = activated(arrays[1].T if classes_first else arrays[1], settings.activation).T
     corners = to_corners(arrays[0], frame, settings)
     return objects(corners, choose(corners, scores, settings), frame)

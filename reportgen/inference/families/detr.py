@@ -7,13 +7,13 @@ import msgspec
 import numpy as np
 
 from reportgen.core.model_settings import ModelSettings
-from reportgen.inference.activations import activated
-from reportgen.inference.boxes import best_class_only, choose, decode_separate, objects, to_corners
 from reportgen.inference.classes import UNUSED
+from reportgen.inference.decoding.activations import activated
+from reportgen.inference.decoding.boxes import best_class_only, choose, decode_separate, objects, to_corners
 from reportgen.inference.feed import IMAGENET, UNIT_RANGE, Frame
-from reportgen.inference.graph import Graph
 from reportgen.inference.recipe import BOX_SETTINGS, Recipe
-from reportgen.inference.result import Array, Result
+from reportgen.inference.result import Array, ImageResult
+from reportgen.inference.runtime.graph import Graph
 from reportgen.inference.sidecars import names_in_order, stated_settings
 
 QUERIES = ModelSettings(box_format="cxcywh", box_units="fraction", activation="sigmoid", resize="stretch")
@@ -83,7 +83,7 @@ def _rf_detr(graph: Graph) -> Recipe:
     )
 
 
-def decode(arrays: Sequence[Array], frame: Frame, settings: ModelSettings) -> Result:
+def decode(arrays: Sequence[Array], frame: Frame, settings: ModelSettings) -> ImageResult:
     scores = activated(arrays[1], settings.activation).T
     if settings.activation == "softmax":
         scores = best_class_only(scores[:-1])  # The last class is "no object".
@@ -92,7 +92,7 @@ def decode(arrays: Sequence[Array], frame: Frame, settings: ModelSettings) -> Re
     result = objects(corners, chosen, frame)
     if len(arrays) < 3:
         return result
-    from reportgen.inference.masks import canvas_extent, run_lengths
+    from reportgen.inference.decoding.masks import canvas_extent, run_lengths
 
     extent, whole = canvas_extent(frame), np.array([0, 0, *frame.original])
     texts = {query: run_lengths(arrays[2][query], extent, whole, frame, above=0) for query in set(chosen.candidate)}

@@ -8,11 +8,11 @@ import msgspec
 
 from reportgen.core.errors import InputError
 from reportgen.core.model_settings import ModelSettings
-from reportgen.inference.boxes import decode_separate
+from reportgen.inference.decoding.boxes import decode_separate
 from reportgen.inference.feed import BYTE_RANGE, Frame
-from reportgen.inference.graph import Graph
 from reportgen.inference.recipe import BOX_SETTINGS, FEED_SETTINGS, Decoder, Recipe
-from reportgen.inference.result import Array, Result
+from reportgen.inference.result import Array, ImageResult
+from reportgen.inference.runtime.graph import Graph
 
 PREFIX = "model_info "
 PLACEHOLDER = "otx_empty_lbl"
@@ -72,7 +72,7 @@ def _detector(graph: Graph) -> Recipe | None:
     masks = ("masks",) if graph.shape_of("masks") else ()
     decode: Decoder = decode_separate
     if masks:
-        from reportgen.inference.masks import decode_with_masks
+        from reportgen.inference.decoding.masks import decode_with_masks
 
         decode = partial(decode_with_masks, within_box=True)
     if graph.shape_of("bboxes") and graph.shape_of("scores") and graph.shape_of("labels"):
@@ -84,5 +84,7 @@ def _detector(graph: Graph) -> Recipe | None:
     return Recipe(title="Geti", task="instance-segmentation" if masks else "detection", decode=decode, defaults=own)
 
 
-def _with_score_column(arrays: Sequence[Array], frame: Frame, settings: ModelSettings, *, decode: Decoder) -> Result:
+def _with_score_column(
+    arrays: Sequence[Array], frame: Frame, settings: ModelSettings, *, decode: Decoder
+) -> ImageResult:
     return decode([arrays[0][:, :4], arrays[0][:, 4], *arrays[1:]], frame, settings)

@@ -8,11 +8,11 @@ import numpy as np
 
 from reportgen.core.model_settings import ModelSettings
 from reportgen.inference.collect import PIXEL_TASK, mask_result
+from reportgen.inference.decoding.masks import canvas_extent, resampled
 from reportgen.inference.feed import IMAGENET, Frame
-from reportgen.inference.graph import Graph
-from reportgen.inference.masks import canvas_extent, resampled
 from reportgen.inference.recipe import Recipe
-from reportgen.inference.result import Array, Result
+from reportgen.inference.result import Array, ImageResult
+from reportgen.inference.runtime.graph import Graph
 from reportgen.inference.sidecars import names_in_order, stated_settings
 
 
@@ -47,7 +47,9 @@ def recognise(graph: Graph, given: ModelSettings) -> Recipe | None:
     )
 
 
-def decode(arrays: Sequence[Array], frame: Frame, settings: ModelSettings, *, channels_last: bool = False) -> Result:
+def decode(
+    arrays: Sequence[Array], frame: Frame, settings: ModelSettings, *, channels_last: bool = False
+) -> ImageResult:
     """Scores are enlarged before the best is taken, one class at a time, so memory does not grow with the classes."""
     maps = np.moveaxis(arrays[0], -1, 0) if channels_last else arrays[0].reshape(-1, *arrays[0].shape[-2:])
     enlarged = partial(resampled, extent=canvas_extent(frame), window=(0, 0, *frame.original))

@@ -3,10 +3,10 @@
 from functools import partial
 
 from reportgen.core.model_settings import ModelSettings
-from reportgen.inference.boxes import decode_separate
+from reportgen.inference.decoding.boxes import decode_separate
 from reportgen.inference.families.detector import separate_outputs
-from reportgen.inference.graph import Graph
 from reportgen.inference.recipe import Recipe
+from reportgen.inference.runtime.graph import Graph
 
 
 def recognise(graph: Graph, given: ModelSettings) -> Recipe | None:
@@ -16,7 +16,7 @@ def recognise(graph: Graph, given: ModelSettings) -> Recipe | None:
     masks = [tensor.name for tensor in graph.results if tensor.rank == 4][:1]
     decode = decode_separate
     if masks:
-        from reportgen.inference.masks import decode_with_masks
+        from reportgen.inference.decoding.masks import decode_with_masks
 
         decode = partial(decode_with_masks, within_box=False)
     return Recipe(

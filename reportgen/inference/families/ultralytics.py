@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from reportgen.core.model_settings import ModelSettings
-from reportgen.inference.boxes import Chosen, choose, choose_finished, likely_candidates, objects, to_corners
+from reportgen.inference.decoding.boxes import Chosen, choose, choose_finished, likely_candidates, objects, to_corners
 from reportgen.inference.feed import UNIT_RANGE, Frame
-from reportgen.inference.graph import Graph
 from reportgen.inference.recipe import BOX_SETTINGS, FEED_SETTINGS, Recipe, grid_strides
-from reportgen.inference.result import Array, Result
+from reportgen.inference.result import Array, ImageResult
+from reportgen.inference.runtime.graph import Graph
 from reportgen.inference.sidecars import names_in_order
 
 LETTERBOX = ModelSettings(resize="letterbox", pad_value=114).over(UNIT_RANGE)
@@ -80,7 +80,7 @@ def decode(
     extras: int = 0,
     fields_first: bool = False,
     is_finished: bool = False,
-) -> Result:
+) -> ImageResult:
     """Candidates with `extras` trailing fields, which weigh the mask prototypes when there is a second output."""
     fields = arrays[0] if fields_first else arrays[0].T
     if is_finished:
@@ -101,8 +101,8 @@ def decode_rotated(
     extras: int,
     fields_first: bool,
     is_finished: bool,
-) -> Result:
-    from reportgen.inference.rotated import choose_rotated, rotated_objects
+) -> ImageResult:
+    from reportgen.inference.decoding.rotated import choose_rotated, rotated_objects
 
     fields = arrays[0] if fields_first else arrays[0].T
     if is_finished:
@@ -112,8 +112,8 @@ def decode_rotated(
     return rotated_objects(boxes, choose_rotated(boxes, scores, settings), frame)
 
 
-def _with_masks(result: Result, fields: Array, chosen: Chosen, prototypes: Array, frame: Frame) -> Result:
-    from reportgen.inference.masks import canvas_extent, run_lengths
+def _with_masks(result: ImageResult, fields: Array, chosen: Chosen, prototypes: Array, frame: Frame) -> ImageResult:
+    from reportgen.inference.decoding.masks import canvas_extent, run_lengths
 
     assert result.boxes is not None
     maps = np.tensordot(fields[-len(prototypes) :, chosen.candidate].T, prototypes, axes=1)

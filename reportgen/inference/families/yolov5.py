@@ -3,19 +3,19 @@
 from dataclasses import replace
 from functools import partial
 
-from msgspec.structs import replace as changed
+from msgspec import structs
 
 from reportgen.core.model_settings import ModelSettings
 from reportgen.inference.families.ultralytics import decode, yolo_recipe
-from reportgen.inference.graph import Graph
 from reportgen.inference.recipe import Recipe, grid_strides
+from reportgen.inference.runtime.graph import Graph
 
 DEFAULTS = ModelSettings(objectness=True, box_format="cxcywh", nms_iou=0.6)
 
 
 def recognise(graph: Graph, given: ModelSettings) -> Recipe | None:
     # Older exports add each scale's raw output, of rank 5.
-    graph = changed(graph, outputs=tuple(tensor for tensor in graph.results if tensor.rank != 5))
+    graph = structs.replace(graph, outputs=tuple(tensor for tensor in graph.results if tensor.rank != 5))
     if [tensor.rank for tensor in graph.results] not in ([3], [3, 4]):
         return None
     _, candidates, fields = graph.results[0].shape
@@ -24,5 +24,5 @@ def recognise(graph: Graph, given: ModelSettings) -> Recipe | None:
     is_marked = given.family or ("stride" in graph.metadata and len(graph.literal("names") or ()) == count)
     if count < 1 or not (is_marked or grid_strides(candidates, graph.input_size, per_cell=3)):
         return None
-    defaults = changed(DEFAULTS, outputs=tuple(tensor.name for tensor in graph.results))
+    defaults = structs.replace(DEFAULTS, outputs=tuple(tensor.name for tensor in graph.results))
     return replace(yolo_recipe(graph, "YOLOv5", defaults, count), decode=partial(decode, extras=extras))

@@ -7,11 +7,11 @@ import numpy as np
 
 from reportgen.core.images import Size
 from reportgen.core.model_settings import ModelSettings
-from reportgen.inference.boxes import best_class_only, choose, likely_candidates, objects, to_corners
+from reportgen.inference.decoding.boxes import best_class_only, choose, likely_candidates, objects, to_corners
 from reportgen.inference.feed import BYTE_RANGE, Frame
-from reportgen.inference.graph import Graph
 from reportgen.inference.recipe import Recipe, grid_strides
-from reportgen.inference.result import Array, Result
+from reportgen.inference.result import Array, ImageResult
+from reportgen.inference.runtime.graph import Graph
 
 DEFAULTS = ModelSettings(
     size=(640, 640),
@@ -33,7 +33,7 @@ def recognise(graph: Graph, given: ModelSettings) -> Recipe | None:
     return Recipe(title="YOLOX", task="detection", decode=decode, defaults=DEFAULTS, class_count=fields - 5)
 
 
-def decode(arrays: Sequence[Array], frame: Frame, settings: ModelSettings) -> Result:
+def decode(arrays: Sequence[Array], frame: Frame, settings: ModelSettings) -> ImageResult:
     rows = arrays[0]
     likely = np.flatnonzero(rows[:, 4] > (settings.score_floor or 0))
     fields, scores = likely_candidates(rows[likely].T, settings)

@@ -20,11 +20,11 @@ from reportgen.core.scenes import Window, open_scene
 from reportgen.core.selection import by_lowest_hash
 from reportgen.core.settings import Settings
 from reportgen.inference.cache import Cache
+from reportgen.inference.checks.setup_check import check_setup
+from reportgen.inference.checks.trials import SAMPLE_SIZE
 from reportgen.inference.classes import Naming
 from reportgen.inference.image_model import ImageModel
-from reportgen.inference.setup_check import check_setup
 from reportgen.inference.tiles.grid import grid_over
-from reportgen.inference.trials import SAMPLE_SIZE
 
 _MOST_SCENES = 8
 _READING = ("bands", "pixel_range", "nodata")
@@ -46,9 +46,7 @@ def check_on_tiles(
 def _labelled_tiles(dataset: Dataset, settings: Settings, folder: Path) -> Dataset | None:
     """Tiles with labels, from a few scenes of val, else of train, else of any split."""
     assert settings.tile
-    usable = (
-        np.isin(np.arange(len(dataset)), dataset.labels["sample"]) & dataset.samples["path"].is_not_null().to_numpy()
-    )
+    usable = dataset.annotated & dataset.samples["path"].is_not_null().to_numpy()
     preferred = (usable & dataset.in_split(split) for split in ("val", "train"))
     scenes = np.flatnonzero(next((chosen for chosen in preferred if chosen.any()), usable))
     scenes = scenes[by_lowest_hash(dataset.keys(scenes))[:_MOST_SCENES]].tolist()

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 from PIL import Image
 
-from reportgen.core.dataset import Dataset
+from reportgen.core.dataset import OBJECT_TASKS, Dataset
 from reportgen.core.errors import InputError
 from reportgen.core.findings import Finding
 from reportgen.core.images import Decoded, Pixels
@@ -20,10 +20,10 @@ from reportgen.core.scenes import HeldScene, Scene
 from reportgen.core.settings import Settings
 from reportgen.core.tiles import TiledPredictions
 from reportgen.inference.base import Model
+from reportgen.inference.batches import in_batches
 from reportgen.inference.cache import fingerprint
-from reportgen.inference.collect import OBJECT_TASKS, PIXEL_TASK, mask_result
-from reportgen.inference.result import Result
-from reportgen.inference.threads import in_batches
+from reportgen.inference.collect import PIXEL_TASK, mask_result
+from reportgen.inference.result import ImageResult
 from reportgen.inference.tiles.grid import Grid, as_fullest_tiles, grid_over
 from reportgen.inference.tiles.objects import joined_objects, owned
 
@@ -59,13 +59,13 @@ class TiledModel(Model):
         """The cores share one scene's tiles, while the next scene is being read."""
         return 2
 
-    def run(self, pictures: Sequence[Pixels]) -> list[Result]:
+    def run(self, pictures: Sequence[Pixels]) -> list[ImageResult]:
         return self.run_scenes([HeldScene(Decoded(pixels)) for pixels in pictures])
 
-    def run_scenes(self, scenes: Sequence[Scene]) -> list[Result]:
+    def run_scenes(self, scenes: Sequence[Scene]) -> list[ImageResult]:
         return [self._run_scene(scene) for scene in scenes]
 
-    def collect(self, results: Mapping[int, Result], samples: int) -> Predictions:
+    def collect(self, results: Mapping[int, ImageResult], samples: int) -> Predictions:
         predictions = self.inner.collect(results, samples)
         predictions = replace(predictions, model=self._described(predictions.model))
         embedded = {sample: result for sample, result in sorted(results.items()) if result.tile_embeddings is not None}
@@ -79,8 +79,8 @@ class TiledModel(Model):
             tile_embeddings=np.concatenate([np.asarray(result.tile_embeddings) for result in embedded.values()]),
         )
 
-    def review(self, dataset: Dataset, results: Mapping[int, Result]) -> list[Finding]:
-        fullest = {sample: Result(score=result.fullest_tile) for sample, result in results.items()}
+    def review(self, dataset: Dataset, results: Mapping[int, ImageResult]) -> list[Finding]:
+        fullest = {sample: ImageResult(score=result.fullest_tile) for sample, result in results.items()}
         return self.inner.review(as_fullest_tiles(dataset, self.tile_px), fullest)
 
     def _described(self, info: ModelInfo) -> ModelInfo:
@@ -90,14 +90,14 @@ class TiledModel(Model):
     def _grid(self, size: tuple[int, int]) -> Grid:
         return grid_over(size, tile_px=self.tile_px, overlap=self.overlap)
 
-    def _run_scene(self, scene: Scene) -> Result:
+    def _run_scene(self, scene: Scene) -> ImageResult:
         if self.task in _MASK_TASKS and math.prod(scene.size) > MAX_IMAGE_PIXELS:
             cause = f"A scene is {scene.size[0]:,} × {scene.size[1]:,}, and masks stop at {MAX_IMAGE_PIXELS:,} pixels."
             raise InputError(cause, "Cut the scene and its labels up.", place="--tile")
         grid = self._grid(scene.size)
         windows = grid.windows
 
-        def run_tiles(tiles: Sequence[int]) -> list[Result]:
+        def run_tiles(tiles: Sequence[int]) -> list[ImageResult]:
             return self.inner.run([scene.window(windows[tile]) for tile in tiles])
 
         stream = in_batches(run_tiles, range(len(windows)), size=self.inner.batch_size, threads=self.threads)
@@ -117,7 +117,7 @@ class TiledModel(Model):
         return replace(result, embedding=vectors.mean(axis=0), tile_embeddings=vectors)
 
 
-def _stitched(results: Sequence[Result], grid: Grid) -> Result:
+def _stitched(results: Sequence[ImageResult], grid: Grid) -> ImageResult:
     """Each pixel takes its class from the tile whose core holds it."""
     labels = np.zeros(grid.size[::-1], np.uint16)
     for result, (x, y, *_), (left, top, right, bottom) in zip(results, grid.tiles, grid.cores, strict=True):

@@ -14,9 +14,9 @@ import numpy as np
 import shapely
 from pycocotools import mask as codec
 
+from reportgen.inference.decoding.masks import run_lengths
 from reportgen.inference.feed import Frame
-from reportgen.inference.masks import run_lengths
-from reportgen.inference.result import Array, Result
+from reportgen.inference.result import Array, ImageResult
 from reportgen.inference.tiles.grid import Grid
 
 SAME_OBJECT_IOU, _PARTS_IOU = 0.5, 0.1
@@ -36,7 +36,7 @@ class _Found:
     masks: list[str] | None  # in their tile's pixels
 
 
-def owned(result: Result, tile: Array, core: Array, size: Sequence[int]) -> Result:
+def owned(result: ImageResult, tile: Array, core: Array, size: Sequence[int]) -> ImageResult:
     """The detections that a tile answers for."""
     assert result.boxes is not None
     assert result.label is not None
@@ -55,7 +55,7 @@ def owned(result: Result, tile: Array, core: Array, size: Sequence[int]) -> Resu
     )
 
 
-def joined_objects(results: Sequence[Result], grid: Grid) -> Result:
+def joined_objects(results: Sequence[ImageResult], grid: Grid) -> ImageResult:
     """From what each tile has `owned`."""
     found = _gathered(results)
     boxes, corners = found.boxes.copy(), None if found.corners is None else found.corners.copy()
@@ -71,7 +71,7 @@ def joined_objects(results: Sequence[Result], grid: Grid) -> Result:
                 corners[best] = _rectangle_around(found, members, grid)
                 boxes[best] = shapely.bounds(shapely.multipoints(corners[best].reshape(4, 2)))
     rows = np.flatnonzero(kept).tolist()
-    return Result(
+    return ImageResult(
         label=found.label[rows],
         score=found.score[rows],
         boxes=boxes[rows],
@@ -84,7 +84,7 @@ def _doubt(boxes: Array) -> Array:
     return _DOUBT_PX + _DOUBT_SHARE * (boxes[:, 2:] - boxes[:, :2])
 
 
-def _gathered(results: Sequence[Result]) -> _Found:
+def _gathered(results: Sequence[ImageResult]) -> _Found:
     def column(name: str) -> Array:
         return np.concatenate([getattr(result, name) for result in results])
 

@@ -121,7 +121,7 @@ def test_rotated_suppression_equals_ultralytics():
     from ultralytics.utils.nms import TorchNMS
 
     from reportgen.core.model_settings import ModelSettings
-    from reportgen.inference.rotated import choose_rotated
+    from reportgen.inference.decoding.rotated import choose_rotated
 
     random = np.random.default_rng(0)
     boxes, scores = random.uniform([0, 0, 20, 10, -1], [150, 150, 60, 30, 2], (900, 5)), random.random(900)

@@ -8,8 +8,8 @@ import numpy as np
 
 from reportgen.core.model_settings import ModelSettings
 from reportgen.inference.feed import Frame
-from reportgen.inference.network import open_session
-from reportgen.inference.result import Array, Result
+from reportgen.inference.result import Array, ImageResult
+from reportgen.inference.runtime.network import open_session
 
 MAX_CANDIDATES = 30_000  # before suppression
 
@@ -22,7 +22,7 @@ class Chosen(NamedTuple):
     score: Array
 
 
-def decode_separate(arrays: Sequence[Array], frame: Frame, settings: ModelSettings) -> Result:
+def decode_separate(arrays: Sequence[Array], frame: Frame, settings: ModelSettings) -> ImageResult:
     """Finished boxes, scores and classes."""
     return objects(to_corners(arrays[0], frame, settings), choose_finished(arrays[1], arrays[2], settings), frame)
 
@@ -88,9 +88,11 @@ def best_class_only(scores: Array) -> Array:
     return kept
 
 
-def objects(corners: Array, chosen: Chosen, frame: Frame, **outlines: Any) -> Result:
+def objects(corners: Array, chosen: Chosen, frame: Frame, **outlines: Any) -> ImageResult:
     boxes = np.nan_to_num(frame.restore(corners[chosen.candidate])).clip(0, frame.original * 2).astype(np.float32)
-    return Result(label=chosen.label.astype(np.int32), score=chosen.score.astype(np.float32), boxes=boxes, **outlines)
+    return ImageResult(
+        label=chosen.label.astype(np.int32), score=chosen.score.astype(np.float32), boxes=boxes, **outlines
+    )
 
 
 @cache

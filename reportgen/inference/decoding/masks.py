@@ -7,9 +7,9 @@ import numpy as np
 from pycocotools.mask import frPyObjects
 
 from reportgen.core.model_settings import ModelSettings
-from reportgen.inference.boxes import choose_finished, objects, to_corners
+from reportgen.inference.decoding.boxes import choose_finished, objects, to_corners
 from reportgen.inference.feed import Frame
-from reportgen.inference.result import Array, Result
+from reportgen.inference.result import Array, ImageResult
 
 
 def canvas_extent(frame: Frame) -> Array:
@@ -46,7 +46,9 @@ def run_lengths(values: Array, extent: Array, box: Array, frame: Frame, *, above
     return f'{{"size":[{height},{width}],"counts":"{escaped}"}}'
 
 
-def decode_with_masks(arrays: Sequence[Array], frame: Frame, settings: ModelSettings, *, within_box: bool) -> Result:
+def decode_with_masks(
+    arrays: Sequence[Array], frame: Frame, settings: ModelSettings, *, within_box: bool
+) -> ImageResult:
     """Finished boxes, scores and classes, then a map of probabilities per object, over its box or the whole input."""
     corners, chosen = to_corners(arrays[0], frame, settings), choose_finished(arrays[1], arrays[2], settings)
     result = objects(corners, chosen, frame)

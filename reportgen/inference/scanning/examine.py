@@ -13,8 +13,8 @@ from reportgen.core.model_settings import ModelSettings
 from reportgen.core.scenes import is_tiff, open_scene
 from reportgen.inference.base import Model
 from reportgen.inference.cache import Cache, fingerprint
-from reportgen.inference.measure import Measurements, measure
-from reportgen.inference.result import Result
+from reportgen.inference.result import ImageResult
+from reportgen.inference.scanning.measure import Measurements, measure
 
 
 class Job(NamedTuple):
@@ -31,7 +31,7 @@ class Examined:
     job: Job
     hash: str | None = None
     measurements: Measurements | None = None
-    result: Result | None = None
+    result: ImageResult | None = None
 
 
 def jobs_for(dataset: Dataset, predict: Mask) -> list[Job]:
@@ -56,7 +56,7 @@ def examine(jobs: Sequence[Job], *, model: Model | None, settings: ModelSettings
             key = fingerprint(digest, job.size, settings.bands, settings.pixel_range, settings.nodata)
             answer.measurements = cache.get(key, Measurements)
             if job.predict and model_key:
-                answer.result = cache.get(model_key + key, Result)
+                answer.result = cache.get(model_key + key, ImageResult)
             needs_model = job.predict and answer.result is None
             if needs_model or answer.measurements is None:
                 try:

@@ -9,7 +9,7 @@ from PIL import Image
 
 from reportgen.core.boxes import box_iou, boxes_of
 from reportgen.core.dataset import Dataset
-from reportgen.inference.result import Array, Result
+from reportgen.inference.result import Array, ImageResult
 
 MOST_PAIRS = 100
 MATCHING_IOU = 0.5
@@ -26,7 +26,7 @@ class Pairs(NamedTuple):
 NO_PAIRS = Pairs(np.zeros(0, int), np.zeros(0, int), np.zeros(0))
 
 
-def pair_up(result: Result | None, labels: pl.DataFrame, dataset: Dataset) -> Pairs:
+def pair_up(result: ImageResult | None, labels: pl.DataFrame, dataset: Dataset) -> Pairs:
     if result is None:
         return NO_PAIRS
     if result.probabilities is not None:
@@ -40,7 +40,7 @@ def pair_up(result: Result | None, labels: pl.DataFrame, dataset: Dataset) -> Pa
     return _object_pairs(result, labels)
 
 
-def _object_pairs(result: Result, labels: pl.DataFrame) -> Pairs:
+def _object_pairs(result: ImageResult, labels: pl.DataFrame) -> Pairs:
     """Each hit weighs its score times the precision so far, so that a flood of sure but random boxes earns little."""
     assert result.boxes is not None and result.score is not None and result.label is not None
     corners = result.boxes[:MOST_PAIRS]

@@ -1,19 +1,15 @@
 """Work spread over the cores, one whole task per thread."""
 
-import os
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
+
+from reportgen.core.threads import thread_count
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
 MAX_THREADS = 32  # Each holds a decoded image and a network's activations.
-
-
-def thread_count() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, MAX_THREADS)
 
 
 def in_batches(
@@ -24,7 +20,7 @@ def in_batches(
 
     threads_before = cv2.getNumThreads()
     cv2.setNumThreads(1)
-    pool = ThreadPoolExecutor(threads or thread_count())
+    pool = ThreadPoolExecutor(threads or thread_count(most=MAX_THREADS))
     try:
         for answers in pool.map(work, (items[start : start + size] for start in range(0, len(items), size))):
             yield from answers

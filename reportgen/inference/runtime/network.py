@@ -16,8 +16,8 @@ from msgspec.structs import replace
 from reportgen.core.errors import InputError
 from reportgen.core.images import Size
 from reportgen.core.predictions import ModelInfo
-from reportgen.inference.graph import Graph
 from reportgen.inference.result import Array
+from reportgen.inference.runtime.graph import Graph
 
 CPU = "CPUExecutionProvider"
 EMBEDDING = "reportgen/embedding"
@@ -133,7 +133,7 @@ class Network:
             return self._session
 
     def _open(self) -> Any:
-        from reportgen.inference.onnx_file import with_embedding
+        from reportgen.inference.runtime.onnx_file import with_embedding
 
         model = with_embedding(self.graph, self.layer)
         try:

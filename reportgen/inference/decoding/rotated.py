@@ -4,9 +4,9 @@ import numpy as np
 import shapely
 
 from reportgen.core.model_settings import ModelSettings
-from reportgen.inference.boxes import MAX_CANDIDATES, Chosen, best_first
+from reportgen.inference.decoding.boxes import MAX_CANDIDATES, Chosen, best_first
 from reportgen.inference.feed import Frame
-from reportgen.inference.result import Array, Result
+from reportgen.inference.result import Array, ImageResult
 
 _AT_ONCE = 512  # boxes whose neighbours are compared together, which bounds memory
 
@@ -29,11 +29,11 @@ def choose_rotated(boxes: Array, scores: Array, settings: ModelSettings) -> Chos
     return best_first(Chosen(*(column[kept] for column in chosen)), settings.max_detections)
 
 
-def rotated_objects(boxes: Array, chosen: Chosen, frame: Frame) -> Result:
+def rotated_objects(boxes: Array, chosen: Chosen, frame: Frame) -> ImageResult:
     corners = frame.restore(corner_points(boxes[chosen.candidate]).reshape(-1, 8)).astype(np.float32)
     points = corners.reshape(-1, 4, 2)
     enclosing = np.concatenate([points.min(axis=1), points.max(axis=1)], axis=1)
-    return Result(label=chosen.label.astype(np.int32), score=chosen.score, boxes=enclosing, corners=corners)
+    return ImageResult(label=chosen.label.astype(np.int32), score=chosen.score, boxes=enclosing, corners=corners)
 
 
 def _outdone(boxes: Array, overlap: float) -> Array:

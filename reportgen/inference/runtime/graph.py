@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+import json
 from pathlib import Path
 from typing import Any
 
@@ -111,10 +112,10 @@ class Graph(Struct, frozen=True, kw_only=True):
         for path in (folder / name, *[folder.parent / name] * (folder.name == "onnx")):
             if path.is_file():
                 with path.open("rb") as file:
-                    text = file.read(MAX_SMALL_FILE_BYTES).removeprefix(b"\xef\xbb\xbf")
+                    text = file.read(MAX_SMALL_FILE_BYTES)
                 try:
-                    return msgspec.json.decode(text, type=dict[str, Any])
-                except msgspec.DecodeError as error:
+                    return msgspec.convert(json.loads(text), dict[str, Any])  # json allows Infinity, and any UTF
+                except (ValueError, RecursionError) as error:
                     raise InputError(f"{error}.", "Correct it, or move it away from the model.", file=path) from None
         return {}
 
@@ -123,7 +124,7 @@ def read_graph(path: Path, cache: Cache, *, size: Size | None = None) -> Graph:
     """`size` is tried first when the outputs' shapes can only be learnt by running the model."""
 
     def examine() -> Graph:
-        from reportgen.inference.onnx_file import examine_file
+        from reportgen.inference.runtime.onnx_file import examine_file
 
         return examine_file(path, size)
 

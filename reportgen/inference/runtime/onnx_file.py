@@ -13,8 +13,8 @@ from onnx import NodeProto, TensorProto, helper
 
 from reportgen.core.errors import InputError, closest
 from reportgen.core.images import Size
-from reportgen.inference.graph import Graph, Layer, Tensor
-from reportgen.inference.network import EMBEDDING, Network
+from reportgen.inference.runtime.graph import Graph, Layer, Tensor
+from reportgen.inference.runtime.network import EMBEDDING, Network
 
 PROBE_SIZES = ((640, 640), (224, 224), (384, 384), (512, 512), (256, 256))
 _PRECISIONS: dict[int, str] = {

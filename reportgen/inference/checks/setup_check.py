@@ -10,20 +10,20 @@ from typing import get_args
 
 import numpy as np
 
-from reportgen.core.dataset import Dataset
+from reportgen.core.dataset import CLASS_TASKS, OBJECT_TASKS, Dataset
 from reportgen.core.findings import Finding
 from reportgen.core.model_settings import BoxFormat, ModelSettings
 from reportgen.core.settings import Settings
 from reportgen.core.wording import counted, listed
 from reportgen.inference.cache import Cache
+from reportgen.inference.checks.trials import SAMPLE_SIZE, Comparison, Trials
 from reportgen.inference.classes import OWN_NAMES, Naming, name_of
-from reportgen.inference.collect import CLASS_TASKS, OBJECT_TASKS
 from reportgen.inference.feed import BYTE_RANGE, CENTRED, IMAGENET, UNIT_RANGE
 from reportgen.inference.image_model import ImageModel
 from reportgen.inference.recipe import BOX_SETTINGS, FEED_SETTINGS
-from reportgen.inference.trials import SAMPLE_SIZE, Comparison, Trials
 from reportgen.inference.words import pixel_values, resizing, toml_lines
 
+_SIZED_BY_THE_IMAGE = ("none", "round", "fit")
 LOOKS = (8, 16, 32, SAMPLE_SIZE)
 DOUBT = {16: 0.6, 32: 0.2}  # the highest chance of a lead at which a rival stays in the race
 # Each subject's settings, and their values in words.
@@ -112,17 +112,12 @@ class _Check:
             self._race([other.over(self.best)], by=0.05)
 
     def resizing(self) -> None:
-        if self.best.resize in ("none", "round", "fit"):
+        if self.best.resize in _SIZED_BY_THE_IMAGE:
             return
         keeping_shape = "crop" if self.model.task in CLASS_TASKS else "letterbox"
         usual = self.model.recipe.defaults.resize
-        other = (
-            "stretch"
-            if self.best.resize != "stretch"
-            else keeping_shape
-            if usual in ("stretch", "none", "round", "fit", None)
-            else usual
-        )
+        unstretched = keeping_shape if usual in ("stretch", *_SIZED_BY_THE_IMAGE, None) else usual
+        other = unstretched if self.best.resize == "stretch" else "stretch"
         self._race([ModelSettings(resize=other).over(self.best)], by=0.1)  # type: ignore[arg-type]
 
     def shuffled_classes(self) -> None:

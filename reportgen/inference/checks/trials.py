@@ -11,14 +11,15 @@ import polars as pl
 
 from reportgen.core.dataset import UNSPLIT, Dataset
 from reportgen.core.model_settings import ModelSettings
-from reportgen.inference.agreement import Pairs, pair_up
+from reportgen.core.names import class_key
+from reportgen.inference.batches import in_batches
 from reportgen.inference.cache import Cache
-from reportgen.inference.classes import name_of, plain
-from reportgen.inference.examine import examine, jobs_for
+from reportgen.inference.checks.agreement import Pairs, pair_up
+from reportgen.inference.classes import name_of
 from reportgen.inference.image_model import ImageModel
-from reportgen.inference.network import Network
 from reportgen.inference.result import Array
-from reportgen.inference.threads import in_batches
+from reportgen.inference.runtime.network import Network
+from reportgen.inference.scanning.examine import examine, jobs_for
 
 SAMPLE_SIZE = 48
 MOST_INFERENCES = 128
@@ -57,7 +58,7 @@ class Trials:
     ) -> None:
         self._model = replace(model, network=_Remembering(model.network)) if share_runs else model
         self._dataset, self._cache = dataset, cache
-        self._renamed = {plain(name): plain(target) for name, target in class_map.items()}
+        self._renamed = {class_key(name): class_key(target) for name, target in class_map.items()}
         self._pairs: dict[str, list[Pairs]] = {}
         self._runs: dict[tuple[Any, ...], int] = {}
         labels = dataset.labels.filter(~pl.col("crowd")) if "crowd" in dataset.labels.columns else dataset.labels
@@ -103,7 +104,7 @@ class Trials:
         return np.array([first == second for first, second in zip(said, true, strict=True)], bool)
 
     def _canonical(self, name: str) -> str:
-        name = plain(name)
+        name = class_key(name)
         return self._renamed.get(name, name)
 
 

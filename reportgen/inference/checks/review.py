@@ -10,7 +10,7 @@ from reportgen.core.findings import Finding
 from reportgen.core.model_settings import ModelSettings
 from reportgen.core.wording import counted
 from reportgen.inference.feed import frame_for
-from reportgen.inference.result import Array, Result
+from reportgen.inference.result import Array, ImageResult
 
 USUAL_CAP = 300
 CONFIDENT = 0.25
@@ -33,7 +33,12 @@ def cap_for(dataset: Dataset | None) -> int:
 
 
 def capped(
-    dataset: Dataset, results: Mapping[int, Result], settings: ModelSettings, frozen_cap: int | None, *, selects: bool
+    dataset: Dataset,
+    results: Mapping[int, ImageResult],
+    settings: ModelSettings,
+    frozen_cap: int | None,
+    *,
+    selects: bool,
 ) -> Iterator[Finding]:
     """Images where the cap cut off objects that matter, rather than only the faint tail.
 
@@ -62,7 +67,7 @@ def capped(
         )
 
 
-def cut_at_a_floor(results: Mapping[int, Result], settings: ModelSettings) -> Iterator[Finding]:
+def cut_at_a_floor(results: Mapping[int, ImageResult], settings: ModelSettings) -> Iterator[Finding]:
     scores = np.concatenate([[], *(result.score for result in results.values() if result.score is not None)])
     is_ours = (settings.score_floor or 0) > HIGHEST_HARMLESS_FLOOR
     is_frozen = settings.nms_iou == 1 and len(scores) >= 30

@@ -15,7 +15,7 @@ from reportgen.core.errors import InputError
 from reportgen.core.settings import Settings
 from reportgen.inference.base import Model
 from reportgen.inference.cache import Cache
-from reportgen.inference.examine import Examined, Job, examine
+from reportgen.inference.scanning.examine import Examined, Job, examine
 
 MOST_IMAGES_PER_TASK = 64
 RETRIES = 5  # of a task whose worker died
@@ -103,7 +103,7 @@ def _connected(address: str) -> Iterator[Any]:
     try:
         import ray
     except ImportError:
-        raise InputError("Ray is not installed.", "Run: pip install 'reportgen[ray]'", place="--ray") from None
+        raise InputError("Ray is not installed.", "Run: pip install ray", place="--ray") from None
     if ray.is_initialized():
         yield ray
         return
