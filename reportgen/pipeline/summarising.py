@@ -1,7 +1,7 @@
 """The figures of an evaluation, as `--json` writes them."""
 
 from datetime import UTC, datetime
-from hashlib import sha256
+from hashlib import blake2b, sha256
 from importlib.metadata import version
 from platform import python_version
 
@@ -33,7 +33,7 @@ def summarise(context: Context, result: Result) -> Summary:
         dataset=described,
         classes=tuple(ClassSummary(name, count) for name, count in described.labels.items()),
         findings=ranked(finding for source in sources if source for finding in source.findings),
-        settings=_in_words(settings),
+        settings=_in_words(context),
         versions=_versions(settings),
     )
     if evaluation is None:
@@ -68,13 +68,22 @@ def sample_index(context: Context) -> pl.DataFrame:
     grouped = dataset.samples["group"].is_not_null().any()
     return dataset.samples.select(
         "key",
-        hash=context.images.table["hash"] if context.images else pl.lit(None, pl.String),
+        hash=context.images.table["hash"] if context.images else _row_hashes(dataset.features),
         split="split",
         width="width",
         height="height",
         group=pl.Series(groups_of(dataset), dtype=pl.Int32) if grouped else pl.lit(None, pl.Int32),
         headline=pl.Series(context.evaluation.in_headline) if context.evaluation else pl.lit(False),
     )
+
+
+def _row_hashes(features: pl.DataFrame) -> pl.Series | pl.Expr:
+    """Of each row's features, so that a table that was sorted or cut still pairs with its earlier self."""
+    if not features.width:
+        return pl.lit(None, pl.String)
+    columns = features.with_columns(pl.selectors.float().cast(pl.Float32)).cast(pl.String).fill_null("")
+    rows = columns.select(pl.concat_str(map(columns.get_column, sorted(columns.columns)), separator="\t")).to_series()
+    return pl.Series([blake2b(row, digest_size=6).hexdigest() for row in rows.cast(pl.Binary).to_list()])
 
 
 def _dataset(context: Context) -> DatasetSummary:
@@ -102,14 +111,15 @@ def _dataset_hash(context: Context) -> str:
     dataset = context.dataset
     labels = dataset.labels.select(pl.selectors.numeric() | pl.selectors.boolean())
     digest = sha256(repr(dataset.classes).encode())
-    for table in (sample_index(context).select("key", "split", "hash"), labels.sort(pl.all()), dataset.features):
+    for table in (sample_index(context).select("key", "split", "hash"), labels.sort(pl.all())):
         digest.update(table.write_csv(float_precision=6).encode())
     return digest.hexdigest()
 
 
-def _in_words(settings: Settings) -> dict[str, str]:
+def _in_words(context: Context) -> dict[str, str]:
+    settings, rules = context.settings, context.evaluation.outcomes.rules if context.evaluation else {}
     words = {
-        "Overlap for a match (IoU)": f"{settings.iou:g}" if settings.iou != Settings().iou else "",
+        "Overlap for a match (IoU)": f"{rules['iou']:g}" if "iou" in rules else None,
         "Ignored classes": ", ".join(settings.ignore_class),
         "Class map": ", ".join(f"{old} as {new}" for old, new in settings.class_map.items()),
         "Group": settings.group,
