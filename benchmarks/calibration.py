@@ -1,6 +1,6 @@
 """Checks the diff's statistics on simulated detectors, using the real matching, scoring and test.
 
-python -m benchmarks.calibration [coverage] [alarms] [power] [--runs N]
+python -m benchmarks.calibration [coverage] [alarms] [power] [--runs N] [--images N ...]
 """
 
 import argparse
@@ -23,6 +23,8 @@ TASK = TASKS["detection"]
 CLASSES = tuple(f"class {index}" for index in range(80))
 FREQUENCIES = (weights := 1 / np.arange(1, 81)) / weights.sum()
 SIZES = (100, 500, 5000)
+TILES = 1000  # a test set of this size is 20 scenes of 50 tiles
+LARGEST_LOSS = dict(zip(SIZES, (1.0, 0.6, 0.2), strict=True))  # share of a slice's objects, when measuring power
 RESAMPLES = 1000
 VAL_IMAGES = 200
 BOX = ("x", "y", "width", "height")
@@ -101,9 +103,9 @@ def worlds(seed, runs, images, tiles_per_scene=1):
     return (World(np.random.default_rng([seed, images, run]), images, tiles_per_scene) for run in range(runs))
 
 
-def coverage(runs):
+def coverage(runs, sizes):
     """The truth is each figure's mean over the test sets."""
-    for images in SIZES:
+    for images in sorted(sizes & {*SIZES}):
         count = runs if images == max(SIZES) else 2 * runs
         found = {name: [] for name in ("map", "f1", "change in map", "change in f1")}
         weights = bootstrap_weights(np.arange(images), RESAMPLES)
@@ -123,17 +125,19 @@ def coverage(runs):
         print(f"Coverage, {images} images, {count} runs: {', '.join(shares)}", flush=True)
 
 
-def alarms(runs):
-    for images, tiles in ((100, 1), (500, 1), (1000, 50), (5000, 1)):
+def alarms(runs, sizes):
+    for images in sorted(sizes):
+        tiles = 50 if images == TILES else 1
         verdicts = [world.judge(world.tuned(), world.tuned()).verdict for world in worlds(2, runs, images, tiles)]
         worse, mixed = verdicts.count("worse"), verdicts.count("mixed")
         setting = f"{images // tiles} scenes of {tiles} tiles" if tiles > 1 else f"{images} images"
         print(f"Equal models, {setting}: {worse + mixed} of {runs} fail ({worse} worse, {mixed} mixed)", flush=True)
 
 
-def power(runs):
+def power(runs, sizes):
     """Tries a range of losses on one slice, and reads the point of four in five off a probit curve."""
-    for images, most in zip(SIZES, (1.0, 0.6, 0.2), strict=True):
+    for images in sorted(sizes & {*SIZES}):
+        most = LARGEST_LOSS[images]
         losses = np.linspace(most / 10, most, max(runs // 2, 2))
         slices = [
             world.judge(world.tuned(), world.tuned(lost=lost)).slices[0]
@@ -160,6 +164,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     parser.add_argument("--runs", type=int, default=100)
+    parser.add_argument("--images", type=int, nargs="+", choices=(*SIZES, TILES), default=(*SIZES, TILES))
     arguments = parser.parse_args()
     for name in arguments.parts or parts:
-        parts[name](arguments.runs)
+        parts[name](arguments.runs, set(arguments.images))

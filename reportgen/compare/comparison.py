@@ -8,7 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from reportgen.compare.judging import Judgement, Slice, Trial
-from reportgen.compare.pairing import Aligned, Pairing, Pairs, align, pair_samples, shared_groups
+from reportgen.compare.pairing import Aligned, Pairing, Pairs, align, pair_reports, shared_groups
 from reportgen.compare.summary import Change, SampleCounts
 from reportgen.core.dataset import Indices
 from reportgen.core.errors import InputError, closest
@@ -59,10 +59,14 @@ class Comparison:
     def counts(self) -> SampleCounts:
         pairs, changed = self.pairing.pairs, len(self.pairing.changed)
         moved = self.old.samples["split"].gather(pairs.old) != self.new.samples["split"].gather(pairs.new)
+        old, new = (
+            int(side["headline"].sum()) if self.scoring else side.height
+            for side in (self.old.samples, self.new.samples)
+        )
         return SampleCounts(
-            old=int(self.old.samples["headline"].sum()),
-            new=int(self.new.samples["headline"].sum()),
-            compared=len(self.scoring.aligned.pairs) if self.scoring else 0,
+            old=old,
+            new=new,
+            compared=len(self.scoring.aligned.pairs if self.scoring else pairs),
             added=self.new.samples.height - len(pairs) - changed,
             removed=self.old.samples.height - len(pairs) - changed,
             renamed=self.pairing.renamed,
@@ -79,7 +83,7 @@ def compare(old: Report, new: Report, settings: Settings, *, brief: bool = False
         cause = f"{names} were scored as different tasks: {old.summary.task} and {new.summary.task}."
         raise InputError(cause, "Evaluate both with the same --task.")
     task = TASKS[new.summary.task]
-    pairing = pair_samples(old.samples, new.samples)
+    pairing = pair_reports(old, new)
     if not len(pairing.pairs):
         changed = len(pairing.changed)
         detail = f": {counted(changed, 'name')} in both, each with other content" if changed else ""

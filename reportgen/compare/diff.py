@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from reportgen.compare.background import background_sections, pressing_findings, tracked_findings
 from reportgen.compare.comparison import SIDES, Comparison, Scoring, compare
 from reportgen.compare.flips import flip_counts, flip_sections
+from reportgen.compare.lineup import distinct
 from reportgen.compare.maps import compare_maps, saliency_sections
 from reportgen.compare.opening import caveats_of, figures_of, lead_of, other_changes, unclear_resolution
 from reportgen.compare.pictures import Fetch, Pixels, album_of
@@ -59,13 +60,13 @@ def diff_reports(old: Report, new: Report, settings: Settings, *, fetch: Fetch |
     if maps := compare_maps(comparison, overlay=_OUTCOME if by_sample else ""):
         summary = replace(summary, embedding=maps.similarity)
         sections += maps.sections
-        columns.append(maps.column)
+        columns += maps.columns
     sections += saliency_sections(comparison)
     sections += background_sections(comparison, summary.findings, (summary.old, summary.new))
     compared = f" · {summary.samples.compared:,} {comparison.noun}s compared" if scoring else ""
     page = Page(
         kind="diff",
-        title=f"{old.summary.name} → {new.summary.name}",
+        title=" → ".join(distinct([old.summary.name, new.summary.name])),
         subtitle=f"{new.summary.dataset.name}{compared}",
         lead=summary.message,
         verdict=summary.verdict,

@@ -102,8 +102,12 @@ class Trial:
         self._by_sample = _Draws(np.arange(self._size), resamples, 1) if self._units < self._size else self._by_unit
         self._exact = self._old.score(ones(self._size)), self._new.score(ones(self._size))
         self._counted = self._new.from_sums(self._new.counts.sum(axis=1)[:, None])
-        alike = old.rules.get("iou") == new.rules.get("iou") and self._old.counts.shape == self._new.counts.shape
-        self._incomparable = frozenset(() if alike else (*self._counted.overall, *self._counted.by_class))
+        self._incomparable: frozenset[str] = frozenset()
+        if self._old.counts.shape != self._new.counts.shape:
+            self._incomparable = frozenset((*self._counted.overall, *self._counted.by_class))
+        elif old.rules.get("iou") != new.rules.get("iou"):
+            traded = (metric.id for metric in task.metrics if metric.follows_threshold)
+            self._incomparable = frozenset((*traded, task.decides_slices, task.decides_classes or task.decides_slices))
 
     @property
     def measured(self) -> tuple[str, ...]:

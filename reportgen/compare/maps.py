@@ -7,11 +7,13 @@ import numpy as np
 import polars as pl
 
 from reportgen.analysis.embedding.neighbours import nearest_others
+from reportgen.analysis.embedding.sources import DESCRIPTOR, FEATURES
 from reportgen.compare.comparison import SIDES, Comparison
 from reportgen.compare.geometry import linear_cka, settled, standardised, still_neighbours, turned_onto
 from reportgen.compare.summary import Similarity
 from reportgen.core.columns import number_column, plain
 from reportgen.core.dataset import Indices
+from reportgen.core.embedding import StoredEmbedding
 from reportgen.core.page import SampleColumn
 from reportgen.core.sections import (
     AnyBlock,
@@ -39,9 +41,9 @@ _KEPT = "Neighbours kept"
 
 @dataclass(frozen=True)
 class Maps:
-    similarity: Similarity
     sections: tuple[Section, ...]
-    column: SampleColumn
+    similarity: Similarity | None = None
+    columns: tuple[SampleColumn, ...] = ()
 
 
 def compare_maps(comparison: Comparison, *, overlay: str) -> Maps | None:
@@ -51,6 +53,10 @@ def compare_maps(comparison: Comparison, *, overlay: str) -> Maps | None:
     before, after = _shared_points(comparison, old.samples, new.samples)
     if len(after) < _FEWEST_POINTS:
         return None
+    if {old.source, new.source} & {DESCRIPTOR, FEATURES}:
+        guide = "The reports do not both hold a model's own embedding, so there is one map and no similarity."
+        block = stored_map(new, after, overlay)
+        return Maps((Section("map", "Map", "Where the changes lie", f"Map of {new.source}", guide, (block,)),))
     has_vectors = bool(old.codes.shape[1] and new.codes.shape[1])
     vectors = [side.components if has_vectors else side.coordinates for side in (old, new)]
     cka = linear_cka(vectors[0][before], vectors[1][after]) if has_vectors else None
@@ -95,7 +101,13 @@ def compare_maps(comparison: Comparison, *, overlay: str) -> Maps | None:
     totals, points = (np.bincount(samples, weights, len(keys)) for weights in (kept, None))
     shares = np.divide(totals, points, out=np.full(len(keys), np.nan), where=points > 0)
     similarity = Similarity(points=len(after), neighbours=count, neighbour_overlap=overlap, cka=cka)
-    return Maps(similarity, (section,), number_column(_KEPT, shares, source="Model", unit="fraction"))
+    return Maps((section,), similarity, (number_column(_KEPT, shares, source="Model", unit="fraction"),))
+
+
+def stored_map(embedding: StoredEmbedding, points: Indices, overlay: str) -> Map:
+    x, y = standardised(embedding.coordinates[points]).T
+    layout = Layout(embedding.reducer.upper(), plain(x, 3), plain(y, 3))
+    return Map(tuple(embedding.samples[points].tolist()), (layout,), overlay=overlay)
 
 
 def saliency_sections(comparison: Comparison) -> Iterator[Section]:

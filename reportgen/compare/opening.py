@@ -17,6 +17,7 @@ _OPENINGS = {
     "unclear": "No clear change overall",
 }
 _UNDERMINING = ("setup", "leakage")
+_HARMLESS = ("Class names", "Embedding layer")  # rows of a model's set-up that cannot move a score
 
 
 def other_changes(comparison: Comparison) -> tuple[str, ...]:
@@ -114,13 +115,16 @@ def _data_changes(comparison: Comparison) -> Iterator[str]:
     events = {
         "added": counts.added,
         "removed": counts.removed,
-        "renamed": counts.renamed,
+        "renumbered" if noun == "row" else "renamed": counts.renamed,
         "changed in content": counts.changed,
         "moved to another split": counts.moved,
         "relabelled": counts.relabelled,
     }
     if happened := [f"{counted(count, noun)} {event}" for event, count in events.items() if count]:
-        yield f"The data changed: {listed(happened, most=len(events))}."
+        scope = ", counting every split" if len(comparison.old.summary.dataset.splits) > 1 else ""
+        yield f"The data changed{scope}: {listed(happened, most=len(events))}."
+    if comparison.pairing.by_number:
+        yield "No row keeps its features, so rows are paired by number and must be in the same order."
     was, now = ({*report.summary.dataset.labels} for report in (comparison.old, comparison.new))
     added = scoring.aligned.classes_added if scoring else sorted(now - was)
     removed = scoring.aligned.classes_removed if scoring else sorted(was - now)
@@ -154,5 +158,5 @@ def _setup_changes(comparison: Comparison) -> Iterator[str]:
 
 def _differences(old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[str]:
     for name in {**old, **new}:
-        if old.get(name) != new.get(name):
+        if old.get(name) != new.get(name) and name not in _HARMLESS:
             yield f"{name} changed from {old.get(name, 'not set')} to {new.get(name, 'not set')}."

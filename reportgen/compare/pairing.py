@@ -1,6 +1,6 @@
 """Finds the samples and classes that two reports have in common."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -36,6 +36,7 @@ class Pairing:
     pairs: Pairs
     renamed: int
     changed: Pairs  # the same key with another hash
+    by_number: bool = False  # a table's features all changed, so only row numbers are left to pair on
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,13 @@ class Aligned:
     relabelled: Pairs
     classes_added: tuple[str, ...]
     classes_removed: tuple[str, ...]
+
+
+def pair_reports(old: Report, new: Report) -> Pairing:
+    pairing = pair_samples(old.samples, new.samples)
+    if len(pairing.pairs) or new.page.samples.noun != "row":
+        return pairing
+    return replace(pair_samples(old.samples.with_columns(hash=None), new.samples), by_number=True)
 
 
 def pair_samples(old: pl.DataFrame, new: pl.DataFrame) -> Pairing:

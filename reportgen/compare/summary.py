@@ -65,7 +65,7 @@ class SliceChange(PartChange, frozen=True, kw_only=True):
 
 
 class SampleCounts(Struct, frozen=True, kw_only=True):
-    """`old`, `new` and `compared` count the headline split; the others count the whole dataset."""
+    """`old`, `new` and `compared` count the headline split where there are scores; the others count every split."""
 
     old: int
     new: int

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reportgen.compare.geometry import standardised
-from reportgen.compare.pairing import align, pair_samples
-from reportgen.core.columns import number_column, plain, significant
+from reportgen.compare.maps import stored_map
+from reportgen.compare.pairing import align, pair_reports
+from reportgen.core.columns import number_column, significant
 from reportgen.core.dataset import Floats, Indices
 from reportgen.core.page import SampleColumn
 from reportgen.core.report import Report
-from reportgen.core.sections import AnyBlock, Column, Layout, Map, Section, Selection, Table, Track, Trajectories
+from reportgen.core.sections import AnyBlock, Column, Map, Section, Selection, Table, Track, Trajectories
 from reportgen.core.selection import by_lowest_hash
 from reportgen.core.wording import counted
 from reportgen.tasks.base import Task
@@ -84,7 +84,7 @@ def follow_samples(task: Task, series: Mapping[str, Mapping[str, Report]], lates
 def _scores(task: Task, report: Report, latest: Report) -> Floats:
     """Rows of values, errors and being right."""
     rows = np.full((3, latest.samples.height), np.nan)
-    pairs = pair_samples(report.samples, latest.samples).pairs
+    pairs = pair_reports(report, latest).pairs
     if len(pairs) and len((aligned := align(task, report, latest, pairs)).pairs):
         scores = task.sample_scores(aligned.old)
         rows[:, aligned.pairs.new] = scores.values, scores.errors, scores.right
@@ -94,9 +94,7 @@ def _scores(task: Task, report: Report, latest: Report) -> Floats:
 def _map(report: Report, samples: Indices, overlay: str) -> tuple[Map, ...]:
     if not report.embedding or not (shown := np.isin(report.embedding.samples, samples)).any():
         return ()
-    x, y = standardised(report.embedding.coordinates[shown]).T
-    layout = Layout(report.embedding.reducer.upper(), plain(x, 3), plain(y, 3))
-    return (Map(tuple(report.embedding.samples[shown].tolist()), (layout,), overlay=overlay),)
+    return (stored_map(report.embedding, np.flatnonzero(shown), overlay),)
 
 
 def _forgotten(report: Report, lost: Indices, last_right: list[str], errors: Floats, title: str) -> Table:

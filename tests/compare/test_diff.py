@@ -141,7 +141,7 @@ def test_a_gate_fails_when_under_nine_tenths_of_the_old_samples_are_compared(ver
 def test_another_iou_is_listed_and_not_credited_to_the_model(versions, outputs):
     result = diff(outputs["old"], evaluated(versions["old"].workload(), iou=0.75), fail_on_regression=True)
     assert result.summary.metrics["f1"].delta is None
-    assert result.summary.metrics["map"].delta == 0
+    assert result.summary.metrics["map"].delta == result.summary.metrics["ar100"].delta == 0
     assert any("cannot be compared" in change for change in result.page.preface)
     assert failed(result) == ["No regression"]
 
