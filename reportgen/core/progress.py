@@ -13,7 +13,8 @@ def track(items: Iterable[Item], description: str, *, total: int) -> Iterator[It
     from rich.progress import MofNCompleteColumn, Progress
 
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=Console(stderr=True), refresh_per_second=4, redirect_stdout=False) as progress:
+    console = Console(stderr=True, force_jupyter=False)  # in a notebook, a live bar would need ipywidgets
+    with Progress(*columns, console=console, refresh_per_second=4, redirect_stdout=False) as progress:
         yield from progress.track(items, total=total, description=description)
 
 

@@ -12,9 +12,12 @@ def show(value: float | None, unit: Unit = "fraction") -> str:
 
     >>> show(0.9123), show(0.99996), show(None), show(-0.028, "points"), show(12345, "count"), show(3.6e6, "bytes")
     ('91.2%', '99.9%', 'n/a', '−2.8', '12,345', '3.6 MB')
+    >>> show(-0.0, "number")
+    '0'
     """
     if value is None or value != value:
         return "n/a"
+    value += 0.0  # −0 becomes 0
     match unit:
         case "fraction":
             text = f"{min(max(value, 0.001), 0.999) if 0 < value < 1 else value:.1%}"

@@ -40,6 +40,14 @@ def load_model(settings: Settings, dataset: Dataset | None = None) -> Model:
     return tiled(model, settings)
 
 
+def is_table_classifier(settings: Settings) -> bool:
+    """Only the model can tell whether a target of whole numbers holds classes."""
+    if settings.model is None or callable(settings.model):
+        return False
+    with Cache(enabled=not settings.no_cache) as cache:
+        return table_task(read_graph(Path(settings.model), cache, size=settings.inference.size)) == "classification"
+
+
 def _from_file(settings: Settings, dataset: Dataset | None) -> Model:
     provider, given = provider_named(settings.provider), settings.inference
     with Cache(enabled=not settings.no_cache) as cache:

@@ -53,7 +53,9 @@ def _in_sample_order(array: NDArray[Any], dataset: Dataset, file: object) -> Flo
 
 
 def _whole_rows(embeddings: Floats) -> Floats:
-    embeddings[~np.isfinite(embeddings).all(axis=1)] = np.nan
+    embeddings[broken := ~np.isfinite(embeddings).all(axis=1)] = np.nan
+    if broken.all():
+        notify("Embeddings: none is finite throughout, so none can be used.")
     return embeddings
 
 

@@ -345,3 +345,14 @@ def test_a_config_beside_the_model_is_read_as_windows_and_python_write_it(tmp_pa
     path = constant_model(tmp_path / "model.onnx", {"logits": [[0.0, 1.0]]})
     (tmp_path / "config.json").write_text('{"id2label": {"0": "café", "1": "tea"}, "limit": Infinity}', encoding)
     assert loaded(path).settings.classes == ("café", "tea")
+
+
+def test_a_classifier_with_one_learnt_layer_embeds_what_that_layer_reads(tmp_path):
+    nodes = [
+        make_node("GlobalAveragePool", ["x"], ["pooled"]),
+        make_node("Flatten", ["pooled"], ["flat"]),
+        make_node("Gemm", ["flat", "w"], ["y"]),
+    ]
+    tensors = {"x": ("float32", (1, 3, 64, 64))}, {"y": ("float32", (1, 3))}
+    path = save(tmp_path / "model.onnx", nodes, *tensors, constants={"w": np.eye(3, dtype=np.float32)})
+    assert loaded(path).predict([PICTURE]).embeddings.shape == (1, 3)

@@ -17,6 +17,7 @@ from reportgen.inference.runtime.graph import Graph, Layer, Tensor
 from reportgen.inference.runtime.network import EMBEDDING, Network
 
 PROBE_SIZES = ((640, 640), (224, 224), (384, 384), (512, 512), (256, 256))
+_WIDEST_OF_PIXELS = 4096  # a linear model on a whole picture has no embedding
 _PRECISIONS: dict[int, str] = {
     TensorProto.FLOAT: "FP32",
     TensorProto.DOUBLE: "FP64",
@@ -148,7 +149,13 @@ def _layers(
             if produced_width:
                 name = _source(node.input[0], producers, _CONVERSIONS - {"DequantizeLinear"})
                 backbone.append(layers.setdefault(name, Layer(name, produced_width, True)))
-        if not (is_learnt and reads_features):
+        reads_pixels = (
+            is_learnt
+            and not is_map
+            and not reads_features
+            and _source(node.input[0], producers, _CONVERSIONS) in producers
+        )
+        if not ((is_learnt and reads_features) or reads_pixels):
             continue
         kernel = weights.get(_source(node.input[_CONVOLUTIONS.get(node.op_type, 1)], producers, _RESHAPING))
         if kernel is None or len(kernel.dims) != (4 if is_map else 2):
@@ -156,6 +163,8 @@ def _layers(
         produced_width = kernel.dims[0] if is_map else None
         options = {attribute.name: attribute.i for attribute in node.attribute}
         width = kernel.dims[1] * options.get("group", 1) if is_map else kernel.dims[options.get("transB", 0)]
+        if reads_pixels and width > _WIDEST_OF_PIXELS:
+            continue
         name = _source(node.input[0], producers, _CONVERSIONS - {"DequantizeLinear"})
         layers[name] = Layer(name, width, is_map)
         if is_map and not upsampled and producers[name].op_type != "Concat":

@@ -29,6 +29,7 @@ def read_datasets(settings: Settings) -> Dataset:
             f"No labels were found for the {counted(len(dataset), 'sample')} of {dataset.name}, so none can be scored."
         )
         fix = (
+            "If a folder's name is their one class, add --task classification. "
             "Leave out --model and --predictions for a report on the data alone. To see it on a model's map, give a "
             "labelled dataset first and this one as a second --data. In Python, reportgen.embed gives its embeddings."
         )

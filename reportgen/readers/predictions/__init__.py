@@ -17,6 +17,7 @@ from reportgen.core.settings import Settings, Source
 from reportgen.core.wording import counted
 from reportgen.readers.keys import KEY_COLUMNS
 from reportgen.readers.predictions.coverage import coverage
+from reportgen.readers.predictions.pandas_index import keyed_by_index
 from reportgen.readers.predictions.part import Part, Reader
 from reportgen.readers.predictions.scores import confidence_floor
 from reportgen.readers.tables import Table, as_path, open_table
@@ -39,7 +40,8 @@ _TABLE_FORMATS = {"x": "box table", "value": "value table", "mask": "masks", "la
 
 def read_predictions(sources: Sequence[Source], dataset: Dataset, settings: Settings) -> Predictions:
     """One model's predictions, from one source or from several that cover different samples."""
-    parts = [FORMATS[_format_of(source, dataset)](source, dataset, settings) for source in sources]
+    keyed = (keyed_by_index(source, dataset, settings) for source in sources)
+    parts = [FORMATS[_format_of(source, dataset)](source, dataset, settings) for source in keyed]
     return _combined(parts, ModelInfo(name=_name(sources), hash=_hash(sources, parts)), dataset, settings)
 
 

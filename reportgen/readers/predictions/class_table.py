@@ -1,6 +1,7 @@
 """A classifier's table: a score column per class, or a label with an optional score."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -25,6 +26,7 @@ from reportgen.readers.tables import Table, open_table
 # Where a table has both, "label" is the truth.
 _CHOICE = ("predicted_label", "predicted_class", *PREDICTION, *LABEL)
 _NOT_CLASSES = (*KEY_COLUMNS, *_CHOICE, *SCORE, "split", "id", "index", "column_1", "Unnamed: 0", "target", "y_true")
+_NO_AND_YES = (("0", "1"), ("false", "true"), ("no", "yes"))
 _PREFIX = re.compile(r"(?i)^(p|prob|proba|probability|score|logit)[_ :]")
 
 
@@ -97,8 +99,15 @@ def _score_columns(table: Table, dataset: Dataset, settings: Settings) -> dict[s
     """The category that each column scores, or nothing where the table gives labels."""
     if table.is_bare:
         return {} if table.frame.width == 1 else {name: str(n) for n, name in enumerate(table.frame.columns)}
+    if (
+        (score := table.find(*SCORE))
+        and not table.find(*_CHOICE, *dataset.classes)
+        and (positive := _positive_class(dataset))
+    ):
+        return {score: positive}
     known = _known_names(dataset, settings)
-    reserved = {key_column(table, dataset), *(table.find(n) for n in _NOT_CLASSES if class_key(n) not in known)}
+    key = key_column(table, dataset) if table.find(*KEY_COLUMNS) else None
+    reserved = {key, *(table.find(n) for n in _NOT_CLASSES if class_key(n) not in known)}
     columns = {
         name: name if class_key(name) in known else _PREFIX.sub("", name)
         for name in table.frame.columns
@@ -106,6 +115,12 @@ def _score_columns(table: Table, dataset: Dataset, settings: Settings) -> dict[s
     }
     shared = {name for name, category in columns.items() if class_key(category) in known or category.isdecimal()}
     return {n: category for n, category in columns.items() if n in shared or table.holds_numbers(n)} if shared else {}
+
+
+def _positive_class(dataset: Dataset) -> str | None:
+    """The class that a lone "score" is about, where the two names leave no doubt."""
+    names = {class_key(name): name for name in dataset.classes}
+    return next((names[yes] for no, yes in _NO_AND_YES if names.keys() == {no, yes}), None)
 
 
 def _from_scores(table: Table, samples: Indices, columns: dict[str, str], dataset: Dataset, settings: Settings) -> Part:
@@ -168,3 +183,11 @@ def _with_complement(scores: Floats, name: str, table: Table, dataset: Dataset) 
         fix = f"Add a column for each of the other classes: {listed(others)}."
         raise InputError(f'Only "{name}" has a score column.', fix, file=table.file)
     return np.hstack([1 - scores, scores]), [*others, name]
+
+
+def holds_classes(source: Source, classes: Sequence[str]) -> bool:
+    """Whether predictions for a target of whole numbers are a classifier's."""
+    table = open_table(source, expected=("file_name", "row"))
+    if table.is_bare or table.find(*PREDICTION):
+        return table.is_bare and table.frame.width > 1
+    return bool(table.find(*_CHOICE)) or any(_PREFIX.sub("", name) in classes for name in table.frame.columns)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -56,10 +57,10 @@ def locate(
 
 
 def samples_of_rows(table: Table, dataset: Dataset, settings: Settings) -> tuple[Indices, tuple[str, ...]]:
-    """The sample of each row. A bare array has no names, and follows the dataset or one whole split."""
+    """The sample of each row. An array, or a frame with no key, follows the dataset or one whole split."""
     if table.frame.is_empty():
         raise InputError("The table has no rows.", "Write the predictions again.", file=table.file)
-    if not table.is_bare:
+    if not table.is_bare and (isinstance(table.file, Path) or table.find(*keys.KEY_COLUMNS)):
         names = names_in(table, dataset)
         samples, notes = locate(names, dataset, settings)
         return samples[names.codes], notes
@@ -127,4 +128,6 @@ def _unmatched(names: Names, candidates: keys.Candidates, dataset: Dataset) -> I
     ids = dataset.samples["id"].drop_nulls().head(3).to_list() if names.are_ids else []
     fix = f"Check that the predictions are for this dataset, which has {listed(known[:3])}"
     fix += f" with ids {listed(ids)}." if ids else "."
+    if dataset.features.width and name.isdecimal() and known[0] == "0":
+        fix = f"Count rows from 0: the table's last is {len(dataset) - 1}."
     return names.blame(row, f'"{name}" is not a sample of the dataset{closest(name, known)}.{others}', fix)

@@ -24,11 +24,16 @@ def read_array(path: Path) -> NDArray[Any]:
             raise InputError("This is not a whole .npy array of numbers.", fix, file=path) from None
 
 
+def is_pandas(source: Source) -> bool:
+    """Without importing it."""
+    return hasattr(source, "reset_index")
+
+
 def from_python(source: Source) -> pl.DataFrame:
     try:
         if isinstance(source, pl.DataFrame | pl.LazyFrame):
             return source if isinstance(source, pl.DataFrame) else source.collect()
-        if hasattr(source, "reset_index") and (source.ndim == 2 or any(source.index.names)):
+        if is_pandas(source) and (source.ndim == 2 or any(source.index.names)):
             return _from_pandas(source)
         if isinstance(source, Mapping) or (isinstance(source, Sequence) and source and isinstance(source[0], Mapping)):
             return pl.DataFrame(source, strict=False, infer_schema_length=None)

@@ -78,7 +78,7 @@ def _target(log: Draft, source: Source, table: Table) -> str:
 
 
 def _task(log: Draft, source: Source, table: Table, target: str) -> str:
-    """Numbers call for regression, unless there are just two whole ones."""
+    """Numbers call for regression, unless there are just two whole ones, or the predictions are of classes."""
     if asked := source.settings.task:
         if asked not in ("regression", "classification"):
             fix = "Use --task regression or classification, or add a file_name column that names images."
@@ -94,9 +94,18 @@ def _task(log: Draft, source: Source, table: Table, target: str) -> str:
     whole, distinct = (values % 1 == 0).all(), values.n_unique()
     if whole and distinct == 2 and len(values) > 2:
         return "classification"
+    if whole and distinct <= len(values) / 2 and _predicts_classes(source, values):
+        return "classification"
     if whole and distinct <= min(_FEW_VALUES, len(values) / 2):
         log.notes.append(f'"{target}" has only {distinct} values; if they are classes, add --task classification.')
     return "regression"
+
+
+def _predicts_classes(source: Source, targets: pl.Series) -> bool:
+    from reportgen.readers.predictions.class_table import holds_classes
+
+    classes = [f"{value:.0f}" for value in targets.unique()]
+    return any(holds_classes(given, classes) for given in source.settings.predictions[:1])
 
 
 def _rows(table: Table, file_split: str, target: str, task: str) -> tuple[pl.DataFrame, pl.Series, pl.DataFrame]:
