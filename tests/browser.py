@@ -45,10 +45,11 @@ def chromium():
         launched.close()
 
 
-def open_offline(browser, path, *, fragment="", width=1440, height=900, dark=False, scripts=True):
+def open_offline(browser, path, *, fragment="", width=1440, height=900, scale=1, dark=False, scripts=True):
     """Opens a saved page and waits until its charts are drawn, or it reports an error."""
     context = browser.new_context(
         viewport={"width": width, "height": height},
+        device_scale_factor=scale,
         color_scheme="dark" if dark else "light",
         java_script_enabled=scripts,
         offline=True,

@@ -1,11 +1,14 @@
 """Saves a report's summary and sections as PNG files, to look over after a change.
 
 python -m tools.screenshots report.html FOLDER [--dark] [--narrow] [--only ID] [--sheets] [--pdf] [--no-scripts]
+
+The pictures in docs/images are those of the demo's v2.html and diff.html with --summary.
 """
 
 from pathlib import Path
 
 import click
+from PIL import Image
 
 from tests.browser import chromium, open_offline
 
@@ -19,12 +22,17 @@ SHEET_HEIGHT_PX = 1900
 @click.option("--narrow", is_flag=True, help="400 px wide, not 1,440.")
 @click.option("--only", multiple=True, help="Only sections whose id holds this text.")
 @click.option("--sheets", is_flag=True, help="The whole page in a few tall pictures, not one per section.")
+@click.option("--summary", is_flag=True, help="Only the first screen, sharp and small.")
 @click.option("--pdf", is_flag=True, help="Also print the page.")
 @click.option("--scripts/--no-scripts", default=True)
-def main(report, folder, dark, narrow, only, sheets, pdf, scripts):
+def main(report, folder, dark, narrow, only, sheets, summary, pdf, scripts):
     folder.mkdir(parents=True, exist_ok=True)
     with chromium() as browser:
-        visit = open_offline(browser, report, width=400 if narrow else 1440, dark=dark, scripts=scripts)
+        width, scale = 400 if narrow else 1440, 1.5 if summary else 1
+        visit = open_offline(browser, report, width=width, scale=scale, dark=dark, scripts=scripts)
+        if summary:
+            _save_summary(visit.page, folder / f"{report.stem}.png")
+            return
         if pdf:
             visit.page.pdf(path=folder / "printed.pdf", format="A4")
         if scripts:
@@ -37,6 +45,13 @@ def main(report, folder, dark, narrow, only, sheets, pdf, scripts):
             click.echo(path)
         for problem in (*visit.errors, *visit.requests, *(visit.undrawn_charts() if scripts else ())):
             click.echo(f"Problem: {problem}", err=True)
+
+
+def _save_summary(page, path):
+    box = page.locator("header").bounding_box()
+    clip = {"x": box["x"] - 24, "y": 0, "width": box["width"] + 48, "height": box["y"] + box["height"] + 24}
+    page.screenshot(path=path, clip=clip, full_page=True)
+    Image.open(path).convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=3).save(path, optimize=True)
 
 
 def _sections(page, only):

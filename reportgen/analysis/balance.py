@@ -63,7 +63,7 @@ def label_balance(context: Context) -> Result:
 
 def _title(dataset: Dataset, totals: Indices, scored: Indices, noun: str) -> str:
     if len(scored) < 2:
-        return f"{counted(totals.sum(), noun)} in {counted(np.count_nonzero(totals), 'class', 'classes')}"
+        return f"{counted(totals.sum(), noun)} in {counted(int(np.count_nonzero(totals)), 'class', 'classes')}"
     most, least = scored[0], scored[-1]
     if totals[most] < 2 * totals[least]:
         return f"The {len(scored):,} labels are evenly balanced"

@@ -54,7 +54,7 @@ def _splits(context: Context) -> Section:
 
     selections = tuple(Selection(split, column="Split", value=split) for split in dataset.splits)
     notes = (*dataset.notes, *(context.images.notes if context.images else ()))
-    blocks = (Table(tuple(columns), selections), *(Note(note) for note in notes))
+    blocks: tuple[AnyBlock, ...] = (Table(tuple(columns), selections), *(Note(note) for note in notes))
     title = counted(len(dataset), noun) + (f" from {counted(groups, context.group_name)}" if groups else "")
     if dataset.splits != (UNSPLIT,):
         title += f" in {len(dataset.splits):,} splits" if len(dataset.splits) > 1 else f", all in {dataset.splits[0]}"

@@ -85,16 +85,20 @@ def _classes(evaluation: Evaluation) -> Iterator[Section]:
         blocks.append(replace(_class_table(evaluation, order, others), title="Further metrics by class", folded=True))
     name = _for_one_class(main.label)
     title = f"{name} is {show(scored[0].metrics[main.id].value, main.unit)} for {scored[0].name}"
+    guide = "The fewer examples a class has, the wider its 95% interval."
     if len(scored) > 1:
+        samples = dict(zip(evaluation.outcomes.classes, evaluation.headline.scorer.samples_with_class, strict=True))
+        judged = [row for row in scored if samples[row.name] >= FEWEST_TO_JUDGE]
+        small = [row for row in scored if samples[row.name] < FEWEST_TO_JUDGE]
+        guide = f"Worst first{', and then those with too few examples to judge' * bool(judged and small)}. {guide}"
         rows = tuple(
             Interval(row.name, row.metrics[main.id], counted(row.support, task.label_noun), selection=_selection(row))
-            for row in scored
+            for row in judged + small
         )
         overall = evaluation.headline.metrics.get(main.id, Estimate(None)).value
         blocks[0] = replace(blocks[0], title="Scores by class", folded=len(order) > 12)
         blocks.insert(0, Forest(rows, Axis(name, main.unit, domain=main.bounds), overall))
-        title = _weakest(evaluation, scored, main.id, name)
-    guide = "Worst first, with 95% intervals: the fewer examples a class has, the wider its interval."
+        title = _weakest(scored, judged, main.id, name)
     yield Section("classes", "Performance", title, "Scores by class", guide, tuple(blocks))
 
 
@@ -103,9 +107,8 @@ def _for_one_class(label: str) -> str:
     return label.removeprefix("m") if label[1:2].isupper() else label
 
 
-def _weakest(evaluation: Evaluation, scored: list[ClassSummary], metric: str, name: str) -> str:
-    samples = dict(zip(evaluation.outcomes.classes, evaluation.headline.scorer.samples_with_class, strict=True))
-    if not (judged := [row for row in scored if samples[row.name] >= FEWEST_TO_JUDGE]):
+def _weakest(scored: list[ClassSummary], judged: list[ClassSummary], metric: str, name: str) -> str:
+    if not judged:
         return "No class has enough examples to be judged alone"
     worst, best = (row.metrics[metric].value for row in (judged[0], scored[-1]))
     if worst == best and len(judged) == len(scored):

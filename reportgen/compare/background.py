@@ -9,7 +9,6 @@ from reportgen.compare.comparison import SIDES, Comparison
 from reportgen.compare.phrases import threshold_text
 from reportgen.compare.summary import TrackedFinding, Version
 from reportgen.core.columns import plain
-from reportgen.core.findings import Finding, ranked
 from reportgen.core.sections import AnyBlock, Axis, Bars, Column, Histogram, Section, Series, Table
 from reportgen.core.wording import listed, show
 
@@ -27,15 +26,6 @@ def tracked_findings(comparison: Comparison) -> tuple[TrackedFinding, ...]:
     )
 
 
-def pressing_findings(findings: tuple[TrackedFinding, ...]) -> tuple[Finding, ...]:
-    """For the summary: what is new, and what is serious and still there."""
-    return ranked(
-        Finding(one.code, one.severity, f"{one.status.capitalize()}: {one.message}", one.action, one.samples, one.cost)
-        for one in findings
-        if one.status == "new" or (one.status == "persisting" and one.severity == "high")
-    )
-
-
 def background_sections(
     comparison: Comparison, findings: tuple[TrackedFinding, ...], versions: tuple[Version, ...]
 ) -> Iterator[Section]:
@@ -46,8 +36,12 @@ def background_sections(
     if logs := {side: report.tables["training"] for side, report in reports.items() if "training" in report.tables}:
         from reportgen.analysis.training import curves
 
-        title = "Both training runs" if len(logs) > 1 else f"Only the {next(iter(logs))} report has a training log"
-        yield Section("training", "Training", title, "Training curves", "", tuple(curves(logs)))
+        title = (
+            "How the two versions trained"
+            if len(logs) > 1
+            else f"Only the {next(iter(logs))} report has a training log"
+        )
+        yield Section("training", "Training", title, "Training curves", "", tuple(curves(logs)), folded=True)
     yield _models(*versions)
 
 
@@ -60,7 +54,7 @@ def _findings(findings: tuple[TrackedFinding, ...]) -> Section:
         Column("Finding", tuple(finding.message for finding in findings)),
     )
     guide = "A resolved finding is in the old report alone, which also happens when its check did not run."
-    return Section("findings", "Data", title, "Findings of both reports", guide, (Table(columns),))
+    return Section("findings", "Data", title, "Findings of both reports", guide, (Table(columns),), folded=True)
 
 
 def _data(comparison: Comparison) -> Section:
@@ -112,12 +106,18 @@ def _models(old: Version, new: Version) -> Section:
         if before.get(name) and after.get(name) and before[name] != after[name]
     ]
     guide = "Latencies can be compared only on the same hardware under the same load." if "Latency" in names else ""
-    title = f"Model {listed(moved)}" if moved else "The two versions"
-    return Section("models", "Model and provenance", title, "Threshold, size and set-up", guide, (Table(columns),))
+    title = f"Model {listed(moved)}" if moved else "How the two versions were run"
+    return Section(
+        "models", "Model and provenance", title, "Threshold, size and set-up", guide, (Table(columns),), folded=True
+    )
 
 
 def _facts(version: Version) -> dict[str, str | None]:
-    facts = {"Name": version.name, "Evaluated": version.created, "Threshold": threshold_text(version.threshold)}
+    facts = {
+        "Name": version.name,
+        "Evaluated": version.created[:16].replace("T", " ") + " UTC",
+        "Threshold": threshold_text(version.threshold),
+    }
     if model := version.model:
         facts |= {
             "Hash": model.hash[:12],

@@ -17,7 +17,7 @@ from reportgen.core.outcomes import Outcomes
 from reportgen.core.page import SampleColumn
 from reportgen.core.report import Report, Resampling, Threshold
 from reportgen.core.settings import Settings
-from reportgen.core.wording import counted
+from reportgen.core.wording import counted, listed
 from reportgen.tasks import TASKS
 from reportgen.tasks.base import Task
 from reportgen.tasks.thresholds import Request
@@ -94,6 +94,11 @@ def compare(old: Report, new: Report, settings: Settings, *, brief: bool = False
 
 def _scoring(task: Task, old: Report, new: Report, pairs: Pairs, settings: Settings, *, brief: bool) -> Scoring:
     aligned = align(task, old, new, pairs)
+    if not len(aligned.pairs) and aligned.classes_removed and aligned.classes_added:
+        cause = (
+            f"The old report labels {listed(aligned.classes_removed)}, and the new one {listed(aligned.classes_added)}."
+        )
+        raise NothingInCommonError(cause, "Give classes the same names in both, with [class_map] in reportgen.toml.")
     if not len(aligned.pairs):
         why = (
             "the labels differ on every one that both scored"

@@ -6,7 +6,8 @@ from typing import Generic, TypeVar
 import numpy as np
 from msgspec.structs import replace
 
-from reportgen.compare.background import background_sections, pressing_findings, tracked_findings
+from reportgen.compare.advice import advice_of, pressing_findings
+from reportgen.compare.background import background_sections, tracked_findings
 from reportgen.compare.comparison import SIDES, Comparison, Scoring, compare
 from reportgen.compare.flips import flip_counts, flip_sections
 from reportgen.compare.lineup import distinct
@@ -69,12 +70,13 @@ def diff_reports(old: Report, new: Report, settings: Settings, *, fetch: Fetch |
         title=" → ".join(distinct([old.summary.name, new.summary.name])),
         subtitle=f"{new.summary.dataset.name}{compared}",
         lead=summary.message,
+        advice=advice_of(comparison, summary),
         verdict=summary.verdict,
         preface=summary.changes,
         caveats=caveats_of(comparison),
         figures=figures_of(comparison),
         checks=summary.gates,
-        findings=pressing_findings(summary.findings),
+        findings=pressing_findings(comparison, summary, worsening),
         sections=tuple(sections),
         skipped=() if maps else (("Maps", "The reports do not both hold an embedding of the same samples."),),
         classes=new.page.classes,

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, zip_longest
+from itertools import chain
 
 import numpy as np
 from msgspec.structs import replace
@@ -26,6 +26,7 @@ from reportgen.core.sections import (
     Shot,
     Table,
 )
+from reportgen.core.selection import in_turn
 from reportgen.core.wording import counted, listed
 from reportgen.tasks.base import Flip
 
@@ -107,7 +108,7 @@ def _examples(flip: Flip, scoring: Scoring, pixels: Pixels | None) -> list[_Case
     cases = sorted(cases, key=turn)
     most = _MOST_BETTER if flip.better else _MOST_WORSE
     queues = [] if flip.better else list(_regressed(flip, cases, scoring, most))
-    urgent = [entry for turns in zip_longest(*queues) for entry in turns if entry][: int(most * _REGRESSED_SHARE)]
+    urgent = list(in_turn(queues))[: int(most * _REGRESSED_SHARE)]
     notes: dict[int, str] = {}
     for case, note in chain(urgent, ((case, "") for case in cases[: 2 * most])):
         notes.setdefault(case, note)

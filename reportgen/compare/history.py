@@ -8,11 +8,9 @@ from msgspec import Struct
 from reportgen.compare.comparison import NothingInCommonError, compare
 from reportgen.compare.diff import Compared, data_columns, summarise
 from reportgen.compare.lineup import distinct, named_checks, shared_task
-from reportgen.compare.phrases import delta_unit
 from reportgen.compare.pictures import album_of_report
 from reportgen.compare.summary import Change, DiffSummary
 from reportgen.compare.trajectories import follow_samples
-from reportgen.compare.verdicts import gain
 from reportgen.core.estimates import Estimate, Metric, Verdict
 from reportgen.core.page import Album, Check, Page, SampleTable
 from reportgen.core.report import FORMAT_VERSION, Estimates, Report
@@ -172,7 +170,7 @@ def _score(step: Step, metric: Metric) -> Estimate:
 def _lead(runs: Sequence[Run], metric: Metric) -> str:
     def final(run: Run) -> float:
         value = _score(run.versions[-1], metric).value
-        return float("-inf") if value is None else gain(metric, value)
+        return float("-inf") if value is None else metric.gain(value)
 
     def shown(step: Step) -> str:
         return show(_score(step, metric).value, metric.unit)
@@ -182,8 +180,11 @@ def _lead(runs: Sequence[Run], metric: Metric) -> str:
     if others:
         rest = listed([f"{shown(run.versions[-1])} for {run.name}" for run in others])
         return f"{best.name} ends with the best {metric.label}: {shown(last)}, against {rest}."
-    setbacks = [step.name for step in best.versions if step.verdict in ("worse", "mixed")]
-    ending = f"; {listed(setbacks)} regressed, overall or on a class or slice" if setbacks else ""
+    ending = "".join(
+        f"; {listed(names)} regressed {scope}"
+        for verdict, scope in (("worse", "overall"), ("mixed", "on a class or slice"))
+        if (names := [step.name for step in best.versions if step.verdict == verdict])
+    )
     return f"{metric.label} went from {shown(first)} in {first.name} to {shown(last)} in {last.name}{ending}."
 
 
@@ -211,7 +212,12 @@ def _metrics(task: Task, runs: Sequence[Run], deciding: Metric, timeline: _Timel
         for metric in sorted(task.metrics, key=lambda metric: (metric != deciding, metric.id not in task.featured))
         if any(_score(step, metric).value is not None for run in runs for step in run.versions)
     )
-    title = f"{deciding.label} and the other metrics by {timeline.axis.label.lower()}"
+    scored = [(run, step) for run in runs for step in run.versions if _score(step, deciding).value is not None]
+    title = f"{deciding.label} is undefined throughout"
+    if peak := max(scored, key=lambda row: deciding.gain(_score(row[1], deciding).value or 0), default=None):
+        title = (
+            f"{deciding.label} was best in {_title(*peak)}, at {show(_score(peak[1], deciding).value, deciding.unit)}"
+        )
     guide = "Bands are each score's own 95% interval; a change can be real even where they overlap."
     return Section("metrics", "Performance", title, "Scores over time", guide, blocks)
 
@@ -221,7 +227,7 @@ def _steps(runs: Sequence[Run], metric: Metric) -> Section:
     columns = (
         Column("Version", tuple(_title(run, step) for run, step in rows)),
         Column(metric.label, tuple(_score(step, metric) for _, step in rows), metric.unit),
-        Column("Change", tuple(step.change.estimate if step.change else None for _, step in rows), delta_unit(metric)),
+        Column("Change", tuple(step.change.estimate if step.change else None for _, step in rows), metric.change_unit),
         Column("Verdict", tuple(step.verdict or "" for _, step in rows)),
     )
     verdicts = [step.verdict for _, step in rows if step.verdict]
@@ -255,4 +261,4 @@ def _classes(task: Task, runs: Sequence[Run], timeline: _Timeline) -> Iterator[S
 
 def _gained(values: Sequence[Estimate | None], metric: Metric) -> float:
     known = [value.value for value in values if value and value.value is not None]
-    return gain(metric, known[-1] - known[0]) if known else 0
+    return metric.gain(known[-1] - known[0]) if known else 0

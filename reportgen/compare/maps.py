@@ -24,6 +24,7 @@ from reportgen.core.sections import (
     Gallery,
     Layout,
     Map,
+    Note,
     Section,
     Selection,
     Shot,
@@ -97,7 +98,9 @@ def compare_maps(comparison: Comparison, *, overlay: str) -> Maps | None:
     sampled = f" Neighbours and maps use {len(after):,} of the {total:,} points." if len(after) < total else ""
     source = new.source if old.source == new.source else f"{old.source} (old) and {new.source} (new)"
     title = f"{comparison.noun.capitalize()}s keep {show(overlap)} of their nearest neighbours"
-    section = Section("map", "Map", title, f"Aligned maps of {source}", f"{method}.{sampled}", tuple(blocks))
+    guide = f"Each point is one {comparison.noun}, near those that its version finds similar; both maps zoom together."
+    origin = f"From {source}. {method}.{sampled}"
+    section = Section("map", "Map", title, "Old and new maps", guide, (*blocks, Note(origin)))
     totals, points = (np.bincount(samples, weights, len(keys)) for weights in (kept, None))
     shares = np.divide(totals, points, out=np.full(len(keys), np.nan), where=points > 0)
     similarity = Similarity(points=len(after), neighbours=count, neighbour_overlap=overlap, cka=cka)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from reportgen.compare.comparison import SIDES, Comparison, Scoring
-from reportgen.compare.phrases import amount, change_with_interval, delta_unit, evidence, worst_first
+from reportgen.compare.phrases import amount, change_with_interval, evidence, worst_first
 from reportgen.compare.summary import Resolution
 from reportgen.compare.verdicts import FEWEST_SAMPLES, largest_loss, resolution_of
 from reportgen.core.report import Report
@@ -79,7 +79,7 @@ def figures_of(comparison: Comparison) -> tuple[Figure, ...]:
         if change := scoring.judgement.metrics.get(name):
             metric = scoring.metrics[name]
             note = f"{show(change.old, metric.unit)} to {show(change.new, metric.unit)}: {change.verdict}"
-            figures.append(Figure(metric.label, change.estimate, delta_unit(metric), note))
+            figures.append(Figure(metric.label, change.estimate, metric.change_unit, note))
     return tuple(figures)
 
 
@@ -123,14 +123,19 @@ def _data_changes(comparison: Comparison) -> Iterator[str]:
     if happened := [f"{counted(count, noun)} {event}" for event, count in events.items() if count]:
         scope = ", counting every split" if len(comparison.old.summary.dataset.splits) > 1 else ""
         yield f"The data changed{scope}: {listed(happened, most=len(events))}."
-    if comparison.pairing.by_number:
-        yield "No row keeps its features, so rows are paired by number and must be in the same order."
+    if rows := comparison.pairing.by_number:
+        yield f"The features of {counted(rows, 'row')} changed; they are paired by number, and must be in the same order."
     was, now = ({*report.summary.dataset.labels} for report in (comparison.old, comparison.new))
     added = scoring.aligned.classes_added if scoring else sorted(now - was)
     removed = scoring.aligned.classes_removed if scoring else sorted(was - now)
     for side, names in (("new", added), ("old", removed)):
         if names:
             yield f"Labelled only in the {side} report, and not compared: {listed(names)}."
+    if (
+        not (happened or added or removed or rows)
+        and comparison.old.summary.dataset.hash != comparison.new.summary.dataset.hash
+    ):
+        yield "The dataset's files differ in something not listed here, such as objects' areas or labels in another split."
     if not scoring:
         return
     yield from _differences(*({"The split scored": side.summary.split} for side in (comparison.old, comparison.new)))

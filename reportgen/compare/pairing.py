@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from reportgen.core.dataset import Indices, Mask
+from reportgen.core.names import class_key
 from reportgen.core.outcomes import Outcomes
 from reportgen.core.report import Report
 from reportgen.tasks.base import Task
@@ -36,7 +37,7 @@ class Pairing:
     pairs: Pairs
     renamed: int
     changed: Pairs  # the same key with another hash
-    by_number: bool = False  # a table's features all changed, so only row numbers are left to pair on
+    by_number: int = 0  # rows of a table whose features changed, and that only their number pairs
 
 
 @dataclass(frozen=True)
@@ -49,13 +50,17 @@ class Aligned:
     relabelled: Pairs
     classes_added: tuple[str, ...]
     classes_removed: tuple[str, ...]
+    labels_removed: float  # the share of the old labels that those classes hold
 
 
 def pair_reports(old: Report, new: Report) -> Pairing:
     pairing = pair_samples(old.samples, new.samples)
-    if len(pairing.pairs) or new.page.samples.noun != "row":
+    if new.page.samples.noun != "row" or not len(pairing.changed) or pairing.renamed > len(pairing.pairs) / 2:
         return pairing
-    return replace(pair_samples(old.samples.with_columns(hash=None), new.samples), by_number=True)
+    # The table is in its old order, so a row whose features were rounded, filled in or added to is still that row.
+    both = {side: np.append(getattr(pairing.pairs, side), getattr(pairing.changed, side)) for side in ("old", "new")}
+    nothing = pairing.changed.where(np.zeros(len(pairing.changed), bool))
+    return Pairing(_pairs(pl.DataFrame(both)), pairing.renamed, nothing, by_number=len(pairing.changed))
 
 
 def pair_samples(old: pl.DataFrame, new: pl.DataFrame) -> Pairing:
@@ -81,7 +86,7 @@ def align(task: Task, old: Report, new: Report, pairs: Pairs) -> Aligned:
     """Keeps what both reports scored against the same truth."""
     assert old.outcomes and new.outcomes
     pairs = pairs.where(old.samples["headline"].to_numpy()[pairs.old] & new.samples["headline"].to_numpy()[pairs.new])
-    whole = old.outcomes.take(pairs.old), new.outcomes.take(pairs.new)
+    whole = _respelt(old.outcomes, new.outcomes.classes).take(pairs.old), new.outcomes.take(pairs.new)
     # A class that only one side labels is set aside, so that adding a class does not count as relabelling.
     was, now = map(_labelled_classes, whole)
     names = list(dict.fromkeys((*whole[1].classes, *whole[0].classes)))
@@ -96,6 +101,7 @@ def align(task: Task, old: Report, new: Report, pairs: Pairs) -> Aligned:
         relabelled=pairs.where(relabelled),
         classes_added=tuple(name for name in names if name in now and name not in was),
         classes_removed=tuple(name for name in names if name in was and name not in now),
+        labels_removed=1 - len(before.tables["labels"]) / max(len(whole[0].tables["labels"]), 1) if was - now else 0,
     )
 
 
@@ -116,6 +122,18 @@ def shared_groups(old: Report, new: Report, pairs: Pairs) -> Indices:
 def _pairs(table: pl.DataFrame) -> Pairs:
     old, new = table.sort("new").select(pl.col("old", "new").cast(pl.Int64))
     return Pairs(old.to_numpy(), new.to_numpy())
+
+
+def _respelt(outcomes: Outcomes, others: tuple[str, ...]) -> Outcomes:
+    """With the other report's spelling of each class that differs only in letter case or spacing."""
+    spelling = {class_key(name): name for name in others if name not in outcomes.classes}
+    names = {name: name if name in others else spelling.pop(class_key(name), name) for name in outcomes.classes}
+    rules = dict(outcomes.rules)
+    if "thresholds" in rules:
+        rules["thresholds"] = {names.get(name, name): value for name, value in rules["thresholds"].items()}
+    if rules.get("positive") in names:
+        rules["positive"] = names[rules["positive"]]
+    return replace(outcomes, classes=tuple(names.values()), rules=rules)
 
 
 def _labelled_classes(outcomes: Outcomes) -> set[str]:

@@ -4,16 +4,11 @@ from collections.abc import Iterable, Mapping
 from typing import TypeVar
 
 from reportgen.compare.summary import Change, PartChange
-from reportgen.compare.verdicts import gain
 from reportgen.core.estimates import Metric
 from reportgen.core.report import Threshold
-from reportgen.core.wording import Unit, counted, show
+from reportgen.core.wording import counted, show
 
 Part = TypeVar("Part", bound=PartChange)
-
-
-def delta_unit(metric: Metric) -> Unit:
-    return "points" if metric.unit == "fraction" else "change"
 
 
 def amount(metric: Metric, size: float) -> str:
@@ -33,7 +28,7 @@ def change_with_interval(metric: Metric, change: Change) -> str:
     """
     if change.delta is None:
         return old_to_new(metric, change)
-    unit = delta_unit(metric)
+    unit = metric.change_unit
     text = f"{metric.label} {show(change.delta, unit)}{' points' if unit == 'points' else ''}"
     if change.low is None or change.high is None:
         return text
@@ -58,7 +53,7 @@ def worst_first(parts: Iterable[Part], metrics: Mapping[str, Metric]) -> list[Pa
         return (
             part.verdict != "worse",
             part.p_adjusted is None,
-            gain(metrics[part.decided_by or ""], delta) if delta else 0,
+            metrics[part.decided_by or ""].gain(delta) if delta else 0,
         )
 
     return sorted(parts, key=rank)

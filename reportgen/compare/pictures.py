@@ -22,7 +22,6 @@ Fetch = Callable[[list[tuple[str, Region | None]]], list[Picture | None]]
 
 DEFAULT_SIZE = 10_000_000
 _FIXED_BYTES = 2_000_000  # scripts, styles and markup
-_ENTRY_BYTES = 80  # a picture's JSON around its data
 
 
 class Pixels:
@@ -89,7 +88,7 @@ def _filled(
     """As many of the pictures as fit beside the page, each with its drawings."""
     pictures = tuple(wanted)
     room = (size or DEFAULT_SIZE) - _FIXED_BYTES - _packed_size(page)
-    costs = np.array([len(picture.data) * 4 // 3 + _ENTRY_BYTES for picture in pictures], int)
+    costs = np.array([picture.embedded_bytes for picture in pictures], int)
     pictures = pictures[: int((costs.cumsum() <= room).sum())]
     samples = [picture.sample for picture in pictures]
     drawings = tuple(draw(set(samples)))

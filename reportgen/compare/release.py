@@ -64,6 +64,9 @@ def _drop_ruled_out(scoring: Scoring, limit: float) -> Check:
 def _enough_compared(comparison: Comparison, least: float) -> Check:
     counts = comparison.counts
     share = counts.compared / counts.old
+    if (aligned := comparison.scoring and comparison.scoring.aligned) and share >= least > 1 - aligned.labels_removed:
+        found = f"{show(1 - aligned.labels_removed)}: the new report lacks {listed(aligned.classes_removed)}"
+        return Check("Labels compared", f"at least {show(least)} of the old report's", found, passed=False)
     return Check(
         "Samples compared",
         f"at least {show(least)} of the old report's",

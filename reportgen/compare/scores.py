@@ -1,20 +1,22 @@
 """A diff's sections on the scores: metrics, classes, slices, curves and confusion."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 from msgspec.structs import replace
 
 from reportgen.compare.comparison import SIDES, Comparison, Scoring
-from reportgen.compare.phrases import Part, delta_unit, evidence, worst_first
-from reportgen.compare.verdicts import FEWEST_SAMPLES, gain
+from reportgen.compare.phrases import Part, evidence, worst_first
+from reportgen.compare.summary import Change
+from reportgen.compare.verdicts import FEWEST_SAMPLES
 from reportgen.core.dataset import Indices
+from reportgen.core.estimates import Metric
 from reportgen.core.sections import (
     AnyBlock,
     Axis,
     Chapter,
     Column,
+    Curve,
     Forest,
     Interval,
     MatrixCell,
@@ -22,12 +24,14 @@ from reportgen.core.sections import (
     Selection,
     Table,
 )
-from reportgen.core.wording import counted, listed, show
+from reportgen.core.wording import listed, show
+
+_VISIBLE_GAP = 0.01  # between two curves, as a share of their height
 
 
 def score_sections(comparison: Comparison, scoring: Scoring) -> Iterator[Section]:
     judgement, rows = scoring.judgement, scoring.aligned.pairs.new
-    yield _metrics(scoring)
+    yield _metrics(scoring, comparison.task.featured)
     if judgement.incomparable:
         return
     if classes := [part for part in judgement.classes if part.decided_by]:
@@ -49,7 +53,7 @@ def samples_by_class(scoring: Scoring) -> dict[str, Indices]:
     return {outcomes.classes[label]: np.unique(rows["sample"]) for (label,), rows in by_label.items()}
 
 
-def _metrics(scoring: Scoring) -> Section:
+def _metrics(scoring: Scoring, featured: Sequence[str]) -> Section:
     changes = [
         (scoring.metrics[name], change)
         for name, change in scoring.judgement.metrics.items()
@@ -57,17 +61,12 @@ def _metrics(scoring: Scoring) -> Section:
     ]
     blocks: list[AnyBlock] = []
     drawn = [(metric, change) for metric, change in changes if metric.unit == "fraction" and change.delta is not None]
-    if drawn:
-        rows = tuple(
-            Interval(
-                metric.label if metric.higher_is_better else f"{metric.label} (lower is better)",
-                change.estimate,
-                f"{show(change.old)} to {show(change.new)}",
-                change.verdict,
-            )
-            for metric, change in sorted(drawn, key=lambda row: gain(row[0], row[1].delta or 0))
-        )
-        blocks.append(Forest(rows, Axis("Change, in points", "points"), reference=0))
+    deciding = scoring.judgement.metric
+    main = [row for row in drawn if row[0].id in (deciding.id, *featured) or row[1].verdict == "worse"]
+    if main:
+        blocks.append(_metric_forest(main))
+    if minor := [row for row in drawn if row not in main]:
+        blocks.append(replace(_metric_forest(minor), title="Further metrics", folded=True))
     if others := [row for row in changes if row not in drawn]:
         columns = (
             Column("Metric", tuple(metric.label for metric, _ in others)),
@@ -77,11 +76,28 @@ def _metrics(scoring: Scoring) -> Section:
             Column("Verdict", tuple(change.verdict for _, change in others)),
         )
         blocks.append(Table(columns))
-    tally = Counter(change.verdict for _, change in changes)
-    moved = [f"{tally[verdict]} {verdict}" for verdict in ("better", "worse") if tally[verdict]]
-    title = f"Of {counted(len(changes), 'metric')}: {listed(moved)}" if moved else "No metric clearly changed"
-    guide = f"New minus old on the same samples, with 95% intervals; {scoring.judgement.metric.label} decides."
+    in_sight = sorted((*main, *others), key=lambda row: row[0] != deciding)
+    moved = [
+        f"{listed(names, most=5)} got {verdict}"
+        for verdict in ("worse", "better")
+        if (names := [metric.label for metric, change in in_sight if change.verdict == verdict])
+    ]
+    guide = f"New minus old on the same samples, with 95% intervals; {deciding.label} decides."
+    title = "; ".join(moved) or "No main metric clearly changed"
     return Section("metrics", "Performance", title, "Change in each metric", guide, tuple(blocks))
+
+
+def _metric_forest(changes: Sequence[tuple[Metric, Change]]) -> Forest:
+    rows = tuple(
+        Interval(
+            metric.label if metric.higher_is_better else f"{metric.label} (lower is better)",
+            change.estimate,
+            f"{show(change.old)} to {show(change.new)}",
+            change.verdict,
+        )
+        for metric, change in sorted(changes, key=lambda row: row[0].gain(row[1].delta or 0))
+    )
+    return Forest(rows, Axis("Change, in points", "points"), reference=0)
 
 
 def _parts(
@@ -101,17 +117,14 @@ def _parts(
         for part in ordered
     )
     if worse := [part.label for part in ordered if part.verdict == "worse"]:
-        title = f"Worse on {listed(worse, most=3)}"
+        title, chapter = f"Worse on {listed(worse, most=3)}", "Changes"  # which opens the page
     elif all(part.samples < FEWEST_SAMPLES for part in parts):
         title = f"Every {kind} is too small to judge"
     else:
         better = sum(part.verdict == "better" for part in parts)
         title = f"No {kind} is clearly worse" + (f"; {better:,} of {len(parts):,} improved" if better else "")
-    guide = (
-        "Worst first. A verdict allows for how many classes and slices were tested and an interval does not, "
-        "so an interval may miss zero while its verdict is unclear."
-    )
-    axis = Axis(f"Change in {metric.label}{', in points' if metric.unit == 'fraction' else ''}", delta_unit(metric))
+    guide = "Worst first. Among many rows some miss zero by chance, so only the coloured ones have clearly changed."
+    axis = Axis(f"Change in {metric.label}{', in points' if metric.unit == 'fraction' else ''}", metric.change_unit)
     forest = Forest(rows, axis, reference=0, margin=0 if metric.relative_margin else metric.margin)
     return Section(name, chapter, title, f"{metric.label} by {kind}", guide, (forest,))
 
@@ -133,7 +146,23 @@ def _curves(comparison: Comparison, scoring: Scoring) -> Iterator[Section]:
     if blocks:
         moves = "Where they coincide, a change comes from the threshold and not from the model."
         guide = moves if all(scoring.thresholds) else "Both are drawn from the same samples."
-        yield Section("curves", "Performance", "Old and new curves", listed(list(new)), guide, blocks)
+        yield Section("curves", "Performance", _curves_title(blocks[0]), listed(list(new)), guide, blocks)
+
+
+def _curves_title(curve: Curve) -> str:
+    old, new = (np.array([one.x, one.y], float) for one in curve.series)
+    old, new = (points[:, np.isfinite(points).all(axis=0)] for points in (old, new))
+    gaps = np.zeros(1)
+    if old.size and new.size:
+        across = np.linspace(min(old[0].min(), new[0].min()), max(old[0].max(), new[0].max()), 101)
+        before, after = (np.interp(across, *points[:, np.argsort(points[0], kind="stable")]) for points in (old, new))
+        gaps = (after - before) / (np.ptp(np.concatenate([old[1], new[1]])) or 1)
+    above, below = (gaps > _VISIBLE_GAP).mean(), (gaps < -_VISIBLE_GAP).mean()
+    if max(above, below) < 0.1:
+        return f"{curve.title}: old and new nearly coincide"
+    if min(above, below) >= 0.1:
+        return f"{curve.title}: old and new cross"
+    return f"{curve.title}: where they part, the new version runs {'above' if above > below else 'below'} the old"
 
 
 def _confusion(comparison: Comparison, scoring: Scoring) -> Iterator[Section]:
@@ -150,10 +179,10 @@ def _confusion(comparison: Comparison, scoring: Scoring) -> Iterator[Section]:
     if not cells:
         return
     grown = [cell for cell in cells if cell.value > 0 and new.rows[cell.row] != new.columns[cell.column]]
-    title = "No kind of confusion grew"
+    title = "No kind of mistake became more common"
     if worst := max(grown, key=lambda cell: cell.value, default=None):
         pair = f"{new.rows[worst.row]} → {new.columns[worst.column]}"
-        title = f"The confusion that grew most is {pair}, by {show(worst.value, new.unit)}"
+        title = f"The mistake that grew most is {pair}: {show(worst.value, new.unit)} more"
     matrix = replace(new, cells=tuple(cells), signed=True, changes_by_step=(), title="")
     guide = "New minus old; off the diagonal, a rise means more mistakes."
     yield Section("confusion", "Performance", title, "Change in the confusion matrix", guide, (matrix,))

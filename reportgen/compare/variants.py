@@ -8,15 +8,13 @@ from msgspec.structs import replace
 from reportgen.compare.comparison import compare
 from reportgen.compare.diff import Compared, summarise
 from reportgen.compare.lineup import distinct, named_checks, shared_task
-from reportgen.compare.phrases import delta_unit
 from reportgen.compare.summary import Change, DiffSummary
-from reportgen.compare.verdicts import gain
 from reportgen.core.estimates import Estimate, Metric, Verdict
 from reportgen.core.page import Album, Check, Page, SampleTable
 from reportgen.core.report import FORMAT_VERSION, Report
 from reportgen.core.sections import AnyBlock, Axis, Column, Forest, Interval, Scatter, Section, Series, Table
 from reportgen.core.settings import Settings
-from reportgen.core.wording import counted, listed
+from reportgen.core.wording import counted, listed, show
 
 
 class Variant(Struct, frozen=True, kw_only=True):
@@ -99,7 +97,7 @@ def _dominates(one: Variant, other: Variant, metric: Metric) -> bool:
         return False
     if one.size_bytes is None or other.size_bytes is None or one.latency_ms is None or other.latency_ms is None:
         return False
-    leads = gain(metric, scores[0] - scores[1]), other.size_bytes - one.size_bytes, other.latency_ms - one.latency_ms
+    leads = metric.gain(scores[0] - scores[1]), other.size_bytes - one.size_bytes, other.latency_ms - one.latency_ms
     return min(leads) >= 0 < max(leads)
 
 
@@ -108,7 +106,7 @@ def _lead(rows: Sequence[Variant]) -> str:
         "better": "better",
         "same": "the same",
         "unclear": "not clearly different",
-        "mixed": "not worse overall, but worse on some class or slice",
+        "mixed": "worse on some class or slice, though not overall",
         "worse": "worse",
     }
     groups = {phrase: [row.name for row in rows if row.verdict == verdict] for verdict, phrase in phrases.items()}
@@ -123,16 +121,16 @@ def _overview(rows: Sequence[Variant], metric: Metric) -> Section:
         Column("Variant", tuple(row.name for row in rows)),
         Column("Format", tuple(row.precision for row in rows)),
         Column(metric.label, tuple(row.score for row in rows), metric.unit),
-        Column("Change", ("reference", *(_change(row, metric) for row in rows[1:])), delta_unit(metric)),
+        Column("Change", ("reference", *(_change(row, metric) for row in rows[1:])), metric.change_unit),
         Column("Verdict", tuple(row.verdict or "" for row in rows)),
         Column("Size", tuple(row.size_bytes for row in rows), "bytes"),
         Column("Latency", tuple(row.latency_ms for row in rows), "ms"),
-        Column("Dominated by", tuple(listed(row.dominated_by) for row in rows)),
+        Column("Beaten outright by", tuple(listed(row.dominated_by) for row in rows)),
     )
     changes = tuple(Interval(row.name, _change(row, metric), verdict=row.verdict) for row in rows[1:])
     blocks: tuple[AnyBlock, ...] = (
         Table(tuple(column for column in columns if any(column.values))),
-        Forest(changes, Axis(f"Change in {metric.label} from {rows[0].name}", delta_unit(metric)), reference=0),
+        Forest(changes, Axis(f"Change in {metric.label} from {rows[0].name}", metric.change_unit), reference=0),
         Table(
             (
                 Column("Variant", tuple(row.name for row in rows[1:])),
@@ -141,7 +139,9 @@ def _overview(rows: Sequence[Variant], metric: Metric) -> Section:
         ),
     )
     guide = "Each change is measured on the samples that both builds scored, and judged as a diff would judge it."
-    return Section("variants", "Performance", f"Each variant against {rows[0].name}", metric.label, guide, blocks)
+    best = max(rows, key=lambda row: metric.gain(_change(row, metric).value or 0))
+    title = f"{best.name} has the best {metric.label}, {show(best.score.value, metric.unit)}"
+    return Section("variants", "Performance", title, f"Each variant against {rows[0].name}", guide, blocks)
 
 
 def _trade_offs(rows: Sequence[Variant], metric: Metric) -> Iterator[Section]:
@@ -160,6 +160,8 @@ def _trade_offs(rows: Sequence[Variant], metric: Metric) -> Iterator[Section]:
             blocks.append(Scatter(series, axis, Axis(metric.label, metric.unit), title=f"Against {axis.label.lower()}"))
     if blocks:
         dominated = [row.name for row in rows if row.dominated_by]
-        title = f"Dominated: {listed(dominated)}" if dominated else "No variant is dominated"
-        guide = "A variant is dominated, and grey, when another scores at least as well and is no larger and no slower."
+        title = (
+            f"Another variant beats {listed(dominated)} outright" if dominated else "No variant beats another outright"
+        )
+        guide = "A variant is beaten, and grey, when another scores at least as well and is no larger and no slower."
         yield Section("trade-offs", "Performance", title, f"{metric.label} against cost", guide, tuple(blocks))

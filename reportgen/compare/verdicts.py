@@ -15,11 +15,6 @@ def margin_of(metric: Metric, old: float | None) -> float:
     return metric.margin * abs(old or 0) if metric.relative_margin else metric.margin
 
 
-def gain(metric: Metric, delta: float) -> float:
-    """Positive where the change is for the better."""
-    return delta if metric.higher_is_better else -delta
-
-
 def verdict_of(metric: Metric, change: Change, *, samples: int) -> Verdict:
     """Significance comes from `p_adjusted` where there is one, else from the interval.
 
@@ -34,7 +29,7 @@ def verdict_of(metric: Metric, change: Change, *, samples: int) -> Verdict:
     excludes_zero = bool(ends) and (min(ends) > 0 or max(ends) < 0)
     significant = excludes_zero if change.p_adjusted is None else change.p_adjusted <= LEVEL
     if significant and abs(change.delta) > margin:
-        return "better" if gain(metric, change.delta) > 0 else "worse"
+        return "better" if metric.gain(change.delta) > 0 else "worse"
     return "same" if ends and max(map(abs, ends)) <= margin else "unclear"
 
 
@@ -46,7 +41,7 @@ def largest_loss(metric: Metric, change: Change, *, samples: int) -> float | Non
     """The worst loss inside the interval; 0 when it holds only gains."""
     if change.low is None or change.high is None or samples < FEWEST_SAMPLES:
         return None
-    return max(0.0, -gain(metric, change.low), -gain(metric, change.high))
+    return max(0.0, -metric.gain(change.low), -metric.gain(change.high))
 
 
 def resolution_of(metric: Metric, change: Change, *, samples: int) -> Resolution | None:

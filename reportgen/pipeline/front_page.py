@@ -22,7 +22,7 @@ _PROBLEMS = {
     "unreadable-image": "the unreadable images",
     "invalid-annotation": "the faulty labels",
     "conflicting-labels": "the labels that contradict each other",
-    "label-error": "the labels that look wrong",
+    "label-error": "the labels that the model contradicts",
     "class-absent": "the classes that a split lacks",
     "metadata": "the metadata that does not match",
     "shortcut": "the shortcut that gives labels away",

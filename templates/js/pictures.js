@@ -71,7 +71,8 @@ function pictureOf(shot, { heightPx = 0, zoomed = true } = {}) {
   const elements = shapes.map((shape) => shapeElement(shape, view, unit, named(shape)));
   if (subjects !== shapes)
     shapes.forEach((shape, at) => elements[at].classList.toggle("aside", !subjects.includes(shape)));
-  const href = picture && `data:image/${picture.data.startsWith("UklGR") ? "webp" : "jpeg"};base64,${picture.data}`;
+  const format = picture && atob(picture.data.slice(0, 8)).startsWith("RIFF") ? "webp" : "jpeg";
+  const href = picture && `data:image/${format};base64,${picture.data}`;
   const clipped = svg(
     "svg",
     { ...rectangle(view), viewBox: view.join(" ") },

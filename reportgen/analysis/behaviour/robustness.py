@@ -20,7 +20,7 @@ from reportgen.core.progress import track
 from reportgen.core.resampling import bootstrap_weights, estimates, ones, units_of
 from reportgen.core.result import Result
 from reportgen.core.sections import AnyBlock, Axis, Column, Forest, Interval, Note, Section, Selection, Table
-from reportgen.core.wording import Unit, counted, show
+from reportgen.core.wording import counted, show
 from reportgen.tasks.evaluation import groups_of
 from reportgen.tasks.scorer import mean_of_defined
 
@@ -145,19 +145,15 @@ def _drift(before: Predictions, after: Predictions) -> float:
 
 
 def _loss(metric: Metric, difference: float | None) -> float:
-    return 0.0 if difference is None else -difference if metric.higher_is_better else difference
+    return 0.0 if difference is None else -metric.gain(difference)
 
 
 def _least_loss(metric: Metric, effect: Effect) -> float:
     return min(_loss(metric, effect.score.low), _loss(metric, effect.score.high))
 
 
-def _unit(metric: Metric) -> Unit:
-    return "points" if metric.unit == "fraction" else "change"
-
-
 def _effect_in_words(metric: Metric, effect: Effect) -> str:
-    amount = show(effect.score.value, _unit(metric)).lstrip("+−") + " points" * (metric.unit == "fraction")
+    amount = show(effect.score.value, metric.change_unit).lstrip("+−") + " points" * (metric.unit == "fraction")
     return f"{metric.label} {'falls' if metric.higher_is_better else 'rises'} by {amount} with {effect.change.name}"
 
 
@@ -177,7 +173,7 @@ def _selection(effect: Effect) -> Selection:
 
 def _forest(metric: Metric, effects: list[Effect]) -> Forest:
     rows = tuple(Interval(effect.change.name, effect.score, selection=_selection(effect)) for effect in effects)
-    return Forest(rows, Axis(f"Change in {metric.label}", _unit(metric)), reference=0.0)
+    return Forest(rows, Axis(f"Change in {metric.label}", metric.change_unit), reference=0.0)
 
 
 def _table(effects: list[Effect]) -> Table:

@@ -1,15 +1,15 @@
 """Finished layouts, by the contents of their input."""
 
+import io
 from contextlib import suppress
 from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
-from uuid import uuid4
 
 import numpy as np
 
 from reportgen.core.dataset import Floats
-from reportgen.core.folders import inference_cache
+from reportgen.core.folders import inference_cache, keep
 
 LAYOUTS_KEPT = 50
 
@@ -31,10 +31,8 @@ def recall(file: Path) -> Floats | None:
 
 
 def remember(file: Path, coordinates: Floats) -> None:
-    with suppress(OSError):  # a full disk, or another run tidying up, costs only a later layout
-        file.parent.mkdir(exist_ok=True)
-        draft = file.with_stem(uuid4().hex)
-        np.save(draft, coordinates)
-        draft.replace(file)
+    np.save(content := io.BytesIO(), coordinates)
+    keep(file, content.getvalue())
+    with suppress(OSError):  # another run may be tidying up too
         for old in sorted(file.parent.iterdir(), key=lambda path: path.stat().st_mtime)[:-LAYOUTS_KEPT]:
             old.unlink()

@@ -75,7 +75,7 @@ def _leakage(context: Context, leaks: pl.DataFrame, matches: Matches) -> Result:
                 caveats.append(f"Leaked from train: {share}.")
                 figures += _figures(context, removal, int(in_headline.sum()))
         action = (
-            f"Remove what they match from {source} and retrain, or take them out of {listed(_splits(pairs))}."
+            f"Remove their matches from {source} and retrain, or take them out of {listed(_splits(pairs))}."
             if source == "train"
             else "Keep each in one split only: whatever is tuned on val is otherwise tuned on them too."
         )

@@ -1,6 +1,5 @@
 """Gathers equal rows and near-identical vectors without comparing all pairs."""
 
-import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from reportgen.core.dataset import Floats, Indices, Mask
+from reportgen.core.threads import thread_count
 
 _ROUNDS = 16
 _BITS = 32
@@ -72,7 +72,7 @@ def gather(
 def _verdicts(confirmed: Callable[[int, int], bool] | None, pairs: list[tuple[int, int]]) -> list[bool]:
     if confirmed is None or not pairs:
         return [True] * len(pairs)
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
+    with ThreadPoolExecutor(thread_count()) as pool:
         return list(pool.map(confirmed, *zip(*pairs, strict=True)))
 
 

@@ -56,10 +56,10 @@ def _shown(context: Context, suspects: Sequence[Suspect], title: str, *, folded:
 def _finding(context: Context, evaluation: Evaluation, suspects: Sequence[Suspect], reliability: float) -> Finding:
     kind = suspects[0].kind
     samples = list(dict.fromkeys(suspect.sample for suspect in suspects))
-    cases = counted(len(suspects), f"likely {kind}", f"likely {kind}es" if kind.endswith("s") else "")
+    cases = f"{counted(len(suspects), 'label')} may be {'missing' if kind.startswith('missing') else 'wrong'}"
     where = f" in {counted(len(samples), context.noun)}" if len(samples) < len(suspects) else ""
     message = (
-        f"The model points to {cases}{where}, such as {named(context, samples[0])}: “{suspects[0].caption}”. "
+        f"{cases}{where}, such as {named(context, samples[0])}: “{suspects[0].caption}”. "
         f"Predictions this confident are right at least {show(reliability)} of the time."
     )
     action = "Review them, correct the labels that are wrong, and evaluate again."

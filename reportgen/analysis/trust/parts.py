@@ -34,7 +34,7 @@ def without(evaluation: Evaluation, removed: Mask, *, draws: int) -> Removal | N
     if np.isnan(scores[0]) or not len(others):
         return None
     at_random = Estimate(float(others.mean()), *np.quantile(others, [0.025, 0.975]).tolist())
-    return Removal(float(scores[0]), at_random, lead(metric, float(scores[0]), float(others.mean())))
+    return Removal(float(scores[0]), at_random, metric.gain(float(scores[0]) - float(others.mean())))
 
 
 def part_score(evaluation: Evaluation, members: Indices) -> Estimate:
@@ -49,17 +49,12 @@ def part_score(evaluation: Evaluation, members: Indices) -> Estimate:
     return estimates(scored(ones(len(members))), resampled, units=int(units.max()) + 1, bounds=metric.bounds)[0]
 
 
-def lead(metric: Metric, score: float, other: float) -> float:
-    """How much better `score` is than `other`."""
-    return score - other if metric.higher_is_better else other - score
-
-
 def shortfall(metric: Metric, score: Estimate, standard: Estimate) -> float:
     """How far `score` is behind: in the metric's own terms for a fraction, else as a share of the worse of the two."""
     if score.value is None or standard.value is None:
         return 0.0
     scale = max(abs(score.value), abs(standard.value), 1e-12) if metric.relative_margin else 1
-    return lead(metric, standard.value, score.value) / scale
+    return metric.gain(standard.value - score.value) / scale
 
 
 def clearly_behind(metric: Metric, score: Estimate, standard: Estimate) -> bool:
