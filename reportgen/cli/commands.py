@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import signal
 import sys
 from pathlib import Path
@@ -23,6 +24,9 @@ _OBJECTS_BETWEEN_COLLECTIONS = 200_000  # a run makes millions of objects and ha
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
+        for stream in (sys.stdout, sys.stderr):  # Windows gives a pipe a code page that lacks − and →
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors="backslashreplace")
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a cancelled job cleans up too
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         atexit.register(gc.freeze)  # spares a last collection of everything

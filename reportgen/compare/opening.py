@@ -124,7 +124,7 @@ def _data_changes(comparison: Comparison) -> Iterator[str]:
         scope = ", counting every split" if len(comparison.old.summary.dataset.splits) > 1 else ""
         yield f"The data changed{scope}: {listed(happened, most=len(events))}."
     if rows := comparison.pairing.by_number:
-        yield f"The features of {counted(rows, 'row')} changed; they are paired by number, and must be in the same order."
+        yield f"The features of {counted(rows, 'row')} changed; those are paired by number, so their order matters."
     was, now = ({*report.summary.dataset.labels} for report in (comparison.old, comparison.new))
     added = scoring.aligned.classes_added if scoring else sorted(now - was)
     removed = scoring.aligned.classes_removed if scoring else sorted(was - now)
@@ -135,7 +135,7 @@ def _data_changes(comparison: Comparison) -> Iterator[str]:
         not (happened or added or removed or rows)
         and comparison.old.summary.dataset.hash != comparison.new.summary.dataset.hash
     ):
-        yield "The dataset's files differ in something not listed here, such as objects' areas or labels in another split."
+        yield "The datasets differ in some other way, such as objects' areas or the labels of another split."
     if not scoring:
         return
     yield from _differences(*({"The split scored": side.summary.split} for side in (comparison.old, comparison.new)))

@@ -1,6 +1,6 @@
 """Finds the samples and classes that two reports have in common."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -86,7 +86,8 @@ def align(task: Task, old: Report, new: Report, pairs: Pairs) -> Aligned:
     """Keeps what both reports scored against the same truth."""
     assert old.outcomes and new.outcomes
     pairs = pairs.where(old.samples["headline"].to_numpy()[pairs.old] & new.samples["headline"].to_numpy()[pairs.new])
-    whole = _respelt(old.outcomes, new.outcomes.classes).take(pairs.old), new.outcomes.take(pairs.new)
+    respelt = task.renamed(old.outcomes, _spellings(old.outcomes.classes, new.outcomes.classes))
+    whole = respelt.take(pairs.old), new.outcomes.take(pairs.new)
     # A class that only one side labels is set aside, so that adding a class does not count as relabelling.
     was, now = map(_labelled_classes, whole)
     names = list(dict.fromkeys((*whole[1].classes, *whole[0].classes)))
@@ -124,16 +125,10 @@ def _pairs(table: pl.DataFrame) -> Pairs:
     return Pairs(old.to_numpy(), new.to_numpy())
 
 
-def _respelt(outcomes: Outcomes, others: tuple[str, ...]) -> Outcomes:
-    """With the other report's spelling of each class that differs only in letter case or spacing."""
-    spelling = {class_key(name): name for name in others if name not in outcomes.classes}
-    names = {name: name if name in others else spelling.pop(class_key(name), name) for name in outcomes.classes}
-    rules = dict(outcomes.rules)
-    if "thresholds" in rules:
-        rules["thresholds"] = {names.get(name, name): value for name, value in rules["thresholds"].items()}
-    if rules.get("positive") in names:
-        rules["positive"] = names[rules["positive"]]
-    return replace(outcomes, classes=tuple(names.values()), rules=rules)
+def _spellings(classes: tuple[str, ...], others: tuple[str, ...]) -> dict[str, str]:
+    """For each class, the other report's name for it, where the two differ only in letter case or spacing."""
+    spelling = {class_key(name): name for name in others if name not in classes}
+    return {name: name if name in others else spelling.pop(class_key(name), name) for name in classes}
 
 
 def _labelled_classes(outcomes: Outcomes) -> set[str]:

@@ -7,7 +7,8 @@ from reportgen.compare.summary import Change, PartChange, Resolution
 from reportgen.core.estimates import Metric, Verdict
 
 FEWEST_SAMPLES = 10
-LEVEL = 0.05  # two-sided, so equal models are called worse 2.5% of the time
+# Two-sided. With the headline's 2.5%, equal models fail a gate 3.5% of the time, which leaves room below 5%.
+LEVEL = 0.02
 _Z_LEVEL, _Z_POWER = 1.96, 0.84  # the normal quantiles of 97.5% and 80%
 
 

@@ -1,8 +1,7 @@
 """Spends what is left of the size budget: on failures first, then thumbnails, then other samples."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, zip_longest
-from typing import TypeVar
+from itertools import chain
 
 import numpy as np
 
@@ -10,17 +9,14 @@ from reportgen.analysis.context import Context
 from reportgen.core.image_facts import THUMBNAIL_PX
 from reportgen.core.page import Album, Drawing, Page, Picture
 from reportgen.core.sections import Gallery, Map
-from reportgen.core.selection import by_lowest_hash
+from reportgen.core.selection import by_lowest_hash, in_turn
 from reportgen.core.shapes import thinned
 from reportgen.pipeline.pictures import Request, crop_for, cut_pictures
 from reportgen.record.parts import Part
 
-Item = TypeVar("Item")
-
 _PER_FINDING, _WORST, _MOST_PICTURES = 6, 160, 420
 _MOST_WITHOUT_PIXELS = 96  # drawn on a plain ground, where the dataset has no image files
 _THUMBNAIL_SHARE = 0.4  # of the room that the galleries leave
-_ENTRY_BYTES = 80  # a picture's JSON around its data
 
 
 class AlbumMaker:
@@ -62,7 +58,7 @@ class AlbumMaker:
 
     def _in_galleries(self) -> Iterator[Request]:
         blocks = (block for section in self._page.sections for block in section.blocks)
-        for exhibit in _in_turn(block.exhibits for block in blocks if isinstance(block, Gallery)):
+        for exhibit in in_turn(block.exhibits for block in blocks if isinstance(block, Gallery)):
             for shot in exhibit.shots:
                 if all(size := self._sizes[shot.sample]):
                     yield shot.sample, None
@@ -70,7 +66,7 @@ class AlbumMaker:
 
     def _in_findings(self) -> Iterator[Request]:
         number = {key: sample for sample, key in enumerate(self._page.samples.keys)}
-        keys = _in_turn(finding.samples[:_PER_FINDING] for finding in self._page.findings)
+        keys = in_turn(finding.samples[:_PER_FINDING] for finding in self._page.findings)
         return ((number[key], None) for key in keys if key in number)
 
     def _others(self) -> Iterator[Request]:
@@ -90,7 +86,7 @@ class AlbumMaker:
                     groups += [worst[codes == code] for code in range(len(column.levels))]
                 elif column.name == "Label":
                     groups += [worst[np.isin(worst, members)] for members in column.members[:_WORST]]
-            spread = dict.fromkeys(_in_turn(group[:_WORST].tolist() for group in groups))
+            spread = dict.fromkeys(in_turn(group[:_WORST].tolist() for group in groups))
             yield from ((sample, None) for sample in list(spread)[:_WORST])
         yield from ((sample, None) for sample in shuffled[:_MOST_PICTURES].tolist())
 
@@ -120,7 +116,7 @@ class AlbumMaker:
 
 
 def _cost(picture: Picture) -> int:
-    return len(picture.data) * 4 // 3 + _ENTRY_BYTES
+    return picture.embedded_bytes
 
 
 def _while_room(pictures: Iterable[Picture], room: int) -> Iterator[Picture]:
@@ -129,8 +125,3 @@ def _while_room(pictures: Iterable[Picture], room: int) -> Iterator[Picture]:
         if room < 0:
             return
         yield picture
-
-
-def _in_turn(sequences: Iterable[Iterable[Item]]) -> Iterator[Item]:
-    """The first of each, then the second of each, and so on."""
-    return (item for items in zip_longest(*sequences) for item in items if item is not None)

@@ -17,8 +17,10 @@ from reportgen.core.embedding import StoredEmbedding
 from reportgen.core.errors import InputError
 from reportgen.core.image_facts import ImageFacts
 from reportgen.core.predictions import Predict, Predictions
+from reportgen.core.progress import notify
 from reportgen.core.settings import Settings
 from reportgen.core.tiles import TiledPredictions, TileMap
+from reportgen.core.wording import listed
 from reportgen.readers.datasets import read_datasets
 from reportgen.readers.embeddings import read_embeddings
 from reportgen.readers.metadata import with_metadata
@@ -31,15 +33,32 @@ from reportgen.tasks.evaluation import evaluate, samples_to_evaluate
 if TYPE_CHECKING:
     from reportgen.inference.base import Model
 
+_NEED_A_MODEL = ("tile", "layer", "provider", "robustness", "saliency")
+
 
 def load_dataset(settings: Settings) -> Dataset:
-    if not settings.data:
-        raise InputError("No dataset was given.", "Give --data PATH, or `data` in reportgen.toml.")
-    return with_metadata(read_datasets(settings), settings)
+    dataset = read_datasets(settings)
+    if _holds_classes_after_all(dataset, settings):
+        dataset = read_datasets(structs.replace(settings, task="classification"))
+    return with_metadata(dataset, settings)
+
+
+def _holds_classes_after_all(dataset: Dataset, settings: Settings) -> bool:
+    if (
+        settings.task
+        or settings.model is None
+        or dataset.task != "regression"
+        or (dataset.labels["value"] % 1 != 0).any()
+    ):
+        return False
+    from reportgen.inference.model import is_table_classifier
+
+    return is_table_classifier(settings)
 
 
 def gather(dataset: Dataset, settings: Settings, mapper: Mapper) -> Context:
     """Files are read before the model runs, so that a fault in one is reported at once."""
+    _mention_idle_options(settings)
     given = None if settings.embeddings is None else read_embeddings(settings.embeddings, dataset)
     training_log = _training_log(settings)
     predictions = read_predictions(settings.predictions, dataset, settings) if settings.predictions else None
@@ -77,6 +96,14 @@ def gather(dataset: Dataset, settings: Settings, mapper: Mapper) -> Context:
         predict=_in_dataset_classes(model.predict, dataset, settings) if model and images else None,
         training_log=training_log,
     )
+
+
+def _mention_idle_options(settings: Settings) -> None:
+    idle = [f"--{name}" for name in _NEED_A_MODEL if getattr(settings, name) and settings.model is None]
+    if settings.split and settings.model is None and not settings.predictions:
+        idle.append("--split")
+    if idle:
+        notify(f"Nothing is done with {listed(idle, most=len(idle))}, as no model is run.")
 
 
 def _scan(dataset: Dataset, settings: Settings) -> tuple[ImageFacts | None, Predictions | None, "Model | None"]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from msgspec.structs import replace
 
 from reportgen.analysis.binning import metadata_columns
 from reportgen.analysis.embedding.mapping import embedded_samples
@@ -23,7 +24,7 @@ from reportgen.render.html import render_html
 
 
 def extract_embeddings(settings: Settings) -> tuple[list[str], Floats]:
-    dataset = load_dataset(settings)
+    dataset = load_dataset(replace(settings, model=None))  # nothing is scored, so it needs no labels
     model = None if settings.model is None else load_model(settings, dataset)
     images, predictions = scan(dataset, settings, model, np.ones(len(dataset), bool))
     learned = predictions.embeddings if predictions else None

@@ -66,7 +66,7 @@ def branded(page: Page, settings: Settings) -> Page:
     """With the team's own title, logo and notes."""
     logo = ""
     if settings.logo:
-        kind = mimetypes.guess_type(settings.logo)[0] or ""
+        kind = mimetypes.guess_type(settings.logo, strict=False)[0] or ""
         if not kind.startswith("image/"):
             raise InputError("The logo is not an image.", "Give a PNG, JPEG, WebP or SVG file.", file=settings.logo)
         logo = f"data:{kind};base64,{base64.b64encode(read_bytes(settings.logo, limit=_LARGEST_LOGO_BYTES)).decode()}"

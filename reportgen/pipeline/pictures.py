@@ -1,7 +1,6 @@
 """Cuts clean pictures out of a dataset's images."""
 
 import io
-import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,11 +10,12 @@ from PIL import Image
 
 from reportgen.core.dataset import Dataset
 from reportgen.core.errors import InputError
-from reportgen.core.images import Pixels, Size
+from reportgen.core.images import Pixels, Size, shrunk
 from reportgen.core.page import Picture
 from reportgen.core.scenes import OVERVIEW_PX, Window, load_overview, open_scene
 from reportgen.core.sections import Region
 from reportgen.core.settings import Settings
+from reportgen.core.threads import thread_count
 from reportgen.inference.cache import Cache, fingerprint
 
 WHOLE_PX = 480  # the longer side of a whole picture
@@ -77,7 +77,7 @@ def cut_pictures(
 
     ready: dict[Request, Picture] = {}
     opened: set[int] = set()
-    with Cache(enabled=not settings.no_cache) as cache, ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
+    with Cache(enabled=not settings.no_cache) as cache, ThreadPoolExecutor(thread_count()) as pool:
         for start in range(0, len(requests), _BATCH):
             batch = requests[start : start + _BATCH]
             for pictures in pool.map(cut, {sample for sample, _ in batch} - opened):
@@ -93,9 +93,9 @@ def _parts(path: str, size: Size, regions: list[Region | None], settings: Settin
     with open_scene(path, size=size, settings=settings.inference) as scene:
         crops = sorted(filter(None, regions), key=lambda region: region[1])  # from the top, as strips are stored
         parts: dict[Region | None, Pixels] = {
-            region: _within(scene.window(_whole_numbers(region)), WHOLE_PX) for region in crops
+            region: shrunk(scene.window(_whole_numbers(region)), longest_side_px=WHOLE_PX) for region in crops
         }
-        return parts | ({None: _within(scene.overview().pixels, longest)} if None in regions else {})
+        return parts | ({None: shrunk(scene.overview().pixels, longest_side_px=longest)} if None in regions else {})
 
 
 def _whole_px(size: Size) -> int:
@@ -104,14 +104,6 @@ def _whole_px(size: Size) -> int:
 
 def _whole_numbers(region: Region) -> Window:
     return int(region[0]), int(region[1]), int(region[2]), int(region[3])
-
-
-def _within(pixels: Pixels, longest_side_px: int) -> Pixels:
-    if not pixels.size:
-        return pixels
-    image = Image.fromarray(pixels)
-    image.thumbnail((longest_side_px, longest_side_px))
-    return np.asarray(image)
 
 
 def _encoded(pixels: Pixels) -> tuple[int, bytes]:

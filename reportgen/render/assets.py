@@ -1,14 +1,11 @@
 """The templates, styles and scripts of a page, each loaded once."""
 
-import os
-import tempfile
 from functools import cache
 from importlib.metadata import version
-from pathlib import Path
 
 import jinja2
 
-from reportgen.core.folders import code_cache, shipped
+from reportgen.core.folders import code_cache, keep, shipped
 from reportgen.core.wording import counted
 
 _STYLES = ("theme", "layout", "summary", "controls", "tables", "charts", "pictures", "map", "print")
@@ -62,14 +59,13 @@ def scripts() -> str:
 def vega_bundle() -> str:
     """Vega, Vega-Lite and Vega-Embed as one script. Building it takes a second, so it is kept on disk."""
     path = code_cache() / f"vega-{version('vl-convert-python')}.js"
-    if not path.is_file():
-        import vl_convert
+    if path.is_file():
+        return path.read_text(encoding="utf-8")
+    import vl_convert
 
-        descriptor, draft = tempfile.mkstemp(dir=path.parent)
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(vl_convert.javascript_bundle().encode())  # type: ignore[call-arg]
-        Path(draft).replace(path)
-    return path.read_text(encoding="utf-8")
+    bundle = vl_convert.javascript_bundle()  # type: ignore[call-arg]
+    keep(path, bundle.encode())
+    return bundle
 
 
 def _joined(kind: str, names: tuple[str, ...]) -> str:

@@ -25,6 +25,8 @@ from reportgen.tasks.thresholds import Ranking, Request, choose_threshold
 if TYPE_CHECKING:
     from reportgen.tasks.evaluation import Evaluation
 
+_ROUNDING = 1e-4  # of a column's spread
+
 
 @dataclass(frozen=True)
 class Flip:
@@ -87,6 +89,10 @@ class Task(ABC):
     def prepare(self, dataset: Dataset, settings: Settings) -> Dataset:
         """Check that the labels suit this task. Afterwards they have a `label` column if there are classes."""
         return dataset
+
+    def scorable(self, dataset: Dataset) -> Mask:
+        """The samples that have anything to score."""
+        return np.ones(len(dataset), bool)
 
     @abstractmethod
     def describe(self, dataset: Dataset) -> Result:
@@ -155,13 +161,26 @@ class Task(ABC):
         """The same for samples that were not evaluated."""
         return {}
 
+    def renamed(self, outcomes: Outcomes, names: Mapping[str, str]) -> Outcomes:
+        """With a new name for each class."""
+        rules = dict(outcomes.rules)
+        if "thresholds" in rules:
+            rules["thresholds"] = {names[name]: value for name, value in rules["thresholds"].items()}
+        return replace(outcomes, classes=tuple(names[name] for name in outcomes.classes), rules=rules)
+
     def relabelled(self, old: Outcomes, new: Outcomes) -> Mask:
         """Per sample, whether the truth differs between outcomes that have the same samples and classes."""
         columns = [pl.col(column).cast(pl.Float64) for column in self.label_tolerance]
         before, after = (side.tables["labels"].select("sample", *columns) for side in (old, new))
         changed = np.bincount(before["sample"], minlength=old.size) != np.bincount(after["sample"], minlength=new.size)
         before, after = (side.filter(~changed[side["sample"].to_numpy()]).sort(pl.all()) for side in (before, after))
-        tolerance = np.array([0, *self.label_tolerance.values()])
+        # Numbers that were saved again with fewer decimals are the same numbers.
+        truth = (old.tables["labels"][column] for column in self.label_tolerance)
+        rounding = [
+            _ROUNDING * np.nan_to_num(np.std(each.to_numpy())) if each.dtype.is_float() and len(each) else 0
+            for each in truth
+        ]
+        tolerance = np.append(0, np.add([*self.label_tolerance.values()], rounding))
         differs = (np.abs(before.to_numpy() - after.to_numpy()) > tolerance).any(axis=1)
         doubtful = before["sample"].filter(differs).unique().implode()
         # Labels within the tolerance of each other may sort either way round, so those samples get a closer look.

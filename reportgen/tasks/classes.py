@@ -1,6 +1,5 @@
 """Brings the dataset's classes and the model's into one numbering, by name."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
@@ -10,6 +9,7 @@ from scipy.sparse import csr_array
 
 from reportgen.core.dataset import Dataset, Indices
 from reportgen.core.errors import InputError, closest
+from reportgen.core.names import class_key
 from reportgen.core.predictions import Predictions
 from reportgen.core.wording import listed
 
@@ -20,14 +20,16 @@ def with_class_map(
     dataset: Dataset, predictions: Predictions | None, mapping: Mapping[str, str], *, ignore: Iterable[str] = ()
 ) -> tuple[Dataset, Predictions | None]:
     """Rename or merge classes on both sides, mark the ignored ones, and number the predictions like the labels."""
-    known = {_plain(name) for name in (*dataset.classes, *(predictions.classes if predictions else ()))}
+    known = {class_key(name) for name in (*dataset.classes, *(predictions.classes if predictions else ()))}
     for name in mapping if predictions else ():
         _require_known(name, known, dataset.classes, "[class_map]")
     renamed = _renamed(dataset, mapping)
-    known |= {_plain(name) for name in renamed.classes}
-    unwanted = {_plain(_require_known(name, known, renamed.classes, "--ignore-class")) for name in ignore}
-    unwanted |= {_plain(name) for name in dataset.ignored_classes} | (set(_IGNORED_BY_NAME) - set(map(_plain, mapping)))
-    renamed = replace(renamed, ignored_classes=tuple(name for name in renamed.classes if _plain(name) in unwanted))
+    known |= {class_key(name) for name in renamed.classes}
+    unwanted = {class_key(_require_known(name, known, renamed.classes, "--ignore-class")) for name in ignore}
+    unwanted |= {class_key(name) for name in dataset.ignored_classes} | (
+        set(_IGNORED_BY_NAME) - set(map(class_key, mapping))
+    )
+    renamed = replace(renamed, ignored_classes=tuple(name for name in renamed.classes if class_key(name) in unwanted))
     return renamed, aligned(predictions, renamed, mapping) if predictions else None
 
 
@@ -35,9 +37,9 @@ def aligned(predictions: Predictions, dataset: Dataset, mapping: Mapping[str, st
     """The classes become the dataset's, followed by those that only the model knows."""
     if not (predictions.classes and dataset.classes):
         return predictions
-    spelling = {_plain(name): name for name in dataset.classes} | {name: name for name in dataset.classes}
+    spelling = {class_key(name): name for name in dataset.classes} | {name: name for name in dataset.classes}
     can_predict = [name not in predictions.unknown_classes for name in predictions.classes]
-    names = [spelling.get(name, spelling.get(_plain(name), name)) for name in _mapped(predictions.classes, mapping)]
+    names = [spelling.get(name, spelling.get(class_key(name), name)) for name in _mapped(predictions.classes, mapping)]
     predictable = {name for name, able in zip(names, can_predict, strict=True) if able}
     if predictable.isdisjoint(dataset.classes):
         theirs, ours = listed(names, most=6), listed(dataset.classes, most=6)
@@ -78,14 +80,9 @@ def _renamed(dataset: Dataset, mapping: Mapping[str, str]) -> Dataset:
     )
 
 
-def _plain(name: str) -> str:
-    """Names are the same whatever their letter case and the spaces, hyphens or underscores between words."""
-    return re.sub(r"(?<=\w)[\s_-]+(?=\w)", "", name.strip().casefold())
-
-
 def _mapped(names: Sequence[str], mapping: Mapping[str, str]) -> list[str]:
-    loosely = {_plain(name): new for name, new in mapping.items()}
-    return [mapping.get(name, loosely.get(_plain(name), name)) for name in names]
+    loosely = {class_key(name): new for name, new in mapping.items()}
+    return [mapping.get(name, loosely.get(class_key(name), name)) for name in names]
 
 
 def _numbers(names: Sequence[str], classes: tuple[str, ...]) -> Indices:
@@ -104,7 +101,7 @@ def _relabelled(table: pl.DataFrame, number: Indices) -> pl.DataFrame:
 
 
 def _require_known(name: str, known: set[str], classes: Sequence[str], place: str) -> str:
-    if _plain(name) not in known:
+    if class_key(name) not in known:
         raise InputError(
             f'"{name}" is not a class{closest(name, classes)}.', f"Use {listed(classes, most=12)}.", place=place
         )

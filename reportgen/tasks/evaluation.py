@@ -1,6 +1,5 @@
 """Scores any task's predictions: the threshold, each split, and their intervals."""
 
-import os
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from reportgen.core.resampling import Weights, bootstrap_weights, estimates, one
 from reportgen.core.selection import by_lowest_hash
 from reportgen.core.settings import Settings
 from reportgen.core.splits import headline_split
+from reportgen.core.threads import thread_count
 from reportgen.tasks.base import Task
 from reportgen.tasks.scorer import Scorer, Scores, side_by_side
 from reportgen.tasks.sweep import Sweep, sweep_of
@@ -84,10 +84,11 @@ def groups_of(dataset: Dataset) -> Indices:
 
 
 def evaluate(task: Task, dataset: Dataset, predictions: Predictions, settings: Settings) -> Evaluation:
-    evaluated = predictions.ran & samples_to_evaluate(dataset, settings)
+    scorable = predictions.ran & task.scorable(dataset)
+    evaluated = scorable & samples_to_evaluate(dataset, settings)
     split = headline_split(dataset, evaluated, settings)
     if split == UNSPLIT:
-        evaluated = predictions.ran & dataset.samples["labelled"].to_numpy()
+        evaluated = scorable & dataset.samples["labelled"].to_numpy()
     members = {name: np.flatnonzero(dataset.in_split(name) & evaluated) for name in (*dataset.splits, split)}
     if not len(members[split]):
         cause = f'No sample of the split "{split}" has both labels and predictions.'
@@ -119,7 +120,7 @@ def replicates(scorer: Scorer, weights: Weights, members: Indices | None = None,
 
     if len(weights) < _FEWEST_SAMPLES_TO_BATCH:
         return scorer.score(weights, members, brief=brief)
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
+    with ThreadPoolExecutor(thread_count()) as pool:
         return side_by_side(list(pool.map(batch, range(0, weights.shape[1], _WEIGHTINGS_AT_ONCE))))
 
 

@@ -1,5 +1,7 @@
 """Instance segmentation: objects are matched by their masks, and their boxes are scored beside."""
 
+import zlib
+from types import MappingProxyType
 from typing import Any
 
 import cv2
@@ -9,7 +11,7 @@ import polars as pl
 from msgspec.structs import replace
 from pycocotools import mask as codec
 
-from reportgen.core.dataset import Indices, Mask
+from reportgen.core.dataset import Floats, Indices, Mask
 from reportgen.core.errors import InputError
 from reportgen.tasks.objects.matching import Overlaps
 from reportgen.tasks.objects.metrics import IOU_THRESHOLDS, METRICS
@@ -19,6 +21,7 @@ from reportgen.tasks.outlines import patches, simplified
 
 RunLengths = dict[str, Any]  # pycocotools' compressed form
 _MASK_MAP = "Average precision of the masks over all classes, from loose to tight overlap"
+_MARKS = ("side", "centre_x", "centre_y")
 _MOST_AREAS_AT_ONCE = 255  # pycocotools counts them in a byte
 
 
@@ -27,6 +30,7 @@ class InstanceSegmentation(ObjectTask):
     featured = ("map", "map_coco", "box_map", "ap50", "precision", "recall", "f1")  # type: ignore[assignment]
     metrics = tuple(replace(each, meaning=_MASK_MAP) if each.id == "map" else each for each in METRICS)
     outline_column = "segmentation"
+    label_tolerance = MappingProxyType({**ObjectTask.label_tolerance, **dict.fromkeys(_MARKS, 0.5)})
 
     def overlaps(
         self, detections: pl.DataFrame, targets: pl.DataFrame, floor: float, samples: pl.DataFrame
@@ -51,6 +55,10 @@ class InstanceSegmentation(ObjectTask):
         pairs = Pairs(*map(np.concatenate, zip(*found, strict=True)))
         boxes = box_pairs(detections, targets, floor=IOU_THRESHOLDS[0])
         return Overlaps(pairs[np.argsort(pairs.detections, kind="stable")], areas, boxes)
+
+    def outline_marks(self, labels: pl.DataFrame) -> dict[str, Floats]:
+        marks = np.array([_marks(msgspec.json.decode(text)) for text in _outlines(labels)]).reshape(-1, len(_MARKS))
+        return dict(zip(_MARKS, marks.T, strict=True))
 
     def outline(self, row: dict[str, Any]) -> tuple[float, ...]:
         """The largest piece of the mask, simplified."""
@@ -96,6 +104,17 @@ def _unpacked(text: str) -> Indices:
     for start in (1, 2):
         counts[start::2] = counts[start::2].cumsum()
     return counts.clip(0)
+
+
+def _marks(shape: Any) -> tuple[float, float, float]:
+    """The side of a square of the mask's area, and its centre. Run lengths are exact, so a checksum stands for that."""
+    if isinstance(shape, dict):
+        runs = _compressed(shape, shape["size"])
+        counts = runs["counts"].encode() if isinstance(runs["counts"], str) else runs["counts"]
+        return float(codec.area(runs)) ** 0.5, zlib.crc32(counts) % 4096, 0
+    moments = [cv2.moments(np.array(ring, np.float32).reshape(-1, 2)) for ring in shape]
+    area, x, y = (sum(each[name] for each in moments) for name in ("m00", "m10", "m01"))
+    return area**0.5, x / (area or 1), y / (area or 1)
 
 
 def _outlines(table: pl.DataFrame) -> pl.Series:

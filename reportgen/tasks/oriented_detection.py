@@ -1,5 +1,6 @@
 """Object detection with rotated boxes, matched by the exact overlap of their quadrilaterals."""
 
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ _UNIT_SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
 class OrientedDetection(ObjectTask):
     name = "oriented-detection"
     outline_column = "corners"
+    label_tolerance = MappingProxyType({**ObjectTask.label_tolerance, "side": 1, "lean": 1})
 
     def overlaps(
         self, detections: pl.DataFrame, targets: pl.DataFrame, floor: float, samples: pl.DataFrame
@@ -42,6 +44,12 @@ class OrientedDetection(ObjectTask):
         pairs = pairs[overlap(pairs, at_most) >= floor - _ANY_OVERLAP]
         shared = shapely.area(shapely.intersection(polygons[pairs.detections], target_polygons[pairs.targets]))
         return Overlaps(Pairs(pairs.detections, pairs.targets, overlap(pairs, shared)), areas)
+
+    def outline_marks(self, labels: pl.DataFrame) -> dict[str, Floats]:
+        corners = _corners(labels)
+        offsets = corners - corners.mean(axis=1, keepdims=True)
+        reach = np.linalg.norm(offsets, axis=2).mean(axis=1).clip(1)
+        return {"side": np.sqrt(shapely.area(_polygons(corners))), "lean": offsets.prod(axis=2).mean(axis=1) / reach}
 
     def outline(self, row: dict[str, Any]) -> tuple[float, ...]:
         corners = row.get("corners")

@@ -53,7 +53,8 @@ def _with_near_vectors(groups: Indices, embedded: Embedded) -> Indices:
     """Without pixels to confirm a match, only vectors far closer than neighbours usually are count as one input."""
     distinct = groups[embedded.samples] == embedded.samples
     samples, width = embedded.samples[distinct], embedded.vectors.shape[1]
-    if width < _FEWEST_DIMENSIONS or len(samples) < 20:
+    continuous = sum(len(np.unique(column)) > 2 for column in embedded.vectors[:1000].T)  # not one-hot
+    if continuous < _FEWEST_DIMENSIONS or len(samples) < 20:
         return groups
     vectors = embedded.vectors[distinct]
     if width > _DIMENSIONS_COMPARED:

@@ -1,5 +1,6 @@
 """What single-label and multi-label classification have in common."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from types import MappingProxyType
 
@@ -15,7 +16,7 @@ from reportgen.core.settings import Settings
 from reportgen.core.wording import counted, show
 from reportgen.tasks.base import Task
 from reportgen.tasks.classification.curves import ROC, rankable, roc_curve
-from reportgen.tasks.classification.ranks import RankedScores
+from reportgen.tasks.classification.ranks import RankedScores, score_column
 from reportgen.tasks.evaluation import Evaluation
 
 
@@ -38,6 +39,13 @@ class ClassTask(Task):
     def curves(self, outcomes: Outcomes) -> dict[str, Curve]:
         steps = rankable(RankedScores(outcomes)) if "scores" in outcomes.tables else {}
         return super().curves(outcomes) | ({ROC: roc_curve(steps, outcomes.classes)} if steps else {})
+
+    def renamed(self, outcomes: Outcomes, names: Mapping[str, str]) -> Outcomes:
+        outcomes = super().renamed(outcomes, names)
+        columns = {score_column(old): score_column(new) for old, new in names.items()}
+        tables = {name: table.rename(columns, strict=False) for name, table in outcomes.tables.items()}
+        positive = {"positive": names[outcomes.rules["positive"]]} if "positive" in outcomes.rules else {}
+        return replace(outcomes, tables=tables, rules={**outcomes.rules, **positive})
 
     def label_shapes(self, dataset: Dataset, samples: Indices) -> dict[int, tuple[Shape, ...]]:
         labels = dataset.labels.filter(pl.col("sample").is_in(samples.tolist())).group_by("sample").agg("label")

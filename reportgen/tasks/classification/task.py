@@ -39,6 +39,9 @@ class Classification(ClassTask):
     featured = ("macro_f1", "accuracy", "top5", "roc_auc", "ece")
     decides_slices = "accuracy"  # a slice's macro F1 turns on which classes it happens to hold
 
+    def scorable(self, dataset: Dataset) -> Mask:
+        return np.bincount(scored_labels(dataset)["sample"].to_numpy(), minlength=len(dataset)) > 0
+
     def describe(self, dataset: Dataset) -> Result:
         return Result()
 

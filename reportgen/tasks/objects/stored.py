@@ -1,17 +1,19 @@
 """The small form of outcomes that a report stores. It gives the same metrics as the full form."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from reportgen.core.boxes import BOX
+from reportgen.core.dataset import Floats
 from reportgen.core.outcomes import Outcomes
 from reportgen.tasks.objects import metrics
 from reportgen.tasks.thresholds import stored_scores, thresholds_of
 
 
-def stored(outcomes: Outcomes) -> Outcomes:
+def stored(outcomes: Outcomes, marks: Mapping[str, Floats]) -> Outcomes:
     thresholds = np.append(thresholds_of(outcomes), np.inf)
 
     def coarse(table: pl.DataFrame, scores: str, labels: str) -> pl.Series:
@@ -30,6 +32,7 @@ def stored(outcomes: Outcomes) -> Outcomes:
         coarse(labels, "found_score", "label"),
         "confused_label",
         coarse(labels, "confused_score", "confused_label"),
+        *(pl.Series(name, values.round(1), pl.Float32) for name, values in marks.items()),
     )
 
     matches = [column for column in detections.columns if column.startswith("match_")]

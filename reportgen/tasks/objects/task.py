@@ -52,6 +52,10 @@ class ObjectTask(Task):
         """The points to draw for a label or a detection."""
         return box_outline(row)
 
+    def outline_marks(self, labels: pl.DataFrame) -> dict[str, Floats]:
+        """Measures of each label's outline, in pixels, by which a diff tells that it was redrawn inside its box."""
+        return {}
+
     def warm_up(self) -> None:
         one = pl.DataFrame({"sample": [0], "x": [0], "y": [0], "width": [1], "height": [1]})
         box_pairs(one, one, floor=0.5).one_to_one(0.5)
@@ -83,7 +87,7 @@ class ObjectTask(Task):
         return merged([explain_failures(evaluation), rest])
 
     def for_record(self, outcomes: Outcomes) -> Outcomes:
-        return stored(outcomes)
+        return stored(outcomes, self.outline_marks(outcomes.tables["labels"]))
 
     def sample_scores(self, outcomes: Outcomes) -> SampleScores:
         labels = views.counted_labels(outcomes)

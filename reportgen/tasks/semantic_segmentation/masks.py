@@ -1,7 +1,6 @@
 """Mask files as runs of codes. A code is a grey value, a palette index, or a packed colour."""
 
 import io
-import os
 from collections.abc import Callable, Container, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ from reportgen.core.dataset import Indices, Mask
 from reportgen.core.errors import InputError
 from reportgen.core.images import Size
 from reportgen.core.limits import MAX_IMAGE_PIXELS
+from reportgen.core.threads import thread_count
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -102,6 +102,6 @@ def _all_named(codes: Indices, named: Container[int]) -> bool:
 def on_all_cores(work: Callable[[Item], Answer], items: Iterable[Item]) -> Iterator[Answer]:
     """In order, with only a few masks decoded at a time."""
     waiting = iter(items)
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
+    with ThreadPoolExecutor(thread_count()) as pool:
         while batch := list(islice(waiting, _QUEUED)):
             yield from pool.map(work, batch)

@@ -16,6 +16,7 @@ from reportgen.tasks.semantic_segmentation.masks import COLOUR, NO_CLASS, name_o
 
 BOUNDARY_SHARE = 0.02  # of the diagonal: the width of the band that boundary IoU compares
 _UNREADABLE = 2**16 - 1  # what inference writes where it has no class
+_PRIME = 65_521
 
 
 def labelled_classes(dataset: MaskDataset, sample: int) -> Indices:
@@ -82,7 +83,18 @@ def match_masks(dataset: MaskDataset, predictions: Predictions, samples: Mask) -
     pairs = MaskPairs(dataset, predictions)
     known = len(pairs.classes)
     chosen = [sample for sample in np.flatnonzero(samples).tolist() if sample in dataset.masks]
-    counts = list(on_all_cores(lambda sample: _overlay(*pairs[sample]), chosen))
+
+    def measure(sample: int) -> tuple[Indices, Indices]:
+        truth, predicted = pairs[sample]
+        return _overlay(truth, predicted), _placements(truth, sample)
+
+    measured = list(on_all_cores(measure, chosen))
+    counts = [rows for rows, _ in measured]
+    placements = pl.DataFrame(
+        np.concatenate([np.empty((0, 3), np.int64), *(rows for _, rows in measured)]),
+        {"sample": pl.Int32, "label": pl.Int32, "placement": pl.Int32},
+        orient="row",
+    )
     table = pl.DataFrame(
         np.concatenate([np.empty((0, 5), np.int64), *counts]),
         {
@@ -106,7 +118,7 @@ def match_masks(dataset: MaskDataset, predictions: Predictions, samples: Mask) -
         shared=pl.col("amount").filter(shared).sum(), union=pl.col("amount").sum()
     )
     tables = {
-        "labels": summed(table, "label"),
+        "labels": summed(table, "label").join(placements, on=["sample", "label"], maintain_order="left"),
         "pixels": summed(table, "label", "predicted_label"),
         "boundaries": boundaries.sort("sample", "label"),
     }
@@ -114,6 +126,14 @@ def match_masks(dataset: MaskDataset, predictions: Predictions, samples: Mask) -
     # Values that only the predictions hold were numbered in the threads' order.
     pairs.classes[known:] = sorted(pairs.classes[known:], key=int)
     return outcomes.with_classes(pairs.classes)
+
+
+def _placements(truth: Indices, sample: int) -> Indices:
+    """Rows of the sample, a class and a checksum of where its pixels lie, by which a diff tells a redrawn mask."""
+    starts, lengths = runs_of(truth.ravel())
+    labels, run_class = np.unique(truth.ravel()[starts], return_inverse=True)
+    checksums = np.bincount(run_class, (starts % _PRIME * (starts + lengths) % _PRIME)) % _PRIME
+    return np.column_stack([np.full(len(labels), sample), labels, checksums.astype(np.int64)])
 
 
 def _overlay(truth: Indices, predicted: Indices) -> Indices:

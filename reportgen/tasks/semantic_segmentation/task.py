@@ -35,7 +35,7 @@ class SemanticSegmentation(Task):
     headline = decides_classes = decides_slices = "miou"
     featured = ("miou", "dice", "pixel_accuracy", "boundary_iou")
     label_noun = "pixel"
-    label_tolerance = MappingProxyType({"label": 0, "amount": 0})
+    label_tolerance = MappingProxyType({"label": 0, "amount": 0, "placement": 0})
 
     def prepare(self, dataset: Dataset, settings: Settings) -> Dataset:
         if isinstance(dataset, MaskDataset):
