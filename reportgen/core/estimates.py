@@ -29,3 +29,11 @@ class Metric(Struct, frozen=True):
     relative_margin: bool = False  # the margin is a share of the old value
     bounds: tuple[float, float] = (0.0, 1.0)
     follows_threshold: bool = False  # trades off against another metric as the threshold moves
+
+    @property
+    def change_unit(self) -> Unit:
+        return "points" if self.unit == "fraction" else "change"
+
+    def gain(self, change: float) -> float:
+        """Positive where the change is for the better."""
+        return change if self.higher_is_better else -change

@@ -49,6 +49,8 @@ def load_reduced(
 
 
 def shrunk(pixels: Pixels, *, longest_side_px: int) -> Pixels:
+    if not pixels.size:
+        return pixels
     picture = Image.fromarray(pixels)
     picture.thumbnail((longest_side_px, longest_side_px))
     return np.asarray(picture)

@@ -89,6 +89,11 @@ class Picture(Value, frozen=True):
     width_px: int
     data: bytes  # WebP or JPEG
 
+    @property
+    def embedded_bytes(self) -> int:
+        """Its data in base 64, and the JSON around that."""
+        return len(self.data) * 4 // 3 + 80
+
 
 class Drawing(Value, frozen=True):
     sample: int

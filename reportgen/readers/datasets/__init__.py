@@ -22,7 +22,7 @@ from reportgen.readers.datasets.unsupported import refuse_unsupported
 def read_datasets(settings: Settings) -> Dataset:
     """Every --data as one dataset. The first keeps its keys and splits; each later one becomes a split."""
     if not settings.data:
-        raise InputError("No dataset was given.", "Name its folder or annotation file with --data.")
+        raise InputError("No dataset was given.", "Give --data PATH, or `data` in reportgen.toml.")
     dataset = combine([read_dataset(given, settings) for given in settings.data])
     if (settings.model is not None or settings.predictions) and not dataset.samples["labelled"].any():
         cause = (
