@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from reportgen.core.dataset import Floats, Mask
 from reportgen.core.sections import Region
@@ -41,7 +42,7 @@ def patches(mask: Mask, *, scale: int = 1, corner: tuple[int, int] = (0, 0), sma
     return sorted(found, key=lambda patch: -patch.area)
 
 
-def simplified(ring: Floats) -> Floats:
+def simplified(ring: ArrayLike) -> Floats:
     """At least three points; a sliver becomes the rectangle around it."""
     points = np.ascontiguousarray(ring, np.float32)
     fewer = cv2.approxPolyDP(points, _TOLERANCE_PX, closed=True)

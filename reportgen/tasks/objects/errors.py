@@ -69,8 +69,8 @@ def gains(outcomes: Outcomes) -> tuple[float, Floats]:
         new_order = new_classes - scores[rescuers[fixable]] / 2
         new_classes, places = np.sort(new_classes), np.searchsorted(order[others], np.sort(new_order))
         kept = lists[others]
-        columns = zip((kept.labels, kept.rows, kept.bits), (new_classes, 0, 1), strict=True)
-        fixed.append(mean_ap(RankedLists(*(np.insert(column, places, new) for column, new in columns))))
+        rows, hits = np.insert(kept.rows, places, 0), np.insert(kept.bits, places, 1)
+        fixed.append(mean_ap(RankedLists(np.insert(kept.labels, places, new_classes), rows, hits)))
     fixed.append(mean_ap(lists, labelled - np.bincount(target_classes[unfound], minlength=len(labelled))))
     base = mean_ap(lists)
     return base, np.nan_to_num(np.maximum(np.array(fixed) - base, 0))

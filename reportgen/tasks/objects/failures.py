@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from reportgen.core.columns import number_column, plain, tags_column
-from reportgen.core.dataset import Floats
+from reportgen.core.dataset import Floats, Indices
 from reportgen.core.findings import Finding
 from reportgen.core.outcomes import Outcomes
 from reportgen.core.result import Result
@@ -94,7 +94,7 @@ def _mistakes(outcomes: Outcomes) -> pl.DataFrame:
     )
 
 
-def _kinds(counts: Floats, gains: Floats, metric: str) -> Section:
+def _kinds(counts: Indices, gains: Floats, metric: str) -> Section:
     order = np.lexsort((-counts, -gains))
     names = tuple(KINDS[kind].capitalize() for kind in order)
     selections = tuple(Selection(KINDS[kind].capitalize(), column="Error type", value=KINDS[kind]) for kind in order)

@@ -47,7 +47,7 @@ def box_pairs(detections: pl.DataFrame, targets: pl.DataFrame, *, floor: float) 
     samples = detections["sample"].to_numpy(writable=True).astype(np.int32, copy=False)
     starts = np.searchsorted(targets["sample"].to_numpy(), np.arange(samples.max(initial=0) + 2))
     crowd = targets["crowd"].to_numpy(writable=True) if "crowd" in targets.columns else np.zeros(len(targets), bool)
-    boxes, target_boxes = (np.require(boxes_of(table), requirements="CW") for table in (detections, targets))
+    boxes, target_boxes = (np.require(boxes_of(table), requirements=["C", "W"]) for table in (detections, targets))
     room = len(detections)
     while True:
         rows, overlaps = np.empty((2, room), np.int32), np.empty(room)

@@ -28,8 +28,8 @@ class RankedLists:
         classes, lanes = labelled.shape
         starts = np.searchsorted(self.labels, np.arange(classes + 1, dtype=self.labels.dtype))
         counts, sums = np.zeros((1 + 2 * thresholds, lanes), np.int32), np.zeros((classes, 2 * thresholds, lanes))
-        rows, bits = (np.require(column, np.uint32, "CW") for column in (self.rows, self.bits))
+        rows, bits = (np.require(column, np.uint32, ["C", "W"]) for column in (self.rows, self.bits))
         divisor = np.maximum(labelled, 1, order="C")
-        kernels.sum_precisions(starts, rows, bits, np.require(weights, np.uint8, "CW"), divisor, counts, sums)
+        kernels.sum_precisions(starts, rows, bits, np.require(weights, np.uint8, ["C", "W"]), divisor, counts, sums)
         precision = sums[:, :thresholds] + sums[:, thresholds:]
         return precision / np.where(labelled > 0, _RECALL_POINTS, np.nan)[:, None]

@@ -87,7 +87,7 @@ def _sizes(dataset: Dataset, labels: pl.DataFrame) -> Section:
         Scatter(tuple(series), width, height, one_at_a_time=len(series) > 8),
         Table(
             columns,
-            tuple(Selection(row[0], column="Label", value=row[0]) for row in rows),
+            tuple(Selection(each.name, column="Label", value=each.name) for each in series),
             title="Sizes and shapes by label (tall or wide: ten times more so than the label's average)",
             folded=True,
         ),

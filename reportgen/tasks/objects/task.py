@@ -131,7 +131,7 @@ def _caveats(evaluation: Evaluation) -> tuple[str, ...]:
         "ignored region": len(outcomes.tables["regions"]),
     }
     caveats = []
-    if parts := [counted(count, noun) for noun, count in ignored.items() if count]:
+    if parts := [counted(int(count), noun) for noun, count in ignored.items() if count]:
         caveats.append(f"Counted neither as missed nor as false: {', '.join(parts)}.")
     if cap > COCO_CAP:
         caveats.append(f"Scenes are dense, so mAP keeps up to {cap:,} detections per image and class, not COCO's 100.")
