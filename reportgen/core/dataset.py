@@ -77,6 +77,7 @@ class Dataset:
     renumbering: tuple[int, ...] = ()  # after classes were merged: the class that each original one became
     metadata: pl.DataFrame = field(default_factory=pl.DataFrame)  # a row per sample, or no columns
     features: pl.DataFrame = field(default_factory=pl.DataFrame)  # a table's model inputs, a row per sample
+    whole: str = UNSPLIT  # the split that stands for all of it, leaving aside datasets that only share its map
     files: tuple[Path, ...] = ()  # label files that were read, which no output may replace
     notes: tuple[str, ...] = ()  # repairs and skipped shapes, with counts, for the page
     findings: tuple[Finding, ...] = ()

@@ -10,7 +10,7 @@ def headline_split(dataset: Dataset, usable: Mask, settings: Settings) -> str:
     if settings.split is None:
         annotated = dataset.annotated & usable
         candidates = (split for split in ("test", "val") if (dataset.in_split(split) & annotated).any())
-        return next(candidates, UNSPLIT)
+        return next(candidates, dataset.whole)
     split = (
         settings.split
         if settings.split in dataset.splits

@@ -97,6 +97,8 @@ class CallableModel(Model):
         score = _numbers(answer["scores"]).astype(np.float32).ravel()
         indices = [self._index(each) for each in _numbers(answer["labels"]).tolist()]
         label = np.array(indices, np.int32).reshape(len(score))
+        if not np.isfinite(score).all():
+            raise ValueError("a score is not a number")
         if (label < 0).any():
             raise ValueError("a label is negative")
         if self.task == "oriented-detection":

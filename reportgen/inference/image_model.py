@@ -15,7 +15,7 @@ from reportgen.core.predictions import ModelInfo
 from reportgen.inference.base import Model
 from reportgen.inference.cache import fingerprint
 from reportgen.inference.checks.review import capped, cut_at_a_floor, shrunken
-from reportgen.inference.feed import prepare
+from reportgen.inference.feed import Frame, prepare
 from reportgen.inference.recipe import Recipe
 from reportgen.inference.result import Array, ImageResult
 from reportgen.inference.runtime.network import CPU, EMBEDDING, Network
@@ -71,11 +71,20 @@ class ImageModel(Model):
                     outputs[name][row] if self.recipe.batched else outputs[name] for name in self.settings.outputs or ()
                 ]
                 arrays = [array.astype(np.float32) if array.dtype == np.float16 else array for array in arrays]
-                result = self.recipe.decode(arrays, frame, self.settings)
+                result = self._decoded(arrays, frame)
                 rows = image.batch or len(frames)
                 embedding = _pooled(outputs[EMBEDDING], row, rows) if EMBEDDING in outputs else None
                 results.append(replace(result, embedding=embedding, network_ms=elapsed_ms / rows))
         return results
+
+    def _decoded(self, arrays: Sequence[Array], frame: Frame) -> ImageResult:
+        """An overflow is noted rather than refused, since a wrong set-up on trial may cause one."""
+        if all(np.isfinite(array.max(initial=0)) for array in arrays):
+            return self.recipe.decode(arrays, frame, self.settings)
+        with np.errstate(all="ignore"):
+            result = self.recipe.decode(arrays, frame, self.settings)
+        no_answer = None if result.probabilities is None else np.zeros_like(result.probabilities)
+        return replace(result, probabilities=no_answer, overflowed=True)
 
     def review(self, dataset: Dataset, results: Mapping[int, ImageResult]) -> list[Finding]:
         if self.task not in OBJECT_TASKS:

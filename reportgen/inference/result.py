@@ -21,6 +21,7 @@ class ImageResult:
     mask: bytes | None = None  # PNG: a class index per pixel
     embedding: Array | None = None
     network_ms: float | None = None
+    overflowed: bool = False  # the network's outputs held NaN or infinity
     # Of a scene that was seen in tiles
     size: tuple[int, int] | None = None
     tile_embeddings: Array | None = None  # tiles × dimensions

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from reportgen.core.dataset import Dataset, Mask
+from reportgen.core.errors import InputError
 from reportgen.core.findings import Finding
 from reportgen.core.image_facts import IMAGE_SCHEMA, MINIATURE_PX, ImageFacts
 from reportgen.core.predictions import Predictions
@@ -18,6 +19,7 @@ from reportgen.core.wording import counted, listed
 from reportgen.inference.base import Model
 from reportgen.inference.batches import in_batches
 from reportgen.inference.cache import Cache
+from reportgen.inference.checks.review import no_answers
 from reportgen.inference.collect import blank
 from reportgen.inference.scanning.cluster import examine_on_cluster
 from reportgen.inference.scanning.examine import Examined, Job, examine, jobs_for
@@ -61,11 +63,13 @@ def assemble(
     sizes = dataset.samples.select("width", "height")
     blanks = {s: blank(model.task, sizes.row(s) if all(sizes.row(s)) else None) for s in lost if predict[s]}
     sized = dataset.samples.with_columns(pl.col(side).fill_null(facts.table[side]) for side in ("width", "height"))
-    review = model.review(replace(dataset, samples=sized), results)
+    review = [*no_answers(dataset, results), *model.review(replace(dataset, samples=sized), results)]
     return facts, _annotated(model.collect(results | blanks, len(dataset)), model, review)
 
 
 def _annotated(predictions: Predictions, model: Model, review: Sequence[Finding] = ()) -> Predictions:
+    if predictions.scores is not None and (broken := np.isnan(predictions.scores.max(axis=1, initial=0)).sum()):
+        raise InputError(f"The model's scores are NaN for {counted(broken, 'sample')}.", "Check its input and weights.")
     return replace(predictions, notes=(*model.notes, *predictions.notes), findings=(*model.findings, *review))
 
 

@@ -1,4 +1,4 @@
-"""Faults of a detector's set-up that show in its results or against the labels."""
+"""Faults of a model's set-up that show in its results or against the labels."""
 
 from collections.abc import Iterator, Mapping
 
@@ -105,3 +105,16 @@ def shrunken(dataset: Dataset, samples: list[int], settings: ModelSettings) -> I
             f"Add --tile {min(settings.size)} to run the model on full-resolution tiles.",
             subject="image size",
         )
+
+
+def no_answers(dataset: Dataset, results: Mapping[int, ImageResult]) -> Iterator[Finding]:
+    """Outputs that are not numbers, or no detection on any image."""
+    if broken := [sample for sample, result in results.items() if result.overflowed]:
+        message = f"The model returns NaN or infinity on {len(broken):,} of {counted(len(results), 'image')}."
+        action = "Its scores there mean nothing. Find where it overflows; half precision is a common cause."
+        yield Finding("setup", "high", message, action, dataset.keys(broken), subject="not finite")
+    elif objects_per_sample(dataset)[list(results)].any() and all(
+        result.score is not None and not len(result.score) for result in results.values()
+    ):
+        action = "Every object counts as missed. Check the model's input, its confidence floor and the export."
+        yield Finding("setup", "high", "The model makes no detections at all.", action, subject="no predictions")

@@ -109,6 +109,7 @@ class TiledModel(Model):
             own = [owned(*tile, grid.size) for tile in zip(results, grid.tiles, grid.cores, strict=True)]
             scores = (np.asarray(each.score) for each in results)
             result = replace(joined_objects(own, grid), fullest_tile=max(scores, key=lambda s: (len(s), s.sum())))
+        result = replace(result, overflowed=any(each.overflowed for each in results))
         times = [each.network_ms for each in results if each.network_ms is not None]
         result = replace(result, network_ms=float(np.median(times)) if times else None, size=scene.size)
         if any(each.embedding is None for each in results):

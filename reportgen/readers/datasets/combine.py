@@ -16,16 +16,19 @@ def combine(datasets: list[Dataset]) -> Dataset:
     first = datasets[0]
     if len(datasets) == 1:
         return first
+    if len(first.splits) == 1 and any(dataset.samples["labelled"].any() for dataset in datasets[1:]):
+        first = _in_a_split_of_its_own(first)
     top_folders = first.samples["key"].str.extract("^([^/]*)/").drop_nulls()
-    taken = {*SPLITS, UNSPLIT, *first.splits, *top_folders} - {first.name}
-    parts: list[Dataset] = []
-    for dataset in datasets:
-        name, count = dataset.name, 1
-        while parts and name in taken:
+    taken = {UNSPLIT, first.name, *first.splits, *top_folders}
+    parts = [first]
+    for dataset in datasets[1:]:
+        is_another_split = dataset.name == first.name and len(dataset.splits) == 1 and dataset.splits[0] in SPLITS
+        name, count = dataset.splits[0] if is_another_split else dataset.name, 1
+        while name in taken or (name in SPLITS and not is_another_split):
             count += 1
             name = f"{dataset.name} {count}"
         taken.add(name)
-        parts.append(_renamed(_as_labels_of(dataset, first), name) if parts else dataset)
+        parts.append(_renamed(_as_labels_of(dataset, first), name))
 
     classes = {name: label for label, name in enumerate(dict.fromkeys(n for part in parts for n in part.classes))}
     offsets = np.cumsum([0, *map(len, parts[:-1])]).tolist()
@@ -52,6 +55,12 @@ def combine(datasets: list[Dataset]) -> Dataset:
         notes=tuple(note for part in parts for note in part.notes),
         findings=tuple(finding for part in parts for finding in part.findings),
     )
+
+
+def _in_a_split_of_its_own(dataset: Dataset) -> Dataset:
+    """So that the headline does not pool it with the others."""
+    split = dataset.name if dataset.splits == (UNSPLIT,) else dataset.splits[0]
+    return replace(dataset, samples=dataset.samples.with_columns(split=pl.lit(split)), whole=split)
 
 
 def _rows(frame: pl.DataFrame, dataset: Dataset) -> pl.DataFrame:

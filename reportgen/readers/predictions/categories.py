@@ -167,9 +167,7 @@ def _other_names(classes: Classes, pairs: pl.DataFrame, dataset: Dataset) -> lis
         if classes.labels[code] >= len(dataset.classes) and label not in classes.labels
     }
     lines = [f'"{name}" = "{own}"' for name, own in stand_ins.items()]
-    message = (
-        f"The model seems to have its own name for {counted(len(lines), 'class', 'classes')}; each such class scores 0."
-    )
+    message = f"The model seems to have its own name for {listed(list(stand_ins.values()))}; each such class scores 0."
     action = f"If they are the same, add these under [class_map] in reportgen.toml: {listed(lines, most=12)}."
     return [Finding("setup", "high", message, action, subject="class names")] if lines else []
 
