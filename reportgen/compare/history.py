@@ -180,6 +180,8 @@ def _lead(runs: Sequence[Run], metric: Metric) -> str:
     if others:
         rest = listed([f"{shown(run.versions[-1])} for {run.name}" for run in others])
         return f"{best.name} ends with the best {metric.label}: {shown(last)}, against {rest}."
+    if first is last:
+        return f"{metric.label} is {shown(last)} in {last.name}, the only version so far."
     ending = "".join(
         f"; {listed(names)} regressed {scope}"
         for verdict, scope in (("worse", "overall"), ("mixed", "on a class or slice"))

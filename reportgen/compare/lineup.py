@@ -11,9 +11,10 @@ from reportgen.tasks.base import Task
 
 
 def shared_task(reports: Sequence[Report]) -> Task:
-    for report in reports:
+    for position, report in enumerate(reports, 1):
         if not report.outcomes:
-            raise InputError(f"{report.summary.name} has no scores.", "Evaluate it with --model or --predictions.")
+            cause = f"Report {position} of {len(reports)} ({report.summary.name}) has no scores."
+            raise InputError(cause, "Leave it out, or evaluate it with --model or --predictions.")
     names = sorted({report.summary.task for report in reports})
     if len(names) > 1:
         raise InputError(f"The reports are of different tasks: {', '.join(names)}.", "Compare reports of one task.")

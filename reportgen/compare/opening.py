@@ -164,4 +164,6 @@ def _setup_changes(comparison: Comparison) -> Iterator[str]:
 def _differences(old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[str]:
     for name in {**old, **new}:
         if old.get(name) != new.get(name) and name not in _HARMLESS:
-            yield f"{name} changed from {old.get(name, 'not set')} to {new.get(name, 'not set')}."
+            was, now = (side.get(name, "not set") for side in (old, new))
+            was, now = (f"“{text}”" if ", " in was + now else text for text in (was, now))
+            yield f"{name} changed from {was} to {now}."

@@ -26,7 +26,8 @@ from reportgen.core.sections import (
 )
 from reportgen.core.wording import listed, show
 
-_VISIBLE_GAP = 0.01  # between two curves, as a share of their height
+_VISIBLE_GAP = 0.02  # between two curves, as a share of their height
+_STRETCH = 0.1  # of their width, that is worth a mention
 
 
 def score_sections(comparison: Comparison, scoring: Scoring) -> Iterator[Section]:
@@ -150,19 +151,25 @@ def _curves(comparison: Comparison, scoring: Scoring) -> Iterator[Section]:
 
 
 def _curves_title(curve: Curve) -> str:
+    """Heights are compared only where both curves exist.
+
+    >>> from reportgen.core.sections import Series
+    >>> whole, half = Series("old", (1, 0.5, 0), (0, 0.5, 1)), Series("new", (1, 0.5), (0, 0.5))
+    >>> _curves_title(Curve((whole, half), Axis("x"), Axis("y"), title="Curve"))
+    'Curve: the new version follows the old, and stops short'
+    """
     old, new = (np.array([one.x, one.y], float) for one in curve.series)
     old, new = (points[:, np.isfinite(points).all(axis=0)] for points in (old, new))
-    gaps = np.zeros(1)
-    if old.size and new.size:
-        across = np.linspace(min(old[0].min(), new[0].min()), max(old[0].max(), new[0].max()), 101)
-        before, after = (np.interp(across, *points[:, np.argsort(points[0], kind="stable")]) for points in (old, new))
-        gaps = (after - before) / (np.ptp(np.concatenate([old[1], new[1]])) or 1)
-    above, below = (gaps > _VISIBLE_GAP).mean(), (gaps < -_VISIBLE_GAP).mean()
-    if max(above, below) < 0.1:
-        return f"{curve.title}: old and new nearly coincide"
-    if min(above, below) >= 0.1:
-        return f"{curve.title}: old and new cross"
-    return f"{curve.title}: where they part, the new version runs {'above' if above > below else 'below'} the old"
+    if not old.size or not new.size:
+        return f"{curve.title}: a version has none"
+    across = np.linspace(max(old[0].min(), new[0].min()), min(old[0].max(), new[0].max()), 101)
+    before, after = (np.interp(across, *points[:, np.argsort(points[0], kind="stable")]) for points in (old, new))
+    width, height = (extent or 1 for extent in np.ptp(np.hstack([old, new]), axis=1))
+    above, below = ((sign * (after - before) > _VISIBLE_GAP * height).mean() > _STRETCH for sign in (1, -1))
+    course = ("follows", "runs above", "runs below", "crosses")[above + 2 * below]
+    reach = (new[0].max() - old[0].max()) / width
+    ending = f", and {'goes further' if reach > 0 else 'stops short'}" if abs(reach) > _STRETCH else ""
+    return f"{curve.title}: the new version {course} the old{ending}"
 
 
 def _confusion(comparison: Comparison, scoring: Scoring) -> Iterator[Section]:

@@ -68,9 +68,17 @@ function pictureOf(shot, { heightPx = 0, zoomed = true } = {}) {
   const shapes = shot.focus && !heightPx ? subjects : inView;
   const named = (shape) =>
     heightPx && subjects.includes(shape) && (subjects.length <= 16 || (subjects.length <= 60 && shape[4] === false));
-  const elements = shapes.map((shape) => shapeElement(shape, view, unit, named(shape)));
-  if (subjects !== shapes)
-    shapes.forEach((shape, at) => elements[at].classList.toggle("aside", !subjects.includes(shape)));
+  const layer = svg(
+    "g",
+    { class: `shapes ${heightPx || shot.focus ? "" : "fine"}`, "font-size": 12 * unit, "stroke-width": 3 * unit },
+    shot.focus && spotlight(shot.focus, view, unit),
+  );
+  const added = (shape) => {
+    const element = layer.appendChild(shapeElement(shape, view, unit, named(shape)));
+    element.classList.toggle("aside", subjects !== shapes && !subjects.includes(shape));
+    return element;
+  };
+  const elements = []; // made when they first show, as most predictions lie below the threshold
   const format = picture && atob(picture.data.slice(0, 8)).startsWith("RIFF") ? "webp" : "jpeg";
   const href = picture && `data:image/${format};base64,${picture.data}`;
   const clipped = svg(
@@ -83,18 +91,14 @@ function pictureOf(shot, { heightPx = 0, zoomed = true } = {}) {
       preserveAspectRatio: "none",
     }),
     shot.heat && heatImage(shot.heat, whole),
-    svg(
-      "g",
-      { class: `shapes ${heightPx || shot.focus ? "" : "fine"}`, "font-size": 12 * unit, "stroke-width": 3 * unit },
-      shot.focus && spotlight(shot.focus, view, unit),
-      elements,
-    ),
+    layer,
   );
   const element = svg("svg", { class: "picture", viewBox: view.join(" "), "aria-hidden": "true" }, clipped);
   element.followThreshold = () =>
     shapes.forEach((shape, at) => {
       const outcome = outcomeOf(shape, heightPx);
-      if (elements[at].outcome === outcome) return;
+      if ((elements[at]?.outcome ?? "") === outcome) return;
+      elements[at] ??= added(shape);
       elements[at].outcome = outcome;
       elements[at].style.display = outcome ? "" : "none";
       elements[at].children[1].setAttribute("class", `shape ${outcome}`);

@@ -66,8 +66,13 @@ function subjectsOf({ focus, subjects = [] }, shapes) {
     const shared = overlap(boundsOf(points), focus);
     return shared / (area(boundsOf(points)) + area(focus) - shared);
   };
-  const names = focus ? shapes.filter((shape) => fit(shape) > 0.9).map(([, name]) => name) : subjects;
-  const matters = (shape) => (focus ? fit(shape) > (names.includes(shape[1]) ? 0.1 : 0.5) : names.includes(shape[1]));
+  const exact = focus ? shapes.filter((shape) => fit(shape) > 0.9) : [];
+  const names = focus ? exact.map(([, name]) => name) : subjects;
+  // A neighbouring label's outcome would be taken for that of the label in focus.
+  const [label] = exact.filter(([kind]) => kind === "label").sort((a, b) => fit(b) - fit(a));
+  const isNeighbour = (shape) => label && shape[0] === "label" && shape !== label;
+  const isOnFocus = (shape) => !isNeighbour(shape) && fit(shape) > (names.includes(shape[1]) ? 0.1 : 0.5);
+  const matters = focus ? isOnFocus : ([, name]) => names.includes(name);
   return shapes.some(matters) ? shapes.filter(matters) : shapes;
 }
 

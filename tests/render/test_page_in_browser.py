@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from reportgen.core import sections as s
 from reportgen.core.estimates import Estimate
-from reportgen.core.page import Album, Page
+from reportgen.core.page import Album, Drawing, Page, Shape
 from reportgen.record import embed
 from reportgen.render.html import render_html
 from tests.browser import browser, open_offline, visit  # noqa: F401
@@ -130,6 +130,15 @@ def test_choosing_a_class_fades_the_other_classes_shapes(page):
     picture = page.locator("#sample-explorer .picture").first
     expect(picture.locator("g:not(.aside) > .shape:visible")).to_have_class(["shape false"])
     expect(picture.locator(".aside > .shape:visible")).to_have_count(2)
+
+
+def test_a_close_up_of_a_label_leaves_out_the_label_that_overlaps_it(visit, tmp_path):
+    missed = Shape("label", "cup", (10, 10, 40, 40), matched=False)
+    found = Shape("label", "cup", (14, 12, 40, 40), matched=True)
+    gallery = s.Gallery((s.Exhibit((s.Shot(0, missed.points),)),))
+    page = replace(PAGE, sections=(s.Section("close", "Failures", "Close", "Close", "", (gallery,)),))
+    opened = visit(save(tmp_path, page, Album(drawings=(Drawing(0, (100, 100), (missed, found)),))))
+    expect(opened.page.locator("#close .picture .shape")).to_have_class(["shape missed"])
 
 
 def test_a_finding_links_to_its_evidence(page):

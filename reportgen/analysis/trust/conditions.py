@@ -110,7 +110,7 @@ def _tails(name: str, values: Floats, plainness: float, *, pairable: bool) -> It
     spread = np.ptp(np.quantile(known, [0.1, 0.9])) or np.ptp(known)
     seen = set()
     for share in (1 / 3, 2 / 3, 0.5, 0.1, 0.9):
-        cut = float(np.round(np.quantile(known, share), 1 - int(np.floor(np.log10(spread)))))
+        cut = float(np.round(np.quantile(known, share), 1 - int(np.floor(np.log10(spread))))) or 0.0  # never −0
         written = show(cut, "number") if float(f"{cut:.4g}") == cut and abs(cut) < 1000 else f"{cut:.12g}"
         sides = [(f"under {written}", values < cut)] * (share <= 0.5)
         for text, holds in sides + [(f"{written} or more", values >= cut)] * (share >= 0.5):
