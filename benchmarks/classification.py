@@ -1,6 +1,6 @@
 """A whole classification report, beside scikit-learn computing the same metrics once.
 
-    python benchmarks/classification.py [--samples 50000] [--classes 1000] [--folder DIR]
+    python -m benchmarks.classification [--samples 50000] [--classes 1000] [--folder DIR]
 
 Each side is a new process that starts from the same two Parquet files.
 """
@@ -13,7 +13,8 @@ from pathlib import Path
 import click
 import numpy as np
 import polars as pl
-from measuring import measured
+
+from benchmarks.measuring import measured
 
 MOST_BYTES = 2e9
 
@@ -52,7 +53,7 @@ def score_with_scikit_learn(folder):
 
 
 def compare(folder, samples, classes):
-    script = [sys.executable, __file__, f"--folder={folder}", f"--samples={samples}", f"--classes={classes}"]
+    script = [sys.executable, "-m", __spec__.name, f"--folder={folder}", f"--samples={samples}", f"--classes={classes}"]
     measured([*script, "--step=write"])
     peer = measured([*script, "--step=peer"])
     inputs = [f"--data={folder / 'labels.parquet'}", f"--predictions={folder / 'scores.parquet'}", "--no-map"]

@@ -1,39 +1,22 @@
-"""Times `reportgen diff` beside hotcoco's paired bootstrap.
+"""The diff of two reports of 5,000 images, beside hotcoco's paired bootstrap."""
 
-python -m benchmarks.diff FOLDER [--peer-resamples N]
-
-FOLDER holds instances.json, metadata.csv, and for two models a.json, b.json, a.npy and b.npy.
-"""
-
-import argparse
-import sys
 import tempfile
 import time
 from pathlib import Path
 
+import click
 import hotcoco
 
-import reportgen
+from benchmarks.inputs import report_command, reportgen, synthetic_coco
 from benchmarks.measuring import measured
 
 RESAMPLES = 1000
 
 
 def ours(folder):
-    with tempfile.TemporaryDirectory() as scratch:
-        old, new, page = (Path(scratch) / f"{name}.html" for name in ("a", "b", "diff"))
-        for report in (old, new):
-            reportgen.evaluate(
-                folder / "instances.json",
-                predictions=folder / f"{report.stem}.json",
-                metadata=folder / "metadata.csv",
-                embeddings=folder / f"{report.stem}.npy",
-                reducer="pca",
-                output=report,
-            )
-        return measured(
-            [sys.executable, "-m", "reportgen", "diff", old, new, "-o", page, "--resamples", str(RESAMPLES)]
-        )
+    for version in "ab":
+        measured(report_command(folder, version, "--embeddings", folder / f"{version}.npy"))
+    return measured(reportgen("diff", folder / "a.html", folder / "b.html", "-o", folder / "diff.html"))
 
 
 def theirs(folder, resamples):
@@ -53,13 +36,18 @@ def theirs(folder, resamples):
     ]
 
 
+@click.command(help=__doc__)
+@click.option("--peer-resamples", default=RESAMPLES, help="Run hotcoco with fewer, and scale its time.")
+@click.option("--seed", default=0)
+def main(peer_resamples, seed):
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = synthetic_coco(Path(scratch), seed=seed)
+        diff = ours(folder)
+        seconds, cpu = theirs(folder, peer_resamples)
+    click.echo(f"reportgen diff, the whole command: {diff}")
+    click.echo(f"hotcoco's compare alone, from {peer_resamples} resamples: {seconds:.0f} s ({cpu:.0f} s of CPU)")
+    click.echo(f"{seconds / diff.seconds:.0f} times as fast")
+
+
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--peer-resamples", type=int, default=RESAMPLES, help="run hotcoco with fewer, and scale")
-    arguments = parser.parse_args()
-    diff = ours(arguments.folder)
-    seconds, cpu = theirs(arguments.folder, arguments.peer_resamples)
-    print(f"reportgen diff, whole command: {diff}")
-    print(f"hotcoco compare, from {arguments.peer_resamples} resamples: {seconds:.0f} s ({cpu:.0f} s of CPU)")
-    print(f"{seconds / diff.seconds:.0f} times faster, {cpu / diff.cpu_seconds:.0f} times less CPU")
+    main()

@@ -1,6 +1,6 @@
 """How the search for duplicates grows with the number of images.
 
-    python benchmarks/duplicates.py [--largest 50000]
+    python -m benchmarks.duplicates [--largest 50000]
 
 The images are generated textures, saved as 128 px JPEG files: 80% train and 20% test. One test image in twenty is a
 flipped, recompressed copy of one in train, and 2% of all images are copies of a single picture. Only the search is

@@ -1,6 +1,6 @@
 """Times the map beside stock umap-learn, each in a new process, and compares their trustworthiness.
 
-python benchmarks/map.py [--points 5000] [--dimensions 512] [--embeddings FILE.npy] [--no-stock]
+python -m benchmarks.map [--points 5000] [--dimensions 512] [--embeddings FILE.npy] [--no-stock]
 """
 
 import argparse
@@ -21,7 +21,7 @@ OURS = """
 import pathlib, sys
 import numpy as np
 from reportgen.analysis.context import Embedded
-from reportgen.analysis.embedding import worker
+from reportgen.core import worker
 from reportgen.analysis.embedding.mapping import Mapper
 from reportgen.core.settings import Settings
 

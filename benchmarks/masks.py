@@ -7,10 +7,11 @@ from pathlib import Path
 
 import click
 import numpy as np
-from measuring import measured
 from pycocotools import mask
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
+
+from benchmarks.measuring import measured
 
 TARGET = 3
 WIDTH, HEIGHT, CLASSES, CORNERS = 640, 480, 80, 20
@@ -75,7 +76,7 @@ def score_with_pycocotools(folder):
 
 
 def compare(folder, images):
-    script = [sys.executable, __file__, f"--folder={folder}", f"--images={images}"]
+    script = [sys.executable, "-m", __spec__.name, f"--folder={folder}", f"--images={images}"]
     measured([*script, "--step=write"])
     peer = measured([*script, "--step=peer"])
     inputs = [f"--data={folder / 'instances.json'}", f"--predictions={folder / 'results.json'}", "--no-map"]

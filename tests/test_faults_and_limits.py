@@ -215,10 +215,10 @@ onnxruntime.InferenceSession.run = slow
 """
 DURING_THE_MAP = """
 import pathlib
-from reportgen.analysis.embedding.worker import Worker
+from reportgen.core.worker import Worker
 real = Worker.submit
 def slow(self, function, *arguments):
-    if arguments:
+    if function.endswith(":project"):
         pathlib.Path("reached").touch()
     return real(self, "time:sleep", 100)
 Worker.submit = slow
@@ -282,8 +282,8 @@ def test_a_stopped_run_leaves_the_old_report_no_process_and_a_sound_cache(scenes
 
 def test_a_killed_worker_costs_only_its_layout(scenes):
     with started(*SCENES, "-o", "report.html", before=DURING_THE_MAP) as process:
-        [worker] = children_on_reaching_the_stage(process)
-        worker.kill()
+        for worker in children_on_reaching_the_stage(process):
+            worker.kill()
         assert "shows PCA instead" in ended(process, 0)
     run("export", "report.html", "--json", "summary.json")
 

@@ -12,6 +12,7 @@ import click
 
 from reportgen.cli import options
 from reportgen.core.errors import InputError
+from reportgen.core.threads import OBJECTS_BETWEEN_COLLECTIONS
 from reportgen.core.version import VERSION
 
 if TYPE_CHECKING:
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from reportgen.pipeline.output import Output
 
 GATE_FAILED, UNUSABLE_INPUT, FAULT, INTERRUPTED = 1, 2, 3, 130
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000  # a run makes millions of objects and hardly a cycle
 
 
 class _Commands(click.Group):
@@ -28,7 +28,7 @@ class _Commands(click.Group):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(encoding="utf-8", errors="backslashreplace")
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a cancelled job cleans up too
-        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
         atexit.register(gc.freeze)  # spares a last collection of everything
         try:
             return super().invoke(ctx)

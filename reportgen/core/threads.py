@@ -1,6 +1,8 @@
-"""How many threads to run."""
+"""How a process of our own uses the machine."""
 
 import os
+
+OBJECTS_BETWEEN_COLLECTIONS = 200_000  # a run makes millions of objects and hardly a cycle
 
 
 def thread_count(*, most: int = 4) -> int:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +14,9 @@ from reportgen.core.sections import Region
 from reportgen.core.settings import Settings
 from reportgen.gates.rules import validate
 from reportgen.pipeline.output import Output, branded, destinations, refuse_to_overwrite, write_output
+from reportgen.pipeline.rendering import Renderer
 from reportgen.record import embed, read_report
 from reportgen.record.reading import NotAReportError
-from reportgen.render.html import render_html, warm_up
 
 ReportSource = str | os.PathLike[str] | Output | Report
 
@@ -66,11 +65,10 @@ def load_report(source: ReportSource) -> Report:
 def _run(compare: Callable[[], Compared[Any]], sources: Sequence[ReportSource], settings: Settings) -> Output:
     validate(settings)
     refuse_to_overwrite(destinations(settings), (*sources, *settings.data, *settings.predictions, settings.metadata))
-    with ThreadPoolExecutor(1) as background:
-        background.submit(warm_up)
+    with Renderer() as renderer:
         comparison = compare()
-    page = branded(comparison.page, settings)
-    output = Output(embed(render_html(page), page, comparison.album), page, comparison.summary)
+        page = branded(comparison.page, settings)
+        output = Output(embed(renderer.render(page), page, comparison.album), page, comparison.summary)
     write_output(output, settings)
     return output
 

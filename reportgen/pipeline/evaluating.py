@@ -23,9 +23,9 @@ from reportgen.pipeline.album import AlbumMaker
 from reportgen.pipeline.front_page import report_page
 from reportgen.pipeline.gathering import gather, load_dataset
 from reportgen.pipeline.output import Output, branded, destinations, refuse_to_overwrite, write_output
+from reportgen.pipeline.rendering import Renderer
 from reportgen.pipeline.summarising import sample_index, summarise
 from reportgen.record import embed_parts, page_parts, report_parts
-from reportgen.render.html import render_html, warm_up
 from reportgen.tasks import TASKS
 
 _MARKUP_BYTES = 8000  # the parts' tags and the manifest, without class names
@@ -34,15 +34,14 @@ _MARKUP_BYTES = 8000  # the parts' tags and the manifest, without class names
 def run_evaluate(settings: Settings, *, name_output: bool = False) -> tuple[Output, Path | None]:
     """The result, and where its page was written. `name_output` writes it even when no file name was given."""
     validate(settings)
-    with Mapper(settings) as mapper, ThreadPoolExecutor(1) as background:
+    with Mapper(settings) as mapper, Renderer() as renderer, ThreadPoolExecutor(1) as background:
         dataset = load_dataset(settings)
         refuse_to_overwrite(destinations(settings), _inputs(dataset, settings))
         if settings.model is not None:
             background.submit(lambda: TASKS[dataset.task].warm_up())
-        background.submit(warm_up)
         context = gather(dataset, settings, mapper)
         report = build_report(context)
-    output = _published(context, report)
+        output = _published(context, report, renderer)
     if name_output and settings.output is None:
         settings = structs.replace(settings, output=_default_name(report.summary))
     extra = {}
@@ -76,11 +75,11 @@ def default_budget(samples: int) -> int:
     return int(np.interp(samples, [10_000, 50_000], [10e6, 25e6]))
 
 
-def _published(context: Context, report: Report) -> Output:
+def _published(context: Context, report: Report, renderer: Renderer) -> Output:
     """The budget goes to outcomes, then failure pictures, then embeddings, then the rest; it changes no number."""
     budget = context.settings.max_size or default_budget(len(context.dataset))
     with ThreadPoolExecutor(2) as pool:
-        drawing, packing = pool.submit(render_html, report.page), pool.submit(report_parts, report)
+        drawing, packing = pool.submit(renderer.render, report.page), pool.submit(report_parts, report)
         maker, parts = AlbumMaker(context, report.page), page_parts(report.page)
         html, parts = drawing.result(), parts | packing.result()
 
@@ -95,7 +94,7 @@ def _published(context: Context, report: Report) -> Output:
     if room() < 0:
         notify(caveat := f"The results alone exceed the size budget of {show(budget, 'bytes')}; they are stored whole.")
         report = replace(report, page=structs.replace(report.page, caveats=(*report.page.caveats, caveat)))
-        html, parts = render_html(report.page), parts | page_parts(report.page)
+        html, parts = renderer.render(report.page), parts | page_parts(report.page)
     report = replace(report, album=maker.within(room()))
     html = embed_parts(html, parts, report.album, kind="report", report=report)
     return Output(html, report.page, report.summary, report)

@@ -14,15 +14,16 @@ from reportgen.analysis.embedding.placing import placed, scores_in
 from reportgen.analysis.embedding.reducers import REDUCERS, reduce, suited_method
 from reportgen.analysis.embedding.sources import COORDINATES, embedded_samples
 from reportgen.analysis.embedding.space import components_of
-from reportgen.analysis.embedding.worker import Worker, WorkerStoppedError
 from reportgen.core.dataset import Floats
 from reportgen.core.embedding import StoredEmbedding
 from reportgen.core.progress import notify
 from reportgen.core.settings import Settings
+from reportgen.core.worker import Worker, WorkerStoppedError
 
 __all__ = ["Mapper", "embedded_samples", "reduce"]
 
 STORED_COMPONENTS = 32
+_CACHED_RUN_S = 1.0  # by then a run whose inference and layout are cached has let the worker go
 
 
 class Mapper:
@@ -34,6 +35,8 @@ class Mapper:
         self._worker: Worker | None = None
         if self._reducer.slow and not settings.no_map and settings.map_from is None:
             self._worker = Worker()
+            if settings.model is not None and not settings.no_cache:
+                self._worker.submit("time:sleep", _CACHED_RUN_S)
             self._worker.submit(f"{self._reducer.module}:warm_up")
 
     def __enter__(self) -> Self:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from reportgen.analysis.embedding.geometry import Vectors
-from reportgen.analysis.embedding.worker import Worker
+from reportgen.core.worker import Worker
 from reportgen.core.errors import InputError
 from reportgen.core.registry import Registry
 

@@ -1,9 +1,10 @@
-"""A process for work that compiles code, started early so that it is ready when its input is.
+"""A process for work that is slow to load or compile, started early so that it is ready when its input is.
 
 It is a plain subprocess because multiprocessing runs the caller's script again where that has no `__main__` guard.
 It ends when its standard input closes, which the system does however the parent dies.
 """
 
+import gc
 import os
 import pickle
 import subprocess
@@ -18,6 +19,7 @@ from threading import Thread
 from typing import IO, Any, NoReturn
 
 from reportgen.core.folders import code_cache
+from reportgen.core.threads import OBJECTS_BETWEEN_COLLECTIONS
 
 _THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
@@ -30,10 +32,12 @@ class Worker:
     """Runs functions named "package.module:function", one after another."""
 
     def __init__(self) -> None:
+        self._scratch = tempfile.TemporaryDirectory(prefix="reportgen-", ignore_cleanup_errors=True)
         environment = {
             **os.environ,
             **dict.fromkeys(_THREAD_COUNTS, "1"),  # the same sums on any number of cores
             "NUMBA_CACHE_DIR": str(code_cache() / "numba"),
+            "TMPDIR": self._scratch.name,  # it is killed, so it cannot tidy up after itself
             "PYTHONPATH": os.pathsep.join(map(str, filter(None, [*sys.path, _folder_of_package()]))),
         }
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115 (closed with the worker)
@@ -56,6 +60,7 @@ class Worker:
             self.process.__exit__(None, None, None)
         self.process.wait()
         self._errors.close()
+        self._scratch.cleanup()
 
     def _call(self, function: str, arguments: tuple[object, ...]) -> Any:
         assert self.process.stdin and self.process.stdout
@@ -80,6 +85,7 @@ def _serve() -> NoReturn:
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     waiting: SimpleQueue[tuple[str, tuple[object, ...]]] = SimpleQueue()
     Thread(target=_listen, args=(requests, waiting), daemon=True).start()
     while True:
