@@ -28,10 +28,8 @@ def cvat_project(folder):
         f"<task><id>{at}</id><name>clip{at}</name><mode>interpolation</mode>{span}{size}</task>" for at in range(VIDEOS)
     )
     box = '<box frame="{}" outside="0" xtl="10" ytl="10" xbr="30" ybr="30"/>'
-    tracks = (
-        f'<track id="{at}" label="car" task_id="{at}">{"".join(box.format(at * FRAMES + n) for n in range(FRAMES))}</track>'
-        for at in range(VIDEOS)
-    )
+    boxes = ["".join(box.format(at * FRAMES + frame) for frame in range(FRAMES)) for at in range(VIDEOS)]
+    tracks = (f'<track id="{at}" label="car" task_id="{at}">{boxes[at]}</track>' for at in range(VIDEOS))
     meta = f"<meta><project><tasks>{''.join(tasks)}</tasks></project></meta>"
     (folder / "annotations.xml").write_text(f"<annotations><version>1.1</version>{meta}{''.join(tracks)}</annotations>")
     found = [(f"frame_{frame:06}", "car", BOX, 0.9) for frame in range(VIDEOS * FRAMES // 2)]

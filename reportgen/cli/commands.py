@@ -76,7 +76,7 @@ def demo(output: str, json: str | None, markdown: str | None) -> None:
     from reportgen.pipeline.demo import run_demo
 
     for result, path in run_demo(Path(output), json=_path(json), markdown=_path(markdown)):
-        click.echo(f"{result.page.title}: {result.page.lead}\nWrote {path}\n")
+        click.echo(f"{result.page.title}: {result.page.lead}\n{result.page.advice}\nWrote {path}\n")
 
 
 @main.command()

@@ -1,5 +1,6 @@
 """`reportgen variants`: builds of one model, each against the first."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
@@ -15,6 +16,8 @@ from reportgen.core.report import FORMAT_VERSION, Report
 from reportgen.core.sections import AnyBlock, Axis, Column, Forest, Interval, Scatter, Section, Series, Table
 from reportgen.core.settings import Settings
 from reportgen.core.wording import counted, listed, show
+
+_SAME_SIZE, _SAME_TIME = 0.01, 0.05  # relative differences too small to choose a build by
 
 
 class Variant(Struct, frozen=True, kw_only=True):
@@ -97,8 +100,16 @@ def _dominates(one: Variant, other: Variant, metric: Metric) -> bool:
         return False
     if one.size_bytes is None or other.size_bytes is None or one.latency_ms is None or other.latency_ms is None:
         return False
-    leads = metric.gain(scores[0] - scores[1]), other.size_bytes - one.size_bytes, other.latency_ms - one.latency_ms
+    savings = (
+        _saving(one.size_bytes, other.size_bytes, _SAME_SIZE),
+        _saving(one.latency_ms, other.latency_ms, _SAME_TIME),
+    )
+    leads = metric.gain(scores[0] - scores[1]), *savings
     return min(leads) >= 0 < max(leads)
+
+
+def _saving(cost: float, other: float, tolerance: float) -> float:
+    return 0.0 if math.isclose(cost, other, rel_tol=tolerance) else other - cost
 
 
 def _lead(rows: Sequence[Variant]) -> str:

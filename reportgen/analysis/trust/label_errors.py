@@ -10,7 +10,7 @@ from reportgen.analysis.trust.credence import credence
 from reportgen.analysis.trust.showing import evidence, named
 from reportgen.core.columns import plain
 from reportgen.core.dataset import Floats, Mask
-from reportgen.core.findings import Finding
+from reportgen.core.findings import Finding, Severity
 from reportgen.core.result import Result
 from reportgen.core.sections import AnyBlock, Exhibit, Section, Shot
 from reportgen.core.wording import counted, show
@@ -18,6 +18,7 @@ from reportgen.tasks.base import Suspect
 from reportgen.tasks.evaluation import Evaluation
 
 _PICTURED = 12
+_BEYOND_DOUBT = 0.95  # below this, many of the suspects may be the model's own errors
 
 
 def analyse(context: Context) -> Result:
@@ -64,8 +65,9 @@ def _finding(context: Context, evaluation: Evaluation, suspects: Sequence[Suspec
     )
     action = "Review them, correct the labels that are wrong, and evaluate again."
     widespread = len(suspects) >= max(0.01 * evaluation.outcomes.tables["labels"].height, 3)
+    severity: Severity = "medium" if widespread and reliability >= _BEYOND_DOUBT else "low"
     keys = context.dataset.keys(samples)
-    return Finding("label-error", "medium" if widespread else "low", message, action, keys, None, kind, "label-errors")
+    return Finding("label-error", severity, message, action, keys, None, kind, "label-errors")
 
 
 def _table(context: Context, suspects: Sequence[Suspect], reliability: Floats, likely: Mask) -> pl.DataFrame:

@@ -137,7 +137,9 @@ def _calibration(outcomes: Outcomes) -> Iterator[Section]:
 
 def _caveats(evaluation: Evaluation) -> Iterator[str]:
     outcomes = evaluation.headline.outcomes
-    if left_out := outcomes.size - len(outcomes.tables["labels"]):
+    dataset = evaluation.dataset
+    offered = dataset.in_split(evaluation.split) & evaluation.predictions.ran & dataset.samples["labelled"].to_numpy()
+    if left_out := int((offered & ~evaluation.task.scorable(dataset)).sum()):
         yield f"Not scored, for having no class or an ignored one: {counted(left_out, 'sample')}."
     if "positive" in outcomes.rules:
         yield f"“{outcomes.rules['positive']}” is the positive class, which precision, recall and F1 refer to."

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from reportgen.analysis.embedding.geometry import Vectors
-from reportgen.core.worker import Worker
 from reportgen.core.errors import InputError
 from reportgen.core.registry import Registry
+from reportgen.core.worker import Worker
 
 FEWEST_FOR_NEIGHBOURS = 10  # with fewer points, every reducer gives way to PCA
 
