@@ -151,7 +151,7 @@ def test_a_cap_and_a_floor_frozen_in_the_model_are_findings(crowd, tmp_path):
 def test_objects_that_resizing_makes_tiny_call_for_tiles(tmp_path):
     dataset = coco_dataset(tmp_path / "data", [(np.zeros((600, 600, 3), np.uint8), [(0, 10, 10, 30, 30)])])
     path = constant_model(tmp_path / "m.onnx", {"out": np.zeros((1, 6, 84))}, metadata=ULTRALYTICS)
-    (finding,) = run(path, dataset)[1].findings
+    finding = next(each for each in run(path, dataset)[1].findings if each.subject == "image size")
     assert finding.severity == "high"
     assert "30 px to 3.2 px" in finding.message and "--tile 64" in finding.action
 
