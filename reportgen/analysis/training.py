@@ -18,9 +18,10 @@ SECTION = "training"
 MOST_POINTS = 300
 CALM_POINTS = 30
 MOST_SERIES = 6
+_ERRORS = "mse|msle|mae|mape|error"
 # The metric that picks the best epoch is the first of these that the log has.
-_PREFERRED = (r"map.*95.*\(m\)", r"map.*95", r"^m?ap", "iou|dice", "f1", "acc", "auc", "^r2", "rmse|mse|mae|error")
-_LOWER_IS_BETTER = re.compile(r"(?i)loss|mse|mae|error")
+_PREFERRED = (r"map.*95.*\(m\)", r"map.*95", r"^m?ap(?![a-z])", "iou|dice", "f1", "acc", "auc", "^r2", _ERRORS)
+_LOWER_IS_BETTER = re.compile(f"(?i)loss|{_ERRORS}")
 _DETAILS = {"learning rate": "Learning rate", "seconds": "Seconds per epoch", "iterations": "Iterations per epoch"}
 
 
@@ -172,7 +173,7 @@ def _chart(
 
 
 def _figures(run: Run) -> Iterator[Figure]:
-    trained = run.log.filter(pl.col("split").is_in(["train", "val"]))[run.clock].to_numpy().max()
+    trained = run.log.filter(pl.col("split").is_in(["train", "val"]))[run.clock].drop_nulls().to_numpy().max(initial=0)
     yield Figure(
         f"{run.clock.capitalize()}s", round(float(trained), 2), "number", "counted from 1" * (run.clock == "epoch")
     )

@@ -70,3 +70,10 @@ def test_runs_are_overlaid_by_name():
 def test_a_long_log_of_steps_is_drawn_as_averages():
     (chart,) = curves({"v1": long_frame(pl.DataFrame({"step": np.arange(30_000.0), "loss": [1.0, 3.0] * 15_000}))})
     assert (chart.x.label, chart.series[0].y) == ("Step", (2,) * MOST_POINTS)
+
+
+@pytest.mark.parametrize("metric", ["mape", "msle"])
+def test_the_best_epoch_by_an_error_is_where_it_is_lowest(metric):
+    errors = 0.1 + np.abs(EPOCHS - 30) / 100
+    section, _ = training_section(log(loss=FALLING, **{f"val_{metric}": errors}))
+    assert section.title == f"Validation {metric} was best at epoch 30"
