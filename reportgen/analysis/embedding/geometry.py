@@ -90,7 +90,8 @@ def k_means(points: Vectors, count: int, *, rounds: int = 20) -> tuple[Vectors, 
         if np.array_equal(moved, centres):
             break
         centres = moved
-    nearest = squared_distances(points, centres).argmin(axis=1)
+    blocks = np.split(points, range(_FITTED_ON, len(points), _FITTED_ON))  # there may be thousands of centres
+    nearest = np.concatenate([squared_distances(block, centres).argmin(axis=1) for block in blocks])
     sizes = np.bincount(nearest, minlength=len(centres))
     order = np.argsort(-sizes, kind="stable")
     return centres[order[: np.count_nonzero(sizes)]], np.argsort(order)[nearest]

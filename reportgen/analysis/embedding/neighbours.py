@@ -59,9 +59,8 @@ def _by_cell(queries: Vectors, reference: Vectors, count: int) -> tuple[Rows, Ve
     searched, _ = _exactly(projected, centres, min(_CELLS_SEARCHED, len(centres)))
     rows = np.zeros((*searched.shape, count), np.int32)
     squares = np.full(rows.shape, np.inf, np.float32)
-    for cell in range(len(centres)):
-        members = np.flatnonzero(cells == cell)
-        asking, turn = np.nonzero(searched == cell)
+    for members, searches in zip(_positions(cells, len(centres)), _positions(searched, len(centres)), strict=True):
+        asking, turn = np.divmod(searches, searched.shape[1])
         if len(asking):
             most = min(count, len(members))
             found, squares[asking, turn, :most] = _exactly(queries[asking], reference[members], most)
@@ -71,3 +70,9 @@ def _by_cell(queries: Vectors, reference: Vectors, count: int) -> tuple[Rows, Ve
     if (short := np.isinf(best).any(axis=1)).any():  # their cells held too few points
         best_rows[short], best[short] = _exactly(queries[short], reference, count)
     return best_rows, best
+
+
+def _positions(cells: Rows, count: int) -> list[Rows]:
+    """For each cell, where it stands in the flattened array."""
+    sizes = np.bincount(cells.ravel(), minlength=count)
+    return np.split(np.argsort(cells, axis=None, kind="stable"), np.cumsum(sizes)[:-1])
