@@ -14,7 +14,7 @@ METADATA = "Metadata"
 MOST_LEVELS = 200  # rarer values of a text column share one slice
 _MOST_EXACT_NUMBERS, _BINS, _MOST_PERIODS = 10, 4, 12
 _PERIODS = ("%Y-%m-%d", "%G week %V", "%Y-%m", "%Y")
-_OWN_NAMES = ("Split", "Label", "Objects", "Errors")  # columns that the page has anyway
+_OWN_NAMES = ("Split", "Label", "Objects", "Errors", "Error type")  # the page's own, which its links refer to
 
 
 def metadata_columns(metadata: pl.DataFrame) -> tuple[SampleColumn, ...]:
@@ -27,6 +27,8 @@ def sliced(column: pl.Series, *, source: str = METADATA) -> SampleColumn:
     >>> sliced(pl.Series("cloud", np.arange(101) / 100)).levels
     ('under 0.25', '0.25 to 0.5', '0.5 to 0.75', '0.75 or more')
     """
+    if column.dtype == pl.Float32:  # through text, or 0.1 would become 0.10000000149
+        column = column.cast(pl.String).cast(pl.Float64)
     if column.dtype.is_numeric():
         return _binned(column.name, column.cast(pl.Float64).to_numpy(), source)
     if column.dtype in (pl.Date, pl.Datetime):
@@ -44,10 +46,10 @@ def _binned(name: str, values: Floats, source: str) -> SampleColumn:
     known = np.isfinite(values)
     distinct = np.unique(values[known])
     if len(distinct) <= _MOST_EXACT_NUMBERS:
-        levels, codes = [_written(value) for value in distinct], np.searchsorted(distinct, values)
+        levels, codes = _written(distinct), np.searchsorted(distinct, values)
     else:
         edges = _round_edges(values[known])
-        words = [_written(edge) for edge in edges]
+        words = _written(edges)
         levels = [f"under {words[0]}", *(f"{low} to {high}" for low, high in pairwise(words)), f"{words[-1]} or more"]
         codes = np.searchsorted(edges, values, side="right")
     column = category_column(name, levels, np.where(known, codes, -1), source=source)
@@ -64,5 +66,10 @@ def _round_edges(values: Floats) -> Floats:
     return np.unique(edges.round(1 - int(np.floor(np.log10(gaps.min())))))
 
 
-def _written(value: float) -> str:
-    return np.format_float_positional(value + 0.0, precision=12, fractional=False, trim="-")
+def _written(values: Floats) -> list[str]:
+    """To twelve digits, which hides the noise of arithmetic, or in full where that would make two the same."""
+    rounded, full = (
+        [np.format_float_positional(value + 0.0, digits, fractional=False, trim="-") for value in values]
+        for digits in (12, None)
+    )
+    return rounded if len(set(rounded)) == len(rounded) else full

@@ -9,6 +9,7 @@ from reportgen.analysis.balance import FEWEST_TO_JUDGE
 from reportgen.analysis.context import Context
 from reportgen.analysis.operating_point import threshold_section
 from reportgen.core.columns import plain
+from reportgen.core.dataset import UNSPLIT
 from reportgen.core.estimates import Estimate
 from reportgen.core.report import ClassSummary
 from reportgen.core.result import Result, merged
@@ -48,7 +49,9 @@ def _scores(context: Context, evaluation: Evaluation) -> Section:
     )
     headline = task.metric(task.headline)
     values = (
-        f"{show(evaluation.splits[split].metrics[headline.id].value, headline.unit)} on {split}" for split in splits
+        show(evaluation.splits[split].metrics[headline.id].value, headline.unit)
+        + (" overall" if split == UNSPLIT else f" on {split}")
+        for split in splits
     )
     guide = (
         f"Beside each score is its 95% interval: how far it would vary over other sets of {context.noun}s this size."
@@ -57,7 +60,7 @@ def _scores(context: Context, evaluation: Evaluation) -> Section:
         guide += f" This table stays at the report's threshold, {sweep.steps[sweep.start]:g}."
     if "train" in splits and len(evaluation.splits["train"].members) < evaluation.dataset.in_split("train").sum():
         guide += " Train was scored on a sample."
-    title = f"{headline.label} is {', '.join(values)}".replace(" on all", " overall")
+    title = f"{headline.label} is {', '.join(values)}"
     folded = bool(evaluation.headline.classes)  # without classes, it is all that the chapter has
     return Section("scores", "Performance", title, "All metrics, by split", guide, (Table(columns),), folded)
 

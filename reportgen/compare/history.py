@@ -17,6 +17,7 @@ from reportgen.core.report import FORMAT_VERSION, Estimates, Report
 from reportgen.core.sections import Axis, Column, Curve, Figure, Section, Series, Table
 from reportgen.core.settings import Settings
 from reportgen.core.wording import counted, listed, show
+from reportgen.gates.rules import check_report
 from reportgen.tasks.base import Task
 
 _UNNAMED = "All versions"
@@ -83,7 +84,10 @@ def history_of(reports: Sequence[Report], settings: Settings) -> Compared[Histor
         for name, versions in series.items()
     )
     # Gates ask whether to ship, which concerns only the last version of a series.
-    checks = tuple(check for name, run in diffs.items() if run[-1] for check in named_checks(name, run[-1].gates))
+    checks: tuple[Check, ...] = ()
+    for name, versions in series.items():
+        last, diff = [*versions.values()][-1], diffs[name][-1]
+        checks += named_checks(name, diff.gates if diff else check_report(last.summary, task, settings))
     timeline = _timeline(runs)
     samples = latest.page.samples
     page = Page(

@@ -1,7 +1,7 @@
 """What variants and history share: several scored reports, each with a name of its own."""
 
-from collections import Counter
 from collections.abc import Sequence
+from itertools import chain, count
 
 from reportgen.core.errors import InputError
 from reportgen.core.page import Check
@@ -23,15 +23,14 @@ def shared_task(reports: Sequence[Report]) -> Task:
 
 def distinct(names: Sequence[str]) -> list[str]:
     """
-    >>> distinct(["a", "b", "a"])
-    ['a', 'b', 'a (2)']
+    >>> distinct(["a", "b", "a"]), distinct(["a", "a (2)", "a"])
+    (['a', 'b', 'a (2)'], ['a', 'a (2)', 'a (3)'])
     """
-    seen: Counter[str] = Counter()
-    unique = []
+    unique: dict[str, None] = {}
     for name in names:
-        seen[name] += 1
-        unique.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
-    return unique
+        numbered = (f"{name} ({number})" for number in count(2))
+        unique[next(each for each in chain([name], numbered) if each not in unique)] = None
+    return list(unique)
 
 
 def named_checks(name: str, checks: Sequence[Check]) -> tuple[Check, ...]:

@@ -6,7 +6,8 @@ from reportgen.compare.comparison import SIDES, Comparison, Scoring
 from reportgen.compare.phrases import amount, change_with_interval, evidence, worst_first
 from reportgen.compare.summary import Resolution
 from reportgen.compare.verdicts import FEWEST_SAMPLES, largest_loss, resolution_of
-from reportgen.core.report import Report
+from reportgen.core.dataset import UNSPLIT
+from reportgen.core.report import Report, Threshold
 from reportgen.core.sections import Figure
 from reportgen.core.wording import counted, listed, show
 
@@ -61,7 +62,7 @@ def caveats_of(comparison: Comparison) -> tuple[str, ...]:
         if sides := [side for side, report in reports.items() if _has_high(report, code)]:
             who = "Both reports have" if len(sides) > 1 else f"The {sides[0]} report has"
             caveats.append(f"{who} a high {code} finding, so the scores may mislead.")
-    return (*caveats, *(_statistical_caveats(comparison.scoring, comparison.noun) if comparison.scoring else ()))
+    return (*caveats, *(_statistical_caveats(comparison, comparison.scoring) if comparison.scoring else ()))
 
 
 def figures_of(comparison: Comparison) -> tuple[Figure, ...]:
@@ -87,8 +88,8 @@ def _has_high(report: Report, code: str) -> bool:
     return any(finding.code == code and finding.severity == "high" for finding in report.summary.findings)
 
 
-def _statistical_caveats(scoring: Scoring, noun: str) -> Iterator[str]:
-    judgement = scoring.judgement
+def _statistical_caveats(comparison: Comparison, scoring: Scoring) -> Iterator[str]:
+    judgement, noun = scoring.judgement, comparison.noun
     if scoring.refused_metric:
         yield f"The verdict rests on {judgement.metric.label}, not on the configured metric: {scoring.refused_metric}."
     if judgement.samples < FEWEST_SAMPLES:
@@ -105,9 +106,13 @@ def _statistical_caveats(scoring: Scoring, noun: str) -> Iterator[str]:
     if judgement.units < judgement.samples:
         unit = scoring.resampling.unit
         yield f"{noun.capitalize()}s were resampled by {unit}, in {counted(judgement.units, 'group')}."
-    thresholds = [threshold for threshold in scoring.thresholds if threshold]
-    if any(threshold.chosen_on not in (None, "val") for threshold in thresholds):
+    splits = (report.summary.split for report in (comparison.old, comparison.new))
+    if any(map(_tuned_on, scoring.thresholds, splits)):
         yield f"A threshold was tuned on the {noun}s compared, so the scores that depend on it are optimistic."
+
+
+def _tuned_on(threshold: Threshold | None, split: str) -> bool:
+    return bool(threshold and threshold.chosen_on and split in (threshold.chosen_on, UNSPLIT))
 
 
 def _data_changes(comparison: Comparison) -> Iterator[str]:

@@ -62,6 +62,6 @@ def worst_first(parts: Iterable[Part], metrics: Mapping[str, Metric]) -> list[Pa
 def threshold_text(threshold: Threshold | None) -> str | None:
     if threshold is None:
         return None
-    how = f"{threshold.rule} on {threshold.chosen_on}" if threshold.chosen_on else "given"
+    how = f"{threshold.rule} on {threshold.chosen_on}" if threshold.chosen_on else threshold.rule
     value = "per class" if threshold.value is None or threshold.by_class else f"{threshold.value:g}"
     return f"{value} ({how})"

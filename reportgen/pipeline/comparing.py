@@ -13,6 +13,7 @@ from reportgen.core.report import Report
 from reportgen.core.sections import Region
 from reportgen.core.settings import Settings
 from reportgen.gates.rules import validate
+from reportgen.pipeline.options import CONFIG_NAME
 from reportgen.pipeline.output import Output, branded, destinations, refuse_to_overwrite, write_output
 from reportgen.pipeline.rendering import Renderer
 from reportgen.record import embed, read_report
@@ -46,7 +47,7 @@ def run_history(sources: Sequence[ReportSource], settings: Settings) -> Output:
                 "Give either reports or predictions.", "List reports or folders, or give --data and --predictions."
             )
         if sources:
-            return history_of([report for source in sources for report in _reports_in(source)], settings)
+            return history_of([report for source in sources for report in _reports_in(source, settings)], settings)
         from reportgen.pipeline.steps import step_reports
 
         return history_of(step_reports(settings), settings)
@@ -64,7 +65,8 @@ def load_report(source: ReportSource) -> Report:
 
 def _run(compare: Callable[[], Compared[Any]], sources: Sequence[ReportSource], settings: Settings) -> Output:
     validate(settings)
-    refuse_to_overwrite(destinations(settings), (*sources, *settings.data, *settings.predictions, settings.metadata))
+    single = (settings.metadata, settings.embeddings, settings.logo, Path(CONFIG_NAME))
+    refuse_to_overwrite(destinations(settings), (*sources, *settings.data, *settings.predictions, *single))
     with Renderer() as renderer:
         comparison = compare()
         page = branded(comparison.page, settings)
@@ -73,7 +75,7 @@ def _run(compare: Callable[[], Compared[Any]], sources: Sequence[ReportSource], 
     return output
 
 
-def _reports_in(source: ReportSource) -> list[Report]:
+def _reports_in(source: ReportSource, settings: Settings) -> list[Report]:
     """A folder's reports, oldest first. Its other pages, such as diffs, are passed over with a word."""
     if isinstance(source, Output | Report) or not Path(source).is_dir():
         return [load_report(source)]
@@ -81,6 +83,7 @@ def _reports_in(source: ReportSource) -> list[Report]:
     for file in sorted(Path(source).glob("*.[hH][tT][mM]*")):
         try:
             reports.append(read_report(file))
+            refuse_to_overwrite(destinations(settings), [file])
         except NotAReportError:
             notify(f"Passed over {file}, which is not the report of an evaluation.")
     if not reports:

@@ -22,6 +22,7 @@ from reportgen.gates.rules import check_report, validate
 from reportgen.pipeline.album import AlbumMaker
 from reportgen.pipeline.front_page import report_page
 from reportgen.pipeline.gathering import gather, load_dataset
+from reportgen.pipeline.options import CONFIG_NAME
 from reportgen.pipeline.output import Output, branded, destinations, refuse_to_overwrite, write_output
 from reportgen.pipeline.rendering import Renderer
 from reportgen.pipeline.summarising import sample_index, summarise
@@ -102,7 +103,7 @@ def _published(context: Context, report: Report, renderer: Renderer) -> Output:
 
 def _inputs(dataset: Dataset, settings: Settings) -> chain[object]:
     single = (settings.model, settings.metadata, settings.embeddings, settings.training_log, settings.map_from)
-    named = (*settings.data, *settings.predictions, *single, settings.hierarchy, settings.logo, Path("reportgen.toml"))
+    named = (*settings.data, *settings.predictions, *single, settings.hierarchy, settings.logo, Path(CONFIG_NAME))
     return chain(named, dataset.files, dataset.samples["path"], dataset.labels.get_column("mask", default=()))
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
+from reportgen.compare.lineup import distinct
 from reportgen.core.errors import InputError
 from reportgen.core.page import SampleColumn
 from reportgen.core.report import ClassSummary, Report, SliceSummary
@@ -42,11 +43,10 @@ def run_export(
 def report_tables(report: Report) -> dict[str, pl.DataFrame]:
     """Per sample, per class and per slice, and the tables that analyses kept."""
     table = report.page.samples
-    columns = {"key": pl.Series(table.keys)} | {
-        column.name: _values(column, len(table.keys)) for column in table.columns
-    }
+    names = distinct(["key", *(column.name for column in table.columns)])
+    columns = (pl.Series(table.keys), *(_values(column, len(table.keys)) for column in table.columns))
     tables = {
-        "samples": pl.DataFrame(columns),
+        "samples": pl.DataFrame(dict(zip(names, columns, strict=True))),
         "classes": _with_metrics(report.summary.classes, ("name", "support")),
         "slices": _with_metrics(report.summary.slices, ("column", "value", "samples")),
     } | {name: kept.select(~pl.selectors.nested()) for name, kept in report.tables.items()}

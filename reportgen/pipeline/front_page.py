@@ -1,17 +1,20 @@
 """Puts a report's page together: the summary at its head, the analyses' sections, and provenance at its foot."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import astuple, replace
 
 from reportgen.analysis.balance import FEWEST_TO_JUDGE
 from reportgen.analysis.context import Context
 from reportgen.analysis.operating_point import metric_figure, threshold_figure
-from reportgen.core.page import Page, SampleTable
+from reportgen.core.dataset import UNSPLIT
+from reportgen.core.page import Page, SampleColumn, SampleTable
 from reportgen.core.predictions import ModelInfo
 from reportgen.core.report import Summary
+from reportgen.core.resampling import FEWEST_GROUPS
 from reportgen.core.result import Result
 from reportgen.core.sections import Facts, Figure, Figures, Note, Section
 from reportgen.core.wording import counted, listed, show
-from reportgen.render.cells import claim_and_detail
 from reportgen.tasks.evaluation import Evaluation
 
 _PROBLEMS = {
@@ -36,7 +39,8 @@ _PROBLEMS = {
 
 def report_page(context: Context, summary: Summary, result: Result) -> Page:
     evaluation, labels = context.evaluation, summary.dataset.labels
-    ranks = (column.name for column in result.columns if column.source == "Model" and column.kind == "number")
+    columns = _apart_from_metadata(result.columns, context.metadata)
+    ranks = (column.name for column in columns if column.source == "Model" and column.kind == "number")
     model = (_model(summary.model, evaluation),) if summary.model and evaluation else ()
     return Page(
         kind="report",
@@ -53,16 +57,22 @@ def report_page(context: Context, summary: Summary, result: Result) -> Page:
         skipped=result.skipped,
         classes=tuple(sorted(labels, key=lambda name: -labels[name])),
         samples=SampleTable(
-            tuple(context.dataset.samples["key"]), (*result.columns, *context.metadata), context.noun, next(ranks, "")
+            tuple(context.dataset.samples["key"]), (*columns, *context.metadata), context.noun, next(ranks, "")
         ),
     )
 
 
+def _apart_from_metadata(own: Sequence[SampleColumn], metadata: Sequence[SampleColumn]) -> list[SampleColumn]:
+    """Links find a column by its name, so the user's "Confidence" keeps that name and the model's gives way."""
+    taken = {column.name for column in metadata}
+    return [replace(one, name=f"{one.name} ({one.source.lower()})") if one.name in taken else one for one in own]
+
+
 def _score(context: Context, summary: Summary) -> str:
     metric = context.task.metric(context.task.headline)
-    value, low, high = (getattr(summary.metrics[metric.id], part) for part in ("value", "low", "high"))
+    value, low, high = astuple(summary.metrics[metric.id])
     interval = f" (95% interval {show(low, metric.unit)} to {show(high, metric.unit)})" if low is not None else ""
-    where = counted(summary.samples, context.noun if summary.split == "all" else f"{summary.split} {context.noun}")
+    where = counted(summary.samples, context.noun if summary.split == UNSPLIT else f"{summary.split} {context.noun}")
     return f"{metric.label} is {show(value, metric.unit)}{interval} on {where}."
 
 
@@ -89,7 +99,8 @@ def _advice(context: Context, summary: Summary) -> str:
 def _problems(context: Context, summary: Summary) -> list[str]:
     """The most pressing problems, and where the model is weakest."""
     pressing = [finding for finding in summary.findings if finding.severity != "low"]
-    weak = [f"{claim_and_detail(finding.message)[0]}." for finding in pressing if finding.code == "weak-slice"]
+    scores = f": {context.task.metric(context.task.decides_slices).label} is "  # a slice's name may hold any mark
+    weak = [f"{finding.message.partition(scores)[0]}." for finding in pressing if finding.code == "weak-slice"]
     others = [finding for finding in pressing if finding.code != "weak-slice"]
     if not others:
         return weak[:1]
@@ -123,7 +134,7 @@ def _caveats(context: Context, evaluation: Evaluation, summary: Summary) -> Iter
         yield f"The model cannot predict {listed(unpredictable)}; those labels count as missed."
     if summary.threshold and summary.threshold.chosen_on == summary.split:
         yield f"The threshold was chosen on these same {context.noun}s, so F1 is optimistic."
-    elif summary.threshold and summary.threshold.chosen_on and summary.split == "all":
+    elif summary.threshold and summary.threshold.chosen_on and summary.split == UNSPLIT:
         yield f"The threshold was chosen on some of these {context.noun}s, so F1 is optimistic."
     if unscored := [split for split, scores in summary.splits.items() if not scores.samples]:
         yield f"Not evaluated, for want of predictions or labels: {listed(unscored)}."
@@ -131,10 +142,9 @@ def _caveats(context: Context, evaluation: Evaluation, summary: Summary) -> Iter
     if summary.resampling.unit != context.noun:
         groups = _groups(context, summary.resampling.units)
         yield f"Intervals resample the {groups}, since their {context.noun}s are not independent."
-    elif 0 < (groups_present := _groups_in_headline(evaluation)) < summary.samples:
-        groups = _groups(context, groups_present)
-        if groups_present < 5:
-            yield f"With only {groups}, intervals resample {context.noun}s and hold for those groups only."
+    elif 0 < (present := _groups_in_headline(evaluation)) < min(summary.samples, FEWEST_GROUPS):
+        groups = _groups(context, present)
+        yield f"With only {groups}, intervals resample {context.noun}s and hold for those groups only."
 
 
 def _groups(context: Context, count: int) -> str:

@@ -7,11 +7,11 @@ from msgspec.structs import replace
 
 from reportgen.analysis.binning import metadata_columns
 from reportgen.analysis.embedding.mapping import embedded_samples
-from reportgen.core.columns import significant
+from reportgen.analysis.embedding.overview import layout_of
 from reportgen.core.dataset import Floats
 from reportgen.core.errors import InputError
 from reportgen.core.page import Album, Page, SampleTable
-from reportgen.core.sections import Layout, Map, Section
+from reportgen.core.sections import Map, Section
 from reportgen.core.settings import Settings, Source
 from reportgen.core.wording import counted
 from reportgen.inference.model import load_model
@@ -45,8 +45,7 @@ def plot_map(coordinates: Floats, overlays: Source, keys: Sequence[str] | None, 
     if len(names) != len(points) or (table is not None and len(table) != len(points)):
         raise InputError("The keys or overlays do not match the points.", f"Give {len(points):,} of each.")
     columns = () if table is None else metadata_columns(table)
-    layout = Layout(title, significant(points[:, 0]), significant(points[:, 1]))
-    block = Map(tuple(range(len(points))), (layout,), overlay=columns[0].name if columns else "")
+    block = Map(tuple(range(len(points))), (layout_of(title, points),), overlay=columns[0].name if columns else "")
     lead = counted(len(points), "sample")
     section = Section("map", "Map", lead, "Map", "Samples that lie close together are alike.", (block,))
     page = Page(kind="map", title=title, lead=lead, sections=(section,), samples=SampleTable(names, columns, "sample"))

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from reportgen.analysis.binning import metadata_columns
 from reportgen.analysis.context import Context
 from reportgen.analysis.embedding.mapping import Mapper, embedded_samples
+from reportgen.analysis.embedding.overview import FEWEST_POINTS
 from reportgen.core.dataset import Dataset, Mask
 from reportgen.core.embedding import StoredEmbedding
 from reportgen.core.errors import InputError
@@ -32,7 +33,7 @@ def step_reports(settings: Settings) -> list[Report]:
         )
     as_read = load_dataset(settings)
     series = read_prediction_steps(settings.predictions[0], as_read, settings)
-    runs = {f"{name}/{step:g}": run for name, steps in series.items() for step, run in sorted(steps.items())}
+    runs = {f"{name}/{step:.15g}": run for name, steps in series.items() for step, run in sorted(steps.items())}
     first = next(iter(runs.values()))
     task = choose_task(as_read, first, settings)
     dataset, _ = with_class_map(
@@ -62,7 +63,7 @@ def _map(dataset: Dataset, tested: Mask, settings: Settings) -> StoredEmbedding 
     given = None if settings.embeddings is None else read_embeddings(settings.embeddings, dataset)
     images = scan(dataset, settings, None, tested)[0] if dataset.has_images and given is None else None
     embedded = embedded_samples(dataset, given=given, from_model=None, layer=None, images=images)
-    if embedded is None or settings.no_map or tested[embedded.samples].sum() < 4:
+    if embedded is None or settings.no_map or tested[embedded.samples].sum() < FEWEST_POINTS:
         return None
     rows = tested[embedded.samples]
     with Mapper(replace(settings, reducer="pca")) as mapper:

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from reportgen.tasks.evaluation import Evaluation
 
 _ROUNDING = 1e-4  # of a column's spread
+_EXACTLY = 1e-9
 
 
 @dataclass(frozen=True)
@@ -184,8 +185,17 @@ class Task(ABC):
         differs = (np.abs(before.to_numpy() - after.to_numpy()) > tolerance).any(axis=1)
         doubtful = before["sample"].filter(differs).unique().implode()
         # Labels within the tolerance of each other may sort either way round, so those samples get a closer look.
-        rows = [side.filter(pl.col("sample").is_in(doubtful)).partition_by("sample") for side in (before, after)]
-        for first, second in zip(*rows, strict=True):
-            near = (np.abs(first.to_numpy()[:, None] - second.to_numpy()) <= tolerance).all(axis=2)
-            changed[first["sample"][0]] = not (near.any(axis=0).all() and near.any(axis=1).all())
+        if differs.any():
+            first, second = (side.filter(pl.col("sample").is_in(doubtful)).to_numpy() for side in (before, after))
+            alone = _without_partner(first, second, tolerance) | _without_partner(second, first, tolerance)
+            changed[first[alone, 0].astype(int)] = True  # row for row, both sides have the same samples
         return changed
+
+
+def _without_partner(rows: Floats, others: Floats, tolerance: Floats) -> Mask:
+    """The rows that none of the others comes within the tolerance of, in every column."""
+    from scipy.spatial import KDTree
+
+    scale = tolerance + _EXACTLY
+    distances, _ = KDTree(others / scale).query(rows / scale, p=np.inf, distance_upper_bound=1)
+    return np.isinf(distances)

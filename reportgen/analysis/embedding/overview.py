@@ -1,6 +1,7 @@
 """The map: every sample as a point, near those that resemble it."""
 
 import numpy as np
+from msgspec.structs import replace
 
 from reportgen.analysis.context import Context
 from reportgen.analysis.embedding.geometry import one_thread, some_rows
@@ -33,9 +34,7 @@ def analyse(context: Context) -> Result:
         return Result(columns=columns, skipped=(("Map", f"There is too little to draw: {reason}"),))
 
     title, overlay = _headline(context, stored, colours)
-    decimals = 3 - int(np.floor(np.log10(np.ptp(stored.coordinates, axis=0).max() or 1)))
-    x, y = (plain(axis, decimals) for axis in stored.coordinates.T)
-    layout = Layout(_method(stored), x, y, plain(density(stored.coordinates), 2))
+    layout = replace(layout_of(_method(stored), stored.coordinates), density=plain(density(stored.coordinates), 2))
     regions = tuple(map(tuple, stored.regions.tolist())) if isinstance(stored, TileMap) else ()
     blocks = (
         Map(tuple(stored.samples.tolist()), (layout,), regions, overlay=overlay),
@@ -43,6 +42,13 @@ def analyse(context: Context) -> Result:
     )
     guide = f"Each point is one {noun}, near those that resemble it; the gaps between groups mean little."
     return Result(sections=(Section("map", "Map", title, "Embedding map", guide, blocks),), columns=columns)
+
+
+def layout_of(name: str, coordinates: Floats) -> Layout:
+    """Rounded to a thousandth of the map's extent, which may be far smaller than the coordinates."""
+    extent = np.ptp(coordinates, axis=0).max() if len(coordinates) else 0
+    x, y = (plain(axis, 3 - int(np.floor(np.log10(extent or 1)))) for axis in coordinates.T)
+    return Layout(name, x, y)
 
 
 @one_thread

@@ -143,7 +143,8 @@ def _caption(name: str, kind: int, score: float) -> str:
         return f"{name} {score:.2f}: {KINDS[kind]}"
     if np.isnan(score):
         return f"{name}: not detected"
-    return f"{name}: scored {f'only {score // 0.01 / 100:.2f}' if score >= 0.01 else 'under 0.01'}"
+    hundredths = int(score * 100 + 1e-9)  # rounded down, so that it never seems to reach the threshold
+    return f"{name}: scored only {hundredths / 100:.2f}" if hundredths else f"{name}: scored under 0.01"
 
 
 def _findings(evaluation: Evaluation, mistakes: pl.DataFrame, gains: Floats, metric: str) -> tuple[Finding, ...]:
