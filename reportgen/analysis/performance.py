@@ -75,7 +75,7 @@ def _classes(evaluation: Evaluation) -> Iterator[Section]:
 
     def worst_first(label: int) -> tuple[bool, float, int]:
         value = everything[label].metrics[main.id].value
-        return value is None, (value or 0) * (1 if main.higher_is_better else -1), -everything[label].support
+        return value is None, main.gain(value or 0), -everything[label].support
 
     own = set(evaluation.dataset.classes)
     order = sorted((label for label, row in enumerate(everything) if row.name in own), key=worst_first)

@@ -2,8 +2,9 @@
 
 import warnings
 from collections.abc import Callable, Iterator
+from functools import partial
 from importlib import import_module
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoint, entry_points
 
 from reportgen.analysis import ANALYSES
 from reportgen.analysis.context import Context
@@ -39,7 +40,11 @@ def _results(context: Context) -> Iterator[Result]:
         else:
             yield _guarded(analysis, import_module(analysis.module).analyse, context)
     for plugin in entry_points(group=PLUGIN_GROUP):
-        yield _guarded(Analysis(plugin.name, plugin.module), lambda given, own=plugin: own.load()(given), context)  # type: ignore[misc]
+        yield _guarded(Analysis(plugin.name, plugin.module), partial(_run_plugin, plugin), context)
+
+
+def _run_plugin(plugin: EntryPoint, context: Context) -> Result:
+    return plugin.load()(context)
 
 
 def _guarded(analysis: Analysis, analyse: Callable[[Context], Result], context: Context) -> Result:

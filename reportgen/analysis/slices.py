@@ -88,9 +88,8 @@ def _section(
     metric = task.metric(task.decides_slices)
     overall = evaluation.headline.metrics[metric.id].value
     if column.kind != "number":
-        sign = 1 if metric.higher_is_better else -1
         rows = sorted(
-            rows, key=lambda row: (row.metrics[metric.id].value is None, sign * (row.metrics[metric.id].value or 0))
+            rows, key=lambda row: (row.metrics[metric.id].value is None, metric.gain(row.metrics[metric.id].value or 0))
         )
     selections = tuple(Selection(f"{column.name} = {row.value}", column=column.name, value=row.value) for row in rows)
     intervals = tuple(

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from reportgen.analysis.phrases import amount
 from reportgen.compare.comparison import Comparison
-from reportgen.compare.phrases import amount, worst_first
 from reportgen.compare.scores import samples_by_class
 from reportgen.compare.summary import DiffSummary, PartChange, SliceChange
 from reportgen.compare.verdicts import FEWEST_SAMPLES
@@ -55,12 +55,6 @@ def pressing_findings(comparison: Comparison, summary: DiffSummary, worsening: F
     return (*regressions, *ranked(others))
 
 
-def _worse_parts(comparison: Comparison) -> list[PartChange]:
-    scoring = comparison.scoring
-    parts = worst_first(scoring.judgement.parts, scoring.metrics) if scoring else []
-    return [part for part in parts if part.verdict == "worse"]
-
-
 def _place(part: PartChange) -> str:
     return f"where {part.column} is {part.value}" if isinstance(part, SliceChange) else f"on {part.label}"
 
@@ -68,7 +62,7 @@ def _place(part: PartChange) -> str:
 def _loss(comparison: Comparison, summary: DiffSummary) -> str:
     if summary.verdict == "worse":
         return "the new version is worse"
-    places = [_place(part) for part in _worse_parts(comparison)]
+    places = [_place(part) for part in comparison.scoring.regressions] if comparison.scoring else []
     if len(places) > 2:
         places[1:] = [f"on {len(places) - 1:,} other classes or slices"]
     return f"the new version is worse {listed(places)}" if places else ""
@@ -76,8 +70,9 @@ def _loss(comparison: Comparison, summary: DiffSummary) -> str:
 
 def _regressions(comparison: Comparison, worsening: Floats) -> Iterator[Finding]:
     scoring, keys = comparison.scoring, comparison.new.page.samples.keys
-    for part in _worse_parts(comparison)[:_MOST_REGRESSIONS]:
-        assert scoring
+    if not scoring:
+        return
+    for part in scoring.regressions[:_MOST_REGRESSIONS]:
         if isinstance(part, SliceChange):
             (members,) = (one.members for one in scoring.slices if (one.column, one.value) == (part.column, part.value))
         else:

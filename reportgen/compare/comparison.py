@@ -9,7 +9,8 @@ from msgspec.structs import replace
 
 from reportgen.compare.judging import Judgement, Slice, Trial
 from reportgen.compare.pairing import Aligned, Pairing, Pairs, align, pair_reports, shared_groups
-from reportgen.compare.summary import Change, SampleCounts
+from reportgen.compare.phrases import worst_first
+from reportgen.compare.summary import Change, PartChange, SampleCounts
 from reportgen.core.dataset import Indices
 from reportgen.core.errors import InputError, closest
 from reportgen.core.estimates import Metric
@@ -41,6 +42,11 @@ class Scoring:
     judgement: Judgement
     resampling: Resampling
     refused_metric: str  # why the team's deciding metric was not used, if it was not
+
+    @property
+    def regressions(self) -> list[PartChange]:
+        """The classes and slices that clearly got worse, worst first."""
+        return [part for part in worst_first(self.judgement.parts, self.metrics) if part.verdict == "worse"]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,7 +9,6 @@ import numpy as np
 from msgspec.structs import replace
 
 from reportgen.compare.comparison import SIDES, Comparison, Scoring
-from reportgen.compare.phrases import worst_first
 from reportgen.compare.pictures import Fetch, Pixels
 from reportgen.compare.scores import samples_by_class
 from reportgen.compare.summary import SliceChange
@@ -78,7 +77,7 @@ def flip_sections(
             )
             block = Table(columns, tuple(Selection(keys[case.sample], (case.sample,)) for case in cases))
         topic = counted(len(cases), "example")
-        steered = not flip.better and any(part.verdict == "worse" for part in scoring.judgement.parts)
+        steered = not flip.better and scoring.regressions
         guide = "Examples from the slices and classes that got worse come first." if steered else ""
         name = f"flip-{index}"
         yield Section(name, "Failures", _counted(flip), topic, guide, (block,), folded=flip.better)
@@ -123,8 +122,7 @@ def _regressed(flip: Flip, cases: Sequence[int], scoring: Scoring, most: int) ->
     slices = {(piece.column, piece.value): piece.members for piece in scoring.slices}
     classes = samples_by_class(scoring)
     order = np.array(cases)
-    worse = [part for part in worst_first(scoring.judgement.parts, scoring.metrics) if part.verdict == "worse"]
-    for part in worse[:most]:
+    for part in scoring.regressions[:most]:
         if isinstance(part, SliceChange):
             inside = order[np.isin(flip.samples[order], slices[part.column, part.value])]
             yield [(case, part.label) for case in inside[:most].tolist()]

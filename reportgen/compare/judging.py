@@ -233,7 +233,7 @@ class Trial:
 
     def _decided(self, tests: Sequence[_Test]) -> list[PartChange]:
         gains = [
-            test.swapped * (1 if self._metrics[test.part.decided_by or ""].higher_is_better else -1)
+            test.swapped * self._metrics[test.part.decided_by or ""].gain(1)
             for test in tests
             if test.swapped is not None
         ]

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 
+from reportgen.analysis.phrases import amount
 from reportgen.compare.comparison import SIDES, Comparison, Scoring
-from reportgen.compare.phrases import amount, change_with_interval, evidence, worst_first
+from reportgen.compare.phrases import change_with_interval, evidence
 from reportgen.compare.summary import Resolution
 from reportgen.compare.verdicts import FEWEST_SAMPLES, largest_loss, resolution_of
 from reportgen.core.dataset import UNSPLIT
@@ -34,8 +35,7 @@ def lead_of(comparison: Comparison) -> str:
     judgement = scoring.judgement
     verdict = judgement.headline.verdict or "unclear"
     lead = f"{_OPENINGS[verdict]} ({change_with_interval(judgement.metric, judgement.headline)})"
-    worse = [part for part in worst_first(judgement.parts, scoring.metrics) if part.verdict == "worse"]
-    if worse:
+    if worse := scoring.regressions:
         named = listed([f"{part.label} ({evidence(part, scoring.metrics, comparison.noun)})" for part in worse], most=2)
         return f"{lead}, {'most of all' if verdict == 'worse' else 'but worse'} on {named}."
     loss = largest_loss(judgement.metric, judgement.headline, samples=judgement.samples)

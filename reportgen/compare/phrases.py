@@ -11,16 +11,6 @@ from reportgen.core.wording import counted, show
 Part = TypeVar("Part", bound=PartChange)
 
 
-def amount(metric: Metric, size: float) -> str:
-    """
-    >>> amount(Metric("map", "mAP"), 0.028), amount(Metric("map", "mAP"), 0.0003)
-    ('2.8 points', '0.03 points')
-    """
-    if metric.unit != "fraction":
-        return show(size, metric.unit)
-    return f"{size * 100:.1f} points" if size >= 0.001 else f"{size * 100:.1g} points"
-
-
 def change_with_interval(metric: Metric, change: Change) -> str:
     """
     >>> change_with_interval(Metric("map", "mAP"), Change(0.365, 0.393, 0.028, 0.02, 0.036))

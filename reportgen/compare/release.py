@@ -1,7 +1,8 @@
 """The gates that need two reports."""
 
+from reportgen.analysis.phrases import amount
 from reportgen.compare.comparison import Comparison, Scoring
-from reportgen.compare.phrases import amount, change_with_interval, worst_first
+from reportgen.compare.phrases import change_with_interval
 from reportgen.compare.verdicts import largest_loss
 from reportgen.core.errors import InputError
 from reportgen.core.page import Check
@@ -38,7 +39,7 @@ def check_diff(comparison: Comparison, settings: Settings) -> tuple[Check, ...]:
 def _no_regression(scoring: Scoring) -> Check:
     judgement = scoring.judgement
     if judgement.verdict == "mixed":
-        worse = [part.label for part in worst_first(judgement.parts, scoring.metrics) if part.verdict == "worse"]
+        worse = [part.label for part in scoring.regressions]
         return Check(*_REGRESSION, f"mixed: worse on {listed(worse)}", passed=False)
     if judgement.verdict != "worse" and judgement.incomparable:
         return unevaluated(*_REGRESSION, "classes and slices were counted under different matching rules")

@@ -35,7 +35,7 @@ class AlbumMaker:
 
     @property
     def essential_bytes(self) -> int:
-        return sum(map(_cost, self._essential)) + len(Part.gzip(self._drawings).text)
+        return _cost(self._essential) + len(Part.gzip(self._drawings).text)
 
     def within(self, room: int) -> Album:
         drawings = self._drawings
@@ -43,10 +43,10 @@ class AlbumMaker:
             drawings = drawings[: len(drawings) // 2]
         room -= len(Part.gzip(drawings).text)
         pictures = list(_while_room(self._essential, room))
-        room -= sum(map(_cost, pictures))
-        reserved = sum(map(_cost, _while_room(self._thumbnails(pictures), int(room * _THUMBNAIL_SHARE))))
+        room -= _cost(pictures)
+        reserved = _cost(_while_room(self._thumbnails(pictures), int(room * _THUMBNAIL_SHARE)))
         others = list(_while_room(self._cut(self._others_wanted), room - reserved))
-        room -= sum(map(_cost, others))
+        room -= _cost(others)
         pictures += others
         return Album((*pictures, *_while_room(self._thumbnails(pictures), room)), drawings)
 
@@ -115,13 +115,13 @@ class AlbumMaker:
                 yield Picture(sample, (0, 0, width, height), round(THUMBNAIL_PX * width / max(width, height)), data)
 
 
-def _cost(picture: Picture) -> int:
-    return picture.embedded_bytes
+def _cost(pictures: Iterable[Picture]) -> int:
+    return sum(picture.embedded_bytes for picture in pictures)
 
 
 def _while_room(pictures: Iterable[Picture], room: int) -> Iterator[Picture]:
     for picture in pictures:
-        room -= _cost(picture)
+        room -= picture.embedded_bytes
         if room < 0:
             return
         yield picture

@@ -18,6 +18,8 @@ from reportgen.core.page import Page
 from reportgen.core.report import Report
 from reportgen.core.settings import Settings
 from reportgen.readers.text import read_bytes
+from reportgen.render.markdown import render_markdown
+from reportgen.render.terminal import render_terminal
 
 _LARGEST_LOGO_BYTES = 1_000_000
 
@@ -40,8 +42,6 @@ class Output:
         return msgspec.json.decode(json_bytes(self.summary))
 
     def to_markdown(self) -> str:
-        from reportgen.render.markdown import render_markdown
-
         return render_markdown(self.page)
 
     def save(self, path: str | os.PathLike[str]) -> Path:
@@ -49,8 +49,6 @@ class Output:
         return Path(path)
 
     def __repr__(self) -> str:
-        from reportgen.render.terminal import render_terminal
-
         return render_terminal(self.page)
 
     def _repr_html_(self) -> str:
@@ -87,8 +85,8 @@ def refuse_to_overwrite(outputs: Iterable[Path], inputs: Iterable[object]) -> No
             raise InputError("Two outputs have this name.", "Give each output a file of its own.", file=path)
     if existing := {_identity(path): path for path in paths if path.is_file()}:
         for source in inputs:
-            if isinstance(source, str | Path) and (path := existing.get(_identity(Path(source)))):  # type: ignore[assignment]
-                raise InputError("The output would replace an input.", "Write it to another file.", file=path)
+            if isinstance(source, str | Path) and (replaced := existing.get(_identity(Path(source)))):
+                raise InputError("The output would replace an input.", "Write it to another file.", file=replaced)
 
 
 def write_output(output: Output, settings: Settings, extra: Mapping[Path, bytes] | None = None) -> None:

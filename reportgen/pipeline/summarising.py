@@ -40,7 +40,7 @@ def summarise(context: Context, result: Result) -> Summary:
         return summary
 
     headline, model = evaluation.headline, evaluation.predictions.model
-    units = int(headline.units.max()) + 1
+    units = headline.unit_count
     splits = {split: SplitSummary(0) for split in dataset.splits} | {
         split: SplitSummary(len(scored.members), scored.metrics, () if scored is headline else scored.classes)
         for split, scored in evaluation.splits.items()

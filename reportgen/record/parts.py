@@ -5,7 +5,7 @@ import gzip
 import io
 import re
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Self
 
 import msgspec
 import polars as pl
@@ -21,7 +21,7 @@ _JSON_GROWTH = 8  # from text to Python objects
 
 @dataclass(frozen=True)
 class Part:
-    encoding: Literal["json", "gzip", "parquet"]
+    encoding: str  # "json", "gzip" or "parquet"
     text: bytes  # as it stands in the file
 
     @classmethod
@@ -72,5 +72,5 @@ def parts_in(html: bytes) -> dict[str, Part]:
     parts, position = {}, 0
     while (opening := _OPENING.search(html, position)) and (position := html.find(_CLOSING, opening.end())) > 0:
         encoding = (opening[2] or b"json").decode()
-        parts[opening[1].decode()] = Part(encoding, html[opening.end() : position])  # type: ignore[arg-type]
+        parts[opening[1].decode()] = Part(encoding, html[opening.end() : position])
     return parts

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+from msgspec.structs import astuple
+
 from reportgen.core.sections import Axis, Bars, Block, Curve, Forest, Histogram, Matrix
 from reportgen.core.wording import show
 from reportgen.render.cells import heading, number_in, shown
@@ -130,15 +132,17 @@ def _bars(block: Bars, chart: Chart) -> Sketch:
 def _forest(block: Forest, chart: Chart) -> Sketch:
     rows = []
     for row, colour in zip(block.rows[:MOST_ROWS], chart.colours, strict=False):
-        value, low, high = row.estimate.value, row.estimate.low, row.estimate.high
+        value, low, high = map(number_in, astuple(row.estimate))
         spans = [
             (block.reference, block.reference, GREY, ROW_HEIGHT),
             (low, high, colour, 3),
             (value, value, colour, 12),
         ]
-        strokes = [(start, end, *look) for start, end, *look in spans if None not in map(number_in, (start, end))]
+        strokes = [
+            (start, end, hue, width) for start, end, hue, width in spans if start is not None and end is not None
+        ]
         rows.append((row.label, str(shown(row.estimate, block.axis.unit)), strokes))
-    return _rows(rows, block.axis)  # type: ignore[arg-type]
+    return _rows(rows, block.axis)
 
 
 def _matrix(block: Matrix, chart: Chart) -> Sketch:

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from reportgen.core.dataset import Dataset
+from reportgen.core.dataset import OBJECT_TASKS, Dataset
 from reportgen.core.predictions import Predictions
 from reportgen.core.settings import Settings
 from reportgen.tasks import TASKS
@@ -13,7 +13,7 @@ _BY_OUTLINE = {"corners": "oriented-detection", "segmentation": "instance-segmen
 
 def choose_task(dataset: Dataset, predictions: Predictions | None, settings: Settings) -> Task:
     """Objects are scored by the finest outline that both sides have."""
-    if settings.task or predictions is None or dataset.task not in ("detection", *_BY_OUTLINE.values()):
+    if settings.task or predictions is None or dataset.task not in OBJECT_TASKS:
         return TASKS[settings.task or dataset.task]
     shared = (
         name for column, name in _BY_OUTLINE.items() if _has(dataset.labels, column) and _has(predictions.rows, column)

@@ -63,6 +63,11 @@ def aligned(predictions: Predictions, dataset: Dataset, mapping: Mapping[str, st
     )
 
 
+def unignored_labels(dataset: Dataset) -> pl.DataFrame:
+    ignored = [index for index, name in enumerate(dataset.classes) if name in dataset.ignored_classes]
+    return dataset.labels.filter(~pl.col("label").is_in(ignored))
+
+
 def _renamed(dataset: Dataset, mapping: Mapping[str, str]) -> Dataset:
     names = _mapped(dataset.classes, mapping)
     if tuple(names) == dataset.classes:

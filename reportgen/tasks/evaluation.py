@@ -38,6 +38,10 @@ class Scored:
     metrics: Estimates
     classes: tuple[ClassSummary, ...]
 
+    @property
+    def unit_count(self) -> int:
+        return int(self.units.max()) + 1
+
 
 @dataclass(frozen=True)
 class Evaluation:
@@ -64,7 +68,7 @@ class Evaluation:
         if self.threshold is None or self.threshold.value is None or self.threshold.by_class:
             return None
         ranking = self.task.ranking(self.headline.outcomes)
-        units = int(self.headline.units.max()) + 1
+        units = self.headline.unit_count
         return sweep_of(ranking, self.threshold.value, self.headline.weights, units=units) if ranking else None
 
 

@@ -27,7 +27,7 @@ _MOST_AREAS_AT_ONCE = 255  # pycocotools counts them in a byte
 
 class InstanceSegmentation(ObjectTask):
     name = "instance-segmentation"
-    featured = ("map", "map_coco", "box_map", "ap50", "precision", "recall", "f1")  # type: ignore[assignment]
+    featured = ("map", "map_coco", "box_map", "ap50", "precision", "recall", "f1")
     metrics = tuple(replace(each, meaning=_MASK_MAP) if each.id == "map" else each for each in METRICS)
     outline_column = "segmentation"
     label_tolerance = MappingProxyType({**ObjectTask.label_tolerance, **dict.fromkeys(_MARKS, 0.5)})
@@ -98,9 +98,8 @@ def _unpacked(text: str) -> Indices:
     lengths = np.diff(last, prepend=-1)
     first = last - lengths + 1
     places = np.arange(lengths.sum()) - np.repeat(first, lengths)
-    counts = np.add.reduceat((digits[: len(places)] & 31) << 5 * places, first) - (
-        (digits[last] & 16) << 5 * lengths - 4
-    )
+    unsigned = np.add.reduceat((digits[: len(places)] & 31) << (5 * places), first)
+    counts = unsigned - ((digits[last] & 16) << (5 * lengths - 4))  # the last character's top bit is the sign
     for start in (1, 2):
         counts[start::2] = counts[start::2].cumsum()
     return counts.clip(0)

@@ -100,5 +100,5 @@ def threshold_curves(ranking: Ranking, classes: Indices | tuple[()] = ()) -> dic
 
 def _of_class(ranking: Ranking, label: int) -> Ranking:
     made, wanted = ranking.labels == label, ranking.wanted_labels == label
-    predictions = (column[made] for column in (ranking.samples, ranking.labels, ranking.scores, ranking.correct))
-    return Ranking(ranking.classes, *predictions, ranking.wanted_samples[wanted], ranking.wanted_labels[wanted])  # type: ignore[call-arg]
+    predictions = ranking.samples[made], ranking.labels[made], ranking.scores[made], ranking.correct[made]
+    return Ranking(ranking.classes, *predictions, ranking.wanted_samples[wanted], ranking.wanted_labels[wanted])

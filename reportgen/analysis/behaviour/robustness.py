@@ -11,6 +11,7 @@ from PIL import Image, ImageEnhance, ImageFilter, ImageOps
 from reportgen.analysis.behaviour.outputs import mirrored, movement
 from reportgen.analysis.behaviour.running import NO_IMAGES, chosen_samples, picture_of, predict_all
 from reportgen.analysis.context import Context
+from reportgen.analysis.phrases import amount
 from reportgen.core.columns import plain
 from reportgen.core.dataset import Floats, Indices
 from reportgen.core.estimates import Estimate, Metric
@@ -153,8 +154,8 @@ def _least_loss(metric: Metric, effect: Effect) -> float:
 
 
 def _effect_in_words(metric: Metric, effect: Effect) -> str:
-    amount = show(effect.score.value, metric.change_unit).lstrip("+−") + " points" * (metric.unit == "fraction")
-    return f"{metric.label} {'falls' if metric.higher_is_better else 'rises'} by {amount} with {effect.change.name}"
+    size = amount(metric, effect.score.value or 0)
+    return f"{metric.label} {'falls' if metric.higher_is_better else 'rises'} by {size} with {effect.change.name}"
 
 
 def _title(metric: Metric, effects: list[Effect]) -> str:

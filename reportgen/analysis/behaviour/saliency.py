@@ -17,6 +17,7 @@ from reportgen.core.progress import track
 from reportgen.core.result import Result
 from reportgen.core.sections import AnyBlock, Exhibit, Figure, Figures, Gallery, Note, Section, Shot
 from reportgen.core.wording import counted, show
+from reportgen.tasks.classes import unignored_labels
 
 IMAGES = 12
 GRID = 7
@@ -105,13 +106,9 @@ def _occluded(picture: Pixels) -> Iterator[Pixels]:
 
 
 def _labelled_cells(context: Context, sample: int, picture: Pixels) -> Mask:
-    labels = context.dataset.labels
-    if "x" not in labels.columns:
+    if "x" not in context.dataset.labels.columns:
         return np.zeros((GRID, GRID), bool)
-    ignored = [index for index, name in enumerate(context.dataset.classes) if name in context.dataset.ignored_classes]
-    x, y, width, height = boxes_of(labels.filter(pl.col("sample") == sample, ~pl.col("label").is_in(ignored))).T[
-        ..., None
-    ]
+    x, y, width, height = boxes_of(unignored_labels(context.dataset).filter(sample=sample)).T[..., None]
     down, across = (np.array(_edges(length)) for length in picture.shape[:2])
     rows, columns = (y < down[1:]) & (y + height > down[:-1]), (x < across[1:]) & (x + width > across[:-1])
     return (rows[:, :, None] & columns[:, None, :]).any(axis=0)

@@ -45,9 +45,8 @@ class Recovery:
         """By enough to matter, and by more than the luckiest of `among` probes would."""
         # Folds share their training data, which widens the scatter of a probe that has nothing to find.
         scatter = 1.25 * (self.chance * (1 - self.chance) / self.independent) ** 0.5
-        return self.lift >= _SMALLEST_LIFT and self.accuracy > self.chance + scatter * NormalDist().inv_cdf(
-            1 - 0.025 / among
-        )
+        luckiest = self.chance + scatter * NormalDist().inv_cdf(1 - 0.025 / among)
+        return self.lift >= _SMALLEST_LIFT and self.accuracy > luckiest
 
 
 def whitened(scores: Floats) -> Floats:

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
-import polars as pl
 
 from reportgen.analysis.context import Context
 from reportgen.analysis.embedding.space import per_sample
+from reportgen.analysis.trust.showing import evidence
 from reportgen.core.dataset import CLASS_SCHEMA, Indices
-from reportgen.core.sections import Column, Exhibit, Gallery, Selection, Shot, Table
+from reportgen.core.sections import Exhibit, Gallery, Shot, Table
+from reportgen.tasks.classes import unignored_labels
 
 SHOWN = 6
 
@@ -28,8 +29,7 @@ def label_pairs(context: Context) -> tuple[Indices, Indices]:
     dataset = context.dataset
     if "label" not in dataset.labels.columns:
         return np.empty(0, int), np.empty(0, int)
-    scored = [index for index, name in enumerate(dataset.classes) if name not in dataset.ignored_classes]
-    pairs = dataset.labels.select("sample", "label").filter(pl.col("label").is_in(scored)).unique(maintain_order=True)
+    pairs = unignored_labels(dataset).select("sample", "label").unique(maintain_order=True)
     points = per_sample(context, np.arange(len(context.embedded.samples)), blank=-1)[pairs["sample"].to_numpy()]
     return points[points >= 0], pairs["label"].to_numpy()[points >= 0]
 
@@ -53,11 +53,5 @@ def examples(
     assert context.embedded
     rows = np.column_stack([points] if beside is None else [points, beside])[:SHOWN]
     samples = context.embedded.samples[rows].tolist()
-    if context.dataset.has_images and not context.settings.no_images:
-        exhibits = (Exhibit(tuple(map(Shot, row)), caption) for row, caption in zip(samples, captions, strict=False))
-        return Gallery(tuple(exhibits), title=title)
-    keys = context.dataset.keys([row[0] for row in samples])
-    columns = (Column(context.noun.capitalize(), keys), Column("Why", tuple(captions[: len(keys)])))
-    return Table(
-        columns, tuple(Selection(key, tuple(row)) for key, row in zip(keys, samples, strict=True)), title=title
-    )
+    exhibits = [Exhibit(tuple(map(Shot, row)), caption) for row, caption in zip(samples, captions, strict=False)]
+    return evidence(context, exhibits, title)

@@ -70,9 +70,9 @@ def units_in(context: Context, points: Indices) -> Indices:
     return units_of(groups_of(context.dataset)[context.embedded.samples[points]])
 
 
-def folds_of(units: Indices) -> Indices:
+def folds_of(units: Indices, *, count: int = FOLDS) -> Indices:
     """A seeded fold for each point, which the points of one unit share."""
-    return np.random.default_rng(0).permutation(int(units.max()) + 1)[units] % FOLDS
+    return np.random.default_rng(0).permutation(int(units.max()) + 1)[units] % count
 
 
 def points_in(context: Context, split: str) -> Indices:

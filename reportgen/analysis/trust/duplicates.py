@@ -6,9 +6,10 @@ import numpy as np
 import polars as pl
 
 from reportgen.analysis.context import Context
+from reportgen.analysis.phrases import amount
 from reportgen.analysis.trust.conflicts import conflicting_labels
 from reportgen.analysis.trust.matches import VIEW, Matches, find_matches, split_ranks
-from reportgen.analysis.trust.parts import Removal, in_words, without
+from reportgen.analysis.trust.parts import Removal, without
 from reportgen.analysis.trust.showing import evidence, named
 from reportgen.core.columns import category_column
 from reportgen.core.dataset import Indices
@@ -101,7 +102,7 @@ def _price(context: Context, removal: Removal | None) -> str:
     text = f"without them, {metric.label} is {show(removal.score, metric.unit)}"
     if usual.low is not None and usual.high is not None and usual.low <= removal.score <= usual.high:
         return f"They do not clearly move the score: {text}."
-    effect = f"{'better' if removal.gain < 0 else 'worse'} by {in_words(metric, removal.gain)}"
+    effect = f"{'better' if removal.gain < 0 else 'worse'} by {amount(metric, removal.gain)}"
     return f"They make the score look {effect}: {text}."
 
 

@@ -7,7 +7,6 @@ import numpy as np
 from reportgen.core.dataset import Floats, Indices, Mask
 from reportgen.core.estimates import Estimate, Metric
 from reportgen.core.resampling import Weights, bootstrap_weights, estimates, ones, units_of
-from reportgen.core.wording import show
 from reportgen.tasks.evaluation import Evaluation
 
 _RESAMPLES = 400
@@ -61,11 +60,6 @@ def clearly_behind(metric: Metric, score: Estimate, standard: Estimate) -> bool:
     """Whether the two intervals lie apart."""
     ends = (score.high, standard.low) if metric.higher_is_better else (standard.high, score.low)
     return ends[0] is not None and ends[1] is not None and ends[0] < ends[1]
-
-
-def in_words(metric: Metric, amount: float) -> str:
-    """The size of a difference."""
-    return f"{abs(amount) * 100:.1f} points" if metric.unit == "fraction" else show(abs(amount), metric.unit)
 
 
 def worst_first(evaluation: Evaluation, samples: Indices, errors: Floats) -> Indices:

@@ -9,6 +9,7 @@ import polars as pl
 from reportgen.analysis.binning import sliced
 from reportgen.analysis.context import Context
 from reportgen.analysis.embedding.geometry import k_means
+from reportgen.analysis.embedding.space import folds_of
 from reportgen.analysis.trust.showing import evidence
 from reportgen.core.columns import plain
 from reportgen.core.dataset import Dataset, Indices
@@ -19,6 +20,7 @@ from reportgen.core.result import Result
 from reportgen.core.sections import AnyBlock, Axis, Bars, Exhibit, Section, Series, Shot
 from reportgen.core.selection import by_lowest_hash
 from reportgen.core.wording import counted, listed, show
+from reportgen.tasks.classes import unignored_labels
 from reportgen.tasks.evaluation import groups_of
 
 BACKGROUND = "background colour"
@@ -47,7 +49,7 @@ def analyse(context: Context) -> Result:
     samples = np.flatnonzero(np.isin(labels, judged))
     truth, names = np.searchsorted(judged, labels[samples]), [classes[label] for label in judged]
     units = units_of(groups_of(context.dataset)[samples])
-    folds = np.random.default_rng(0).permutation(units.max() + 1)[units] % _FOLDS
+    folds = folds_of(units, count=_FOLDS)
     cues = [_tested(name, codes, truth, folds, samples) for name, codes in _cues(context, samples, names)]
     if not cues:
         return Result()
@@ -63,8 +65,7 @@ def _main_labels(dataset: Dataset) -> tuple[tuple[str, ...], Indices]:
     """Per sample, its commonest class or the range that its value is in; -1 where it has neither."""
     main, labels = np.full(len(dataset), -1), dataset.labels
     if "label" in labels.columns:
-        ignored = [index for index, name in enumerate(dataset.classes) if name in dataset.ignored_classes]
-        counts = labels.filter(~pl.col("label").is_in(ignored)).group_by("sample", "label").len()
+        counts = unignored_labels(dataset).group_by("sample", "label").len()
         commonest = counts.sort("len", "label").unique("sample", keep="last")
         main[commonest["sample"].to_numpy()] = commonest["label"].to_numpy()
         return dataset.classes, main

@@ -26,9 +26,9 @@ def binary_ranking(outcomes: Outcomes) -> Ranking | None:
     labels, positive = outcomes.tables["labels"], outcomes.classes.index(outcomes.rules["positive"])
     samples, own = labels["sample"].to_numpy(), labels["label"].to_numpy() == positive
     named, answered = np.full(len(samples), positive), labels["first_label"].to_numpy() >= 0
-    made = (column[answered] for column in (samples, named, positive_scores(outcomes), own))
+    made = samples[answered], named[answered], positive_scores(outcomes)[answered], own[answered]
     other = 1 - positive if len(outcomes.classes) == 2 else None
-    return Ranking(outcomes.classes, *made, samples[own], named[own], other)  # type: ignore[arg-type, call-arg]
+    return Ranking(outcomes.classes, *made, samples[own], named[own], other)
 
 
 def binary_threshold(ranking: Ranking, request: Request, *, split: str) -> Threshold:

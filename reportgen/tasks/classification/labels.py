@@ -15,6 +15,7 @@ from reportgen.core.sections import Curve
 from reportgen.core.settings import Settings
 from reportgen.core.wording import counted, show
 from reportgen.tasks.base import Task
+from reportgen.tasks.classes import unignored_labels
 from reportgen.tasks.classification.curves import ROC, rankable, roc_curve
 from reportgen.tasks.classification.ranks import RankedScores, score_column
 from reportgen.tasks.evaluation import Evaluation
@@ -57,8 +58,7 @@ class ClassTask(Task):
 
 def scored_labels(dataset: Dataset) -> pl.DataFrame:
     """Without ignored classes, and without the repeats that merging classes leaves."""
-    ignored = np.flatnonzero(np.isin(dataset.classes, dataset.ignored_classes)).tolist()
-    return dataset.labels.filter(~pl.col("label").is_in(ignored)).unique(maintain_order=True)
+    return unignored_labels(dataset).unique(maintain_order=True)
 
 
 def unlabelled_classes_caveat(evaluation: Evaluation) -> tuple[str, ...]:

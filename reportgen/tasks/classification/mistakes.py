@@ -129,11 +129,10 @@ def label_suspects(outcomes: Outcomes) -> tuple[Suspect, ...]:
     if "rank" in wrong.columns:
         wrong = wrong.filter(pl.col("rank") < len(outcomes.classes))
     wrong = wrong.with_columns(lead=(pl.col("confidence") - own).fill_nan(0)).filter(pl.col("lead") > 0)
+    rows = wrong.select("sample", "lead", "label", "predicted_label", "sureness").sort(-pl.col("lead"), "sample")
     return tuple(
         Suspect("wrong class", row["sample"], row["lead"], _caption(row, outcomes.classes))
-        for row in wrong.sort(-pl.col("lead"), "sample")[
-            "sample", "lead", "label", "predicted_label", "sureness"
-        ].iter_rows(named=True)
+        for row in rows.iter_rows(named=True)
     )
 
 

@@ -62,7 +62,7 @@ def _forest(
     every, hits = tally(samples, bins, shape=shape), tally(samples, bins, found, shape=shape)
     weights = np.hstack([ones(shape[1]), scored.weights]).astype(np.float32)
     recall = ratio(*(counts.toarray().astype(np.float32) @ weights for counts in (hits, every)))
-    units = np.minimum(np.bincount(every.indices, minlength=len(names)), scored.units.max() + 1)
+    units = np.minimum(np.bincount(every.indices, minlength=len(names)), scored.unit_count)
     totals, misses = every.sum(axis=1), (every - hits).toarray()
     rows = []
     for index, estimate in enumerate(estimates(recall[:, 0], recall[:, 1:], units=units, bounds=(0, 1))):

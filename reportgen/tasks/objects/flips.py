@@ -58,9 +58,8 @@ def _unshared(before: pl.DataFrame, after: pl.DataFrame) -> tuple[pl.DataFrame, 
 
 def _same_things(before: pl.DataFrame, after: pl.DataFrame, *, floor: float) -> Pairs:
     pairs = box_pairs(before, after, floor=floor)
-    return pairs[before["label"].to_numpy()[pairs.detections] == after["label"].to_numpy()[pairs.targets]].one_to_one(
-        floor
-    )
+    same_class = before["label"].to_numpy()[pairs.detections] == after["label"].to_numpy()[pairs.targets]
+    return pairs[same_class].one_to_one(floor)
 
 
 def _flip(name: str, noun: str, rows: pl.DataFrame, classes: tuple[str, ...], *, better: bool) -> Flip:

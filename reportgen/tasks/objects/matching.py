@@ -128,9 +128,8 @@ class _Matcher:
         for level, threshold in enumerate(IOU_THRESHOLDS):
             pairs = pairs[pairs.overlaps >= threshold]
             chosen = pairs.chosen(threshold, ignored=ignored, reusable=self._reusable)
-            bits[chosen.detections] |= np.uint32(1) << (
-                level + metrics.ABSORBED_SHIFT * ignored[chosen.targets]
-            ).astype(np.uint32)
+            places = level + metrics.ABSORBED_SHIFT * ignored[chosen.targets]
+            bits[chosen.detections] |= np.uint32(1) << places.astype(np.uint32)
         return bits
 
     def at_operating_point(self, pairs: Pairs, iou: float) -> tuple[Indices, Floats, Pairs]:

@@ -1,7 +1,7 @@
 """The task that detection, oriented detection and instance segmentation each specialise."""
 
 from types import MappingProxyType
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
@@ -37,7 +37,7 @@ from reportgen.tasks.thresholds import Ranking
 class ObjectTask(Task):
     metrics = METRICS
     headline = "map"
-    featured = ("map", "map_coco", "ap50", "precision", "recall", "f1")
+    featured: ClassVar[tuple[str, ...]] = ("map", "map_coco", "ap50", "precision", "recall", "f1")
     decides_classes = decides_slices = "f1"
     label_noun = "object"
     label_tolerance = MappingProxyType({"label": 0, "x": 1, "y": 1, "width": 1, "height": 1, "ignored": 0})

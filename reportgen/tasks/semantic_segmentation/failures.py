@@ -9,6 +9,7 @@ from reportgen.core.columns import number_column
 from reportgen.core.dataset import Floats
 from reportgen.core.findings import Finding
 from reportgen.core.outcomes import Outcomes
+from reportgen.core.resampling import ones
 from reportgen.core.result import Result
 from reportgen.core.sections import Exhibit, Gallery, Matrix, MatrixCell, Section, Shot
 from reportgen.core.wording import counted, show
@@ -106,7 +107,7 @@ def _likely_void(evaluation: Evaluation, dataset: MaskDataset) -> Iterator[Findi
     outcomes = evaluation.headline.outcomes
     if evaluation.headline.classes[label].support:
         without = outcomes.with_classes([name for name in outcomes.classes if name != outcomes.classes[label]])
-        score = float(evaluation.task.scorer(without).score(np.ones((without.size, 1), np.uint8)).overall["miou"][0])
+        score = float(evaluation.task.scorer(without).score(ones(without.size)).overall["miou"][0])
         message = (
             f"The masks' highest value, {code}, is never predicted and counts as a class with an IoU of 0. "
             f"If it marks unlabelled pixels, mIoU is {show(score)}."
