@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from sklearn.decomposition import PCA
@@ -57,3 +59,13 @@ def test_no_cluster_mixes_sites():
     vectors, site = blobs(1000)
     codes = clusters(embedded_of(vectors))
     assert all(len(set(site[codes == code])) == 1 for code in range(codes.max() + 1))
+
+
+def test_k_means_never_holds_the_distance_from_every_point_to_every_centre():
+    points = np.random.default_rng(0).random((100_000, 2), np.float32)
+    tracemalloc.start()
+    centres, cells = k_means(points, 250, rounds=1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < points.itemsize * len(points) * len(centres) / 2
+    assert cells[-50:].tolist() == np.linalg.norm(points[-50:, None] - centres, axis=2).argmin(axis=1).tolist()
