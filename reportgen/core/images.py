@@ -49,11 +49,22 @@ def load_reduced(
 
 
 def shrunk(pixels: Pixels, *, longest_side_px: int) -> Pixels:
-    if not pixels.size:
+    scale = longest_side_px / max(*pixels.shape[:2], 1)
+    if scale >= 1 or not pixels.size:
         return pixels
-    picture = Image.fromarray(pixels)
-    picture.thumbnail((longest_side_px, longest_side_px))
-    return np.asarray(picture)
+    return resized(pixels, (max(round(pixels.shape[1] * scale), 1), max(round(pixels.shape[0] * scale), 1)))
+
+
+def resized(pixels: Pixels, size: Size) -> Pixels:
+    """Halves while it can and interpolates the rest: both take OpenCV's fast paths, and little detail aliases."""
+    import cv2  # A dataset without images need not pay for it.
+
+    while pixels.shape[1] >= 2 * size[0] and pixels.shape[0] >= 2 * size[1]:
+        rows, columns = pixels.shape[0] // 2, pixels.shape[1] // 2
+        pixels = np.asarray(
+            cv2.resize(pixels[: 2 * rows, : 2 * columns], (columns, rows), interpolation=cv2.INTER_AREA)
+        )
+    return np.asarray(cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR))
 
 
 def decode_image(

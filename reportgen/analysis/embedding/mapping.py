@@ -23,7 +23,6 @@ from reportgen.core.worker import Worker, WorkerStoppedError
 __all__ = ["Mapper", "embedded_samples", "reduce"]
 
 STORED_COMPONENTS = 32
-_CACHED_RUN_S = 1.0  # by then a run whose inference and layout are cached has let the worker go
 
 
 class Mapper:
@@ -35,8 +34,6 @@ class Mapper:
         self._worker: Worker | None = None
         if self._reducer.slow and not settings.no_map and settings.map_from is None:
             self._worker = Worker()
-            if settings.model is not None and not settings.no_cache:
-                self._worker.submit("time:sleep", _CACHED_RUN_S)
             self._worker.submit(f"{self._reducer.module}:warm_up")
 
     def __enter__(self) -> Self:

@@ -19,7 +19,7 @@ from reportgen.inference.cache import Cache, fingerprint
 Array = NDArray[Any]
 
 TURNS = 8  # the flips and quarter turns of a square
-_LOADED_PX = 320
+_COPY_PX, _KEYPOINT_PX = 160, 320  # the sizes that pictures are decoded at
 _COMPARED_PX = 128
 _FEWEST_INLIERS = 30
 _LEAST_SPREAD = 0.08  # of the image, so that a shared logo or time stamp is not enough
@@ -53,7 +53,11 @@ class Judge:
         """Whether `other`, once turned, shows the same picture everywhere."""
 
         def compare() -> float:
-            return float(_same_everywhere(self._picture(sample), turned(self._picture(other), turn), resized=resized))
+            return float(
+                _same_everywhere(
+                    self._picture(sample, _COPY_PX), turned(self._picture(other, _COPY_PX), turn), resized=resized
+                )
+            )
 
         return bool(self._remembered(f"copy {turn}", sample, other, compare))
 
@@ -73,13 +77,13 @@ class Judge:
         except UnreadableImage:  # removed since it was measured
             return 0.0
 
-    def _load(self, sample: int) -> Array:
+    def _load(self, sample: int, longest_side_px: int) -> Array:
         path, _, width, height = self._files.row(sample)
         size = (width, height) if width and height else None
-        return load_overview(path, longest_side_px=_LOADED_PX, size=size, settings=self._settings)
+        return load_overview(path, longest_side_px=longest_side_px, size=size, settings=self._settings)
 
     def _grey(self, sample: int) -> Array:
-        return cv2.cvtColor(self._picture(sample), cv2.COLOR_RGB2GRAY)
+        return cv2.cvtColor(self._picture(sample, _KEYPOINT_PX), cv2.COLOR_RGB2GRAY)
 
 
 def _same_everywhere(first: Array, second: Array, *, resized: bool) -> bool:

@@ -7,11 +7,10 @@ import numpy as np
 from PIL import Image
 
 from reportgen.core.image_facts import MINIATURE_PX, THUMBNAIL_PX
-from reportgen.core.images import Decoded, Size
+from reportgen.core.images import Decoded, Size, resized
 from reportgen.inference.result import Array
 
-_REDUCTION = 4
-_WORKING_PX = THUMBNAIL_PX * _REDUCTION  # Sharpness is measured at one size, so that it compares across resolutions.
+_REDUCTION = 4  # Sharpness is measured at this many times a thumbnail's size, so that it compares across resolutions.
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -26,14 +25,9 @@ def measure(decoded: Decoded, size: Size) -> Measurements:
     """`decoded` may be an overview of an image of that size."""
     import cv2  # A dataset without images need not pay for it.
 
-    pixels: Array = decoded.pixels
     width, height = size
     small_size = [max(1, round(side * THUMBNAIL_PX / max(width, height))) for side in (width, height)]
-    # Halving and whole factors take OpenCV's fast paths.
-    while max(pixels.shape[:2]) >= 2 * _WORKING_PX and min(pixels.shape[:2]) >= 2:
-        rows, columns = pixels.shape[0] // 2, pixels.shape[1] // 2
-        pixels = cv2.resize(pixels[: 2 * rows, : 2 * columns], (columns, rows), interpolation=cv2.INTER_AREA)
-    working = cv2.resize(pixels, [side * _REDUCTION for side in small_size], interpolation=cv2.INTER_LINEAR)
+    working = resized(decoded.pixels, (small_size[0] * _REDUCTION, small_size[1] * _REDUCTION))
     small = cv2.resize(working, small_size, interpolation=cv2.INTER_AREA)
     grey = cv2.cvtColor(working, cv2.COLOR_RGB2GRAY)
     brightness, contrast = (value.item() / 255 for value in cv2.meanStdDev(grey))
