@@ -18,7 +18,12 @@ _OWN_NAMES = ("Split", "Label", "Objects", "Errors", "Error type")  # the page's
 
 
 def metadata_columns(metadata: pl.DataFrame) -> tuple[SampleColumn, ...]:
-    named = (column.alias(column.name.lower()) if column.name in _OWN_NAMES else column for column in metadata)
+    def free_name(name: str) -> str:
+        if name not in _OWN_NAMES:
+            return name
+        return f"{name} (metadata)" if name.lower() in metadata.columns else name.lower()
+
+    named = (column.alias(free_name(column.name)) for column in metadata)
     return tuple(sliced(column) for column in named if column.null_count() < len(column))
 
 

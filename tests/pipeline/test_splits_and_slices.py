@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import reportgen
-from reportgen.analysis.binning import sliced
+from reportgen.analysis.binning import metadata_columns, sliced
 from tests.workloads import Workload, awkward_workload, pycocotools_figures
 
 QUICK = {"no_map": True, "resamples": 200}
@@ -104,3 +104,8 @@ def test_dates_are_grouped_into_at_most_a_dozen_periods():
     days = pl.date_range(pl.date(2024, 1, 1), pl.date(2024, 6, 30), eager=True).alias("day")
     assert sliced(days).levels == tuple(f"2024-0{month}" for month in range(1, 7))
     assert sliced(days.head(3)).levels == ("2024-01-01", "2024-01-02", "2024-01-03")
+
+
+def test_metadata_never_takes_the_name_of_a_column_that_the_page_has_anyway():
+    metadata = pl.DataFrame({"Split": ["a"], "split": ["b"], "Label": ["c"]})
+    assert [column.name for column in metadata_columns(metadata)] == ["Split (metadata)", "split", "label"]

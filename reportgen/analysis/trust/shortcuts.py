@@ -65,8 +65,9 @@ def _main_labels(dataset: Dataset) -> tuple[tuple[str, ...], Indices]:
     """Per sample, its commonest class or the range that its value is in; -1 where it has neither."""
     main, labels = np.full(len(dataset), -1), dataset.labels
     if "label" in labels.columns:
-        counts = unignored_labels(dataset).group_by("sample", "label").len()
-        commonest = counts.sort("len", "label").unique("sample", keep="last")
+        amount = pl.col("amount").sum() if "amount" in labels.columns else pl.len()
+        counts = unignored_labels(dataset).group_by("sample", "label").agg(amount=amount)
+        commonest = counts.sort("amount", "label").unique("sample", keep="last")
         main[commonest["sample"].to_numpy()] = commonest["label"].to_numpy()
         return dataset.classes, main
     if "value" in labels.columns and labels.height:
