@@ -33,6 +33,8 @@ FRACTIONS = [30 / 64, 0.5, 20 / 64, 0.5]
 LOGIT = np.log(9)
 NAMED = {"classes": ("car", "boat")}
 GETI = {"model_info model_type": "ssd", "model_info labels": "car boat", "model_info resize_type": "standard"}
+UNSUPPRESSED = {"model_info nms_execute": True, "model_info iou_threshold": 0.5}
+GETI_YOLO = GETI | {"model_info model_type": "YOLO11", "model_info resize_type": "fit_to_window_letterbox"}
 RF_DETR = {"rfdetr_inference": json.dumps({"class_id_to_name": {"0": "car", "1": "boat"}})}
 YOLOX_RAW = np.zeros((1, 84, 7))
 YOLOX_RAW[0, 2 * 8 + 3] = [0.75, 0, np.log(20 / 8), np.log(2), 1, 0.1, 0.9]
@@ -54,6 +56,14 @@ LAYOUTS = {
     "torchvision": ({"a": [np.multiply(STRETCHED, 1.0)], "b": [2], "c": [0.9]}, {}, NAMED),
     "torchvision, ssd": ({"a": [np.multiply(STRETCHED, 1.0)], "b": [0.9], "c": [2]}, {}, NAMED),
     "geti": ({"boxes": [[[*STRETCHED, 0.9]]], "labels": [[1]], "feature_vector": [[1.0, 2.0]]}, GETI, {}),
+    "geti, explaining": ({"bboxes": [[[*STRETCHED, 0.9]]], "labels": [[1]], "saliency_map": [[1.0]]}, GETI, {}),
+    "geti, no nms": (
+        {"boxes": [[[21, 16, 41, 48, 0.8], [*STRETCHED, 0.9]]], "labels": [[1, 1]]},
+        GETI | UNSUPPRESSED,
+        {},
+    ),
+    "geti, yolo": ({"out": DENSE}, ULTRALYTICS | {"names": {0: "0", 1: "1"}} | GETI_YOLO | UNSUPPRESSED, {}),
+    "geti, no batch axis": ({"boxes": [[*STRETCHED, 0.9]], "labels": [1]}, GETI, {}),
     "geti, detr": ({"bboxes": [[np.divide(STRETCHED, 64)]], "labels": [[1]], "scores": [[0.9]]}, GETI, {}),
     "detector, separate": (
         {"n": [[1]], "boxes": padded([CORNERS], 2), "classes": [[1.0, 0]], "scores": [[0.9, 0]]},
@@ -95,6 +105,39 @@ def test_the_original_rt_detr_is_told_width_then_height(tmp_path, inferences):
     path = constant_model(tmp_path / "m.onnx", outputs, more_inputs={"orig_target_sizes": ("int64", (1, 2))})
     assert found(loaded(path, **NAMED).predict([PICTURE])) == BOAT
     assert inferences[-1]["orig_target_sizes"].tolist() == [[128, 64]]
+    assert found(loaded(path, resize="letterbox", **NAMED).predict([PICTURE])) == [("boat", 0.9, 40, 0, 40, 64)]
+
+
+def geti_model(folder, outputs=LAYOUTS["geti"][0], **facts):
+    metadata = GETI | {f"model_info {name}": value for name, value in facts.items()}
+    return constant_model(folder / "m.onnx", outputs, metadata=metadata)
+
+
+@pytest.mark.parametrize(("executes", "scores"), [(True, [0.9, 0.7]), (False, [0.9, 0.8, 0.7])])
+def test_geti_boxes_are_suppressed_within_a_class_when_the_metadata_asks(executes, scores, tmp_path):
+    outputs = {"boxes": [[[*STRETCHED, score] for score in (0.7, 0.8, 0.9)]], "labels": [[0, 1, 1]]}
+    path = geti_model(tmp_path, outputs, nms_execute=executes, iou_threshold=0.5)
+    assert [row[1] for row in found(loaded(path).predict([PICTURE]))] == scores
+
+
+@pytest.mark.parametrize(
+    "facts",
+    [
+        {"mean_values": "51 51 51", "scale_values": "102 102 102", "otx_version": "2.6.0"},
+        {"mean_values": "0.2 0.2 0.2", "scale_values": "0.4 0.4 0.4", "intensity_mode": "scale_to_unit"},
+        {"mean_values": "0.2 0.2 0.2", "scale_values": "0.4 0.4 0.4", "getitune_version": "0.4.0"},
+    ],
+)
+def test_a_geti_mean_is_in_the_units_of_the_library_that_wrote_it(facts, tmp_path, inferences):
+    loaded(geti_model(tmp_path, **facts)).predict([np.full((8, 8, 3), [255, 102, 0], np.uint8)])
+    assert inferences[-1]["images"][0, :, 0, 0] == pytest.approx([2, 0.5, -0.5], abs=1e-5)
+
+
+@pytest.mark.parametrize("facts", [{"intensity_mode": "window"}, {"input_dtype": "u16", "getitune_version": "0.4.0"}])
+def test_a_geti_model_with_another_intensity_mapping_needs_a_pixel_range(facts, tmp_path):
+    with pytest.raises(InputError, match="pixel_range"):
+        loaded(geti_model(tmp_path, **facts))
+    assert loaded(geti_model(tmp_path, **facts), pixel_range=(0, 4095)).settings.divide_by == 255
 
 
 @pytest.mark.parametrize(("width", "height"), [(1600, 200), (200, 1600), (333, 97), (31, 50)])
@@ -228,17 +271,20 @@ def test_a_mask_is_cut_to_its_box_and_freed_of_the_padding(tmp_path):
     assert np.array_equal(mask_of(predictions), expected)
 
 
-def test_a_geti_mask_fills_its_box_and_names_skip_the_placeholder(tmp_path):
+@pytest.mark.parametrize(
+    ("kind", "placeholder", "region"),
+    [
+        ("MaskRCNN", "otx_empty_lbl", np.s_[16:48, 40:60]),
+        ("MaskRCNN", "getitune_empty_lbl", np.s_[16:48, 40:60]),
+        ("DETRInstSeg", "getitune_empty_lbl", np.s_[:, :64]),
+    ],
+)
+def test_a_geti_mask_spans_its_box_or_the_input_and_names_skip_the_placeholder(kind, placeholder, region, tmp_path):
     outputs = {"boxes": [[[*STRETCHED, 0.9]]], "labels": [[1]], "masks": [[[[1.0, 0], [1, 0]]]]}
-    facts = {
-        "model_type": "MaskRCNN",
-        "labels": "otx_empty_lbl car big_boat",
-        "label_info": '{"label_names": ["big boat"]}',
-    }
-    path = constant_model(tmp_path / "m.onnx", outputs, metadata={f"model_info {k}": v for k, v in facts.items()})
-    predictions = loaded(path).predict([PICTURE])
+    names = {"labels": f"{placeholder} car big_boat", "label_info": '{"label_names": ["big boat"]}'}
+    predictions = loaded(geti_model(tmp_path, outputs, model_type=kind, **names)).predict([PICTURE])
     assert found(predictions)[0][0] == "big boat"
-    assert mask_of(predictions).sum() == mask_of(predictions)[16:48, 40:60].sum() == 32 * 20
+    assert mask_of(predictions).sum() == mask_of(predictions)[region].sum() == mask_of(predictions)[region].size
 
 
 @pytest.mark.parametrize("seed", range(30))

@@ -24,9 +24,9 @@ SOFTMAX_TYPES = ("detr", "yolos", "table-transformer")
 def recognise(graph: Graph, given: ModelSettings) -> Recipe | None:
     names = {tensor.name for tensor in graph.results}
     if any(tensor.name == "orig_target_sizes" for tensor in graph.inputs) and names >= {"boxes", "scores", "labels"}:
-        own = ModelSettings(outputs=("boxes", "scores", "labels"), box_units="original", interpolation="bilinear")
+        own = ModelSettings(outputs=("boxes", "scores", "labels"), box_units="fraction", interpolation="bilinear")
         cap = graph.shape_of("scores")[-1]
-        return Recipe(title="RT-DETR", task="detection", decode=decode_separate, defaults=own, frozen_cap=cap)
+        return Recipe(title="RT-DETR", task="detection", decode=_decode_finished, defaults=own, frozen_cap=cap)
     if names >= {"dets", "labels"} and len(graph.shape_of("labels")) == 3:
         return _rf_detr(graph)
     for outputs in (("pred_boxes", "logits"), ("pred_boxes", "pred_logits")):
@@ -81,6 +81,11 @@ def _rf_detr(graph: Graph) -> Recipe:
         counts_from_one=True,
         frozen_cap=queries,
     )
+
+
+def _decode_finished(arrays: Sequence[Array], frame: Frame, settings: ModelSettings) -> ImageResult:
+    """The graph multiplies fractions of its input by the picture's size, which is only right for a stretched one."""
+    return decode_separate([arrays[0] / (frame.original * 2), *arrays[1:]], frame, settings)
 
 
 def decode(arrays: Sequence[Array], frame: Frame, settings: ModelSettings) -> ImageResult:
