@@ -14,7 +14,7 @@ import click
 import numpy as np
 import polars as pl
 
-from benchmarks.measuring import measured
+from benchmarks.beside_peer import beside_peer
 
 MOST_BYTES = 2e9
 
@@ -53,14 +53,10 @@ def score_with_scikit_learn(folder):
 
 
 def compare(folder, samples, classes):
-    script = [sys.executable, "-m", __spec__.name, f"--folder={folder}", f"--samples={samples}", f"--classes={classes}"]
-    measured([*script, "--step=write"])
-    peer = measured([*script, "--step=peer"])
-    inputs = [f"--data={folder / 'labels.parquet'}", f"--predictions={folder / 'scores.parquet'}", "--no-map"]
-    outputs = [f"--output={folder / 'report.html'}", f"--json={folder / 'report.json'}"]
-    ours = measured([sys.executable, "-m", "reportgen", "evaluate", *inputs, *outputs])
-    expected, found = (json.loads((folder / name).read_text()) for name in ("peer.json", "report.json"))
-    gap = max(abs(found["metrics"][metric]["value"] - value) for metric, value in expected.items())
+    options = f"--samples={samples}", f"--classes={classes}"
+    peer, ours, _, gap = beside_peer(
+        __spec__.name, options, folder, labels="labels.parquet", predictions="scores.parquet"
+    )
     click.echo(f"{samples:,} samples, {classes:,} classes")
     click.echo(f"scikit-learn, metrics once: {peer}\nreportgen, whole report:    {ours}")
     size = (folder / "report.html").stat().st_size / 1e6

@@ -11,7 +11,7 @@ from pycocotools import mask
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from benchmarks.measuring import measured
+from benchmarks.beside_peer import beside_peer
 
 TARGET = 3
 WIDTH, HEIGHT, CLASSES, CORNERS = 640, 480, 80, 20
@@ -76,14 +76,8 @@ def score_with_pycocotools(folder):
 
 
 def compare(folder, images):
-    script = [sys.executable, "-m", __spec__.name, f"--folder={folder}", f"--images={images}"]
-    measured([*script, "--step=write"])
-    peer = measured([*script, "--step=peer"])
-    inputs = [f"--data={folder / 'instances.json'}", f"--predictions={folder / 'results.json'}", "--no-map"]
-    outputs = [f"--output={folder / 'report.html'}", f"--json={folder / 'report.json'}"]
-    ours = measured([sys.executable, "-m", "reportgen", "evaluate", *inputs, *outputs])
-    expected, found = (json.loads((folder / name).read_text()) for name in ("peer.json", "report.json"))
-    gap = max(abs(found["metrics"][metric]["value"] - value) for metric, value in expected.items())
+    files = {"labels": "instances.json", "predictions": "results.json"}
+    peer, ours, expected, gap = beside_peer(__spec__.name, [f"--images={images}"], folder, **files)
     click.echo(f"{images:,} images, {images * DETECTIONS:,} masks, mAP {expected['map']:.4f}")
     click.echo(f"pycocotools, bare metrics: {peer}\nreportgen, whole report:   {ours}")
     click.echo(f"{peer.seconds / ours.seconds:.1f} times as fast; metrics differ by {gap:.0e}")
