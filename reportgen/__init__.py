@@ -2,10 +2,12 @@
 
 from typing import TYPE_CHECKING
 
+from reportgen.core.errors import InputError
 from reportgen.core.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from reportgen.api import InputError, Output, diff, embed, evaluate, export, history, load, plot, reduce, variants
+    from reportgen.api import diff, embed, evaluate, export, history, load, plot, reduce, variants
+    from reportgen.pipeline.output import Output
 
 __all__ = [
     "InputError",

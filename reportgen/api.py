@@ -6,26 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from reportgen.core.dataset import Floats
-from reportgen.core.errors import InputError
 from reportgen.core.settings import Source
 from reportgen.pipeline.comparing import ReportSource, run_diff, run_history, run_variants
 from reportgen.pipeline.options import settings_for
 from reportgen.pipeline.output import Output
 from reportgen.record import read_report
-
-__all__ = [
-    "InputError",
-    "Output",
-    "diff",
-    "embed",
-    "evaluate",
-    "export",
-    "history",
-    "load",
-    "plot",
-    "reduce",
-    "variants",
-]
 
 PathLike = str | os.PathLike[str]
 

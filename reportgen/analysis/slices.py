@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 
+from reportgen.analysis.balance import FEWEST_TO_JUDGE
 from reportgen.analysis.context import Context
 from reportgen.core.estimates import Metric
 from reportgen.core.page import SampleColumn
@@ -14,7 +15,6 @@ from reportgen.core.sections import Axis, Column, Forest, Interval, Section, Sel
 from reportgen.core.wording import counted, show
 from reportgen.tasks.evaluation import Evaluation, overall_estimates, replicates
 
-_FEWEST_TO_NAME = 10
 _MOST_UNFOLDED = 2
 
 
@@ -62,7 +62,7 @@ class _SliceScorer:
 def _shortfall(evaluation: Evaluation, row: SliceSummary | None, metric: Metric) -> float:
     """How far even the hopeful end of a slice's interval falls short of the overall score."""
     overall = evaluation.headline.metrics[metric.id].value
-    if row is None or overall is None or row.samples < _FEWEST_TO_NAME:
+    if row is None or overall is None or row.samples < FEWEST_TO_JUDGE:
         return 0.0
     estimate = row.metrics[metric.id]
     if estimate.low is None or estimate.high is None:

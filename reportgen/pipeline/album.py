@@ -31,17 +31,19 @@ class AlbumMaker:
         self._others_wanted = wanted[len(essential) : _MOST_PICTURES if context.images else _MOST_WITHOUT_PIXELS]
         self._crops = [(sample, region) for sample, region in essential if region]
         self._drawings = self._draw(dict.fromkeys(sample for sample, _ in (*essential, *self._others_wanted)))
+        self._drawings_bytes = _packed_bytes(self._drawings)
         self._essential = list(self._cut(essential))
 
     @property
     def essential_bytes(self) -> int:
-        return _cost(self._essential) + len(Part.gzip(self._drawings).text)
+        return _cost(self._essential) + self._drawings_bytes
 
     def within(self, room: int) -> Album:
-        drawings = self._drawings
-        while drawings and len(Part.gzip(drawings).text) > room / 2:
+        drawings, drawings_bytes = self._drawings, self._drawings_bytes
+        while drawings and drawings_bytes > room / 2:
             drawings = drawings[: len(drawings) // 2]
-        room -= len(Part.gzip(drawings).text)
+            drawings_bytes = _packed_bytes(drawings)
+        room -= drawings_bytes
         pictures = list(_while_room(self._essential, room))
         room -= _cost(pictures)
         reserved = _cost(_while_room(self._thumbnails(pictures), int(room * _THUMBNAIL_SHARE)))
@@ -113,6 +115,10 @@ class AlbumMaker:
             if sample not in whole and (data := thumbnails[sample]):
                 width, height = self._sizes[sample]
                 yield Picture(sample, (0, 0, width, height), round(THUMBNAIL_PX * width / max(width, height)), data)
+
+
+def _packed_bytes(drawings: tuple[Drawing, ...]) -> int:
+    return len(Part.gzip(drawings).text)
 
 
 def _cost(pictures: Iterable[Picture]) -> int:

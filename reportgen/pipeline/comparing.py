@@ -13,8 +13,7 @@ from reportgen.core.report import Report
 from reportgen.core.sections import Region
 from reportgen.core.settings import Settings
 from reportgen.gates.rules import validate
-from reportgen.pipeline.options import CONFIG_NAME
-from reportgen.pipeline.output import Output, branded, destinations, refuse_to_overwrite, write_output
+from reportgen.pipeline.output import Output, branded, destinations, named_inputs, refuse_to_overwrite, write_output
 from reportgen.pipeline.rendering import Renderer
 from reportgen.record import embed, read_report
 from reportgen.record.reading import NotAReportError
@@ -65,8 +64,7 @@ def load_report(source: ReportSource) -> Report:
 
 def _run(compare: Callable[[], Compared[Any]], sources: Sequence[ReportSource], settings: Settings) -> Output:
     validate(settings)
-    single = (settings.metadata, settings.embeddings, settings.logo, Path(CONFIG_NAME))
-    refuse_to_overwrite(destinations(settings), (*sources, *settings.data, *settings.predictions, *single))
+    refuse_to_overwrite(destinations(settings), (*sources, *named_inputs(settings)))
     with Renderer() as renderer:
         comparison = compare()
         page = branded(comparison.page, settings)

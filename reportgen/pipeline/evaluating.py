@@ -22,8 +22,7 @@ from reportgen.gates.rules import check_report, validate
 from reportgen.pipeline.album import AlbumMaker
 from reportgen.pipeline.front_page import report_page
 from reportgen.pipeline.gathering import gather, load_dataset
-from reportgen.pipeline.options import CONFIG_NAME
-from reportgen.pipeline.output import Output, branded, destinations, refuse_to_overwrite, write_output
+from reportgen.pipeline.output import Output, branded, destinations, named_inputs, refuse_to_overwrite, write_output
 from reportgen.pipeline.rendering import Renderer
 from reportgen.pipeline.summarising import sample_index, summarise
 from reportgen.record import embed_parts, page_parts, report_parts
@@ -57,14 +56,14 @@ def run_evaluate(settings: Settings, *, name_output: bool = False) -> tuple[Outp
 
 def build_report(context: Context) -> Report:
     """Everything but the pictures."""
-    result = run_analyses(context)
-    summary = summarise(context, result)
+    result, index = run_analyses(context), sample_index(context)
+    summary = summarise(context, result, index)
     summary = structs.replace(summary, gates=check_report(summary, context.task, context.settings))
     evaluation = context.evaluation
     return Report(
         summary=summary,
         page=branded(report_page(context, summary, result), context.settings),
-        samples=sample_index(context),
+        samples=index,
         outcomes=context.task.for_record(evaluation.outcomes.only(evaluation.in_headline)) if evaluation else None,
         embedding=context.map() if context.map else None,
         tables=result.tables,
@@ -102,9 +101,8 @@ def _published(context: Context, report: Report, renderer: Renderer) -> Output:
 
 
 def _inputs(dataset: Dataset, settings: Settings) -> chain[object]:
-    single = (settings.model, settings.metadata, settings.embeddings, settings.training_log, settings.map_from)
-    named = (*settings.data, *settings.predictions, *single, settings.hierarchy, settings.logo, Path(CONFIG_NAME))
-    return chain(named, dataset.files, dataset.samples["path"], dataset.labels.get_column("mask", default=()))
+    masks = dataset.labels.get_column("mask", default=())
+    return chain(named_inputs(settings), dataset.files, dataset.samples["path"], masks)
 
 
 def _default_name(summary: Summary) -> Path:

@@ -17,6 +17,7 @@ from reportgen.core.errors import InputError
 from reportgen.core.page import Page
 from reportgen.core.report import Report
 from reportgen.core.settings import Settings
+from reportgen.pipeline.options import CONFIG_NAME
 from reportgen.readers.text import read_bytes
 from reportgen.render.markdown import render_markdown
 from reportgen.render.terminal import render_terminal
@@ -73,6 +74,11 @@ def branded(page: Page, settings: Settings) -> Page:
 
 def destinations(settings: Settings) -> list[Path]:
     return [path for path in (settings.output, settings.json, settings.markdown, settings.junit) if path]
+
+
+def named_inputs(settings: Settings) -> tuple[object, ...]:
+    single = (settings.model, settings.metadata, settings.embeddings, settings.training_log, settings.map_from)
+    return (*settings.data, *settings.predictions, *single, settings.hierarchy, settings.logo, Path(CONFIG_NAME))
 
 
 def refuse_to_overwrite(outputs: Iterable[Path], inputs: Iterable[object]) -> None:

@@ -46,11 +46,12 @@ def step_reports(settings: Settings) -> list[Report]:
         evaluation = evaluate(task, dataset, aligned(predictions, dataset, settings.class_map), settings)
         named = replace(settings, name=name)
         context = Context(settings=named, dataset=dataset, task=task, metadata=metadata, evaluation=evaluation)
+        index = sample_index(context)
         reports.append(
             Report(
-                summary=summarise(context, Result()),
+                summary=summarise(context, Result(), index),
                 page=Page(kind="report", title=name, lead="", samples=SampleTable(keys, metadata, context.noun)),
-                samples=sample_index(context),
+                samples=index,
                 outcomes=task.for_record(evaluation.outcomes.only(evaluation.in_headline)),
                 embedding=reports[0].embedding if reports else _map(dataset, evaluation.in_headline, settings),
             )

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from reportgen.analysis.balance import counts_by_split
 from reportgen.analysis.context import Context
-from reportgen.core.dataset import UNSPLIT
+from reportgen.core.dataset import UNSPLIT, Dataset
 from reportgen.core.findings import ranked
 from reportgen.core.report import ClassSummary, DatasetSummary, Resampling, SplitSummary, Summary
 from reportgen.core.result import Result
@@ -20,9 +20,10 @@ from reportgen.core.version import VERSION
 from reportgen.tasks.evaluation import groups_of
 
 
-def summarise(context: Context, result: Result) -> Summary:
+def summarise(context: Context, result: Result, index: pl.DataFrame) -> Summary:
+    """`index` is the context's `sample_index`."""
     dataset, evaluation, settings = context.dataset, context.evaluation, context.settings
-    described = _dataset(context)
+    described = _dataset(context.dataset, index)
     sources = (dataset, context.images, evaluation.predictions if evaluation else None, result)
     summary = Summary(
         name=settings.name or dataset.name,
@@ -86,15 +87,14 @@ def _row_hashes(features: pl.DataFrame) -> pl.Series | pl.Expr:
     return pl.Series([blake2b(row, digest_size=6).hexdigest() for row in rows.cast(pl.Binary).to_list()])
 
 
-def _dataset(context: Context) -> DatasetSummary:
-    dataset = context.dataset
+def _dataset(dataset: Dataset, index: pl.DataFrame) -> DatasetSummary:
     by_split = counts_by_split(dataset)
     totals = np.sum(list(by_split.values()), axis=0) if by_split else np.empty(0, int)
     sizes = dict(dataset.samples["split"].value_counts().iter_rows())
     return DatasetSummary(
         name=dataset.name,
         layout=dataset.layout,
-        hash=_dataset_hash(context),
+        hash=_dataset_hash(dataset, index),
         samples=len(dataset),
         annotated=dataset.labels["sample"].n_unique(),
         objects=len(dataset.labels),
@@ -106,12 +106,11 @@ def _dataset(context: Context) -> DatasetSummary:
     )
 
 
-def _dataset_hash(context: Context) -> str:
+def _dataset_hash(dataset: Dataset, index: pl.DataFrame) -> str:
     """Of the content: keys, splits, images, classes and labels, wherever the files lie."""
-    dataset = context.dataset
     labels = dataset.labels.select(pl.selectors.numeric() | pl.selectors.boolean())
     digest = sha256(repr(dataset.classes).encode())
-    for table in (sample_index(context).select("key", "split", "hash"), labels.sort(pl.all())):
+    for table in (index.select("key", "split", "hash"), labels.sort(pl.all())):
         digest.update(table.write_csv(float_precision=6).encode())
     return digest.hexdigest()
 
