@@ -11,7 +11,7 @@ from reportgen.tasks.objects.precision import RankedLists
 from reportgen.tasks.scorer import mean_of_defined
 
 BACKGROUND_IOU = 0.1
-KINDS = ("wrong class", "poor box", "wrong class and poor box", "duplicate", "background", "missed")
+KINDS = ("wrong class", "poor box", "wrong class and box", "duplicate", "background", "missed")
 WRONG_CLASS, POOR_BOX, BOTH, DUPLICATE, BACKGROUND, MISSED = range(len(KINDS))
 NO_ERROR = -1
 
