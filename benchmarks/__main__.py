@@ -3,7 +3,19 @@
 import subprocess
 import sys
 
-NAMES = ("startup", "detection", "diff", "inference", "map", "page", "masks", "classification", "duplicates", "scenes")
+NAMES = (
+    "startup",
+    "commands",
+    "detection",
+    "diff",
+    "inference",
+    "map",
+    "page",
+    "masks",
+    "classification",
+    "duplicates",
+    "scenes",
+)
 
 failed = []
 for name in sys.argv[1:] or NAMES:
