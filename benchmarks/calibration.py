@@ -14,8 +14,8 @@ from scipy.special import ndtr, ndtri
 from reportgen.compare.judging import Slice, Trial
 from reportgen.core.dataset import Dataset
 from reportgen.core.predictions import ModelInfo, Predictions
-from reportgen.core.resampling import bootstrap_weights, ones
 from reportgen.core.settings import Settings
+from reportgen.stats.resampling import bootstrap_weights, ones
 from reportgen.tasks import TASKS
 from reportgen.tasks.evaluation import overall_estimates, replicates
 

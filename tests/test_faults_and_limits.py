@@ -215,7 +215,7 @@ onnxruntime.InferenceSession.run = slow
 """
 DURING_THE_MAP = """
 import pathlib
-from reportgen.core.worker import Worker
+from reportgen.system.worker import Worker
 real = Worker.submit
 def slow(self, function, *arguments):
     if function.endswith(":project"):

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import reportgen
-from reportgen.core.resampling import ones
 from reportgen.core.sections import Gallery, Map
+from reportgen.stats.resampling import ones
 from reportgen.tasks import TASKS
 from tests.task_examples import SAMPLES, SITES
 

@@ -9,10 +9,10 @@ from reportgen.analysis.context import Context
 from reportgen.core.estimates import Metric
 from reportgen.core.page import SampleColumn
 from reportgen.core.report import SliceSummary
-from reportgen.core.resampling import FEWEST_GROUPS, Weights, bootstrap_weights, ones
 from reportgen.core.result import Result
 from reportgen.core.sections import Axis, Column, Forest, Interval, Section, Selection, Table
 from reportgen.core.wording import counted, show
+from reportgen.stats.resampling import FEWEST_GROUPS, Weights, bootstrap_weights, ones
 from reportgen.tasks.evaluation import Evaluation, overall_estimates, replicates
 
 _MOST_UNFOLDED = 2

@@ -12,8 +12,8 @@ import click
 
 from reportgen.cli import options
 from reportgen.core.errors import InputError
-from reportgen.core.threads import OBJECTS_BETWEEN_COLLECTIONS
 from reportgen.core.version import VERSION
+from reportgen.system.threads import OBJECTS_BETWEEN_COLLECTIONS
 
 if TYPE_CHECKING:
     from reportgen.core.settings import Settings

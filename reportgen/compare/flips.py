@@ -25,8 +25,8 @@ from reportgen.core.sections import (
     Shot,
     Table,
 )
-from reportgen.core.selection import in_turn
 from reportgen.core.wording import counted, listed
+from reportgen.stats.sampling import in_turn
 from reportgen.tasks.base import Flip
 
 _MOST_WORSE, _MOST_BETTER = 24, 8

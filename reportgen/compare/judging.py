@@ -21,7 +21,7 @@ from reportgen.compare.verdicts import FEWEST_SAMPLES, overall_verdict, verdict_
 from reportgen.core.dataset import Floats, Indices
 from reportgen.core.estimates import Metric, Verdict
 from reportgen.core.outcomes import Outcomes
-from reportgen.core.resampling import Weights, bootstrap_weights, estimates, ones, units_of
+from reportgen.stats.resampling import Weights, bootstrap_weights, estimates, ones, units_of
 from reportgen.tasks.base import Task
 from reportgen.tasks.evaluation import replicates
 from reportgen.tasks.scorer import Scores

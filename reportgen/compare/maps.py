@@ -6,10 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from reportgen.analysis.embedding.neighbours import nearest_others
 from reportgen.analysis.embedding.sources import DESCRIPTOR, FEATURES
 from reportgen.compare.comparison import SIDES, Comparison
-from reportgen.compare.geometry import linear_cka, settled, standardised, still_neighbours, turned_onto
 from reportgen.compare.summary import Similarity
 from reportgen.core.columns import number_column, plain
 from reportgen.core.dataset import Indices
@@ -30,8 +28,10 @@ from reportgen.core.sections import (
     Shot,
     Table,
 )
-from reportgen.core.selection import by_lowest_hash
 from reportgen.core.wording import counted, show
+from reportgen.stats.alignment import linear_cka, settled, standardised, still_neighbours, turned_onto
+from reportgen.stats.neighbours import nearest_others
+from reportgen.stats.sampling import by_lowest_hash
 
 NEIGHBOURS = 15
 MOST_POINTS = 5_000

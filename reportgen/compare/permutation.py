@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csc_array
 
 from reportgen.core.dataset import Floats, Indices
-from reportgen.core.resampling import Weights
+from reportgen.stats.resampling import Weights
 from reportgen.tasks.scorer import Scorer, Scores
 
 PERMUTATIONS = 1000

@@ -12,8 +12,8 @@ from reportgen.core.dataset import Floats, Indices
 from reportgen.core.page import SampleColumn
 from reportgen.core.report import Report
 from reportgen.core.sections import AnyBlock, Column, Map, Section, Selection, Table, Track, Trajectories
-from reportgen.core.selection import by_lowest_hash
 from reportgen.core.wording import counted
+from reportgen.stats.sampling import by_lowest_hash
 from reportgen.tasks.base import Task
 
 _MOST_VALUES = 1_000_000  # samples × versions in the heat maps

@@ -1,1 +1,1 @@
-"""Frozen values, errors and resampling: what every other layer shares."""
+"""Frozen values and errors, with no input or output."""

@@ -5,9 +5,9 @@ from itertools import compress
 
 import numpy as np
 
-from reportgen.core.boxes import box_iou
 from reportgen.core.page import Shape
 from reportgen.core.sections import Region
+from reportgen.imaging.boxes import box_iou
 
 _MOST_SHAPES = 2000
 _GLARING_SCORE = 0.5

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from reportgen.core.dataset import Dataset, Mask
 from reportgen.core.errors import InputError
 from reportgen.core.findings import Finding
-from reportgen.core.images import Pixels
 from reportgen.core.model_settings import ModelSettings
 from reportgen.core.predictions import ModelInfo, Predictions
-from reportgen.core.scenes import Scene
-from reportgen.core.threads import thread_count
-from reportgen.inference.batches import MAX_THREADS, in_batches
+from reportgen.imaging.images import Pixels
+from reportgen.imaging.scenes import Scene
 from reportgen.inference.collect import collect
 from reportgen.inference.result import ImageResult
+from reportgen.system.batches import MAX_THREADS, in_batches
+from reportgen.system.threads import thread_count
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,10 +15,10 @@ from typing import Any, TypeVar
 import msgspec
 import numpy as np
 
-from reportgen.core import images, scenes
 from reportgen.core.errors import InputError
-from reportgen.core.folders import inference_cache
-from reportgen.core.progress import notify
+from reportgen.imaging import images, scenes
+from reportgen.system.folders import inference_cache
+from reportgen.system.progress import notify
 
 Value = TypeVar("Value")
 

@@ -12,8 +12,8 @@ import polars as pl
 
 from reportgen.core.dataset import CLASS_TASKS, OBJECT_TASKS, Dataset, Mask
 from reportgen.core.errors import InputError
-from reportgen.core.images import Pixels
 from reportgen.core.predictions import CHOICE_SCHEMA, ModelInfo, Predictions
+from reportgen.imaging.images import Pixels
 from reportgen.inference.base import Model
 from reportgen.inference.classes import UNUSED
 from reportgen.inference.collect import collect, mask_result

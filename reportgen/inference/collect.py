@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from PIL import Image
 
 from reportgen.core.dataset import CLASS_TASKS, OBJECT_TASKS, OUTLINE_SCHEMA
-from reportgen.core.images import Size
 from reportgen.core.predictions import CHOICE_SCHEMA, DETECTION_SCHEMA, PREDICTED_MASK_SCHEMA, ModelInfo, Predictions
+from reportgen.imaging.images import Size
 from reportgen.inference.classes import UNUSED, name_of
 from reportgen.inference.result import Array, ImageResult
 

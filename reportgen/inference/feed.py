@@ -9,8 +9,8 @@ import numpy as np
 from PIL import Image
 
 from reportgen.core.errors import InputError
-from reportgen.core.images import Pixels, Size
 from reportgen.core.model_settings import ModelSettings
+from reportgen.imaging.images import Pixels, Size
 from reportgen.inference.result import Array
 from reportgen.inference.runtime.graph import ImageInput
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from reportgen.core.dataset import OBJECT_TASKS, Dataset
 from reportgen.core.findings import Finding
-from reportgen.core.images import Pixels
 from reportgen.core.predictions import ModelInfo
+from reportgen.imaging.images import Pixels
 from reportgen.inference.base import Model
 from reportgen.inference.cache import fingerprint
 from reportgen.inference.checks.review import capped, cut_at_a_floor, shrunken

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from reportgen.core.images import Size
 from reportgen.core.model_settings import ModelSettings
+from reportgen.imaging.images import Size
 from reportgen.inference.feed import Frame
 from reportgen.inference.result import Array, ImageResult
 from reportgen.inference.runtime.graph import Graph

@@ -13,16 +13,16 @@ from reportgen.core.errors import InputError
 from reportgen.core.findings import Finding
 from reportgen.core.image_facts import IMAGE_SCHEMA, MINIATURE_PX, ImageFacts
 from reportgen.core.predictions import Predictions
-from reportgen.core.progress import track
 from reportgen.core.settings import Settings
 from reportgen.core.wording import counted, listed
 from reportgen.inference.base import Model
-from reportgen.inference.batches import in_batches
 from reportgen.inference.cache import Cache
 from reportgen.inference.checks.review import no_answers
 from reportgen.inference.collect import blank
 from reportgen.inference.scanning.cluster import examine_on_cluster
 from reportgen.inference.scanning.examine import Examined, Job, examine, jobs_for
+from reportgen.system.batches import in_batches
+from reportgen.system.progress import track
 
 
 def scan(

@@ -13,11 +13,11 @@ from reportgen.core.errors import InputError, closest
 from reportgen.core.predictions import CHOICE_SCHEMA, ModelInfo, Predictions
 from reportgen.core.wording import counted, listed
 from reportgen.inference.base import Model
-from reportgen.inference.batches import in_batches
 from reportgen.inference.decoding.activations import activated, are_probabilities
 from reportgen.inference.result import Array
 from reportgen.inference.runtime.graph import Graph, Tensor
 from reportgen.inference.runtime.network import Network
+from reportgen.system.batches import in_batches
 
 ROWS_AT_ONCE = 4096
 _CHOOSE_FEATURES = "List the model's columns in its own order, as `features` under [inference]."

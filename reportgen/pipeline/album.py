@@ -9,10 +9,10 @@ from reportgen.analysis.context import Context
 from reportgen.core.image_facts import THUMBNAIL_PX
 from reportgen.core.page import Album, Drawing, Page, Picture
 from reportgen.core.sections import Gallery, Map
-from reportgen.core.selection import by_lowest_hash, in_turn
 from reportgen.core.shapes import thinned
 from reportgen.pipeline.pictures import Request, crop_for, cut_pictures
 from reportgen.record.parts import Part
+from reportgen.stats.sampling import by_lowest_hash, in_turn
 
 _PER_FINDING, _WORST, _MOST_PICTURES = 6, 160, 420
 _MOST_WITHOUT_PIXELS = 96  # drawn on a plain ground, where the dataset has no image files

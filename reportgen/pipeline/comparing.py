@@ -8,7 +8,6 @@ from typing import Any
 from reportgen.compare.diff import Compared, diff_reports
 from reportgen.core.errors import InputError
 from reportgen.core.page import Picture
-from reportgen.core.progress import notify
 from reportgen.core.report import Report
 from reportgen.core.sections import Region
 from reportgen.core.settings import Settings
@@ -17,6 +16,7 @@ from reportgen.pipeline.output import Output, branded, destinations, named_input
 from reportgen.pipeline.rendering import Renderer
 from reportgen.record import embed, read_report
 from reportgen.record.reading import NotAReportError
+from reportgen.system.progress import notify
 
 ReportSource = str | os.PathLike[str] | Output | Report
 

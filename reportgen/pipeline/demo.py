@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from reportgen.core.folders import shipped
 from reportgen.core.settings import Settings
 from reportgen.pipeline.comparing import run_diff
 from reportgen.pipeline.evaluating import run_evaluate
 from reportgen.pipeline.output import Output
+from reportgen.system.folders import shipped
 
 
 def run_demo(folder: Path, *, json: Path | None = None, markdown: Path | None = None) -> Iterator[tuple[Output, Path]]:

@@ -14,7 +14,6 @@ from reportgen.analysis.context import Context
 from reportgen.analysis.embedding.mapping import Mapper
 from reportgen.analysis.running import run_analyses
 from reportgen.core.dataset import Dataset
-from reportgen.core.progress import notify
 from reportgen.core.report import Report, Summary
 from reportgen.core.settings import Settings
 from reportgen.core.wording import show
@@ -26,6 +25,7 @@ from reportgen.pipeline.output import Output, branded, destinations, named_input
 from reportgen.pipeline.rendering import Renderer
 from reportgen.pipeline.summarising import sample_index, summarise
 from reportgen.record import embed_parts, page_parts, report_parts
+from reportgen.system.progress import notify
 from reportgen.tasks import TASKS
 
 _MARKUP_BYTES = 8000  # the parts' tags and the manifest, without class names

@@ -11,10 +11,10 @@ from reportgen.core.dataset import UNSPLIT
 from reportgen.core.page import Page, SampleColumn, SampleTable
 from reportgen.core.predictions import ModelInfo
 from reportgen.core.report import Summary
-from reportgen.core.resampling import FEWEST_GROUPS
 from reportgen.core.result import Result
 from reportgen.core.sections import Facts, Figure, Figures, Note, Section
 from reportgen.core.wording import counted, listed, show
+from reportgen.stats.resampling import FEWEST_GROUPS
 from reportgen.tasks.evaluation import Evaluation
 
 _PROBLEMS = {

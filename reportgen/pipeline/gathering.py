@@ -9,7 +9,6 @@ import polars as pl
 from msgspec import structs
 from numpy.typing import NDArray
 
-from reportgen.analysis.binning import metadata_columns
 from reportgen.analysis.context import Context, Embedded
 from reportgen.analysis.embedding.mapping import Mapper, embedded_samples
 from reportgen.core.dataset import Dataset, Mask
@@ -17,7 +16,6 @@ from reportgen.core.embedding import StoredEmbedding
 from reportgen.core.errors import InputError
 from reportgen.core.image_facts import ImageFacts
 from reportgen.core.predictions import Predict, Predictions
-from reportgen.core.progress import notify
 from reportgen.core.settings import Settings
 from reportgen.core.tiles import TiledPredictions, TileMap
 from reportgen.core.wording import listed
@@ -26,6 +24,8 @@ from reportgen.readers.embeddings import read_embeddings
 from reportgen.readers.metadata import with_metadata
 from reportgen.readers.predictions import read_predictions
 from reportgen.record import read_report
+from reportgen.stats.binning import metadata_columns
+from reportgen.system.progress import notify
 from reportgen.tasks.choosing import choose_task
 from reportgen.tasks.classes import aligned, with_class_map
 from reportgen.tasks.evaluation import evaluate, samples_to_evaluate

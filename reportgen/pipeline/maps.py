@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from reportgen.analysis.binning import metadata_columns
 from reportgen.analysis.embedding.mapping import embedded_samples
 from reportgen.analysis.embedding.overview import layout_of
 from reportgen.core.dataset import Floats
@@ -21,6 +20,7 @@ from reportgen.pipeline.output import Output
 from reportgen.readers.tables import read_table, typed
 from reportgen.record import embed
 from reportgen.render.html import render_html
+from reportgen.stats.binning import metadata_columns
 
 
 def extract_embeddings(settings: Settings) -> tuple[list[str], Floats]:

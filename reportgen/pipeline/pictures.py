@@ -10,13 +10,13 @@ from PIL import Image
 
 from reportgen.core.dataset import Dataset
 from reportgen.core.errors import InputError
-from reportgen.core.images import Pixels, Size, shrunk
 from reportgen.core.page import Picture
-from reportgen.core.scenes import OVERVIEW_PX, Window, load_overview, open_scene
 from reportgen.core.sections import Region
 from reportgen.core.settings import Settings
-from reportgen.core.threads import thread_count
+from reportgen.imaging.images import Pixels, Size, shrunk
+from reportgen.imaging.scenes import OVERVIEW_PX, Window, load_overview, open_scene
 from reportgen.inference.cache import Cache, fingerprint
+from reportgen.system.threads import thread_count
 
 WHOLE_PX = 480  # the longer side of a whole picture
 _SCENE_PX = 5000  # from this size on, past that of photographs, a whole picture is an overview of OVERVIEW_PX

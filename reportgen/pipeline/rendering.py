@@ -6,9 +6,9 @@ from itertools import count
 from typing import Self
 
 from reportgen.core.page import Page
-from reportgen.core.threads import thread_count
-from reportgen.core.worker import Worker, WorkerStoppedError
 from reportgen.render import html
+from reportgen.system.threads import thread_count
+from reportgen.system.worker import Worker, WorkerStoppedError
 
 _pages_begun = count()
 

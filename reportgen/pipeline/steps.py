@@ -4,7 +4,6 @@ import dataclasses
 
 from msgspec.structs import replace
 
-from reportgen.analysis.binning import metadata_columns
 from reportgen.analysis.context import Context
 from reportgen.analysis.embedding.mapping import Mapper, embedded_samples
 from reportgen.analysis.embedding.overview import FEWEST_POINTS
@@ -12,7 +11,6 @@ from reportgen.core.dataset import Dataset, Mask
 from reportgen.core.embedding import StoredEmbedding
 from reportgen.core.errors import InputError
 from reportgen.core.page import Page, SampleTable
-from reportgen.core.progress import track
 from reportgen.core.report import Report
 from reportgen.core.result import Result
 from reportgen.core.settings import Settings
@@ -21,6 +19,8 @@ from reportgen.pipeline.gathering import load_dataset
 from reportgen.pipeline.summarising import sample_index, summarise
 from reportgen.readers.embeddings import read_embeddings
 from reportgen.readers.predictions import read_prediction_steps
+from reportgen.stats.binning import metadata_columns
+from reportgen.system.progress import track
 from reportgen.tasks.choosing import choose_task
 from reportgen.tasks.classes import aligned, with_class_map
 from reportgen.tasks.evaluation import evaluate

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from reportgen.core.dataset import Dataset, Floats
 from reportgen.core.errors import InputError
-from reportgen.core.progress import notify
 from reportgen.core.settings import Source
 from reportgen.core.wording import counted, listed
 from reportgen.readers.keys import KEY_COLUMNS, first_rows, key_column, optional_samples
 from reportgen.readers.tables import Table, as_path, open_table
 from reportgen.readers.tables.arrays import read_array
+from reportgen.system.progress import notify
 
 _NOT_DIMENSIONS = (*KEY_COLUMNS, "id", "index", "split", "label", "class", "cluster", "column_1", "Unnamed: 0")
 

@@ -9,12 +9,12 @@ import polars as pl
 from reportgen.core.dataset import Dataset, Indices
 from reportgen.core.errors import InputError
 from reportgen.core.findings import Finding
-from reportgen.core.progress import notify
 from reportgen.core.settings import Settings, Source
 from reportgen.core.wording import counted, listed
 from reportgen.readers.keys import KEY_COLUMNS, first_rows, key_column, optional_samples
 from reportgen.readers.private_columns import reason_to_leave_out
 from reportgen.readers.tables import Table, as_path, cells, open_table
+from reportgen.system.progress import notify
 
 MOST_FEATURES = 100  # a table with more inputs than this holds pixels or embeddings, which make no slices
 

@@ -9,8 +9,8 @@ from charset_normalizer import from_bytes
 
 from reportgen.core.errors import InputError
 from reportgen.core.limits import MAX_FILE_BYTES, MAX_SMALL_FILE_BYTES
-from reportgen.core.progress import notify
 from reportgen.core.wording import show
+from reportgen.system.progress import notify
 
 WESTERN_CODE_PAGE = "cp1252"
 

@@ -5,8 +5,8 @@ from importlib.metadata import version
 
 import jinja2
 
-from reportgen.core.folders import code_cache, keep, shipped
 from reportgen.core.wording import counted
+from reportgen.system.folders import code_cache, keep, shipped
 
 _STYLES = ("theme", "layout", "summary", "controls", "tables", "charts", "pictures", "map", "print")
 # They share one scope, so each may use what an earlier one declares.

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from reportgen.core.registry import Registry
+from reportgen.system.registry import Registry
 
 if TYPE_CHECKING:
     from reportgen.tasks.base import Task

@@ -12,11 +12,11 @@ from reportgen.core.errors import InputError
 from reportgen.core.outcomes import Outcomes
 from reportgen.core.predictions import Predictions
 from reportgen.core.report import ClassSummary, Estimates, Threshold
-from reportgen.core.resampling import Weights, bootstrap_weights, estimates, ones, units_of
-from reportgen.core.selection import by_lowest_hash
 from reportgen.core.settings import Settings
 from reportgen.core.splits import headline_split
-from reportgen.core.threads import thread_count
+from reportgen.stats.resampling import Weights, bootstrap_weights, estimates, ones, units_of
+from reportgen.stats.sampling import by_lowest_hash
+from reportgen.system.threads import thread_count
 from reportgen.tasks.base import Task
 from reportgen.tasks.scorer import Scorer, Scores, side_by_side
 from reportgen.tasks.sweep import Sweep, sweep_of

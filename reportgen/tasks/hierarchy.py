@@ -8,8 +8,8 @@ import numpy as np
 from reportgen.core.dataset import Floats
 from reportgen.core.outcomes import Outcomes
 from reportgen.core.report import Estimates, Threshold
-from reportgen.core.resampling import ones
 from reportgen.core.settings import Settings
+from reportgen.stats.resampling import ones
 from reportgen.tasks.classes import with_class_map
 from reportgen.tasks.evaluation import Evaluation, overall_estimates, replicates
 from reportgen.tasks.scorer import Scores

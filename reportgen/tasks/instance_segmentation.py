@@ -13,11 +13,11 @@ from pycocotools import mask as codec
 
 from reportgen.core.dataset import Floats, Indices, Mask
 from reportgen.core.errors import InputError
+from reportgen.imaging.contours import patches, simplified
 from reportgen.tasks.objects.matching import Overlaps
 from reportgen.tasks.objects.metrics import IOU_THRESHOLDS, METRICS
 from reportgen.tasks.objects.pairs import Pairs, box_pairs
 from reportgen.tasks.objects.task import ObjectTask
-from reportgen.tasks.outlines import patches, simplified
 
 RunLengths = dict[str, Any]  # pycocotools' compressed form
 _MASK_MAP = "Average precision of the masks over all classes, from loose to tight overlap"

@@ -8,8 +8,8 @@ import polars as pl
 import shapely
 from numpy.typing import NDArray
 
-from reportgen.core.boxes import BOX, boxes_of
 from reportgen.core.dataset import Floats
+from reportgen.imaging.boxes import BOX, boxes_of
 from reportgen.tasks.objects.matching import Overlaps
 from reportgen.tasks.objects.pairs import Pairs, box_pairs
 from reportgen.tasks.objects.task import ObjectTask

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csc_array
 
 from reportgen.core.dataset import Floats, Indices
-from reportgen.core.resampling import Weights
+from reportgen.stats.resampling import Weights
 
 
 @dataclass(frozen=True)

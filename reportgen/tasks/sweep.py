@@ -7,8 +7,8 @@ import numpy as np
 from reportgen.core.columns import plain
 from reportgen.core.dataset import Floats, Indices, Mask
 from reportgen.core.estimates import Estimate
-from reportgen.core.resampling import Weights, estimates, ones
 from reportgen.core.sections import Axis, Curve, Series
+from reportgen.stats.resampling import Weights, estimates, ones
 from reportgen.tasks.scorer import mean_of_defined, precision_recall_f1, ratio, tally
 from reportgen.tasks.thresholds import Ranking
 

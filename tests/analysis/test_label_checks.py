@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from reportgen.core.folders import shipped
 from reportgen.core.sections import Gallery
+from reportgen.system.folders import shipped
 from tests.analysis.trust_cases import classified, evaluated, findings, image_folders, pairs, section, stem, texture
 
 SAMPLE = shipped("sample_data")

@@ -5,9 +5,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from reportgen.analysis.binning import metadata_columns
 from reportgen.analysis.trust.conditions import MOST_PAIRED, slices_of
 from reportgen.analysis.trust.slice_search import weak_slices
+from reportgen.stats.binning import metadata_columns
 from tests.analysis.trust_cases import classified, evaluated, findings, image_folders, stem, texture
 
 

@@ -6,10 +6,10 @@ import pytest
 import tifffile
 from PIL import Image, ImageOps
 
-from reportgen.core import images
 from reportgen.core.errors import InputError
-from reportgen.core.images import UnreadableImage, decode_image, load_image, load_reduced
 from reportgen.core.model_settings import ModelSettings
+from reportgen.imaging import images
+from reportgen.imaging.images import UnreadableImage, decode_image, load_image, load_reduced
 from tests.inference.toys import noise
 
 

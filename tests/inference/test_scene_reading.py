@@ -4,14 +4,14 @@ import pytest
 import tifffile
 from PIL import Image
 
-from reportgen.core import scenes
 from reportgen.core.errors import InputError
-from reportgen.core.images import UnreadableImage, load_image
 from reportgen.core.model_settings import ModelSettings
 from reportgen.core.page import Shape
-from reportgen.core.scenes import HeldScene, load_overview, open_scene
 from reportgen.core.settings import Settings
 from reportgen.core.shapes import thinned
+from reportgen.imaging import scenes
+from reportgen.imaging.images import UnreadableImage, load_image
+from reportgen.imaging.scenes import HeldScene, load_overview, open_scene
 from reportgen.pipeline import pictures
 from tests.inference.toys import coco_dataset, noise
 

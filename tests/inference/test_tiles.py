@@ -10,11 +10,11 @@ from PIL import Image
 from pycocotools import mask
 
 import reportgen
-from reportgen.core import scenes
 from reportgen.core.errors import InputError
 from reportgen.core.model_settings import ModelSettings
 from reportgen.core.sections import Map
 from reportgen.core.settings import Settings
+from reportgen.imaging import scenes
 from reportgen.inference.decoding.rotated import corner_points
 from reportgen.inference.model import load_model
 from reportgen.inference.tiles.grid import grid_over
@@ -191,7 +191,7 @@ def test_a_deep_four_band_geotiff_scores_like_its_rgb_once_described(scene, tile
 
 def test_given_predictions_on_a_scene_too_large_to_decode_get_their_pictures(scene, tmp_path, monkeypatch):
     monkeypatch.setattr(scenes, "WINDOWED_FROM_PIXELS", 0)
-    monkeypatch.setattr("reportgen.core.images.MAX_IMAGE_PIXELS", 1000)
+    monkeypatch.setattr("reportgen.imaging.images.MAX_IMAGE_PIXELS", 1000)
     tifffile.imwrite(tmp_path / "scene.tif", scene.pixels, tile=(256, 256))
     labels = write_coco(tmp_path, {"scene.tif": ((SIDE, SIDE), objects_of(scene))})
     found = [row | {"score": 0.9} for row in json.loads(labels.read_text())["annotations"][5:]]

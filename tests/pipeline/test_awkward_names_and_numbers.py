@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 
 import reportgen
-from reportgen.analysis.binning import sliced
 from reportgen.pipeline.exporting import report_tables
 from reportgen.pipeline.maps import plot_map
+from reportgen.stats.binning import sliced
 
 ROWS = 120
 TRUTH, NOISE, FEATURE = np.random.default_rng(0).normal(size=(3, ROWS))

@@ -3,7 +3,7 @@
 from PIL import Image
 
 import reportgen
-from reportgen.core.folders import shipped
+from reportgen.system.folders import shipped
 
 
 def test_a_model_embeds_images_that_have_no_labels(tmp_path):

@@ -8,7 +8,7 @@ import sys
 from PIL import Image
 
 import reportgen
-from reportgen.core.folders import shipped
+from reportgen.system.folders import shipped
 
 MODEL = shipped("sample_data") / "models" / "v1.onnx"
 

@@ -14,8 +14,8 @@ import pytest
 from PIL import Image
 
 import reportgen
-from reportgen.core.folders import shipped
 from reportgen.record.parts import parts_in
+from reportgen.system.folders import shipped
 from tests.browser import browser, visit  # noqa: F401
 from tests.command import QUICK, run
 from tests.workloads import awkward_workload

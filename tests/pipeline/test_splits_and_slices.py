@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import reportgen
-from reportgen.analysis.binning import metadata_columns, sliced
+from reportgen.stats.binning import metadata_columns, sliced
 from tests.workloads import Workload, awkward_workload, pycocotools_figures
 
 QUICK = {"no_map": True, "resamples": 200}

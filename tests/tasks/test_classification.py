@@ -4,7 +4,7 @@ from scipy.special import softmax
 from sklearn import metrics
 
 from reportgen.core.errors import InputError
-from reportgen.core.resampling import bootstrap_weights, ones
+from reportgen.stats.resampling import bootstrap_weights, ones
 from reportgen.tasks.calibration import expected_calibration_error
 from reportgen.tasks.classification import TASK, ranks
 from tests.tasks.classifiers import evaluated, values

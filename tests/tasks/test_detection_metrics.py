@@ -7,10 +7,10 @@ import pytest
 import tidecv
 
 import reportgen
-from reportgen.core.resampling import ones
 from reportgen.core.settings import Settings
 from reportgen.readers.datasets import read_dataset
 from reportgen.readers.predictions import read_predictions
+from reportgen.stats.resampling import ones
 from reportgen.tasks import TASKS
 from reportgen.tasks.evaluation import evaluate
 from reportgen.tasks.objects import errors

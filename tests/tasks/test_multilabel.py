@@ -5,7 +5,7 @@ from sklearn import metrics
 
 from reportgen.core.errors import InputError
 from reportgen.core.report import Threshold
-from reportgen.core.resampling import bootstrap_weights, ones
+from reportgen.stats.resampling import bootstrap_weights, ones
 from reportgen.tasks.multilabel import TASK, tags
 from tests.tasks.classifiers import evaluated, values
 

@@ -6,9 +6,9 @@ from sklearn import metrics
 from reportgen.core.dataset import VALUE_SCHEMA
 from reportgen.core.errors import InputError
 from reportgen.core.predictions import ModelInfo, Predictions
-from reportgen.core.resampling import bootstrap_weights
 from reportgen.core.settings import Settings
 from reportgen.readers.datasets import read_datasets
+from reportgen.stats.resampling import bootstrap_weights
 from reportgen.tasks.evaluation import evaluate
 from reportgen.tasks.regression import TASK
 

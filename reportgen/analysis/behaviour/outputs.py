@@ -9,9 +9,9 @@ import polars as pl
 from PIL import Image
 
 from reportgen.analysis.context import Context
-from reportgen.core.boxes import box_iou, boxes_of
 from reportgen.core.dataset import Floats
 from reportgen.core.predictions import Predictions
+from reportgen.imaging.boxes import box_iou, boxes_of
 
 _CONFIDENT = 0.25  # where the report has no single threshold
 _MOST_OBJECTS = 200

@@ -17,11 +17,11 @@ from reportgen.core.dataset import Floats, Indices
 from reportgen.core.estimates import Estimate, Metric
 from reportgen.core.findings import Finding
 from reportgen.core.predictions import Predictions
-from reportgen.core.progress import track
-from reportgen.core.resampling import bootstrap_weights, estimates, ones, units_of
 from reportgen.core.result import Result
 from reportgen.core.sections import AnyBlock, Axis, Column, Forest, Interval, Note, Section, Selection, Table
 from reportgen.core.wording import counted, show
+from reportgen.stats.resampling import bootstrap_weights, estimates, ones, units_of
+from reportgen.system.progress import track
 from reportgen.tasks.evaluation import groups_of
 from reportgen.tasks.scorer import mean_of_defined
 

@@ -8,9 +8,9 @@ import polars as pl
 
 from reportgen.analysis.context import Context
 from reportgen.core.dataset import Indices
-from reportgen.core.images import Pixels, load_image
 from reportgen.core.predictions import Predictions
-from reportgen.core.selection import by_lowest_hash
+from reportgen.imaging.images import Pixels, load_image
+from reportgen.stats.sampling import by_lowest_hash
 
 _BYTES_AT_ONCE = 100_000_000
 

@@ -9,14 +9,14 @@ import polars as pl
 from reportgen.analysis.behaviour.outputs import movement
 from reportgen.analysis.behaviour.running import NO_IMAGES, chosen_samples, picture_of, predict_all
 from reportgen.analysis.context import Context
-from reportgen.core.boxes import boxes_of
 from reportgen.core.columns import plain
 from reportgen.core.dataset import Floats, Mask
-from reportgen.core.images import Pixels
-from reportgen.core.progress import track
 from reportgen.core.result import Result
 from reportgen.core.sections import AnyBlock, Exhibit, Figure, Figures, Gallery, Note, Section, Shot
 from reportgen.core.wording import counted, show
+from reportgen.imaging.boxes import boxes_of
+from reportgen.imaging.images import Pixels
+from reportgen.system.progress import track
 from reportgen.tasks.classes import unignored_labels
 
 IMAGES = 12

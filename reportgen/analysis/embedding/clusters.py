@@ -3,11 +3,11 @@
 import numpy as np
 
 from reportgen.analysis.context import Context, Embedded
-from reportgen.analysis.embedding.geometry import k_means
 from reportgen.analysis.embedding.space import components_of, menu_of, once, per_sample
 from reportgen.core.columns import category_column
 from reportgen.core.dataset import Indices
 from reportgen.core.result import Result
+from reportgen.stats.vectors import k_means
 
 COLUMN = "Cluster"
 MOST_CLUSTERS = 12

@@ -4,7 +4,6 @@ import numpy as np
 import polars as pl
 
 from reportgen.analysis.context import Context
-from reportgen.analysis.embedding.geometry import k_means, some_rows, spread_out
 from reportgen.analysis.embedding.samples import label_pairs
 from reportgen.analysis.embedding.space import components_of, gaps_to, points_in
 from reportgen.core.columns import category_column
@@ -13,6 +12,7 @@ from reportgen.core.errors import InputError
 from reportgen.core.result import Result
 from reportgen.core.sections import Column, Note, Section, Table
 from reportgen.core.wording import counted, show
+from reportgen.stats.vectors import k_means, some_rows, spread_out
 
 COLUMN = "Condensed subset"
 RANDOM_SUBSETS = 5

@@ -6,7 +6,6 @@ import numpy as np
 
 from reportgen.analysis.context import Context
 from reportgen.analysis.embedding.clusters import clusters
-from reportgen.analysis.embedding.geometry import some_rows
 from reportgen.analysis.embedding.samples import SHOWN, examples
 from reportgen.analysis.embedding.sources import COORDINATES
 from reportgen.analysis.embedding.space import (
@@ -24,6 +23,7 @@ from reportgen.core.findings import Finding
 from reportgen.core.result import Result
 from reportgen.core.sections import AnyBlock, Axis, Column, Histogram, Note, Section, Selection, Series, Table
 from reportgen.core.wording import counted, listed, show
+from reportgen.stats.vectors import some_rows
 
 FEWEST_IN_TRAIN = 30
 FEWEST_IN_REGION = 5

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from reportgen.core.dataset import Floats
-from reportgen.core.folders import inference_cache, keep
+from reportgen.system.folders import inference_cache, keep
 
 LAYOUTS_KEPT = 50
 

@@ -10,9 +10,9 @@ from statistics import NormalDist
 
 import numpy as np
 
-from reportgen.analysis.embedding.geometry import one_thread, squared_lengths
 from reportgen.core.dataset import Floats, Indices
 from reportgen.core.estimates import Estimate
+from reportgen.stats.vectors import one_thread, squared_lengths
 
 FEWEST_SAMPLES = 5  # of a level that is to be recovered
 FEWEST_UNITS = 2  # a level inside one group is never seen in training when that group is held out

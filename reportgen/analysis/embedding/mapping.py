@@ -8,7 +8,6 @@ from typing import Self
 import numpy as np
 
 from reportgen.analysis.context import Embedded
-from reportgen.analysis.embedding.geometry import Components
 from reportgen.analysis.embedding.layout_cache import layout_file, recall, remember
 from reportgen.analysis.embedding.placing import placed, scores_in
 from reportgen.analysis.embedding.reducers import REDUCERS, reduce, suited_method
@@ -16,9 +15,10 @@ from reportgen.analysis.embedding.sources import COORDINATES, embedded_samples
 from reportgen.analysis.embedding.space import components_of
 from reportgen.core.dataset import Floats
 from reportgen.core.embedding import StoredEmbedding
-from reportgen.core.progress import notify
 from reportgen.core.settings import Settings
-from reportgen.core.worker import Worker, WorkerStoppedError
+from reportgen.stats.vectors import Components
+from reportgen.system.progress import notify
+from reportgen.system.worker import Worker, WorkerStoppedError
 
 __all__ = ["Mapper", "embedded_samples", "reduce"]
 

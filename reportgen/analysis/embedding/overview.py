@@ -4,8 +4,6 @@ import numpy as np
 from msgspec.structs import replace
 
 from reportgen.analysis.context import Context
-from reportgen.analysis.embedding.geometry import one_thread, some_rows
-from reportgen.analysis.embedding.neighbours import nearest_others
 from reportgen.analysis.embedding.reducers import FEWEST_FOR_NEIGHBOURS, REDUCERS
 from reportgen.analysis.embedding.samples import either, single_labels
 from reportgen.analysis.embedding.sources import COORDINATES, DESCRIPTOR
@@ -18,6 +16,8 @@ from reportgen.core.result import Result
 from reportgen.core.sections import Layout, Map, Note, Section
 from reportgen.core.tiles import TileMap
 from reportgen.core.wording import counted, listed
+from reportgen.stats.neighbours import nearest_others
+from reportgen.stats.vectors import one_thread, some_rows
 
 FEWEST_POINTS = 4
 _CLEAR_GROUPING = 0.4  # agreement between neighbours, where chance is 0 and always is 1

@@ -3,12 +3,12 @@
 import numpy as np
 
 from reportgen.analysis.context import Embedded
-from reportgen.analysis.embedding.geometry import squared_lengths
-from reportgen.analysis.embedding.neighbours import nearest
 from reportgen.analysis.embedding.sources import COORDINATES, FEATURES, FROM_MODEL, GIVEN
 from reportgen.core.dataset import Floats
 from reportgen.core.embedding import StoredEmbedding
 from reportgen.core.errors import InputError
+from reportgen.stats.neighbours import nearest
+from reportgen.stats.vectors import squared_lengths
 
 _NEIGHBOURS = 10
 

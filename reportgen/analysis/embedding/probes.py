@@ -7,9 +7,7 @@ import polars as pl
 
 from reportgen.analysis.context import Context
 from reportgen.analysis.embedding import linear_probe
-from reportgen.analysis.embedding.geometry import some_rows
 from reportgen.analysis.embedding.linear_probe import Recovery, held_out_guesses, learnable, recovery, whitened
-from reportgen.analysis.embedding.neighbours import nearest
 from reportgen.analysis.embedding.samples import label_pairs, single_labels
 from reportgen.analysis.embedding.sources import COORDINATES, DESCRIPTOR, FEATURES
 from reportgen.analysis.embedding.space import components_of, folds_of, per_sample, units_in
@@ -19,6 +17,8 @@ from reportgen.core.page import SampleColumn
 from reportgen.core.result import Result
 from reportgen.core.sections import AnyBlock, Axis, Bars, Column, Note, Section, Series, Table
 from reportgen.core.wording import counted, listed, show
+from reportgen.stats.neighbours import nearest
+from reportgen.stats.vectors import some_rows
 
 FEWEST_POINTS = 20
 MOST_LABELS = 200

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.analysis.context import Context
-from reportgen.analysis.embedding.geometry import one_thread, some_rows, squared_distances
 from reportgen.analysis.embedding.linear_probe import Recovery, held_out_guesses, recovery, whitened
 from reportgen.analysis.embedding.samples import either
 from reportgen.analysis.embedding.sources import COORDINATES
@@ -16,6 +15,7 @@ from reportgen.core.findings import Finding
 from reportgen.core.result import Result
 from reportgen.core.sections import Column, Note, Section, Selection, Table
 from reportgen.core.wording import listed, show
+from reportgen.stats.vectors import one_thread, some_rows, squared_distances
 
 FEWEST_POINTS = 10
 MOST_POINTS = 500  # of each side

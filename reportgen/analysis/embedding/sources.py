@@ -5,9 +5,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from reportgen.analysis.context import Embedded
-from reportgen.analysis.embedding.geometry import one_thread
 from reportgen.core.dataset import Dataset, Floats
 from reportgen.core.image_facts import ImageFacts
+from reportgen.stats.vectors import one_thread
 
 COORDINATES = "the coordinates given"
 GIVEN = "the embeddings given"

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reportgen.analysis.context import Context, Embedded
-from reportgen.analysis.embedding.geometry import Components, principal_components, squared_lengths
-from reportgen.analysis.embedding.neighbours import nearest, nearest_others
 from reportgen.core.dataset import Floats, Indices
-from reportgen.core.resampling import units_of
+from reportgen.stats.neighbours import nearest, nearest_others
+from reportgen.stats.resampling import units_of
+from reportgen.stats.vectors import Components, principal_components, squared_lengths
 from reportgen.tasks.evaluation import groups_of
 
 COMPONENTS = 96

@@ -4,9 +4,9 @@ import colorsys
 
 import numpy as np
 
-from reportgen.analysis.embedding.geometry import k_means
 from reportgen.core.image_facts import ImageFacts
 from reportgen.core.page import SampleColumn
+from reportgen.stats.vectors import k_means
 
 SWATCHES = 6
 # Each name holds up to this many degrees of hue.

@@ -4,8 +4,6 @@ import numpy as np
 import polars as pl
 
 from reportgen.analysis.context import Context, Embedded
-from reportgen.analysis.embedding.geometry import some_rows
-from reportgen.analysis.embedding.neighbours import nearest
 from reportgen.analysis.trust.grouping import gather
 from reportgen.analysis.trust.showing import evidence, named
 from reportgen.core.dataset import Dataset, Indices, Mask
@@ -13,6 +11,8 @@ from reportgen.core.findings import Finding
 from reportgen.core.result import Result
 from reportgen.core.sections import Exhibit, Section, Shot
 from reportgen.core.wording import counted, listed, show
+from reportgen.stats.neighbours import nearest
+from reportgen.stats.vectors import some_rows
 
 _PICTURED = 6
 _APART = 0.5  # standard deviations between two values that disagree

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reportgen.analysis.embedding.neighbours import nearest, nearest_others
 from reportgen.analysis.trust.copies import batches, greys
 from reportgen.analysis.trust.pixels import Array, Judge
 from reportgen.core.dataset import Floats, Indices
 from reportgen.core.image_facts import MINIATURE_PX
+from reportgen.stats.neighbours import nearest, nearest_others
 
 TRIES = 3  # keypoint comparisons for each held-out image
 PATIENCE = 50  # refusals in a row after which the less promising pairs are left alone

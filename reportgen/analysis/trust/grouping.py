@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from reportgen.core.dataset import Floats, Indices, Mask
-from reportgen.core.threads import thread_count
+from reportgen.system.threads import thread_count
 
 _ROUNDS = 16
 _BITS = 32

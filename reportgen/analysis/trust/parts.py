@@ -6,7 +6,7 @@ import numpy as np
 
 from reportgen.core.dataset import Floats, Indices, Mask
 from reportgen.core.estimates import Estimate, Metric
-from reportgen.core.resampling import Weights, bootstrap_weights, estimates, ones, units_of
+from reportgen.stats.resampling import Weights, bootstrap_weights, estimates, ones, units_of
 from reportgen.tasks.evaluation import Evaluation
 
 _RESAMPLES = 400

@@ -11,9 +11,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from reportgen.core.images import UnreadableImage
 from reportgen.core.model_settings import ModelSettings
-from reportgen.core.scenes import load_overview
+from reportgen.imaging.images import UnreadableImage
+from reportgen.imaging.scenes import load_overview
 from reportgen.inference.cache import Cache, fingerprint
 
 Array = NDArray[Any]

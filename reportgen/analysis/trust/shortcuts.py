@@ -6,20 +6,20 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from reportgen.analysis.binning import sliced
 from reportgen.analysis.context import Context
-from reportgen.analysis.embedding.geometry import k_means
 from reportgen.analysis.embedding.space import folds_of
 from reportgen.analysis.trust.showing import evidence
 from reportgen.core.columns import plain
 from reportgen.core.dataset import Dataset, Indices
 from reportgen.core.findings import Finding
 from reportgen.core.image_facts import MINIATURE_PX
-from reportgen.core.resampling import units_of
 from reportgen.core.result import Result
 from reportgen.core.sections import AnyBlock, Axis, Bars, Exhibit, Section, Series, Shot
-from reportgen.core.selection import by_lowest_hash
 from reportgen.core.wording import counted, listed, show
+from reportgen.stats.binning import sliced
+from reportgen.stats.resampling import units_of
+from reportgen.stats.sampling import by_lowest_hash
+from reportgen.stats.vectors import k_means
 from reportgen.tasks.classes import unignored_labels
 from reportgen.tasks.evaluation import groups_of
 

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 from PIL import Image
 
-from reportgen.core.boxes import box_iou, boxes_of
 from reportgen.core.dataset import Dataset
+from reportgen.imaging.boxes import box_iou, boxes_of
 from reportgen.inference.result import Array, ImageResult
 
 MOST_PAIRS = 100

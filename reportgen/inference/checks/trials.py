@@ -12,7 +12,6 @@ import polars as pl
 from reportgen.core.dataset import UNSPLIT, Dataset
 from reportgen.core.model_settings import ModelSettings
 from reportgen.core.names import class_key
-from reportgen.inference.batches import in_batches
 from reportgen.inference.cache import Cache
 from reportgen.inference.checks.agreement import Pairs, pair_up
 from reportgen.inference.classes import name_of
@@ -20,6 +19,7 @@ from reportgen.inference.image_model import ImageModel
 from reportgen.inference.result import Array
 from reportgen.inference.runtime.network import Network
 from reportgen.inference.scanning.examine import examine, jobs_for
+from reportgen.system.batches import in_batches
 
 SAMPLE_SIZE = 48
 MOST_INFERENCES = 128

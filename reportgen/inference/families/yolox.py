@@ -5,8 +5,8 @@ from functools import cache
 
 import numpy as np
 
-from reportgen.core.images import Size
 from reportgen.core.model_settings import ModelSettings
+from reportgen.imaging.images import Size
 from reportgen.inference.decoding.boxes import best_class_only, choose, likely_candidates, objects, to_corners
 from reportgen.inference.feed import BYTE_RANGE, Frame
 from reportgen.inference.recipe import Recipe, grid_strides

@@ -11,8 +11,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from reportgen.core.errors import InputError
-from reportgen.core.images import Size
 from reportgen.core.limits import MAX_SMALL_FILE_BYTES
+from reportgen.imaging.images import Size
 from reportgen.inference.cache import Cache, fingerprint
 
 EXPLAINING_OUTPUTS = ("feature_vector", "saliency_map")

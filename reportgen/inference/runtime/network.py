@@ -14,8 +14,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from reportgen.core.errors import InputError
-from reportgen.core.images import Size
 from reportgen.core.predictions import ModelInfo
+from reportgen.imaging.images import Size
 from reportgen.inference.result import Array
 from reportgen.inference.runtime.graph import Graph
 

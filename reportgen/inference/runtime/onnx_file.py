@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from onnx import NodeProto, TensorProto, helper
 
 from reportgen.core.errors import InputError, closest
-from reportgen.core.images import Size
+from reportgen.imaging.images import Size
 from reportgen.inference.runtime.graph import Graph, Layer, Tensor
 from reportgen.inference.runtime.network import EMBEDDING, Network
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from reportgen.core.dataset import Dataset, Mask
-from reportgen.core.images import ImageSource, Size, UnreadableImage
 from reportgen.core.model_settings import ModelSettings
-from reportgen.core.scenes import is_tiff, open_scene
+from reportgen.imaging.images import ImageSource, Size, UnreadableImage
+from reportgen.imaging.scenes import is_tiff, open_scene
 from reportgen.inference.base import Model
 from reportgen.inference.cache import Cache, fingerprint
 from reportgen.inference.result import ImageResult

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from reportgen.core.image_facts import MINIATURE_PX, THUMBNAIL_PX
-from reportgen.core.images import Decoded, Size, resized
+from reportgen.imaging.images import Decoded, Size, resized
 from reportgen.inference.result import Array
 
 _REDUCTION = 4  # Sharpness is measured at this many times a thumbnail's size, so that it compares across resolutions.

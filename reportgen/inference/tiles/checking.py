@@ -12,19 +12,19 @@ import numpy as np
 import polars as pl
 from PIL import Image
 
-from reportgen.core.boxes import boxes_of
 from reportgen.core.dataset import Dataset
-from reportgen.core.images import UnreadableImage
 from reportgen.core.limits import MAX_IMAGE_PIXELS
-from reportgen.core.scenes import Window, open_scene
-from reportgen.core.selection import by_lowest_hash
 from reportgen.core.settings import Settings
+from reportgen.imaging.boxes import boxes_of
+from reportgen.imaging.images import UnreadableImage
+from reportgen.imaging.scenes import Window, open_scene
 from reportgen.inference.cache import Cache
 from reportgen.inference.checks.setup_check import check_setup
 from reportgen.inference.checks.trials import SAMPLE_SIZE
 from reportgen.inference.classes import Naming
 from reportgen.inference.image_model import ImageModel
 from reportgen.inference.tiles.grid import grid_over
+from reportgen.stats.sampling import by_lowest_hash
 
 _MOST_SCENES = 8
 _READING = ("bands", "pixel_range", "nodata")

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from reportgen.core.dataset import Dataset
-from reportgen.core.images import Size
-from reportgen.core.scenes import Window
+from reportgen.imaging.images import Size
+from reportgen.imaging.scenes import Window
 from reportgen.inference.result import Array
 
 

@@ -13,19 +13,19 @@ from PIL import Image
 from reportgen.core.dataset import OBJECT_TASKS, Dataset
 from reportgen.core.errors import InputError
 from reportgen.core.findings import Finding
-from reportgen.core.images import Decoded, Pixels
 from reportgen.core.limits import MAX_IMAGE_PIXELS
 from reportgen.core.predictions import ModelInfo, Predictions
-from reportgen.core.scenes import HeldScene, Scene
 from reportgen.core.settings import Settings
 from reportgen.core.tiles import TiledPredictions
+from reportgen.imaging.images import Decoded, Pixels
+from reportgen.imaging.scenes import HeldScene, Scene
 from reportgen.inference.base import Model
-from reportgen.inference.batches import in_batches
 from reportgen.inference.cache import fingerprint
 from reportgen.inference.collect import PIXEL_TASK, mask_result
 from reportgen.inference.result import ImageResult
 from reportgen.inference.tiles.grid import Grid, as_fullest_tiles, grid_over
 from reportgen.inference.tiles.objects import joined_objects, owned
+from reportgen.system.batches import in_batches
 
 _MASK_TASKS = ("instance-segmentation", PIXEL_TASK)
 

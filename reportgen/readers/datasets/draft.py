@@ -12,8 +12,8 @@ from reportgen.core.dataset import UNSPLIT
 from reportgen.core.errors import InputError
 from reportgen.core.findings import Finding
 from reportgen.core.limits import MAX_CLASSES
-from reportgen.core.progress import notify
 from reportgen.core.wording import counted, listed
+from reportgen.system.progress import notify
 
 PLACEHOLDER_COLUMN = "\0row"  # a column that keeps the height of a frame with no others
 

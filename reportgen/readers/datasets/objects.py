@@ -5,8 +5,8 @@ import math
 import numpy as np
 import polars as pl
 
-from reportgen.core.boxes import BOX
 from reportgen.core.dataset import OBJECT_SCHEMA, OUTLINE_SCHEMA
+from reportgen.imaging.boxes import BOX
 from reportgen.readers.datasets.draft import Draft
 from reportgen.readers.datasets.outlines import complete_shapes
 

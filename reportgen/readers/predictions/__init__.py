@@ -12,7 +12,6 @@ import polars as pl
 from reportgen.core.dataset import Dataset, Floats, Mask
 from reportgen.core.errors import InputError
 from reportgen.core.predictions import ModelInfo, Predictions
-from reportgen.core.registry import Registry
 from reportgen.core.settings import Settings, Source
 from reportgen.core.wording import counted
 from reportgen.readers.keys import KEY_COLUMNS
@@ -22,6 +21,7 @@ from reportgen.readers.predictions.part import Part, Reader
 from reportgen.readers.predictions.scores import confidence_floor
 from reportgen.readers.tables import Table, as_path, open_table
 from reportgen.readers.text import reading
+from reportgen.system.registry import Registry
 
 FORMATS: Registry[Reader] = Registry(
     "format of predictions",

@@ -14,10 +14,10 @@ import numpy as np
 import polars as pl
 from msgspec import Meta, Raw, Struct
 
-from reportgen.core.boxes import BOX
 from reportgen.core.dataset import OUTLINE_SCHEMA, Dataset, Floats
 from reportgen.core.errors import InputError
 from reportgen.core.settings import Settings, Source
+from reportgen.imaging.boxes import BOX
 from reportgen.readers.documents import decode_json
 from reportgen.readers.predictions import box_table
 from reportgen.readers.predictions.detections import Detections, enclosing_boxes, no_detections, tie_to_dataset

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from reportgen.core.boxes import BOX, box_iou, boxes_of
 from reportgen.core.dataset import Dataset, Floats, Indices
+from reportgen.imaging.boxes import BOX, box_iou, boxes_of
 
 PROBES = 500
 _PROBES_PER_CLASS = 20

@@ -6,10 +6,10 @@ from pathlib import Path
 import polars as pl
 
 from reportgen.core.errors import InputError
-from reportgen.core.registry import Registry
 from reportgen.core.wording import listed
 from reportgen.readers.tables import read_table
 from reportgen.readers.training_logs.series import long_frame
+from reportgen.system.registry import Registry
 
 # Each gives a column of numbers per logged name: null where it was not logged, NaN where training produced NaN.
 FORMATS: Registry[Callable[[Path], pl.DataFrame]] = Registry(

@@ -13,7 +13,7 @@ import polars as pl
 
 from reportgen.core.dataset import Floats, Indices, Mask
 from reportgen.core.outcomes import Outcomes
-from reportgen.core.resampling import Weights
+from reportgen.stats.resampling import Weights
 from reportgen.tasks.scorer import ratio
 
 FEW_SCORES = 200_000  # up to here, scores are stored with a report, and ranked anew in every resample

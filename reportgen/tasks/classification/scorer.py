@@ -7,7 +7,7 @@ from scipy.sparse import csc_array, vstack
 from reportgen.core.dataset import Floats, Indices
 from reportgen.core.estimates import Metric
 from reportgen.core.outcomes import Outcomes
-from reportgen.core.resampling import Weights
+from reportgen.stats.resampling import Weights
 from reportgen.tasks.calibration import BINS, confidence_bins
 from reportgen.tasks.classification.choices import TOP
 from reportgen.tasks.classification.ranks import RankedScores

@@ -6,7 +6,7 @@ from scipy.sparse import csc_array
 from reportgen.core.dataset import Floats, Indices
 from reportgen.core.estimates import Metric
 from reportgen.core.outcomes import Outcomes
-from reportgen.core.resampling import Weights
+from reportgen.stats.resampling import Weights
 from reportgen.tasks.classification.scorer import COUNTED, MACRO_F1, ROC_AUC, ClassScorer
 from reportgen.tasks.multilabel import tags
 from reportgen.tasks.scorer import Scores, mean_of_defined, precision_recall_f1, ratio

@@ -8,9 +8,9 @@ import polars as pl
 
 from reportgen.core.columns import plain
 from reportgen.core.dataset import Floats
-from reportgen.core.resampling import estimates, ones
 from reportgen.core.sections import Axis, Forest, Histogram, Interval, Section, Selection, Series
 from reportgen.core.wording import counted, show
+from reportgen.stats.resampling import estimates, ones
 from reportgen.tasks.calibration import calibration_section
 from reportgen.tasks.evaluation import Scored
 from reportgen.tasks.objects import metrics

@@ -4,7 +4,7 @@ import numpy as np
 
 from reportgen.core.dataset import Floats, Indices
 from reportgen.core.outcomes import Outcomes
-from reportgen.core.resampling import ones
+from reportgen.stats.resampling import ones
 from reportgen.tasks.objects import metrics
 from reportgen.tasks.objects.pairs import Pairs
 from reportgen.tasks.objects.precision import RankedLists

@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
-from reportgen.core.boxes import BOX
 from reportgen.core.outcomes import Outcomes
+from reportgen.imaging.boxes import BOX
 from reportgen.tasks.base import Flip
 from reportgen.tasks.objects.pairs import Pairs, box_pairs
 from reportgen.tasks.objects.views import counted_labels, false_positives, regions_of

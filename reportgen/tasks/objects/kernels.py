@@ -4,8 +4,8 @@ import numba
 import numpy as np
 
 from reportgen.core.dataset import Floats, Indices, Mask
-from reportgen.core.folders import code_cache
-from reportgen.core.resampling import Weights
+from reportgen.stats.resampling import Weights
+from reportgen.system.folders import code_cache
 
 numba.config.CACHE_DIR = numba.config.CACHE_DIR or str(code_cache() / "kernels")  # type: ignore[attr-defined]
 _compiled = numba.njit(cache=True, nogil=True, error_model="numpy")

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from reportgen.core.boxes import boxes_of
 from reportgen.core.dataset import Floats, Indices, Mask
+from reportgen.imaging.boxes import boxes_of
 from reportgen.tasks.objects import kernels
 
 

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from reportgen.core.dataset import Floats, Indices, Mask
-from reportgen.core.resampling import Weights
+from reportgen.stats.resampling import Weights
 from reportgen.tasks.objects import kernels
 
 _RECALL_POINTS = 101

@@ -7,7 +7,7 @@ from scipy.sparse import csr_array, vstack
 
 from reportgen.core.dataset import Floats, Indices, Mask
 from reportgen.core.outcomes import Outcomes
-from reportgen.core.resampling import Weights
+from reportgen.stats.resampling import Weights
 from reportgen.tasks.objects import metrics
 from reportgen.tasks.objects.metrics import ABSORBED_SHIFT, IOU_THRESHOLDS, SIZE_RANGES
 from reportgen.tasks.objects.precision import RankedLists

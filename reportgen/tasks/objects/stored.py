@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from reportgen.core.boxes import BOX
 from reportgen.core.dataset import Floats
 from reportgen.core.outcomes import Outcomes
+from reportgen.imaging.boxes import BOX
 from reportgen.tasks.objects import metrics
 from reportgen.tasks.thresholds import stored_scores, thresholds_of
 

@@ -10,11 +10,11 @@ from reportgen.core.dataset import OBJECT_SCHEMA, Dataset, Floats, Indices, Mask
 from reportgen.core.outcomes import Outcomes
 from reportgen.core.page import Shape
 from reportgen.core.predictions import DETECTION_SCHEMA, Predictions
-from reportgen.core.resampling import ones
 from reportgen.core.result import Result, merged
 from reportgen.core.sections import Matrix
 from reportgen.core.settings import Settings
 from reportgen.core.wording import counted
+from reportgen.stats.resampling import ones
 from reportgen.tasks.base import Flip, SampleScores, Suspect, Task
 from reportgen.tasks.evaluation import Evaluation
 from reportgen.tasks.objects import views

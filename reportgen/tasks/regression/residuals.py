@@ -22,8 +22,8 @@ from reportgen.core.sections import (
     Shot,
     Table,
 )
-from reportgen.core.selection import by_lowest_hash
 from reportgen.core.wording import counted, show
+from reportgen.stats.sampling import by_lowest_hash
 from reportgen.tasks.evaluation import Evaluation
 from reportgen.tasks.regression.scorer import truth_and_prediction
 from reportgen.tasks.regression.targets import bin_edges, binned, resolved

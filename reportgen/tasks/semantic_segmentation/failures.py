@@ -9,10 +9,10 @@ from reportgen.core.columns import number_column
 from reportgen.core.dataset import Floats
 from reportgen.core.findings import Finding
 from reportgen.core.outcomes import Outcomes
-from reportgen.core.resampling import ones
 from reportgen.core.result import Result
 from reportgen.core.sections import Exhibit, Gallery, Matrix, MatrixCell, Section, Shot
 from reportgen.core.wording import counted, show
+from reportgen.stats.resampling import ones
 from reportgen.tasks.evaluation import Evaluation
 from reportgen.tasks.scorer import ratio
 from reportgen.tasks.semantic_segmentation.legend import MaskDataset

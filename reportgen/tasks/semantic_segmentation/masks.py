@@ -13,9 +13,9 @@ from PIL import Image
 
 from reportgen.core.dataset import Indices, Mask
 from reportgen.core.errors import InputError
-from reportgen.core.images import Size
 from reportgen.core.limits import MAX_IMAGE_PIXELS
-from reportgen.core.threads import thread_count
+from reportgen.imaging.images import Size
+from reportgen.system.threads import thread_count
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")

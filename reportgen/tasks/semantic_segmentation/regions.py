@@ -7,7 +7,7 @@ import numpy as np
 from reportgen.core.dataset import Indices, Mask
 from reportgen.core.page import Shape
 from reportgen.core.sections import Region
-from reportgen.tasks.outlines import Patch, patches
+from reportgen.imaging.contours import Patch, patches
 from reportgen.tasks.semantic_segmentation.masks import NO_CLASS, runs_of
 
 _WORKING_PX = 640

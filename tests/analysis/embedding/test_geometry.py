@@ -6,9 +6,9 @@ from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score
 from sklearn.neighbors import NearestNeighbors
 
-from reportgen.analysis.embedding import neighbours
 from reportgen.analysis.embedding.clusters import clusters
-from reportgen.analysis.embedding.geometry import k_means, principal_components
+from reportgen.stats import neighbours
+from reportgen.stats.vectors import k_means, principal_components
 from tests.analysis.embedding.worlds import blobs, embedded_of
 
 

@@ -17,9 +17,9 @@ from reportgen.analysis.embedding.mapping import Mapper, embedded_samples, reduc
 from reportgen.analysis.embedding.swatches import average_colours
 from reportgen.core.errors import InputError
 from reportgen.core.image_facts import ImageFacts
-from reportgen.core.registry import Registry
 from reportgen.core.settings import Settings
-from reportgen.core.worker import Worker, WorkerStoppedError
+from reportgen.system.registry import Registry
+from reportgen.system.worker import Worker, WorkerStoppedError
 from tests.analysis.embedding.worlds import blobs, context_of, dataset_of, embedded_of
 
 VECTORS, SITE = blobs(400)
@@ -110,7 +110,7 @@ def test_a_busy_worker_started_by_an_unguarded_script_ends_when_its_parent_is_ki
     script = tmp_path / "script.py"
     script.write_text(
         "import sys\n"
-        "from reportgen.core.worker import Worker, WorkerStoppedError\n"
+        "from reportgen.system.worker import Worker, WorkerStoppedError\n"
         "line = f'import socket, time; s = socket.create_connection((\"127.0.0.1\", {sys.argv[1]})); time.sleep(60)'\n"
         "Worker().submit('builtins:exec', line, {}).result()\n"
     )

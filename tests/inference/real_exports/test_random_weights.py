@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 from pycocotools import mask as coco_mask
 
-from reportgen.core.boxes import boxes_of
+from reportgen.imaging.boxes import boxes_of
 from tests.inference.toys import loaded
 
 pytestmark = pytest.mark.models

@@ -7,10 +7,10 @@ from pkgutil import resolve_name
 import numpy as np
 from numpy.typing import ArrayLike
 
-from reportgen.analysis.embedding.geometry import Vectors
 from reportgen.core.errors import InputError
-from reportgen.core.registry import Registry
-from reportgen.core.worker import Worker
+from reportgen.stats.vectors import Vectors
+from reportgen.system.registry import Registry
+from reportgen.system.worker import Worker
 
 FEWEST_FOR_NEIGHBOURS = 10  # with fewer points, every reducer gives way to PCA
 

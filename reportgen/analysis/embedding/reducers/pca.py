@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from reportgen.analysis.embedding.geometry import Vectors, principal_components
+from reportgen.stats.vectors import Vectors, principal_components
 
 
 def project(vectors: Vectors, dimensions: int, seed: int) -> Vectors:

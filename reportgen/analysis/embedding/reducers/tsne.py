@@ -2,7 +2,7 @@
 
 from sklearn.manifold import TSNE
 
-from reportgen.analysis.embedding.geometry import Vectors, principal_components
+from reportgen.stats.vectors import Vectors, principal_components
 
 
 def warm_up() -> None:

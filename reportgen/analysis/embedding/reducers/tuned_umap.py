@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.analysis.embedding.geometry import Vectors
-from reportgen.analysis.embedding.neighbours import nearest_others
 from reportgen.analysis.embedding.reducers import pca
+from reportgen.stats.neighbours import nearest_others
+from reportgen.stats.vectors import Vectors
 
 NEIGHBOURS = 15
 

@@ -3,9 +3,9 @@
 from typing import Protocol
 
 from reportgen.core.dataset import Dataset
-from reportgen.core.registry import Registry
 from reportgen.readers.datasets.draft import Draft
 from reportgen.readers.datasets.source import Source
+from reportgen.system.registry import Registry
 
 
 class Layout(Protocol):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from reportgen.analysis.embedding.geometry import (
+from reportgen.stats.vectors import (
     Rows,
     Vectors,
     k_means,

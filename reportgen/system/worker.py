@@ -18,8 +18,8 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import IO, Any, NoReturn
 
-from reportgen.core.folders import code_cache
-from reportgen.core.threads import OBJECTS_BETWEEN_COLLECTIONS
+from reportgen.system.folders import code_cache
+from reportgen.system.threads import OBJECTS_BETWEEN_COLLECTIONS
 
 _THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 

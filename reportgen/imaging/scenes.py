@@ -16,7 +16,9 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from reportgen.core.errors import InputError
-from reportgen.core.images import (
+from reportgen.core.limits import MAX_IMAGE_PIXELS, MAX_SCENE_PIXELS
+from reportgen.core.model_settings import ModelSettings
+from reportgen.imaging.images import (
     AS_STORED,
     Decoded,
     ImageSource,
@@ -28,8 +30,6 @@ from reportgen.core.images import (
     shrunk,
     to_rgb,
 )
-from reportgen.core.limits import MAX_IMAGE_PIXELS, MAX_SCENE_PIXELS
-from reportgen.core.model_settings import ModelSettings
 
 Window = tuple[int, int, int, int]  # x, y, width, height
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from reportgen.core.threads import thread_count
+from reportgen.system.threads import thread_count
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")

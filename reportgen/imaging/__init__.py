@@ -1,0 +1,1 @@
+"""Pixels and geometry: decoding, TIFF windows, masks, run lengths and box formats."""

@@ -1,0 +1,1 @@
+"""Statistics that know nothing of tasks: resampling, bins, neighbours and projections."""
