@@ -1,6 +1,6 @@
 import reportgen
-from reportgen.compare.diff import diff_reports
 from reportgen.core.settings import Settings
+from reportgen.pages.diff.page import diff_reports
 from tests.task_examples import semantic_segmentation
 from tests.workloads import Workload, coco_results, coco_truth
 

@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from reportgen.compare.diff import Compared, diff_reports
 from reportgen.core.errors import InputError
 from reportgen.core.page import Picture
 from reportgen.core.report import Report
 from reportgen.core.sections import Region
 from reportgen.core.settings import Settings
 from reportgen.gates.rules import validate
+from reportgen.pages.diff.page import Compared, diff_reports
 from reportgen.pipeline.output import Output, branded, destinations, named_inputs, refuse_to_overwrite, write_output
 from reportgen.pipeline.rendering import Renderer
 from reportgen.record import embed, read_report
@@ -30,7 +30,7 @@ def run_diff(old: ReportSource, new: ReportSource, settings: Settings) -> Output
 
 
 def run_variants(sources: Sequence[ReportSource], settings: Settings) -> Output:
-    from reportgen.compare.variants import compare_variants
+    from reportgen.pages.variants import compare_variants
 
     if len(sources) < 2:
         raise InputError("There is nothing to compare.", "Give two or more reports, the reference first.")
@@ -38,7 +38,7 @@ def run_variants(sources: Sequence[ReportSource], settings: Settings) -> Output:
 
 
 def run_history(sources: Sequence[ReportSource], settings: Settings) -> Output:
-    from reportgen.compare.history import history_of
+    from reportgen.pages.history import history_of
 
     def compare() -> Compared[Any]:
         if bool(sources) == bool(settings.predictions):
@@ -93,7 +93,7 @@ def _reports_in(source: ReportSource, settings: Settings) -> list[Report]:
 
 def _fetcher(settings: Settings) -> Callable[[list[tuple[str, Region | None]]], list[Picture | None]]:
     """Cuts further pictures from the dataset, by key."""
-    from reportgen.pipeline.pictures import crop_for, cut_pictures
+    from reportgen.pages.pictures.cutting import crop_for, cut_pictures
     from reportgen.readers.datasets import read_datasets
 
     dataset = read_datasets(settings)

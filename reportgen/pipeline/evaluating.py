@@ -18,8 +18,8 @@ from reportgen.core.report import Report, Summary
 from reportgen.core.settings import Settings
 from reportgen.core.wording import show
 from reportgen.gates.rules import check_report, validate
-from reportgen.pipeline.album import AlbumMaker
-from reportgen.pipeline.front_page import report_page
+from reportgen.pages.pictures.album import AlbumMaker
+from reportgen.pages.report.page import report_page
 from reportgen.pipeline.gathering import gather, load_dataset
 from reportgen.pipeline.output import Output, branded, destinations, named_inputs, refuse_to_overwrite, write_output
 from reportgen.pipeline.rendering import Renderer

@@ -7,12 +7,12 @@ import pytest
 from msgspec.structs import replace
 
 import reportgen
-from reportgen.compare.diff import diff_reports
 from reportgen.compare.pairing import pair_samples
 from reportgen.core.errors import InputError
 from reportgen.core.gate_settings import GateSettings
 from reportgen.core.sections import Map
 from reportgen.core.settings import Settings
+from reportgen.pages.diff.page import diff_reports
 from tests.browser import browser, visit  # noqa: F401
 from tests.command import run
 from tests.compare.versions import IMAGES, evaluated

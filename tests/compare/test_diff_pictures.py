@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 
 import reportgen
-from reportgen.compare.diff import diff_reports
 from reportgen.core.page import Album, Picture
 from reportgen.core.settings import Settings
+from reportgen.pages.diff.page import diff_reports
 from tests.compare.versions import IMAGES, sites
 from tests.task_examples import semantic_segmentation
 

@@ -8,11 +8,11 @@ from reportgen.core.errors import InputError
 from reportgen.core.model_settings import ModelSettings
 from reportgen.core.page import Shape
 from reportgen.core.settings import Settings
-from reportgen.core.shapes import thinned
 from reportgen.imaging import scenes
 from reportgen.imaging.images import UnreadableImage, load_image
 from reportgen.imaging.scenes import HeldScene, load_overview, open_scene
-from reportgen.pipeline import pictures
+from reportgen.pages.pictures import cutting
+from reportgen.pages.pictures.thinning import thinned
 from tests.inference.toys import coco_dataset, noise
 
 WIDTH, HEIGHT = 333, 210
@@ -100,6 +100,6 @@ def test_an_image_is_decoded_once_for_all_of_its_crops(tmp_path, monkeypatch):
     decoded, original = [], scenes.decode_image
     monkeypatch.setattr(scenes, "decode_image", lambda path, **more: decoded.append(path) or original(path, **more))
     requests = [(sample, (x, 7, 50, 40)) for x in range(40) for sample in (0, 1)] + [(1, None)]
-    cut = list(pictures.cut_pictures(dataset, Settings(), requests))
+    cut = list(cutting.cut_pictures(dataset, Settings(), requests))
     assert [(picture.sample, picture.region) for picture in cut] == [*requests[:-1], (1, (0, 0, 600, 600))]
     assert pl.Series(decoded).sort().equals(dataset.samples["path"], check_names=False)

@@ -6,11 +6,8 @@ from dataclasses import dataclass
 from msgspec import Struct
 
 from reportgen.compare.comparison import NothingInCommonError, compare
-from reportgen.compare.diff import Compared, data_columns, summarise
 from reportgen.compare.lineup import distinct, named_checks, shared_task
-from reportgen.compare.pictures import album_of_report
 from reportgen.compare.summary import Change, DiffSummary
-from reportgen.compare.trajectories import follow_samples
 from reportgen.core.estimates import Estimate, Metric, Verdict
 from reportgen.core.page import Album, Check, Page, SampleTable
 from reportgen.core.report import FORMAT_VERSION, Estimates, Report
@@ -18,6 +15,9 @@ from reportgen.core.sections import Axis, Column, Curve, Figure, Section, Series
 from reportgen.core.settings import Settings
 from reportgen.core.wording import counted, listed, show
 from reportgen.gates.rules import check_report
+from reportgen.pages.diff.page import Compared, data_columns, summarise
+from reportgen.pages.pictures.reused import album_of_report
+from reportgen.pages.trajectories import follow_samples
 from reportgen.tasks.base import Task
 
 _UNNAMED = "All versions"

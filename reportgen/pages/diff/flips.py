@@ -9,8 +9,6 @@ import numpy as np
 from msgspec.structs import replace
 
 from reportgen.compare.comparison import SIDES, Comparison, Scoring
-from reportgen.compare.pictures import Fetch, Pixels
-from reportgen.compare.scores import samples_by_class
 from reportgen.compare.summary import SliceChange
 from reportgen.core.sections import (
     AnyBlock,
@@ -26,6 +24,8 @@ from reportgen.core.sections import (
     Table,
 )
 from reportgen.core.wording import counted, listed
+from reportgen.pages.diff.scores import samples_by_class
+from reportgen.pages.pictures.reused import Fetch, Pixels
 from reportgen.stats.sampling import in_turn
 from reportgen.tasks.base import Flip
 

@@ -6,16 +6,9 @@ from typing import Generic, TypeVar
 import numpy as np
 from msgspec.structs import replace
 
-from reportgen.compare.advice import advice_of, pressing_findings
-from reportgen.compare.background import background_sections, tracked_findings
 from reportgen.compare.comparison import SIDES, Comparison, Scoring, compare
-from reportgen.compare.flips import flip_counts, flip_sections
 from reportgen.compare.lineup import distinct
-from reportgen.compare.maps import compare_maps, saliency_sections
-from reportgen.compare.opening import caveats_of, figures_of, lead_of, other_changes, unclear_resolution
-from reportgen.compare.pictures import Fetch, Pixels, album_of
 from reportgen.compare.release import check_diff
-from reportgen.compare.scores import score_sections
 from reportgen.compare.summary import DiffSummary, Version
 from reportgen.compare.verdicts import largest_loss
 from reportgen.core.columns import number_column
@@ -24,6 +17,13 @@ from reportgen.core.page import Album, Page, SampleColumn, SampleTable
 from reportgen.core.report import Report
 from reportgen.core.sections import Section
 from reportgen.core.settings import Settings
+from reportgen.pages.diff.advice import advice_of, pressing_findings
+from reportgen.pages.diff.first_screen import caveats_of, figures_of, lead_of, other_changes, unclear_resolution
+from reportgen.pages.diff.flips import flip_counts, flip_sections
+from reportgen.pages.diff.maps import compare_maps, saliency_sections
+from reportgen.pages.diff.other_changes import background_sections, tracked_findings
+from reportgen.pages.diff.scores import score_sections
+from reportgen.pages.pictures.reused import Fetch, Pixels, album_of
 
 SummaryKind = TypeVar("SummaryKind")
 

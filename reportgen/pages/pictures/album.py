@@ -9,8 +9,8 @@ from reportgen.analysis.context import Context
 from reportgen.core.image_facts import THUMBNAIL_PX
 from reportgen.core.page import Album, Drawing, Page, Picture
 from reportgen.core.sections import Gallery, Map
-from reportgen.core.shapes import thinned
-from reportgen.pipeline.pictures import Request, crop_for, cut_pictures
+from reportgen.pages.pictures.cutting import Request, crop_for, cut_pictures
+from reportgen.pages.pictures.thinning import thinned
 from reportgen.record.parts import Part
 from reportgen.stats.sampling import by_lowest_hash, in_turn
 

@@ -6,12 +6,12 @@ import numpy as np
 
 from reportgen.analysis.phrases import amount
 from reportgen.compare.comparison import Comparison
-from reportgen.compare.scores import samples_by_class
 from reportgen.compare.summary import DiffSummary, PartChange, SliceChange
 from reportgen.compare.verdicts import FEWEST_SAMPLES
 from reportgen.core.dataset import Floats
 from reportgen.core.findings import Finding, ranked
 from reportgen.core.wording import counted, listed, show
+from reportgen.pages.diff.scores import samples_by_class
 
 _MOST_REGRESSIONS = 3
 _WELL_COMPARED = 0.9  # of the old report's samples

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reportgen.compare.maps import stored_map
 from reportgen.compare.pairing import align, pair_reports
 from reportgen.core.columns import number_column, significant
 from reportgen.core.dataset import Floats, Indices
@@ -13,6 +12,7 @@ from reportgen.core.page import SampleColumn
 from reportgen.core.report import Report
 from reportgen.core.sections import AnyBlock, Column, Map, Section, Selection, Table, Track, Trajectories
 from reportgen.core.wording import counted
+from reportgen.pages.diff.maps import stored_map
 from reportgen.stats.sampling import by_lowest_hash
 from reportgen.tasks.base import Task
 

@@ -15,7 +15,7 @@ from reportgen.core.outcomes import Outcomes
 from reportgen.core.page import Album, Drawing, Page, Picture, Shape
 from reportgen.core.report import Report
 from reportgen.core.sections import Gallery, Region
-from reportgen.core.shapes import thinned
+from reportgen.pages.pictures.thinning import thinned
 from reportgen.tasks.base import Task
 
 Fetch = Callable[[list[tuple[str, Region | None]]], list[Picture | None]]

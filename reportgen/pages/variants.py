@@ -7,7 +7,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from reportgen.compare.comparison import compare
-from reportgen.compare.diff import Compared, summarise
 from reportgen.compare.lineup import distinct, named_checks, shared_task
 from reportgen.compare.summary import Change, DiffSummary
 from reportgen.core.estimates import Estimate, Metric, Verdict
@@ -16,6 +15,7 @@ from reportgen.core.report import FORMAT_VERSION, Report
 from reportgen.core.sections import AnyBlock, Axis, Column, Forest, Interval, Scatter, Section, Series, Table
 from reportgen.core.settings import Settings
 from reportgen.core.wording import counted, listed, show
+from reportgen.pages.diff.page import Compared, summarise
 
 _SAME_SIZE, _SAME_TIME = 0.01, 0.05  # relative differences too small to choose a build by
 

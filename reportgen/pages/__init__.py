@@ -1,0 +1,1 @@
+"""Turns values into each kind of page: its first screen, its advice and its pictures."""

@@ -1,0 +1,1 @@
+"""The pictures of a page, within one size budget."""
