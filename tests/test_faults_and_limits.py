@@ -21,7 +21,7 @@ import xlsxwriter
 
 import reportgen
 from reportgen.core import limits
-from reportgen.record.parts import Part, parts_in
+from reportgen.record.script_elements import Part, parts_in
 from tests.command import QUICK, run
 from tests.inference.toys import ULTRALYTICS, coco_dataset, constant_model, noise, padded
 from tests.readers.datasets.test_yolo_layout import ALIAS_BOMB

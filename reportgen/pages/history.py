@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from msgspec import Struct
 
 from reportgen.compare.comparison import NothingInCommonError, compare
-from reportgen.compare.lineup import distinct, named_checks, shared_task
+from reportgen.compare.report_sets import distinct, named_checks, shared_task
 from reportgen.compare.summary import Change, DiffSummary
 from reportgen.core.estimates import Estimate, Metric, Verdict
 from reportgen.core.page import Album, Check, Page, SampleTable

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from reportgen.compare.comparison import compare
-from reportgen.compare.lineup import distinct, named_checks, shared_task
+from reportgen.compare.report_sets import distinct, named_checks, shared_task
 from reportgen.compare.summary import Change, DiffSummary
 from reportgen.core.estimates import Estimate, Metric, Verdict
 from reportgen.core.page import Album, Check, Page, SampleTable

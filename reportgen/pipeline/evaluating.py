@@ -20,7 +20,7 @@ from reportgen.core.wording import show
 from reportgen.gates.rules import check_report, validate
 from reportgen.pages.pictures.album import AlbumMaker
 from reportgen.pages.report.page import report_page
-from reportgen.pipeline.gathering import gather, load_dataset
+from reportgen.pipeline.inputs import gather, load_dataset
 from reportgen.pipeline.output import Output, branded, destinations, named_inputs, refuse_to_overwrite, write_output
 from reportgen.pipeline.rendering import Renderer
 from reportgen.pipeline.summarising import sample_index, summarise

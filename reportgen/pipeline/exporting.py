@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from reportgen.compare.lineup import distinct
+from reportgen.compare.report_sets import distinct
 from reportgen.core.errors import InputError
 from reportgen.core.page import SampleColumn
 from reportgen.core.report import ClassSummary, Report, SliceSummary

@@ -15,7 +15,7 @@ from reportgen.core.settings import Settings, Source
 from reportgen.core.wording import counted
 from reportgen.inference.model import load_model
 from reportgen.inference.run import scan
-from reportgen.pipeline.gathering import load_dataset
+from reportgen.pipeline.inputs import load_dataset
 from reportgen.pipeline.output import Output
 from reportgen.readers.tables import read_table, typed
 from reportgen.record import embed

@@ -15,7 +15,7 @@ from reportgen.core.report import Report
 from reportgen.core.result import Result
 from reportgen.core.settings import Settings
 from reportgen.inference.run import scan
-from reportgen.pipeline.gathering import load_dataset
+from reportgen.pipeline.inputs import load_dataset
 from reportgen.pipeline.summarising import sample_index, summarise
 from reportgen.readers.embeddings import read_embeddings
 from reportgen.readers.predictions import read_prediction_steps

@@ -18,7 +18,7 @@ from reportgen.core.page import Album, Drawing, Page, Picture, SampleTable
 from reportgen.core.report import FORMAT_VERSION, Report, Summary
 from reportgen.core.wording import show
 from reportgen.record.manifest import EmbeddingHeader, Manifest, Version
-from reportgen.record.parts import Part, parts_in
+from reportgen.record.script_elements import Part, parts_in
 
 Decoded = TypeVar("Decoded")
 _TAIL_BYTES = 4096  # mail and ticket systems sometimes append a few lines

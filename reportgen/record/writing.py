@@ -11,7 +11,7 @@ from reportgen.core.embedding import StoredEmbedding
 from reportgen.core.page import Album, Page, SampleTable
 from reportgen.core.report import FORMAT_VERSION, Report
 from reportgen.record.manifest import EmbeddingHeader, Manifest, OutcomesHeader
-from reportgen.record.parts import Part
+from reportgen.record.script_elements import Part
 
 MARKER = "<!--parts-->"
 

@@ -21,7 +21,7 @@ from reportgen.core.sections import (
 )
 from reportgen.render.cells import Shown, column_texts, column_writer, figure_text, heading, is_numeric, number_in
 from reportgen.render.charts import CHARTS, Context
-from reportgen.render.sketches import SKETCHES
+from reportgen.render.static_svg import SKETCHES
 
 MOST_TABLE_ROWS = 1_200
 Values = dict[str, Any]

@@ -11,7 +11,7 @@ from reportgen.analysis import ANALYSES
 from reportgen.analysis.context import Context
 from reportgen.analysis.embedding.mapping import Mapper
 from reportgen.core.settings import Settings
-from reportgen.pipeline.gathering import gather, load_dataset
+from reportgen.pipeline.inputs import gather, load_dataset
 
 every_analysis = pytest.mark.parametrize("analysis", ANALYSES, ids=lambda analysis: analysis.title)
 

@@ -14,7 +14,7 @@ import pytest
 from PIL import Image
 
 import reportgen
-from reportgen.record.parts import parts_in
+from reportgen.record.script_elements import parts_in
 from reportgen.system.folders import shipped
 from tests.browser import browser, visit  # noqa: F401
 from tests.command import QUICK, run

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from reportgen.record.parts import Part, parts_in
+from reportgen.record.script_elements import Part, parts_in
 
 
 @pytest.mark.parametrize("rows", [0, 7, 5000, 30_000])

@@ -6,7 +6,7 @@ import numpy as np
 
 from reportgen.analysis.context import Context
 from reportgen.analysis.embedding.space import per_sample
-from reportgen.analysis.trust.showing import evidence
+from reportgen.analysis.trust.evidence import evidence
 from reportgen.core.dataset import CLASS_SCHEMA, Indices
 from reportgen.core.sections import Exhibit, Gallery, Shot, Table
 from reportgen.tasks.classes import unignored_labels

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 
 from reportgen.analysis.context import Context, Embedded
+from reportgen.analysis.trust.evidence import evidence, named
 from reportgen.analysis.trust.grouping import gather
-from reportgen.analysis.trust.showing import evidence, named
 from reportgen.core.dataset import Dataset, Indices, Mask
 from reportgen.core.findings import Finding
 from reportgen.core.result import Result

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 
 from reportgen.analysis.context import Context
-from reportgen.analysis.trust.parts import clearly_behind, part_score, shortfall, without, worst_first
-from reportgen.analysis.trust.showing import evidence
+from reportgen.analysis.trust.evidence import evidence
+from reportgen.analysis.trust.subset_scores import clearly_behind, part_score, shortfall, without, worst_first
 from reportgen.core.dataset import Mask
 from reportgen.core.findings import Finding
 from reportgen.core.result import Result

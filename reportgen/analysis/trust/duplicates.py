@@ -8,9 +8,9 @@ import polars as pl
 from reportgen.analysis.context import Context
 from reportgen.analysis.phrases import amount
 from reportgen.analysis.trust.conflicts import conflicting_labels
+from reportgen.analysis.trust.evidence import evidence, named
 from reportgen.analysis.trust.matches import VIEW, Matches, find_matches, split_ranks
-from reportgen.analysis.trust.parts import Removal, without
-from reportgen.analysis.trust.showing import evidence, named
+from reportgen.analysis.trust.subset_scores import Removal, without
 from reportgen.core.columns import category_column
 from reportgen.core.dataset import Indices
 from reportgen.core.findings import Finding, Severity

@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from reportgen.analysis.context import Context
-from reportgen.analysis.trust.credence import credence
-from reportgen.analysis.trust.showing import evidence, named
+from reportgen.analysis.trust.evidence import evidence, named
+from reportgen.analysis.trust.label_confidence import credence
 from reportgen.core.columns import plain
 from reportgen.core.dataset import Floats, Mask
 from reportgen.core.findings import Finding, Severity

@@ -8,7 +8,7 @@ import polars as pl
 
 from reportgen.analysis.context import Context
 from reportgen.analysis.embedding.space import folds_of
-from reportgen.analysis.trust.showing import evidence
+from reportgen.analysis.trust.evidence import evidence
 from reportgen.core.columns import plain
 from reportgen.core.dataset import Dataset, Indices
 from reportgen.core.findings import Finding

@@ -3,8 +3,8 @@
 import numpy as np
 
 from reportgen.analysis.context import Context
-from reportgen.analysis.trust.parts import clearly_behind, shortfall, worst_first
-from reportgen.analysis.trust.showing import evidence, score_captions
+from reportgen.analysis.trust.evidence import evidence, score_captions
+from reportgen.analysis.trust.subset_scores import clearly_behind, shortfall, worst_first
 from reportgen.core.findings import Finding
 from reportgen.core.result import Result, merged
 from reportgen.core.sections import Axis, Exhibit, Forest, Interval, Section, Selection, Shot

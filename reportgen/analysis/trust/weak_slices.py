@@ -8,9 +8,9 @@ import polars as pl
 from reportgen.analysis.context import Context
 from reportgen.analysis.embedding import clusters
 from reportgen.analysis.trust.conditions import FEWEST_SAMPLES, Slices, slices_of
-from reportgen.analysis.trust.parts import part_score, shortfall, without, worst_first
-from reportgen.analysis.trust.showing import evidence, score_captions
+from reportgen.analysis.trust.evidence import evidence, score_captions
 from reportgen.analysis.trust.slice_search import FALSE_ALARMS, Weak, weak_slices
+from reportgen.analysis.trust.subset_scores import part_score, shortfall, without, worst_first
 from reportgen.core.columns import number_column
 from reportgen.core.dataset import Floats, Indices
 from reportgen.core.estimates import Estimate

@@ -7,8 +7,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from reportgen.compare.comparison import SIDES, Comparison, Scoring, compare
-from reportgen.compare.lineup import distinct
 from reportgen.compare.release import check_diff
+from reportgen.compare.report_sets import distinct
 from reportgen.compare.summary import DiffSummary, Version
 from reportgen.compare.verdicts import largest_loss
 from reportgen.core.columns import number_column

@@ -11,7 +11,7 @@ from reportgen.core.page import Album, Drawing, Page, Picture
 from reportgen.core.sections import Gallery, Map
 from reportgen.pages.pictures.cutting import Request, crop_for, cut_pictures
 from reportgen.pages.pictures.thinning import thinned
-from reportgen.record.parts import Part
+from reportgen.record.script_elements import Part
 from reportgen.stats.sampling import by_lowest_hash, in_turn
 
 _PER_FINDING, _WORST, _MOST_PICTURES = 6, 160, 420

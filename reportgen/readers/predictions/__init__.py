@@ -17,7 +17,7 @@ from reportgen.core.wording import counted
 from reportgen.readers.keys import KEY_COLUMNS
 from reportgen.readers.predictions.coverage import coverage
 from reportgen.readers.predictions.pandas_index import keyed_by_index
-from reportgen.readers.predictions.part import Part, Reader
+from reportgen.readers.predictions.prediction_file import Part, Reader
 from reportgen.readers.predictions.scores import confidence_floor
 from reportgen.readers.tables import Table, as_path, open_table
 from reportgen.readers.text import reading

@@ -10,7 +10,7 @@ from reportgen.core.settings import Settings, Source
 from reportgen.readers.keys import KEY_COLUMNS, encode
 from reportgen.readers.predictions.detections import Detections, enclosing_boxes, no_detections, tie_to_dataset
 from reportgen.readers.predictions.images import locate, names_in
-from reportgen.readers.predictions.part import Part
+from reportgen.readers.predictions.prediction_file import Part
 from reportgen.readers.tables import Table, open_table
 
 LABEL = ("label", "class_name", "class", "category", "category_name", "category_id", "class_id")

@@ -18,7 +18,7 @@ from reportgen.readers.predictions import categories
 from reportgen.readers.predictions.box_table import LABEL, SCORE
 from reportgen.readers.predictions.images import samples_of_rows
 from reportgen.readers.predictions.overlap import PROBES
-from reportgen.readers.predictions.part import Part
+from reportgen.readers.predictions.prediction_file import Part
 from reportgen.readers.predictions.scores import confidences, probabilities
 from reportgen.readers.predictions.value_table import PREDICTION
 from reportgen.readers.tables import Table, open_table

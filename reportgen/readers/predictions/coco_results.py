@@ -22,7 +22,7 @@ from reportgen.readers.documents import decode_json
 from reportgen.readers.predictions import box_table
 from reportgen.readers.predictions.detections import Detections, enclosing_boxes, no_detections, tie_to_dataset
 from reportgen.readers.predictions.images import Names
-from reportgen.readers.predictions.part import Part
+from reportgen.readers.predictions.prediction_file import Part
 from reportgen.readers.predictions.scores import Blame
 from reportgen.readers.tables import as_path
 from reportgen.readers.text import read_text

@@ -12,7 +12,7 @@ from reportgen.core.settings import Settings
 from reportgen.core.splits import headline_split
 from reportgen.core.wording import counted
 from reportgen.readers.keys import split_named_by
-from reportgen.readers.predictions.part import Part
+from reportgen.readers.predictions.prediction_file import Part
 
 
 def coverage(

@@ -15,7 +15,7 @@ from reportgen.core.wording import counted
 from reportgen.readers.predictions.categories import OWN_IDS, resolve
 from reportgen.readers.predictions.images import Names, locate
 from reportgen.readers.predictions.overlap import MATCH, STANDARD, Convention, Fit, fits, image_sizes, most_confident
-from reportgen.readers.predictions.part import Part
+from reportgen.readers.predictions.prediction_file import Part
 from reportgen.readers.predictions.scores import confidences
 
 _MOST_PAIRS = 3_000_000  # each probe meets every label of its image, and a scene may have 100,000

@@ -16,7 +16,7 @@ from reportgen.core.settings import Settings, Source
 from reportgen.readers.keys import by_name
 from reportgen.readers.predictions.folders import files_in, names_of
 from reportgen.readers.predictions.images import locate
-from reportgen.readers.predictions.part import Part
+from reportgen.readers.predictions.prediction_file import Part
 from reportgen.readers.tables import as_path
 from reportgen.readers.text import read_bytes
 

@@ -8,7 +8,7 @@ from reportgen.core.dataset import VALUE_SCHEMA, Dataset
 from reportgen.core.settings import Settings, Source
 from reportgen.readers.keys import KEY_COLUMNS, first_rows
 from reportgen.readers.predictions.images import samples_of_rows
-from reportgen.readers.predictions.part import Part
+from reportgen.readers.predictions.prediction_file import Part
 from reportgen.readers.tables import open_table
 
 PREDICTION = ("prediction", "predictions", "predicted", "pred", "y_pred")

@@ -17,7 +17,7 @@ from reportgen.readers.predictions.categories import POSITIONS
 from reportgen.readers.predictions.detections import Detections, no_detections, tie_to_dataset
 from reportgen.readers.predictions.folders import files_in, names_of
 from reportgen.readers.predictions.overlap import YOLO, fits, image_sizes, most_confident
-from reportgen.readers.predictions.part import Part
+from reportgen.readers.predictions.prediction_file import Part
 from reportgen.readers.predictions.scores import Blame
 from reportgen.readers.text import read_lines, read_text
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from reportgen.core.sections import Bars, Block, Curve, Forest, Histogram, Map, Matrix, Scatter, Trajectories
+from reportgen.render.charts.common import Chart, Context, with_legend
 from reportgen.render.charts.grids import matrix_chart, trajectories_chart
-from reportgen.render.charts.parts import Chart, Context, with_legend
 from reportgen.render.charts.plots import curve_chart, histogram_chart
 from reportgen.render.charts.points import map_chart, scatter_chart
 from reportgen.render.charts.rows import bars_chart, forest_chart

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from reportgen.core.sections import Column, Matrix, Table, Trajectories
 from reportgen.core.wording import show
-from reportgen.render.charts.parts import LABEL, TIP, Chart, Context, Json, category, layer, spec
+from reportgen.render.charts.common import LABEL, TIP, Chart, Context, Json, category, layer, spec
 from reportgen.render.colours import ACCENT, CAUTION, GREY, PAPER
 
 MOST_NAMES = 16

@@ -8,7 +8,7 @@ import altair as alt
 
 from reportgen.core.sections import Axis, Curve, Histogram, Marker, Series
 from reportgen.core.wording import show
-from reportgen.render.charts.parts import (
+from reportgen.render.charts.common import (
     LABEL,
     TIP,
     Chart,

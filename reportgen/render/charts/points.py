@@ -4,7 +4,7 @@ from bisect import bisect
 
 from reportgen.core.sections import Axis, Map, Scatter, Series
 from reportgen.core.wording import counted
-from reportgen.render.charts.parts import (
+from reportgen.render.charts.common import (
     LABEL,
     TIP,
     Chart,

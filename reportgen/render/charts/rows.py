@@ -7,7 +7,7 @@ import altair as alt
 from reportgen.core.sections import Bars, Forest
 from reportgen.core.wording import show
 from reportgen.render.cells import number_in, shown
-from reportgen.render.charts.parts import (
+from reportgen.render.charts.common import (
     LABEL,
     TIP,
     Chart,

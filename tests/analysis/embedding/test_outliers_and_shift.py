@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist, pdist
 
-from reportgen.analysis.embedding import corners, coverage, shift
+from reportgen.analysis.embedding import coverage, outliers, shift
 from tests.analysis.embedding.worlds import blobs, column_of, context_of, samples_of
 
 
@@ -15,14 +15,14 @@ def test_planted_outliers_are_found_alone_or_in_a_small_clump():
     random = np.random.default_rng(1)
     vectors[[3, 500, 900]] += 15 * random.normal(size=(3, 128))
     vectors[10:14] = vectors[10] + 15 * random.normal(size=128) + random.normal(size=(4, 128))
-    result = corners.analyse(context_of(vectors))
+    result = outliers.analyse(context_of(vectors))
     assert samples_of(result.findings[0]) == {3, 500, 900, 10, 11, 12, 13}
     assert result.sections[0].title == "7 images are unlike any other"
 
 
 def test_a_sparse_group_is_not_called_isolated_beside_near_copies():
     random = np.random.default_rng(0)
-    result = corners.analyse(
+    result = outliers.analyse(
         context_of(np.vstack([0.01 * random.normal(size=(400, 32)), 9 + random.normal(size=(99, 32))]))
     )
     assert not result.findings
@@ -33,12 +33,12 @@ def test_a_sample_halfway_between_two_classes_is_on_a_border():
     classes = np.arange(400) % 2
     vectors = np.random.default_rng(0).normal(size=(400, 8)) + np.outer(classes, [9, 0, 0, 0, 0, 0, 0, 0])
     vectors[0] = [4.7, 0, 0, 0, 0, 0, 0, 0]
-    kinds = column_of(corners.analyse(context_of(vectors, labels=(np.arange(400), classes))), "Corner case")
+    kinds = column_of(outliers.analyse(context_of(vectors, labels=(np.arange(400), classes))), "Corner case")
     assert np.flatnonzero(np.array(kinds.codes) == kinds.levels.index("on a border")).tolist() == [0]
 
 
 def test_clusters_cut_from_one_crowd_have_no_border():
-    result = corners.analyse(context_of(np.random.default_rng(0).random((3000, 3))))
+    result = outliers.analyse(context_of(np.random.default_rng(0).random((3000, 3))))
     assert result.sections[0].title == "No image is unlike any other"
 
 
