@@ -73,7 +73,7 @@ def test_every_sample_is_on_the_map_and_can_be_ordered_by_its_errors(case):
 
 def test_failures_are_explained_with_pictures_where_there_are_images(case):
     assert any(section.chapter == "Failures" for section in case.weak.page.sections)
-    shown = {shot.sample for gallery in blocks(case.weak, Gallery) for one in gallery.exhibits for shot in one.shots}
+    shown = {panel.sample for gallery in blocks(case.weak, Gallery) for one in gallery.items for panel in one.panels}
     assert bool(shown) == case.example.has_images
     assert shown <= {picture.sample for picture in case.weak.report.album.pictures}
 

@@ -41,7 +41,7 @@ def save(archive_path: Path, runs: Mapping[str, Callable[[Path], dict[str, objec
 
 
 if __name__ == "__main__":
-    from reportgen.core.report import FORMAT_VERSION
+    from reportgen.core.report import RECORD_VERSION
 
-    save(FOLDER / f"format-{FORMAT_VERSION}.tar.xz", {task: partial(task_example, task) for task in TASKS})
-    save(FOLDER / f"format-{FORMAT_VERSION}-models.tar.xz", MODEL_RUNS)
+    save(FOLDER / f"format-{RECORD_VERSION}.tar.xz", {task: partial(task_example, task) for task in TASKS})
+    save(FOLDER / f"format-{RECORD_VERSION}-models.tar.xz", MODEL_RUNS)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from reportgen.core.dataset import Dataset, Floats, Indices
@@ -10,7 +11,10 @@ from reportgen.core.embedding import StoredEmbedding
 from reportgen.core.image_facts import ImageFacts
 from reportgen.core.page import SampleColumn
 from reportgen.core.predictions import Predict
+from reportgen.core.report import SampleKind
 from reportgen.core.settings import Settings
+from reportgen.core.slices import SliceColumn
+from reportgen.core.wording import SAMPLE_NOUNS
 from reportgen.tasks.base import Task
 from reportgen.tasks.evaluation import Evaluation
 
@@ -44,5 +48,14 @@ class Context:
         return self.settings.group or "video"
 
     @property
-    def noun(self) -> str:
+    def sample_kind(self) -> SampleKind:
         return "row" if self.dataset.features.width else "image"
+
+    @property
+    def noun(self) -> str:
+        """What a sample is called in a sentence."""
+        return SAMPLE_NOUNS[self.sample_kind]
+
+    @property
+    def slices(self) -> tuple[SliceColumn, ...]:
+        return tuple(SliceColumn(one.name, one.levels, np.array(one.codes), one.edges) for one in self.metadata)

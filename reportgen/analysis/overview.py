@@ -23,10 +23,10 @@ def analyse(context: Context) -> Result:
 
 def _columns(dataset: Dataset) -> tuple[SampleColumn, ...]:
     codes = dataset.samples["split"].replace_strict(dataset.splits, range(len(dataset.splits))).to_numpy()
-    columns = [category_column("Split", dataset.splits, codes, source="Dataset")]
+    columns = [category_column("Split", dataset.splits, codes, origin="dataset")]
     if dataset.classes:
         samples, labels = dataset.labels["sample"].to_numpy(), dataset.labels["label"].to_numpy()
-        columns.append(tags_column("Label", dataset.classes, samples=samples, codes=labels, source="Dataset"))
+        columns.append(tags_column("Label", dataset.classes, samples=samples, codes=labels, origin="dataset"))
     return tuple(columns)
 
 

@@ -8,17 +8,17 @@ import numpy as np
 from msgspec.structs import replace
 
 from reportgen.compare.judging import Judgement, Slice, Trial
-from reportgen.compare.pairing import Aligned, Pairing, Pairs, align, pair_reports, shared_groups
+from reportgen.compare.pairing import Aligned, Pairing, SamplePairs, align, pair_reports, shared_groups
 from reportgen.compare.phrases import worst_first
 from reportgen.compare.summary import Change, PartChange, SampleCounts
 from reportgen.core.dataset import Indices
 from reportgen.core.errors import InputError, closest
 from reportgen.core.estimates import Metric
 from reportgen.core.outcomes import Outcomes
-from reportgen.core.page import SampleColumn
 from reportgen.core.report import Report, Resampling, Threshold
 from reportgen.core.settings import Settings
-from reportgen.core.wording import counted, listed
+from reportgen.core.slices import SliceColumn
+from reportgen.core.wording import SAMPLE_NOUNS, counted, listed
 from reportgen.tasks import TASKS
 from reportgen.tasks.base import Task
 from reportgen.tasks.thresholds import Request
@@ -59,7 +59,7 @@ class Comparison:
 
     @property
     def noun(self) -> str:
-        return self.new.page.samples.noun
+        return SAMPLE_NOUNS[self.new.summary.sample_kind]
 
     @property
     def counts(self) -> SampleCounts:
@@ -98,7 +98,7 @@ def compare(old: Report, new: Report, settings: Settings, *, brief: bool = False
     return Comparison(task=task, old=old, new=new, pairing=pairing, scoring=scoring)
 
 
-def _scoring(task: Task, old: Report, new: Report, pairs: Pairs, settings: Settings, *, brief: bool) -> Scoring:
+def _scoring(task: Task, old: Report, new: Report, pairs: SamplePairs, settings: Settings, *, brief: bool) -> Scoring:
     aligned = align(task, old, new, pairs)
     if not len(aligned.pairs) and aligned.classes_removed and aligned.classes_added:
         cause = (
@@ -177,7 +177,7 @@ def _refusal(
 
 
 def _with_reported(
-    changes: Mapping[str, Change], metrics: Mapping[str, Metric], old: Report, new: Report, pairs: Pairs
+    changes: Mapping[str, Change], metrics: Mapping[str, Metric], old: Report, new: Report, pairs: SamplePairs
 ) -> dict[str, Change]:
     """Adds, with no interval, the metrics that stored outcomes cannot rebuild."""
     same_samples = len(pairs) == old.summary.samples == new.summary.samples
@@ -192,30 +192,22 @@ def _with_reported(
     return complete
 
 
-def _slices(old: Report, new: Report, pairs: Pairs) -> tuple[Slice, ...]:
+def _slices(old: Report, new: Report, pairs: SamplePairs) -> tuple[Slice, ...]:
     """From the new report's metadata, and from columns that only the old one has."""
-    columns: dict[str, tuple[SampleColumn, Indices]] = {}
+    columns: dict[str, tuple[SliceColumn, Indices]] = {}
     for report, rows in ((new, pairs.new), (old, pairs.old)):
-        for column in report.page.samples.columns:
-            if column.source == "Metadata":
-                columns.setdefault(column.name, (column, rows))
-    return tuple(
-        Slice(name, level, members)
-        for name, (column, rows) in columns.items()
-        for level, members in zip(column.levels, _members(column, rows), strict=True)
-        if 0 < len(members) < len(pairs)
+        for column in report.slices:
+            columns.setdefault(column.name, (column, column.codes[rows]))
+    slices = (
+        Slice(name, level, np.flatnonzero(codes == code))
+        for name, (column, codes) in columns.items()
+        for code, level in enumerate(column.levels)
     )
-
-
-def _members(column: SampleColumn, rows: Indices) -> list[Indices]:
-    if column.kind == "tags":
-        return [np.flatnonzero(np.isin(rows, members)) for members in column.members]
-    codes = np.array(column.codes)[rows] if column.levels else np.empty(0)
-    return [np.flatnonzero(codes == level) for level in range(len(column.levels))]
+    return tuple(one for one in slices if 0 < len(one.members) < len(pairs))
 
 
 def _unit(old: Report, new: Report, judgement: Judgement) -> str:
     if judgement.units == judgement.samples:
-        return new.page.samples.noun
+        return new.summary.sample_kind
     stated = (report.summary.resampling for report in (new, old))
-    return next((how.unit for how in stated if how and how.unit != new.page.samples.noun), "group")
+    return next((how.unit for how in stated if how and how.unit != new.summary.sample_kind), "group")

@@ -13,7 +13,7 @@ from reportgen.tasks.base import Task
 
 
 @dataclass(frozen=True)
-class Pairs:
+class SamplePairs:
     """Row numbers of the same samples in two reports, in the new report's order."""
 
     old: Indices
@@ -22,8 +22,8 @@ class Pairs:
     def __len__(self) -> int:
         return len(self.new)
 
-    def where(self, keep: Mask) -> "Pairs":
-        return Pairs(self.old[keep], self.new[keep])
+    def where(self, keep: Mask) -> "SamplePairs":
+        return SamplePairs(self.old[keep], self.new[keep])
 
     def new_of_old(self, size: int) -> Indices:
         """For each of the old report's rows, the new report's row, or -1."""
@@ -34,9 +34,9 @@ class Pairs:
 
 @dataclass(frozen=True)
 class Pairing:
-    pairs: Pairs
+    pairs: SamplePairs
     renamed: int
-    changed: Pairs  # the same key with another hash
+    changed: SamplePairs  # the same key with another hash
     by_number: int = 0  # rows of a table whose features changed, and that only their number pairs
 
 
@@ -44,10 +44,10 @@ class Pairing:
 class Aligned:
     """Outcomes with the same samples, classes and labels, numbered as in `pairs`."""
 
-    pairs: Pairs
+    pairs: SamplePairs
     old: Outcomes
     new: Outcomes
-    relabelled: Pairs
+    relabelled: SamplePairs
     classes_added: tuple[str, ...]
     classes_removed: tuple[str, ...]
     labels_removed: float  # the share of the old labels that those classes hold
@@ -55,7 +55,7 @@ class Aligned:
 
 def pair_reports(old: Report, new: Report) -> Pairing:
     pairing = pair_samples(old.samples, new.samples)
-    if new.page.samples.noun != "row" or not len(pairing.changed) or pairing.renamed > len(pairing.pairs) / 2:
+    if new.summary.sample_kind != "row" or not len(pairing.changed) or pairing.renamed > len(pairing.pairs) / 2:
         return pairing
     # The table is in its old order, so a row whose features were rounded, filled in or added to is still that row.
     both = {side: np.append(getattr(pairing.pairs, side), getattr(pairing.changed, side)) for side in ("old", "new")}
@@ -82,7 +82,7 @@ def pair_samples(old: pl.DataFrame, new: pl.DataFrame) -> Pairing:
     return Pairing(_pairs(paired), renamed.height, _pairs(changed))
 
 
-def align(task: Task, old: Report, new: Report, pairs: Pairs) -> Aligned:
+def align(task: Task, old: Report, new: Report, pairs: SamplePairs) -> Aligned:
     """Keeps what both reports scored against the same truth."""
     assert old.outcomes and new.outcomes
     pairs = pairs.where(old.samples["headline"].to_numpy()[pairs.old] & new.samples["headline"].to_numpy()[pairs.new])
@@ -106,7 +106,7 @@ def align(task: Task, old: Report, new: Report, pairs: Pairs) -> Aligned:
     )
 
 
-def shared_groups(old: Report, new: Report, pairs: Pairs) -> Indices:
+def shared_groups(old: Report, new: Report, pairs: SamplePairs) -> Indices:
     """Per pair, a group. Samples belong together when either report says so."""
     groups = np.arange(len(pairs))
     sides = [report.samples["group"].gather(rows) for report, rows in ((old, pairs.old), (new, pairs.new))]
@@ -120,9 +120,9 @@ def shared_groups(old: Report, new: Report, pairs: Pairs) -> Indices:
         groups = merged[merged]
 
 
-def _pairs(table: pl.DataFrame) -> Pairs:
+def _pairs(table: pl.DataFrame) -> SamplePairs:
     old, new = table.sort("new").select(pl.col("old", "new").cast(pl.Int64))
-    return Pairs(old.to_numpy(), new.to_numpy())
+    return SamplePairs(old.to_numpy(), new.to_numpy())
 
 
 def _spellings(classes: tuple[str, ...], others: tuple[str, ...]) -> dict[str, str]:

@@ -4,8 +4,8 @@ from reportgen.analysis.phrases import amount
 from reportgen.compare.comparison import Comparison, Scoring
 from reportgen.compare.phrases import change_with_interval
 from reportgen.compare.verdicts import largest_loss
+from reportgen.core.checks import Check
 from reportgen.core.errors import InputError
-from reportgen.core.page import Check
 from reportgen.core.settings import Settings
 from reportgen.core.wording import listed, show
 from reportgen.gates.requirements import unevaluated

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from itertools import chain, count
 
+from reportgen.core.checks import Check
 from reportgen.core.errors import InputError
-from reportgen.core.page import Check
 from reportgen.core.report import Report
 from reportgen.tasks import TASKS
 from reportgen.tasks.base import Task

@@ -4,11 +4,11 @@ from typing import Literal
 
 from msgspec import Struct
 
+from reportgen.core.checks import Check
 from reportgen.core.estimates import Estimate, Verdict
 from reportgen.core.findings import Finding
-from reportgen.core.page import Check
 from reportgen.core.predictions import ModelInfo
-from reportgen.core.report import FORMAT_VERSION, Resampling, Threshold
+from reportgen.core.report import SUMMARY_VERSION, Resampling, Threshold
 
 
 class Change(Struct, frozen=True):
@@ -107,7 +107,7 @@ class TrackedFinding(Finding, frozen=True):
 
 
 class DiffSummary(Struct, frozen=True, kw_only=True):
-    format_version: int = FORMAT_VERSION
+    format_version: int = SUMMARY_VERSION
     verdict: Verdict | None  # None when a report has no scores
     message: str
     task: str

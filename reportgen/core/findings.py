@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import force_setattr
 
 Severity = Literal["high", "medium", "low"]
 SEVERITIES: tuple[Severity, ...] = ("high", "medium", "low")
@@ -18,6 +19,12 @@ class Finding(Struct, frozen=True):
     cost: float | None = None  # headline score at stake, where it can be priced
     subject: str = ""  # tells findings of one code apart from release to release: a class, a slice, a setting
     section: str = ""  # id of the section that shows the evidence
+    headline: str = ""  # the problem in a few words, for the first screen
+    id: str = ""  # the same from release to release, however the words change; give it where `subject` is prose
+
+    def __post_init__(self) -> None:
+        if not self.id:
+            force_setattr(self, "id", f"{self.code}:{self.subject}" if self.subject else self.code)
 
 
 def ranked(findings: Iterable[Finding]) -> tuple[Finding, ...]:

@@ -1,4 +1,4 @@
-"""When two spellings are one name."""
+"""What the names that users give mean: when two spellings are one, and where a version belongs."""
 
 import re
 import unicodedata
@@ -22,3 +22,13 @@ def class_key(name: str) -> str:
     (True, False)
     """
     return re.sub(r"(?<=\w)[\s_-]+(?=\w)", "", folded(name)).rstrip(".")
+
+
+def place_in_history(name: str) -> tuple[str, str, float | None]:
+    """The series, version and step that a `--name` of the form "series/version" gives.
+
+    >>> place_in_history("random/12"), place_in_history("v2")
+    (('random', '12', 12.0), ('', 'v2', None))
+    """
+    series, _, version = name.rpartition("/")
+    return series, version, float(version) if version.isdecimal() else None

@@ -4,10 +4,13 @@ from typing import Literal
 
 from msgspec import Struct
 
+from reportgen.core.checks import Check
 from reportgen.core.estimates import Verdict
 from reportgen.core.findings import Finding
 from reportgen.core.sections import Figure, Region, Section, Value
 from reportgen.core.wording import Unit
+
+Origin = Literal["dataset", "metadata", "image", "model", "estimated"]
 
 
 class SampleColumn(Value, frozen=True):
@@ -21,13 +24,14 @@ class SampleColumn(Value, frozen=True):
 
     name: str
     kind: Literal["number", "category", "tags"]
-    source: str  # heading in menus: Dataset, Model, Metadata, Image, Estimated
+    origin: Origin
     values: tuple[float | None, ...] = ()
     unit: Unit = "number"
     levels: tuple[str, ...] = ()
     codes: tuple[int, ...] = ()
     colours: tuple[str, ...] = ()  # "#rrggbb" per level
     members: tuple[tuple[int, ...], ...] = ()
+    edges: tuple[float, ...] = ()  # of a binned number: bin n starts at edge n - 1
 
 
 class SampleTable(Value, frozen=True):
@@ -35,15 +39,6 @@ class SampleTable(Value, frozen=True):
     columns: tuple[SampleColumn, ...] = ()
     noun: str = "image"
     order_by: str = ""  # the number column whose largest values are the worst samples
-
-
-class Check(Struct, frozen=True):
-    """One release rule, with expected beside found."""
-
-    rule: str
-    expected: str
-    found: str
-    passed: bool
 
 
 class Page(Value, frozen=True, kw_only=True):

@@ -2,20 +2,26 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 import polars as pl
 from msgspec import Struct
 
+from reportgen.core.checks import Check
 from reportgen.core.embedding import StoredEmbedding
 from reportgen.core.estimates import Estimate
 from reportgen.core.findings import Finding
 from reportgen.core.outcomes import Outcomes
-from reportgen.core.page import Album, Check, Page
+from reportgen.core.page import Album, Page
 from reportgen.core.predictions import ModelInfo
+from reportgen.core.slices import SliceColumn
+from reportgen.core.stored_options import StoredOptions
 
-FORMAT_VERSION = 1
+SUMMARY_VERSION = 1  # of the JSON summaries, which only gain fields
+RECORD_VERSION = 2  # of the record inside the HTML file
 
 Estimates = dict[str, Estimate]
+SampleKind = Literal["image", "row"]
 
 
 class DatasetSummary(Struct, frozen=True, kw_only=True):
@@ -65,10 +71,14 @@ class Resampling(Struct, frozen=True):
 class Summary(Struct, frozen=True, kw_only=True):
     """What `--json` writes."""
 
-    format_version: int = FORMAT_VERSION
+    format_version: int = SUMMARY_VERSION
     name: str
+    series: str = ""  # the line of versions that it belongs to in a history
+    version: str = ""  # its name within that series
+    step: float | None = None  # where the version is a number
     created: str  # ISO 8601, UTC
     task: str
+    sample_kind: SampleKind = "image"
     split: str
     samples: int
     dataset: DatasetSummary
@@ -81,17 +91,19 @@ class Summary(Struct, frozen=True, kw_only=True):
     splits: dict[str, SplitSummary] = {}
     findings: tuple[Finding, ...] = ()
     gates: tuple[Check, ...] = ()
-    settings: dict[str, str] = {}  # those that bear on the numbers, in words
+    options: StoredOptions = StoredOptions()
+    settings: dict[str, str] = {}  # `options` in words, for readers of the JSON; never compared
     versions: dict[str, str] = {}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Report:
-    """`sample` is a row number of `samples` and of the page's sample table, whose Metadata columns are the slices."""
+    """`sample` is a row number of `samples`, of each slice column and of the page's sample table."""
 
     summary: Summary
     page: Page
     samples: pl.DataFrame  # key, hash, split, width, height, group (a number, or null), headline (scored or not)
+    slices: tuple[SliceColumn, ...] = ()
     outcomes: Outcomes | None = None  # of the headline split
     embedding: StoredEmbedding | None = None
     tables: Mapping[str, pl.DataFrame] = field(default_factory=dict)  # what analyses keep for a later diff, by name

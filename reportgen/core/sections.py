@@ -176,7 +176,7 @@ class Matrix(Block, frozen=True):
     changes_by_step: tuple[tuple[int, ...], ...] = ()
 
 
-class Shot(Value, frozen=True):
+class Panel(Value, frozen=True):
     """One picture with its shapes drawn over it."""
 
     sample: int
@@ -186,15 +186,15 @@ class Shot(Value, frozen=True):
     heat: tuple[tuple[float, ...], ...] = ()  # a coarse 0-1 grid laid over the whole picture
 
 
-class Exhibit(Value, frozen=True):
+class GalleryItem(Value, frozen=True):
     """A picture, or several side by side."""
 
-    shots: tuple[Shot, ...]
+    panels: tuple[Panel, ...]
     caption: str = ""
 
 
 class Gallery(Block, frozen=True):
-    exhibits: tuple[Exhibit, ...]  # most telling first: the size budget is spent in this order
+    items: tuple[GalleryItem, ...]  # most telling first: the size budget is spent in this order
 
 
 class Layout(Value, frozen=True):

@@ -5,6 +5,7 @@ from typing import Literal
 
 # "fraction" is shown as a percentage, and "points" is a signed difference of two fractions.
 Unit = Literal["fraction", "points", "count", "number", "change", "bytes", "ms", "text"]
+SAMPLE_NOUNS = {"image": "image", "row": "row"}  # by the kind of sample
 
 
 def show(value: float | None, unit: Unit = "fraction") -> str:

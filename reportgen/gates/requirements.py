@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass
 from typing import Self
 
+from reportgen.core.checks import Check
 from reportgen.core.errors import InputError, closest
-from reportgen.core.page import Check
 from reportgen.core.report import Estimates
 from reportgen.core.wording import Unit, show
 from reportgen.tasks.base import Task

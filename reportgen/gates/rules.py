@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from math import inf
 
+from reportgen.core.checks import Check
 from reportgen.core.errors import InputError, closest
 from reportgen.core.findings import SEVERITIES, Finding, Severity
 from reportgen.core.gate_settings import Floors
-from reportgen.core.page import Check
 from reportgen.core.report import Estimates, Summary
 from reportgen.core.settings import Settings
 from reportgen.core.wording import Unit, counted, listed, show

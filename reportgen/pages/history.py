@@ -8,9 +8,10 @@ from msgspec import Struct
 from reportgen.compare.comparison import NothingInCommonError, compare
 from reportgen.compare.report_sets import distinct, named_checks, shared_task
 from reportgen.compare.summary import Change, DiffSummary
+from reportgen.core.checks import Check
 from reportgen.core.estimates import Estimate, Metric, Verdict
-from reportgen.core.page import Album, Check, Page, SampleTable
-from reportgen.core.report import FORMAT_VERSION, Estimates, Report
+from reportgen.core.page import Album, Page, SampleTable
+from reportgen.core.report import SUMMARY_VERSION, Estimates, Report
 from reportgen.core.sections import Axis, Column, Curve, Figure, Section, Series, Table
 from reportgen.core.settings import Settings
 from reportgen.core.wording import counted, listed, show
@@ -26,6 +27,7 @@ _CLASSES_DRAWN = 8
 
 class Step(Struct, frozen=True, kw_only=True):
     name: str
+    step: float | None  # where the version is a number
     created: str
     samples: int
     metrics: Estimates
@@ -42,7 +44,7 @@ class Run(Struct, frozen=True, kw_only=True):
 
 
 class HistorySummary(Struct, frozen=True, kw_only=True):
-    format_version: int = FORMAT_VERSION
+    format_version: int = SUMMARY_VERSION
     task: str
     metric: str
     series: tuple[Run, ...]
@@ -119,11 +121,9 @@ def history_of(reports: Sequence[Report], settings: Settings) -> Compared[Histor
 
 
 def _by_series(reports: Sequence[Report]) -> dict[str, dict[str, Report]]:
-    """A report named "series/version" belongs to that series."""
     members: dict[str, list[tuple[str, Report]]] = {}
     for report in reports:
-        series, _, version = report.summary.name.rpartition("/")
-        members.setdefault(series or _UNNAMED, []).append((version, report))
+        members.setdefault(report.summary.series or _UNNAMED, []).append((report.summary.version, report))
     return {
         series: dict(zip(distinct([name for name, _ in rows]), (report for _, report in rows), strict=True))
         for series, rows in members.items()
@@ -146,6 +146,7 @@ def _step(name: str, report: Report, diff: DiffSummary | None, metric: Metric) -
     summary = report.summary
     return Step(
         name=name,
+        step=summary.step,
         created=summary.created,
         samples=summary.samples,
         metrics=summary.metrics,
@@ -157,9 +158,10 @@ def _step(name: str, report: Report, diff: DiffSummary | None, metric: Metric) -
 
 
 def _timeline(runs: Sequence[Run]) -> _Timeline:
-    names = list(dict.fromkeys(step.name for run in runs for step in run.versions))
-    if all(name.isdecimal() for name in names):
-        return _Timeline(Axis("Step"), {name: int(name) for name in names})
+    steps = {version.name: version.step for run in runs for version in run.versions}
+    names, numbered = list(steps), {name: step for name, step in steps.items() if step is not None}
+    if len(set(numbered.values())) == len(names):
+        return _Timeline(Axis("Step"), numbered)
     return _Timeline(Axis("Version", ticks=tuple(names)), {name: index for index, name in enumerate(names)})
 
 

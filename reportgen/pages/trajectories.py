@@ -41,7 +41,7 @@ def follow_samples(task: Task, series: Mapping[str, Mapping[str, Report]], lates
         steps = tuple(versions)
         tracks.append(Track(name, steps, tuple(significant(row, 3) for row in values[:, scored[drawn]])))
         suffix = f", {name}" if len(series) > 1 else ""
-        columns.append(number_column(f"Last error{suffix}", errors[-1], source="Model"))
+        columns.append(number_column(f"Last error{suffix}", errors[-1], origin="model"))
         wrong = right[-1] == 0
         if final.higher_is_better is None and wrong.any():  # a prediction that wanders passes the truth by chance
             wrong &= errors[-1] > np.nanmean(errors[-1])

@@ -9,9 +9,10 @@ from msgspec.structs import replace
 from reportgen.compare.comparison import compare
 from reportgen.compare.report_sets import distinct, named_checks, shared_task
 from reportgen.compare.summary import Change, DiffSummary
+from reportgen.core.checks import Check
 from reportgen.core.estimates import Estimate, Metric, Verdict
-from reportgen.core.page import Album, Check, Page, SampleTable
-from reportgen.core.report import FORMAT_VERSION, Report
+from reportgen.core.page import Album, Page, SampleTable
+from reportgen.core.report import SUMMARY_VERSION, Report
 from reportgen.core.sections import AnyBlock, Axis, Column, Forest, Interval, Scatter, Section, Series, Table
 from reportgen.core.settings import Settings
 from reportgen.core.wording import counted, listed, show
@@ -35,7 +36,7 @@ class Variant(Struct, frozen=True, kw_only=True):
 
 
 class VariantsSummary(Struct, frozen=True, kw_only=True):
-    format_version: int = FORMAT_VERSION
+    format_version: int = SUMMARY_VERSION
     task: str
     metric: str
     variants: tuple[Variant, ...]

@@ -20,7 +20,7 @@ from reportgen.core.wording import show
 from reportgen.gates.rules import check_report, validate
 from reportgen.pages.pictures.album import AlbumMaker
 from reportgen.pages.report.page import report_page
-from reportgen.pipeline.inputs import gather, load_dataset
+from reportgen.pipeline.inputs import build_context, load_dataset
 from reportgen.pipeline.output import Output, branded, destinations, named_inputs, refuse_to_overwrite, write_output
 from reportgen.pipeline.rendering import Renderer
 from reportgen.pipeline.summarising import sample_index, summarise
@@ -39,7 +39,7 @@ def run_evaluate(settings: Settings, *, name_output: bool = False) -> tuple[Outp
         refuse_to_overwrite(destinations(settings), _inputs(dataset, settings))
         if settings.model is not None:
             background.submit(lambda: TASKS[dataset.task].warm_up())
-        context = gather(dataset, settings, mapper)
+        context = build_context(dataset, settings, mapper)
         report = build_report(context)
         output = _published(context, report, renderer)
     if name_output and settings.output is None:
@@ -64,6 +64,7 @@ def build_report(context: Context) -> Report:
         summary=summary,
         page=branded(report_page(context, summary, result), context.settings),
         samples=index,
+        slices=context.slices,
         outcomes=context.task.for_record(evaluation.outcomes.only(evaluation.in_headline)) if evaluation else None,
         embedding=context.map() if context.map else None,
         tables=result.tables,

@@ -56,7 +56,7 @@ def _holds_classes_after_all(dataset: Dataset, settings: Settings) -> bool:
     return is_table_classifier(settings)
 
 
-def gather(dataset: Dataset, settings: Settings, mapper: Mapper) -> Context:
+def build_context(dataset: Dataset, settings: Settings, mapper: Mapper) -> Context:
     """Files are read before the model runs, so that a fault in one is reported at once."""
     _mention_idle_options(settings)
     given = None if settings.embeddings is None else read_embeddings(settings.embeddings, dataset)

@@ -33,7 +33,7 @@ def step_reports(settings: Settings) -> list[Report]:
         )
     as_read = load_dataset(settings)
     series = read_prediction_steps(settings.predictions[0], as_read, settings)
-    runs = {f"{name}/{step:.15g}": run for name, steps in series.items() for step, run in sorted(steps.items())}
+    runs = {(name, step): run for name, steps in series.items() for step, run in sorted(steps.items())}
     first = next(iter(runs.values()))
     task = choose_task(as_read, first, settings)
     dataset, _ = with_class_map(
@@ -42,16 +42,19 @@ def step_reports(settings: Settings) -> list[Report]:
     metadata = metadata_columns(dataset.metadata)
     keys = tuple(dataset.samples["key"])
     reports: list[Report] = []
-    for name, predictions in track(runs.items(), "Scoring each step", total=len(runs)):
+    for (series_name, step), predictions in track(runs.items(), "Scoring each step", total=len(runs)):
         evaluation = evaluate(task, dataset, aligned(predictions, dataset, settings.class_map), settings)
+        version = f"{step:.15g}"
+        name = f"{series_name}/{version}"
         named = replace(settings, name=name)
         context = Context(settings=named, dataset=dataset, task=task, metadata=metadata, evaluation=evaluation)
         index = sample_index(context)
         reports.append(
             Report(
-                summary=summarise(context, Result(), index),
+                summary=replace(summarise(context, Result(), index), series=series_name, version=version, step=step),
                 page=Page(kind="report", title=name, lead="", samples=SampleTable(keys, metadata, context.noun)),
                 samples=index,
+                slices=context.slices,
                 outcomes=task.for_record(evaluation.outcomes.only(evaluation.in_headline)),
                 embedding=reports[0].embedding if reports else _map(dataset, evaluation.in_headline, settings),
             )

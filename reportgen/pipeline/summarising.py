@@ -13,9 +13,11 @@ from reportgen.analysis.balance import counts_by_split
 from reportgen.analysis.context import Context
 from reportgen.core.dataset import UNSPLIT, Dataset
 from reportgen.core.findings import ranked
+from reportgen.core.names import place_in_history
 from reportgen.core.report import ClassSummary, DatasetSummary, Resampling, SplitSummary, Summary
 from reportgen.core.result import Result
 from reportgen.core.settings import Settings
+from reportgen.core.stored_options import StoredOptions, settings_in_words
 from reportgen.core.version import VERSION
 from reportgen.tasks.evaluation import groups_of
 
@@ -25,16 +27,24 @@ def summarise(context: Context, result: Result, index: pl.DataFrame) -> Summary:
     dataset, evaluation, settings = context.dataset, context.evaluation, context.settings
     described = _dataset(context.dataset, index)
     sources = (dataset, context.images, evaluation.predictions if evaluation else None, result)
+    name = settings.name or (evaluation.predictions.model.name if evaluation else dataset.name)
+    series, label, step = place_in_history(name)
+    options = _options(context)
     summary = Summary(
-        name=settings.name or dataset.name,
+        name=name,
+        series=series,
+        version=label,
+        step=step,
         created=datetime.now(UTC).isoformat(timespec="milliseconds"),
         task=context.task.name,
+        sample_kind=context.sample_kind,
         split=UNSPLIT,
         samples=len(dataset),
         dataset=described,
         classes=tuple(ClassSummary(name, count) for name, count in described.labels.items()),
         findings=ranked(finding for source in sources if source for finding in source.findings),
-        settings=_in_words(context),
+        options=options,
+        settings=settings_in_words(options),
         versions=_versions(settings),
     )
     if evaluation is None:
@@ -48,14 +58,13 @@ def summarise(context: Context, result: Result, index: pl.DataFrame) -> Summary:
     }
     return replace(
         summary,
-        name=settings.name or model.name,
         split=evaluation.split,
         samples=len(headline.members),
         model=model,
         metrics=headline.metrics,
         threshold=evaluation.threshold,
         resampling=Resampling(
-            context.group_name if units < len(headline.members) else context.noun, units, settings.resamples
+            context.group_name if units < len(headline.members) else context.sample_kind, units, settings.resamples
         ),
         classes=headline.classes,
         slices=result.slices,
@@ -115,18 +124,10 @@ def _dataset_hash(dataset: Dataset, index: pl.DataFrame) -> str:
     return digest.hexdigest()
 
 
-def _in_words(context: Context) -> dict[str, str]:
-    settings, rules = context.settings, context.evaluation.outcomes.rules if context.evaluation else {}
-    words = {
-        "Overlap for a match (IoU)": f"{rules['iou']:g}" if "iou" in rules else None,
-        "Ignored classes": ", ".join(settings.ignore_class),
-        "Class map": ", ".join(f"{old} as {new}" for old, new in settings.class_map.items()),
-        "Group": settings.group,
-        "Domain": settings.domain,
-        "Target": settings.target,
-        "Void value": None if settings.void is None else str(settings.void),
-    }
-    return {name: value for name, value in words.items() if value}
+def _options(context: Context) -> StoredOptions:
+    given = {name: getattr(context.settings, name) for name in StoredOptions.__struct_fields__}
+    rules = context.evaluation.outcomes.rules if context.evaluation else {}
+    return replace(StoredOptions(**given), iou=rules.get("iou"))
 
 
 def _versions(settings: Settings) -> dict[str, str]:

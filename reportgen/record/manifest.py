@@ -25,6 +25,14 @@ class EmbeddingHeader(Struct):
     scales: tuple[float, ...]
 
 
+class SliceHeader(Struct):
+    """An entry of the part "slices/columns". It describes the column of "slices/codes" that has its position."""
+
+    name: str
+    levels: tuple[str, ...]
+    edges: tuple[float, ...] = ()
+
+
 class Manifest(Version):
     checksums: dict[str, int]  # CRC-32 of each part's text
     outcomes: OutcomesHeader | None = None

@@ -15,10 +15,12 @@ from reportgen.core.errors import InputError
 from reportgen.core.limits import MAX_REPORT_BYTES, MAX_UNPACKED_REPORT_BYTES
 from reportgen.core.outcomes import Outcomes
 from reportgen.core.page import Album, Drawing, Page, Picture, SampleTable
-from reportgen.core.report import FORMAT_VERSION, Report, Summary
+from reportgen.core.report import RECORD_VERSION, Report, Summary
+from reportgen.core.slices import SliceColumn
 from reportgen.core.wording import show
-from reportgen.record.manifest import EmbeddingHeader, Manifest, Version
+from reportgen.record.manifest import EmbeddingHeader, Manifest, SliceHeader, Version
 from reportgen.record.script_elements import Part, parts_in
+from reportgen.record.upgrade import upgraded
 
 Decoded = TypeVar("Decoded")
 _TAIL_BYTES = 4096  # mail and ticket systems sometimes append a few lines
@@ -41,7 +43,7 @@ def read_report(path: Path) -> Report:
         parts = parts_in(html)
         manifest = _manifest(parts, html, path)
         _refuse_if_huge(parts, path)
-        return _report(parts, manifest)
+        return _report(*upgraded(parts, manifest))
     except (
         KeyError,
         TypeError,
@@ -61,8 +63,8 @@ def _manifest(parts: Mapping[str, Part], html: bytes, path: Path) -> Manifest:
             raise InputError("The report is truncated: it ends early.", _FETCH_AGAIN, file=path)
         raise NotAReportError("This is not a reportgen report.", "Give a file from `reportgen evaluate`.", file=path)
     version = msgspec.json.decode(parts["manifest"].text, type=Version)
-    if version.format_version > FORMAT_VERSION:
-        cause = f"The report has the newer format {version.format_version}; this reportgen reads {FORMAT_VERSION}."
+    if version.format_version > RECORD_VERSION:
+        cause = f"The report has the newer format {version.format_version}; this reportgen reads {RECORD_VERSION}."
         raise InputError(cause, "Upgrade reportgen.", file=path)
     if version.kind != "report":
         cause = f"This is a {version.kind} page, not the report of one evaluation."
@@ -91,10 +93,21 @@ def _report(parts: Mapping[str, Part], manifest: Manifest) -> Report:
         summary=_decoded(parts["summary"], Summary),
         page=replace(_decoded(parts["page"], Page), samples=_decoded(parts["samples"], SampleTable)),
         samples=parts["index"].as_table(),
+        slices=_slices(parts),
         outcomes=Outcomes(header.size, header.classes, tables("outcomes/"), header.rules) if header else None,
         embedding=_embedding(manifest.embedding, tables("embedding/")) if manifest.embedding else None,
         tables=tables("tables/"),
         album=Album(_decoded(parts["pictures"], tuple[Picture, ...]), _decoded(parts["drawings"], tuple[Drawing, ...])),
+    )
+
+
+def _slices(parts: Mapping[str, Part]) -> tuple[SliceColumn, ...]:
+    if "slices/columns" not in parts:
+        return ()
+    headers = _decoded(parts["slices/columns"], tuple[SliceHeader, ...])
+    return tuple(
+        SliceColumn(header.name, header.levels, codes.to_numpy(), header.edges)
+        for header, codes in zip(headers, parts["slices/codes"].as_table(), strict=True)
     )
 
 

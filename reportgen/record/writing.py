@@ -1,7 +1,7 @@
 """Turns a report into parts, and puts them into its page."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
@@ -9,8 +9,9 @@ from msgspec.structs import replace
 
 from reportgen.core.embedding import StoredEmbedding
 from reportgen.core.page import Album, Page, SampleTable
-from reportgen.core.report import FORMAT_VERSION, Report
-from reportgen.record.manifest import EmbeddingHeader, Manifest, OutcomesHeader
+from reportgen.core.report import RECORD_VERSION, Report
+from reportgen.core.slices import SliceColumn
+from reportgen.record.manifest import EmbeddingHeader, Manifest, OutcomesHeader, SliceHeader
 from reportgen.record.script_elements import Part
 
 MARKER = "<!--parts-->"
@@ -28,12 +29,21 @@ def report_parts(report: Report) -> dict[str, Part]:
         tables |= {f"outcomes/{name}": table for name, table in report.outcomes.tables.items()}
     if report.embedding:
         tables |= _embedding_tables(report.embedding)
-    return {"summary": Part.gzip(report.summary)} | {name: Part.table(table) for name, table in tables.items()}
+    parts = {"summary": Part.gzip(report.summary)} | slice_parts(report.slices)
+    return parts | {name: Part.table(table) for name, table in tables.items()}
+
+
+def slice_parts(columns: Sequence[SliceColumn]) -> dict[str, Part]:
+    if not columns:
+        return {}
+    headers = [SliceHeader(column.name, column.levels, column.edges) for column in columns]
+    codes = pl.DataFrame({str(position): column.codes.astype(np.int32) for position, column in enumerate(columns)})
+    return {"slices/columns": Part.gzip(headers), "slices/codes": Part.table(codes)}
 
 
 def embed_parts(html: str, parts: Mapping[str, Part], album: Album, *, kind: str, report: Report | None = None) -> str:
     parts = {**parts, "drawings": Part.gzip(album.drawings), "pictures": Part.json(album.pictures)}
-    manifest = Manifest(FORMAT_VERSION, kind, {name: zlib.crc32(part.text) for name, part in parts.items()})
+    manifest = Manifest(RECORD_VERSION, kind, {name: zlib.crc32(part.text) for name, part in parts.items()})
     if report and (outcomes := report.outcomes):
         manifest.outcomes = OutcomesHeader(outcomes.size, outcomes.classes, dict(outcomes.rules))
     if report and (stored := report.embedding):

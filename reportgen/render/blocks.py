@@ -21,7 +21,7 @@ from reportgen.core.sections import (
 )
 from reportgen.render.cells import Shown, column_texts, column_writer, figure_text, heading, is_numeric, number_in
 from reportgen.render.charts import CHARTS, Context
-from reportgen.render.static_svg import SKETCHES
+from reportgen.render.static_svg import STATIC_CHARTS
 
 MOST_TABLE_ROWS = 1_200
 Values = dict[str, Any]
@@ -119,10 +119,10 @@ def _table(block: Table, path: str, lookups: Lookups) -> Values:
 def _chart(block: Block, path: str, lookups: Lookups) -> Values:
     chart = CHARTS[type(block)](block, lookups.context)
     lookups.charts[path] = {"spec": chart.spec, "least": chart.min_width_px, "most": chart.max_width_px}
-    sketch = SKETCHES.get(type(block))
+    static_svg = STATIC_CHARTS.get(type(block))
     return {
         "chart": chart,
-        "sketch": sketch(block, chart) if sketch else None,
+        "static_svg": static_svg(block, chart) if static_svg else None,
         "numbers": _table_view(chart.numbers, chart.picks, lookups) if chart.numbers else None,
     }
 

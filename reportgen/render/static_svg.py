@@ -37,7 +37,7 @@ class Line(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Sketch:
+class StaticChart:
     height: int
     lines: Sequence[Line]
     texts: Sequence[Text]
@@ -67,7 +67,7 @@ class _Scale:
 
 def _plot(
     paths: Sequence[Iterable[tuple[float, float | None]]], block: Curve | Histogram, colours: Sequence[str]
-) -> Sketch:
+) -> StaticChart:
     drawn = [[(x, y) for x, y in path if y is not None] for path in paths]
     across = _Scale(block.x, (x for path in drawn for x, _ in path), 64, RIGHT)
     up = _Scale(block.y, (y for path in drawn for _, y in path), PLOT_HEIGHT, 24)
@@ -81,15 +81,15 @@ def _plot(
         *(Text(58, y + 4, "end", text) for y, text in up.ends()),
         *(Text(x, PLOT_HEIGHT + 18, "start" if x < RIGHT else "end", text) for x, text in across.ends()),
     ]
-    return Sketch(PLOT_HEIGHT + 28, lines, texts)
+    return StaticChart(PLOT_HEIGHT + 28, lines, texts)
 
 
-def _curve(block: Curve, chart: Chart) -> Sketch:
+def _curve(block: Curve, chart: Chart) -> StaticChart:
     paths = [zip(one.x or range(len(one.y)), one.y, strict=False) for one in block.series[:MOST_LINES]]
     return _plot(paths, block, chart.colours)
 
 
-def _histogram(block: Histogram, chart: Chart) -> Sketch:
+def _histogram(block: Histogram, chart: Chart) -> StaticChart:
     def outline(counts: Sequence[float | None]) -> list[tuple[float, float | None]]:
         tops = [(x, count) for edges, count in zip(pairwise(block.edges), counts, strict=False) for x in edges]
         return [(tops[0][0], 0), *tops, (tops[-1][0], 0)] if tops else []
@@ -97,7 +97,7 @@ def _histogram(block: Histogram, chart: Chart) -> Sketch:
     return _plot([outline(one.y) for one in block.series[:MOST_LINES]], block, chart.colours)
 
 
-def _rows(rows: Sequence[tuple[str, str, Sequence[tuple[float, float, str, float]]]], axis: Axis) -> Sketch:
+def _rows(rows: Sequence[tuple[str, str, Sequence[tuple[float, float, str, float]]]], axis: Axis) -> StaticChart:
     """Each row is a name, its value in words, and strokes: from, to, colour and thickness."""
     ends = (end for _, _, strokes in rows for stroke in strokes for end in stroke[:2])
     across = _Scale(axis, ends, 190, 490)
@@ -111,10 +111,10 @@ def _rows(rows: Sequence[tuple[str, str, Sequence[tuple[float, float, str, float
         for start, end, colour, width in strokes:
             left, right = sorted((across(start), across(end)))
             lines.append(Line([(left - 1, y), (right + 1, y)], colour, width))
-    return Sketch(26 + len(rows) * ROW_HEIGHT, lines, texts)
+    return StaticChart(26 + len(rows) * ROW_HEIGHT, lines, texts)
 
 
-def _bars(block: Bars, chart: Chart) -> Sketch:
+def _bars(block: Bars, chart: Chart) -> StaticChart:
     rows, colours = [], chart.colours
     for at, name in enumerate(block.categories[:MOST_ROWS]):
         values = [number_in(one.y[at]) or 0 for one in block.series]
@@ -129,7 +129,7 @@ def _bars(block: Bars, chart: Chart) -> Sketch:
     return _rows(rows, block.axis)
 
 
-def _forest(block: Forest, chart: Chart) -> Sketch:
+def _forest(block: Forest, chart: Chart) -> StaticChart:
     rows = []
     for row, colour in zip(block.rows[:MOST_ROWS], chart.colours, strict=False):
         value, low, high = map(number_in, astuple(row.estimate))
@@ -145,7 +145,7 @@ def _forest(block: Forest, chart: Chart) -> Sketch:
     return _rows(rows, block.axis)
 
 
-def _matrix(block: Matrix, chart: Chart) -> Sketch:
+def _matrix(block: Matrix, chart: Chart) -> StaticChart:
     """The cells that the chart chose, each a stroke as thick as its row."""
     given = {parameter["name"]: parameter.get("value") for parameter in chart.spec["params"]}
     rows, columns, now = given["rows"], given["columns"], given["step"] if block.changes_by_step else 0
@@ -166,14 +166,14 @@ def _matrix(block: Matrix, chart: Chart) -> Sketch:
         colour = f"{cell['colour']}{round(cell['shades'][now] * 255):02x}"
         lines.append(Line([(x + 1, y), (x + width - 1, y)], colour, ROW_HEIGHT - 2))
         texts.append(Text(x + width / 2, y + 4, "middle", cell["labels"][now]))
-    return Sketch(top + len(rows) * ROW_HEIGHT, lines, texts)
+    return StaticChart(top + len(rows) * ROW_HEIGHT, lines, texts)
 
 
 def _shortened(name: str, most: int) -> str:
     return name if len(name) <= most else f"{name[: most - 1]}…"
 
 
-SKETCHES: Mapping[type[Block], Callable[[Any, Chart], Sketch]] = {
+STATIC_CHARTS: Mapping[type[Block], Callable[[Any, Chart], StaticChart]] = {
     Bars: _bars,
     Curve: _curve,
     Forest: _forest,

@@ -30,13 +30,13 @@ def standardised(points: Floats) -> Floats:
     return centred / (np.sqrt(np.mean(centred**2)) or 1)
 
 
-def turned_onto(points: Floats, target: Floats) -> Floats:
+def procrustes_align(points: Floats, target: Floats) -> Floats:
     """Rotated or mirrored to lie as close to the target as they can."""
     left, _, right = np.linalg.svd(points.T @ target)
     return points @ left @ right
 
 
-def settled(start: Floats, neighbours: Indices) -> Floats:
+def refine_layout(start: Floats, neighbours: Indices) -> Floats:
     """Points drawn towards their neighbours and pushed from strangers.
 
     The strangers are the same in every call, and the forces are soft, so a small change in the neighbours moves

@@ -1,6 +1,6 @@
 """Turns metadata columns into slices: numbers are binned and dates grouped."""
 
-from itertools import pairwise
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
@@ -8,9 +8,8 @@ from msgspec.structs import replace
 
 from reportgen.core.columns import category_column, significant
 from reportgen.core.dataset import Floats
-from reportgen.core.page import SampleColumn
+from reportgen.core.page import Origin, SampleColumn
 
-METADATA = "Metadata"
 MOST_LEVELS = 200  # rarer values of a text column share one slice
 _MOST_EXACT_NUMBERS, _BINS, _MOST_PERIODS = 10, 4, 12
 _PERIODS = ("%Y-%m-%d", "%G week %V", "%Y-%m", "%Y")
@@ -27,7 +26,7 @@ def metadata_columns(metadata: pl.DataFrame) -> tuple[SampleColumn, ...]:
     return tuple(sliced(column) for column in named if column.null_count() < len(column))
 
 
-def sliced(column: pl.Series, *, source: str = METADATA) -> SampleColumn:
+def sliced(column: pl.Series, *, origin: Origin = "metadata") -> SampleColumn:
     """
     >>> sliced(pl.Series("cloud", np.arange(101) / 100)).levels
     ('under 0.25', '0.25 to 0.5', '0.5 to 0.75', '0.75 or more')
@@ -35,7 +34,7 @@ def sliced(column: pl.Series, *, source: str = METADATA) -> SampleColumn:
     if column.dtype == pl.Float32:  # through text, or 0.1 would become 0.10000000149
         column = column.cast(pl.String).cast(pl.Float64)
     if column.dtype.is_numeric():
-        return _binned(column.name, column.cast(pl.Float64).to_numpy(), source)
+        return _binned(column.name, column.cast(pl.Float64).to_numpy(), origin)
     if column.dtype in (pl.Date, pl.Datetime):
         periods = (column.dt.strftime(period) for period in _PERIODS)
         column = next((text for text in periods if text.n_unique() <= _MOST_PERIODS), column.dt.strftime("%Y"))
@@ -44,21 +43,32 @@ def sliced(column: pl.Series, *, source: str = METADATA) -> SampleColumn:
     levels = sorted(counts["level"].head(MOST_LEVELS))
     codes = text.replace_strict(levels, range(len(levels)), default=len(levels), return_dtype=pl.Int32).to_numpy()
     others = ["(other)"] if len(counts) > MOST_LEVELS else []
-    return category_column(column.name, levels + others, np.where(text.is_null(), -1, codes), source=source)
+    return category_column(column.name, levels + others, np.where(text.is_null(), -1, codes), origin=origin)
 
 
-def _binned(name: str, values: Floats, source: str) -> SampleColumn:
+def _binned(name: str, values: Floats, origin: Origin) -> SampleColumn:
     known = np.isfinite(values)
     distinct = np.unique(values[known])
     if len(distinct) <= _MOST_EXACT_NUMBERS:
-        levels, codes = _written(distinct), np.searchsorted(distinct, values)
+        edges, levels, codes = [], _written(distinct), np.searchsorted(distinct, values)
     else:
-        edges = _round_edges(values[known])
-        words = _written(edges)
-        levels = [f"under {words[0]}", *(f"{low} to {high}" for low, high in pairwise(words)), f"{words[-1]} or more"]
+        edges = _round_edges(values[known]).tolist()
+        levels = [bin_name(edges, first=code, last=code) for code in range(len(edges) + 1)]
         codes = np.searchsorted(edges, values, side="right")
-    column = category_column(name, levels, np.where(known, codes, -1), source=source)
-    return replace(column, kind="number", values=significant(values))
+    column = category_column(name, levels, np.where(known, codes, -1), origin=origin)
+    return replace(column, kind="number", values=significant(values), edges=tuple(edges))
+
+
+def bin_name(edges: Sequence[float], *, first: int, last: int) -> str:
+    """The range that neighbouring bins cover together. Bin 0 lies below the first edge.
+
+    >>> [bin_name([1, 2, 5], first=first, last=last) for first, last in ((0, 0), (1, 2), (3, 3))]
+    ['under 1', '1 to 5', '5 or more']
+    """
+    words = _written(np.array(edges, float))
+    if first == 0:
+        return f"under {words[last]}"
+    return f"{words[first - 1]} or more" if last == len(edges) else f"{words[first - 1]} to {words[last]}"
 
 
 def _round_edges(values: Floats) -> Floats:

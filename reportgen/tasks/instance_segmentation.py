@@ -16,7 +16,7 @@ from reportgen.core.errors import InputError
 from reportgen.imaging.contours import patches, simplified
 from reportgen.tasks.objects.matching import Overlaps
 from reportgen.tasks.objects.metrics import IOU_THRESHOLDS, METRICS
-from reportgen.tasks.objects.pairs import Pairs, box_pairs
+from reportgen.tasks.objects.pairs import CandidatePairs, box_pairs
 from reportgen.tasks.objects.task import ObjectTask
 
 RunLengths = dict[str, Any]  # pycocotools' compressed form
@@ -52,7 +52,7 @@ class InstanceSegmentation(ObjectTask):
                 overlaps = codec.iou(masks, wanted, crowd[first:last])
                 detection, target = np.nonzero(overlaps >= floor)
                 found.append((rows[detection], (first + target).astype(np.int32), overlaps[detection, target]))
-        pairs = Pairs(*map(np.concatenate, zip(*found, strict=True)))
+        pairs = CandidatePairs(*map(np.concatenate, zip(*found, strict=True)))
         boxes = box_pairs(detections, targets, floor=IOU_THRESHOLDS[0])
         return Overlaps(pairs[np.argsort(pairs.detections, kind="stable")], areas, boxes)
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from reportgen.core.dataset import Floats
 from reportgen.imaging.boxes import BOX, boxes_of
 from reportgen.tasks.objects.matching import Overlaps
-from reportgen.tasks.objects.pairs import Pairs, box_pairs
+from reportgen.tasks.objects.pairs import CandidatePairs, box_pairs
 from reportgen.tasks.objects.task import ObjectTask
 
 _ANY_OVERLAP = 1e-9
@@ -32,7 +32,7 @@ class OrientedDetection(ObjectTask):
         areas, target_areas = shapely.area(polygons), shapely.area(target_polygons)
         crowd = targets["crowd"].to_numpy()
 
-        def overlap(pairs: Pairs, shared: Floats) -> Floats:
+        def overlap(pairs: CandidatePairs, shared: Floats) -> Floats:
             own = areas[pairs.detections]
             whole = np.where(crowd[pairs.targets], own, own + target_areas[pairs.targets] - shared)
             return np.divide(shared, whole, out=np.zeros(len(shared)), where=whole > 0)
@@ -43,7 +43,7 @@ class OrientedDetection(ObjectTask):
         at_most = np.minimum.reduce([at_most, areas[pairs.detections], target_areas[pairs.targets]])
         pairs = pairs[overlap(pairs, at_most) >= floor - _ANY_OVERLAP]
         shared = shapely.area(shapely.intersection(polygons[pairs.detections], target_polygons[pairs.targets]))
-        return Overlaps(Pairs(pairs.detections, pairs.targets, overlap(pairs, shared)), areas)
+        return Overlaps(CandidatePairs(pairs.detections, pairs.targets, overlap(pairs, shared)), areas)
 
     def outline_marks(self, labels: pl.DataFrame) -> dict[str, Floats]:
         corners = _corners(labels)

@@ -35,6 +35,9 @@ async function loadRecord() {
   });
 }
 
+/** The heading that menus list a column under. */
+const ORIGINS = { dataset: "Dataset", metadata: "Metadata", image: "Image", model: "Model", estimated: "Estimated" };
+
 const columnNamed = (name) => record.columns.find((column) => column.name === name);
 
 function blockAt(path) {

@@ -62,7 +62,7 @@ function sampleTable(samples, from, to) {
   const row = (sample, at) => {
     const onclick = () =>
       openLightbox(
-        samples.map((one) => ({ shots: [{ sample: one }] })),
+        samples.map((one) => ({ panels: [{ sample: one }] })),
         from + at,
       );
     const cells = record.columns.map(({ kind }, n) => html("td", { class: kind === "number" && "n" }, texts[n][at]));
@@ -82,11 +82,11 @@ function sampleTable(samples, from, to) {
   );
 }
 
-function samplePictures(exhibits, total, from, to) {
-  const missing = total - exhibits.length;
+function samplePictures(items, total, from, to) {
+  const missing = total - items.length;
   return [
-    outcomeLegend(exhibits.slice(from, to).flatMap((exhibit) => exhibit.shots)),
-    exhibitGrid(exhibits, from, to),
+    outcomeLegend(items.slice(from, to).flatMap((item) => item.panels)),
+    itemGrid(items, from, to),
     missing > 0 &&
       html(
         "p",
@@ -98,14 +98,14 @@ function samplePictures(exhibits, total, from, to) {
 
 function fillExplorer() {
   const { samples } = selection();
-  const exhibits = selectedExhibits();
-  const view = state.view === "table" || !exhibits.length ? "table" : "pictures";
-  const [size, count] = [PAGE_SIZES[view], view === "table" ? samples.length : exhibits.length];
+  const items = selectedItems();
+  const view = state.view === "table" || !items.length ? "table" : "pictures";
+  const [size, count] = [PAGE_SIZES[view], view === "table" ? samples.length : items.length];
   const page = clamp(state.page, 0, Math.max(Math.ceil(count / size) - 1, 0));
   const [from, to] = [page * size, Math.min((page + 1) * size, count)];
   const total = counted(record.keys.length, record.noun);
   const results =
-    view === "table" ? sampleTable(samples, from, to) : samplePictures(exhibits, samples.length, from, to);
+    view === "table" ? sampleTable(samples, from, to) : samplePictures(items, samples.length, from, to);
   role("heading", explorer).textContent = isSelecting()
     ? `${samples.length.toLocaleString("en")} of ${total}`
     : `All ${total}`;
@@ -116,7 +116,7 @@ function fillExplorer() {
   Object.assign(role("next", explorer), { disabled: to >= count, onclick: () => choose({ page: page + 1 }) });
   for (const button of all("[data-view]", explorer)) {
     button.ariaPressed = button.dataset.view === view;
-    button.disabled = button.dataset.view === "pictures" && !exhibits.length;
+    button.disabled = button.dataset.view === "pictures" && !items.length;
   }
 }
 
@@ -131,7 +131,7 @@ function saveNames() {
 function connectFilters() {
   const [columnMenu, levelMenu] = [role("column", explorer), role("level", explorer)];
   const filterable = record.columns.filter((column) => column.levels.length);
-  fill(columnMenu, new Option("Choose…", ""), grouped(filterable.map(({ source, name }) => [source, name, name])));
+  fill(columnMenu, new Option("Choose…", ""), grouped(filterable.map(({ origin, name }) => [ORIGINS[origin], name, name])));
   columnMenu.parentElement.hidden = !filterable.length;
   const showLevel = () => {
     const levels = columnNamed(columnMenu.value)?.levels ?? [];

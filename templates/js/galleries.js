@@ -2,61 +2,61 @@
 
 const MORE_PICTURES = 24;
 
-const areZoomed = (exhibits) => exhibits.some(({ shots }) => shots[0].focus);
+const areZoomed = (items) => items.some(({ panels }) => panels[0].focus);
 
-/** Exhibits `from` to `to` as a grid. Each opens the lightbox, which steps through them all. */
-function exhibitGrid(exhibits, from, to) {
-  const card = (exhibit, at) => {
-    const key = record.keys[exhibit.shots[0].sample];
-    const [label, said] = [`Enlarge ${key}`, exhibit.caption?.replace(key, "")];
-    const button = { class: "shots", "aria-label": label, onclick: () => openLightbox(exhibits, from + at) };
-    const caption = exhibit.caption ? html("figcaption", {}, exhibit.caption) : null;
+/** Items `from` to `to` as a grid. Each opens the lightbox, which steps through them all. */
+function itemGrid(items, from, to) {
+  const card = (item, at) => {
+    const key = record.keys[item.panels[0].sample];
+    const [label, said] = [`Enlarge ${key}`, item.caption?.replace(key, "")];
+    const button = { class: "panels", "aria-label": label, onclick: () => openLightbox(items, from + at) };
+    const caption = item.caption ? html("figcaption", {}, item.caption) : null;
     return html(
       "figure",
-      { class: "exhibit" },
+      { class: "gallery-item" },
       html(
         "button",
         button,
-        exhibit.shots.map((shot) => shotElement(shot, { said })),
+        item.panels.map((panel) => panelElement(panel, { said })),
       ),
       caption,
     );
   };
-  const shown = exhibits.slice(from, to);
-  const widest = Math.max(1, ...shown.map((exhibit) => exhibit.shots.length));
-  const aspects = shown.map(({ shots }) => wholeOf(shots[0].sample)).map(([, , width, height]) => width / height);
+  const shown = items.slice(from, to);
+  const widest = Math.max(1, ...shown.map((item) => item.panels.length));
+  const aspects = shown.map(({ panels }) => wholeOf(panels[0].sample)).map(([, , width, height]) => width / height);
   const aspect = areZoomed(shown) ? 1 : clamp(aspects.sort((a, b) => a - b)[aspects.length >> 1] || 1, 0.8, 2);
   return html(
     "div",
     {
-      class: `exhibits ${areZoomed(shown) && exhibits.length > 4 ? "zoomed" : ""}`,
-      style: `--shots: ${widest}; --aspect: ${aspect}`,
+      class: `items ${areZoomed(shown) && items.length > 4 ? "zoomed" : ""}`,
+      style: `--panels: ${widest}; --aspect: ${aspect}`,
     },
     shown.map(card),
   );
 }
 
 function fillGallery(box, count) {
-  const wanted = blockAt(box.dataset.gallery)?.exhibits ?? [];
-  const pictured = wanted.filter(({ shots }) => shots.every((shot) => bestPicture(shot.sample, shot.focus)));
-  const exhibits = pictured.length
+  const wanted = blockAt(box.dataset.gallery)?.items ?? [];
+  const pictured = wanted.filter(({ panels }) => panels.every((panel) => bestPicture(panel.sample, panel.focus)));
+  const items = pictured.length
     ? pictured
-    : wanted.filter(({ shots }) => shots.every((shot) => record.drawings.has(shot.sample)));
-  const inWholeRows = areZoomed(exhibits) ? 12 : exhibits[0]?.shots.length > 1 ? 6 : 8;
+    : wanted.filter(({ panels }) => panels.every((panel) => record.drawings.has(panel.sample)));
+  const inWholeRows = areZoomed(items) ? 12 : items[0]?.panels.length > 1 ? 6 : 8;
   count ??= innerWidth > 600 ? inWholeRows : inWholeRows / 2;
-  const rest = exhibits.length - count;
+  const rest = items.length - count;
   const showMore = () => {
     fillGallery(box, count + MORE_PICTURES);
-    all(".shots", box)[count].focus({ preventScroll: true });
+    all(".panels", box)[count].focus({ preventScroll: true });
   };
-  const unpictured = wanted.filter((exhibit) => !exhibits.includes(exhibit));
-  const names = ({ shots }) => [...new Set(shots.map((shot) => record.keys[shot.sample]))].join(", ");
-  const entry = (exhibit) => html("li", {}, [names(exhibit), exhibit.caption].filter(Boolean).join(": "));
+  const unpictured = wanted.filter((item) => !items.includes(item));
+  const names = ({ panels }) => [...new Set(panels.map((panel) => record.keys[panel.sample]))].join(", ");
+  const entry = (item) => html("li", {}, [names(item), item.caption].filter(Boolean).join(": "));
   const summary = `${counted(unpictured.length, "example")} with no picture in this file`;
   fill(
     box,
-    outcomeLegend(exhibits.slice(0, count).flatMap((exhibit) => exhibit.shots)),
-    exhibitGrid(exhibits, 0, count),
+    outcomeLegend(items.slice(0, count).flatMap((item) => item.panels)),
+    itemGrid(items, 0, count),
     rest > 0 &&
       html("button", { class: "link more", onclick: showMore }, `Show more (${rest.toLocaleString("en")} left)`),
     unpictured.length > 0 &&
@@ -72,14 +72,14 @@ function fillGallery(box, count) {
 /** The first few of a finding's samples, beside it in the summary. */
 function addGlimpse(links) {
   const samples = findingSelection(links.dataset.finding)?.samples?.filter(hasPixels) ?? [];
-  const exhibits = samples.map((sample) => ({ shots: [{ sample, layer: layersOf(sample).at(-1) }] }));
-  const thumbnail = ({ shots: [shot] }, at) => {
-    const onclick = () => openLightbox(exhibits, at);
-    const picture = pictureOf(shot);
+  const items = samples.map((sample) => ({ panels: [{ sample, layer: layersOf(sample).at(-1) }] }));
+  const thumbnail = ({ panels: [panel] }, at) => {
+    const onclick = () => openLightbox(items, at);
+    const picture = pictureOf(panel);
     picture.setAttribute("preserveAspectRatio", "xMidYMid slice");
-    return html("button", { class: "shots", "aria-label": `Enlarge ${record.keys[shot.sample]}`, onclick }, picture);
+    return html("button", { class: "panels", "aria-label": `Enlarge ${record.keys[panel.sample]}`, onclick }, picture);
   };
-  if (samples.length) links.prepend(html("div", { class: "glimpse" }, exhibits.slice(0, 3).map(thumbnail)));
+  if (samples.length) links.prepend(html("div", { class: "glimpse" }, items.slice(0, 3).map(thumbnail)));
 }
 
 function connectPictures() {

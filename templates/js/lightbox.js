@@ -1,7 +1,7 @@
-// One exhibit, large, with every version's shapes side by side and the sample's own values.
+// One item, large, with every version's shapes side by side and the sample's own values.
 
 const lightbox = document.body.appendChild(html("dialog", { class: "lightbox", "aria-label": "Enlarged picture" }));
-const enlarged = { exhibits: [], at: 0, zoomed: true };
+const enlarged = { items: [], at: 0, zoomed: true };
 let lightboxParts;
 
 function buildLightbox() {
@@ -14,7 +14,7 @@ function buildLightbox() {
     position: html("span"),
     body: html("div"),
   };
-  const turn = (by) => showEnlarged({ at: (enlarged.at + by + enlarged.exhibits.length) % enlarged.exhibits.length });
+  const turn = (by) => showEnlarged({ at: (enlarged.at + by + enlarged.items.length) % enlarged.items.length });
   const button = (text, onclick) => html("button", { onclick }, text);
   const pager = html(
     "span",
@@ -57,32 +57,32 @@ function sampleFacts(sample) {
 }
 
 function showEnlarged(changes) {
-  const { exhibits, at, zoomed } = Object.assign(enlarged, changes);
-  const { shots: given, caption } = exhibits[at];
+  const { items, at, zoomed } = Object.assign(enlarged, changes);
+  const { panels: given, caption } = items[at];
   const layers = layersOf(given[0].sample);
-  const shots =
+  const panels =
     given.length === 1 && layers.length > 1 ? layers.map((layer) => ({ ...given[0], layer, caption: "" })) : given;
-  const samples = [...new Set(shots.map((shot) => shot.sample))];
+  const samples = [...new Set(panels.map((panel) => panel.sample))];
   const title = samples.map((sample) => record.keys[sample]).join(" and ");
-  const heightPx = Math.min(innerHeight * 0.64, (innerWidth * 0.65) / (innerWidth > 820 ? shots.length : 1));
+  const heightPx = Math.min(innerHeight * 0.64, (innerWidth * 0.65) / (innerWidth > 820 ? panels.length : 1));
   lightboxParts.title.textContent = caption && caption !== title ? `${title} · ${caption}` : title;
-  lightboxParts.position.textContent = `${at + 1} of ${exhibits.length.toLocaleString("en")}`;
-  lightboxParts.zoom.hidden = !shots.some((shot) => shot.focus);
+  lightboxParts.position.textContent = `${at + 1} of ${items.length.toLocaleString("en")}`;
+  lightboxParts.zoom.hidden = !panels.some((panel) => panel.focus);
   fill(
     lightboxParts.body,
     samples.some(canPicture) &&
       html(
         "div",
-        { class: "shots" },
-        shots.map((shot) => shotElement(shot, { heightPx, zoomed })),
+        { class: "panels" },
+        panels.map((panel) => panelElement(panel, { heightPx, zoomed })),
       ),
-    outcomeLegend(shots, true),
+    outcomeLegend(panels, true),
     samples.length === 1 && sampleFacts(samples[0]),
   );
 }
 
-function openLightbox(exhibits, at) {
+function openLightbox(items, at) {
   lightboxParts ??= buildLightbox();
-  showEnlarged({ exhibits, at });
+  showEnlarged({ items, at });
   lightbox.showModal();
 }

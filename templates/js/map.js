@@ -226,7 +226,7 @@ class SampleMap {
     fill(
       role("selected", this.root),
       actions,
-      html("div", { class: "strip" }, exhibitGrid(selectedExhibits(), 0, STRIP_PICTURES)),
+      html("div", { class: "strip" }, itemGrid(selectedItems(), 0, STRIP_PICTURES)),
     );
   }
 }

@@ -11,8 +11,8 @@ const MOST_LEGEND_ENTRIES = 12;
 /** [heading, value, text] for each overlay. A value is a column's position, and for tags also a level's. */
 function overlayEntries(map) {
   const density = map.layouts.every((layout) => layout.density) ? [["Map", "density", "Density"]] : [];
-  const plain = record.columns.flatMap(({ kind, source, name }, at) =>
-    kind === "tags" ? [] : [[source, `${at}`, name]],
+  const plain = record.columns.flatMap(({ kind, origin, name }, at) =>
+    kind === "tags" ? [] : [[ORIGINS[origin], `${at}`, name]],
   );
   const tags = record.columns.flatMap(({ kind, levels, name }, at) =>
     kind === "tags" ? levels.map((level, n) => [name, `${at}.${n}`, `${name}: ${level}`]) : [],

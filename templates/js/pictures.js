@@ -55,23 +55,23 @@ function heatImage(grid, region) {
 }
 
 /** `heightPx` asks for a detailed picture of about that height, with names and with matched predictions. */
-function pictureOf(shot, { heightPx = 0, zoomed = true } = {}) {
-  const drawing = drawingOf(shot);
-  const picture = bestPicture(shot.sample, zoomed && shot.focus);
-  const whole = wholeOf(shot.sample);
+function pictureOf(panel, { heightPx = 0, zoomed = true } = {}) {
+  const drawing = drawingOf(panel);
+  const picture = bestPicture(panel.sample, zoomed && panel.focus);
+  const whole = wholeOf(panel.sample);
   const bounds = picture?.region ?? whole;
-  const view = zoomed && shot.focus ? surroundings(shot.focus, bounds) : bounds;
+  const view = zoomed && panel.focus ? surroundings(panel.focus, bounds) : bounds;
   const unit = Math.max(view[3], view[2] * 0.7) / (heightPx || 160);
   const inView = (drawing?.shapes ?? []).filter(([, , points]) => points.length && overlap(boundsOf(points), view));
-  const subjects = subjectsOf(shot, inView);
+  const subjects = subjectsOf(panel, inView);
   // A close-up in a gallery leaves out the shapes that it is not about; elsewhere they fade.
-  const shapes = shot.focus && !heightPx ? subjects : inView;
+  const shapes = panel.focus && !heightPx ? subjects : inView;
   const named = (shape) =>
     heightPx && subjects.includes(shape) && (subjects.length <= 16 || (subjects.length <= 60 && shape[4] === false));
   const layer = svg(
     "g",
-    { class: `shapes ${heightPx || shot.focus ? "" : "fine"}`, "font-size": 12 * unit, "stroke-width": 3 * unit },
-    shot.focus && spotlight(shot.focus, view, unit),
+    { class: `shapes ${heightPx || panel.focus ? "" : "fine"}`, "font-size": 12 * unit, "stroke-width": 3 * unit },
+    panel.focus && spotlight(panel.focus, view, unit),
   );
   const added = (shape) => {
     const element = layer.appendChild(shapeElement(shape, view, unit, named(shape)));
@@ -90,7 +90,7 @@ function pictureOf(shot, { heightPx = 0, zoomed = true } = {}) {
       class: href ? null : "ground",
       preserveAspectRatio: "none",
     }),
-    shot.heat && heatImage(shot.heat, whole),
+    panel.heat && heatImage(panel.heat, whole),
     layer,
   );
   const element = svg("svg", { class: "picture", viewBox: view.join(" "), "aria-hidden": "true" }, clipped);
@@ -108,8 +108,8 @@ function pictureOf(shot, { heightPx = 0, zoomed = true } = {}) {
 }
 
 /** Labels and predictions that belong to a whole picture, in words. */
-function captionsOf(shot) {
-  const shapes = drawingOf(shot)?.shapes.filter(([, , points]) => !points.length) ?? [];
+function captionsOf(panel) {
+  const shapes = drawingOf(panel)?.shapes.filter(([, , points]) => !points.length) ?? [];
   const line = (kind, verb) => {
     const names = shapes.filter((shape) => shape[0] === kind).map(shapeName);
     return names.length ? html("div", {}, `${verb} `, html("b", {}, names.join(", "))) : null;
@@ -118,9 +118,9 @@ function captionsOf(shot) {
 }
 
 /** `said` is a caption nearby; labels and predictions that it already names are not repeated. */
-function shotElement(shot, { said = "", ...options } = {}) {
-  const caption = shot.caption || shot.layer;
-  const unsaid = drawingOf(shot)?.shapes.some(([, name]) => !`${said} ${shot.caption ?? ""}`.includes(name));
-  const words = [caption ? html("div", {}, caption) : null, ...(unsaid ? captionsOf(shot) : [])];
-  return html("div", { class: "shot" }, pictureOf(shot, options), words);
+function panelElement(panel, { said = "", ...options } = {}) {
+  const caption = panel.caption || panel.layer;
+  const unsaid = drawingOf(panel)?.shapes.some(([, name]) => !`${said} ${panel.caption ?? ""}`.includes(name));
+  const words = [caption ? html("div", {}, caption) : null, ...(unsaid ? captionsOf(panel) : [])];
+  return html("div", { class: "panel" }, pictureOf(panel, options), words);
 }

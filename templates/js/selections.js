@@ -120,13 +120,13 @@ function selection() {
   });
 }
 
-/** An exhibit for each chosen sample that can be pictured, those with pixels first. */
-function selectedExhibits() {
+/** A gallery item for each chosen sample that can be pictured, those with pixels first. */
+function selectedItems() {
   const { samples, subjects } = selection();
   const drawable = samples.filter(canPicture);
   const pictured = [...drawable.filter(hasPixels), ...drawable.filter((sample) => !hasPixels(sample))];
   return pictured.map((sample) => ({
-    shots: [{ sample, subjects, layer: layersOf(sample).at(-1) }],
+    panels: [{ sample, subjects, layer: layersOf(sample).at(-1) }],
     caption: record.keys[sample],
   }));
 }

@@ -60,7 +60,7 @@ function shapeElement(shape, view, unit, named) {
   return group;
 }
 
-/** The shapes that a shot is about: those on its focus, or of the classes in its `subjects`, or else all. */
+/** The shapes that a panel is about: those on its focus, or of the classes in its `subjects`, or else all. */
 function subjectsOf({ focus, subjects = [] }, shapes) {
   const fit = ([, , points]) => {
     const shared = overlap(boundsOf(points), focus);
@@ -76,10 +76,10 @@ function subjectsOf({ focus, subjects = [] }, shapes) {
   return shapes.some(matters) ? shapes.filter(matters) : shapes;
 }
 
-/** A key to the kinds of shape that the shots can show at any threshold. */
-function outcomeLegend(shots, detailed = false) {
+/** A key to the kinds of shape that the panels can show at any threshold. */
+function outcomeLegend(panels, detailed = false) {
   const seen = new Set();
-  for (const shape of shots.flatMap((shot) => drawingOf(shot)?.shapes ?? [])) {
+  for (const shape of panels.flatMap((panel) => drawingOf(panel)?.shapes ?? [])) {
     const [kind, , points, , matched] = shape;
     if (!points.length) continue;
     if (isWrongArea(shape)) seen.add("area");

@@ -11,7 +11,7 @@ from reportgen.analysis import ANALYSES
 from reportgen.analysis.context import Context
 from reportgen.analysis.embedding.mapping import Mapper
 from reportgen.core.settings import Settings
-from reportgen.pipeline.inputs import gather, load_dataset
+from reportgen.pipeline.inputs import build_context, load_dataset
 
 every_analysis = pytest.mark.parametrize("analysis", ANALYSES, ids=lambda analysis: analysis.title)
 
@@ -35,7 +35,7 @@ def context(tmp_path_factory):
     options = {"domain": "site", "condense": 8, "training_log": root / "log.csv", "reducer": "pca", "resamples": 100}
     settings = Settings(data=(root / "labels.csv",), model=redness, **options)
     with Mapper(settings) as mapper:
-        yield gather(load_dataset(settings), settings, mapper)
+        yield build_context(load_dataset(settings), settings, mapper)
 
 
 @every_analysis

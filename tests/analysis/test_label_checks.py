@@ -57,7 +57,7 @@ def test_each_finding_leads_to_pictures_of_its_worst_sample(demo):
     assert {finding.code for finding in checked} == TRUST_CODES - {"shortcut", "train-gap"}
     for finding in checked:
         galleries = [block for block in section(output, finding.section).blocks if isinstance(block, Gallery)]
-        shown = {shot.sample for gallery in galleries for exhibit in gallery.exhibits for shot in exhibit.shots}
+        shown = {panel.sample for gallery in galleries for item in gallery.items for panel in item.panels}
         assert output.page.samples.keys.index(finding.samples[0]) in shown
         assert finding.action
         assert finding.subject

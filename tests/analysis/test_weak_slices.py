@@ -102,7 +102,7 @@ def test_dark_images_are_found_with_no_metadata(tmp_path):
     [finding] = findings(output, "weak-slice")
     assert len({int(stem(key)) for key in finding.samples} ^ set(range(40))) <= 4
     assert "Brightness is under" in finding.message
-    assert "Brightness" in [column.name for column in output.page.samples.columns if column.source == "Image"]
+    assert "Brightness" in [column.name for column in output.page.samples.columns if column.origin == "image"]
 
 
 @pytest.mark.parametrize(("version", "expected"), [("a", []), ("b", ["site is tundra"])])

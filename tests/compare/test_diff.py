@@ -201,7 +201,7 @@ def test_maps_match_for_a_rotated_embedding_and_differ_for_another(versions):
     [
         (lambda html: html[: len(html) // 2], "truncated"),
         (lambda html: "<html>Minutes</html>", "not a reportgen report"),
-        (lambda html: html.replace('{"format_version":1,"kind"', '{"format_version":9,"kind"'), "newer format"),
+        (lambda html: html.replace('{"format_version":2,"kind"', '{"format_version":9,"kind"'), "newer format"),
     ],
 )
 def test_a_file_that_is_no_usable_report_exits_2_with_the_cause(outputs, tmp_path, damage, cause):

@@ -28,7 +28,7 @@ def section(result, name):
 
 
 def missed(result):
-    return [exhibit.shots[0].sample for exhibit in section(result, "flip-0").blocks[0].exhibits]
+    return [item.panels[0].sample for item in section(result, "flip-0").blocks[0].items]
 
 
 def test_examples_take_pixels_from_either_report_and_start_with_the_regressed_site(outputs):

@@ -23,7 +23,7 @@ def evaluated(extra, errors=NOISE, **options):
 def test_a_column_named_like_one_of_the_reports_own_replaces_nothing():
     halves = np.where(FIRST_HALF, "a", "b")
     output = evaluated({"Residual": halves, "key": halves}, columns=["Residual", "key"])
-    assert [column.source for column in output.page.samples.columns if column.name == "Residual"] == ["Metadata"]
+    assert [column.origin for column in output.page.samples.columns if column.name == "Residual"] == ["metadata"]
     samples = report_tables(output.report)["samples"]
     assert tuple(samples["key"]) == output.page.samples.keys
     assert samples["key (2)"].to_list() == samples["Residual"].to_list() == halves.tolist()

@@ -154,7 +154,7 @@ def test_export_gives_what_evaluate_wrote_and_tables_that_agree_with_it(here):
         (lambda page: page[: page.index(b'data-part="manifest"') + 60], "truncated"),
         (lambda page: page[:-1000], "truncated"),
         (lambda page: b"<html><body>Some other page</body></html>", "not a reportgen report"),
-        (lambda page: page.replace(b'{"format_version":1', b'{"format_version":2'), "newer format 2"),
+        (lambda page: page.replace(b'{"format_version":2', b'{"format_version":3'), "newer format 3"),
         (lambda page: page.replace(b'data-encoding="parquet">UEFS', b'data-encoding="parquet">AAAA', 1), "damaged"),
     ],
 )

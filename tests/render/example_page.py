@@ -6,9 +6,10 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from reportgen.core import sections as s
+from reportgen.core.checks import Check
 from reportgen.core.estimates import Estimate
 from reportgen.core.findings import Finding
-from reportgen.core.page import Album, Check, Drawing, Page, Picture, SampleColumn, SampleTable, Shape
+from reportgen.core.page import Album, Drawing, Page, Picture, SampleColumn, SampleTable, Shape
 
 AWKWARD = ("</script><b>x", "=1+1", "a|b", "猫", "café", "constructor", 'it\'s "datum.x"\\ <!--parts-->')
 STEPS = (0.1, 0.3, 0.5, 0.7, 0.9)
@@ -86,21 +87,21 @@ def _sample_table(classes, count, rng):
     every = range(count)
     members = tuple(tuple(range(at, count, len(classes))) for at in range(len(classes)))
     columns = (
-        SampleColumn("site", "category", "Metadata", levels=SITES, codes=tuple(at % 3 for at in every)),
+        SampleColumn("site", "category", "metadata", levels=SITES, codes=tuple(at % 3 for at in every)),
         SampleColumn(
             "Colour",
             "category",
-            "Image",
+            "image",
             levels=("red", "blue"),
             colours=("#ff0000", "#0000ff"),
             codes=tuple(at % 2 for at in every),
         ),
-        SampleColumn("Errors", "number", "Model", values=tuple(float(at % 7) for at in every), unit="count"),
-        SampleColumn("Labels", "tags", "Dataset", levels=tuple(classes), members=members),
+        SampleColumn("Errors", "number", "model", values=tuple(float(at % 7) for at in every), unit="count"),
+        SampleColumn("Labels", "tags", "dataset", levels=tuple(classes), members=members),
         SampleColumn(
             "altitude",
             "number",
-            "Metadata",
+            "metadata",
             values=(None, *_floats(rng.uniform(50, 90, count - 1))),
             levels=("low", "high"),
             codes=(-1, *(at % 2 for at in every[1:])),
@@ -150,10 +151,10 @@ def _model_sections(classes, count, recall, rng):
         for name, v, pick in zip(classes, scores, picks, strict=True)
     )
     pairs = tuple(
-        s.Exhibit(tuple(s.Shot(at, BOXES["missed"], layer, layer) for layer in ("old", "new")), "Newly missed")
+        s.GalleryItem(tuple(s.Panel(at, BOXES["missed"], layer, layer) for layer in ("old", "new")), "Newly missed")
         for at in range(min(count, 14))
     )
-    heat = s.Exhibit((s.Shot(0, layer="new", heat=((0, 0.5), (1, 0.2))),), "Where it looks")
+    heat = s.GalleryItem((s.Panel(0, layer="new", heat=((0, 0.5), (1, 0.2))),), "Where it looks")
     versions = s.Series("main", (0.3, 0.35, None), (0, 1, 2), (0.25, 0.3, None), (0.35, 0.4, None))
     return (
         _section(

@@ -135,7 +135,7 @@ def test_choosing_a_class_fades_the_other_classes_shapes(page):
 def test_a_close_up_of_a_label_leaves_out_the_label_that_overlaps_it(visit, tmp_path):
     missed = Shape("label", "cup", (10, 10, 40, 40), matched=False)
     found = Shape("label", "cup", (14, 12, 40, 40), matched=True)
-    gallery = s.Gallery((s.Exhibit((s.Shot(0, missed.points),)),))
+    gallery = s.Gallery((s.GalleryItem((s.Panel(0, missed.points),)),))
     page = replace(PAGE, sections=(s.Section("close", "Failures", "Close", "Close", "", (gallery,)),))
     opened = visit(save(tmp_path, page, Album(drawings=(Drawing(0, (100, 100), (missed, found)),))))
     expect(opened.page.locator("#close .picture .shape")).to_have_class(["shape missed"])
@@ -147,7 +147,7 @@ def test_a_finding_links_to_its_evidence(page):
 
 
 def test_the_summary_shows_a_findings_first_pictures(page):
-    page.locator(".finding .shots").first.click()
+    page.locator(".finding .panels").first.click()
     expect(page.locator("dialog h2")).to_have_text(PAGE.samples.keys[2])
     page.keyboard.press("Escape")
 
@@ -199,8 +199,8 @@ def test_a_table_sorts_by_keyboard(page):
 
 def test_the_lightbox_shows_every_layer_and_follows_the_keyboard(page, shared_visit):
     names = shown_names(page)
-    page.locator("#sample-explorer .shots").first.press("Enter")
-    expect(page.locator("dialog .shot > div")).to_have_text(["old", "new"])
+    page.locator("#sample-explorer .panels").first.press("Enter")
+    expect(page.locator("dialog .panel > div")).to_have_text(["old", "new"])
     assert AWKWARD[0] in page.locator("dialog text").all_text_contents()
     page.keyboard.press("ArrowRight")
     expect(page.locator("dialog h2")).to_have_text(names[1])
@@ -347,7 +347,7 @@ def test_blocks_with_nothing_defined_raise_no_error(visit, tmp_path):
         s.Forest((s.Interval("a", Estimate(None)),), axis),
         s.Matrix(("a",), ("a",), ()),
         s.Table((s.Column("a", (), "number"),)),
-        s.Gallery((s.Exhibit((s.Shot(0),)),)),
+        s.Gallery((s.GalleryItem((s.Panel(0),)),)),
         s.Map((0,), (s.Layout("a", (0,), (0,)),)),
     )
     page = replace(PAGE, sections=(s.Section("odd", "Data", "Odd", "Odd", "", blocks),))

@@ -7,8 +7,8 @@ import pytest
 from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
+from reportgen.core.checks import Check
 from reportgen.core.findings import Finding
-from reportgen.core.page import Check
 from reportgen.core.sections import Column, Section, Table
 from reportgen.render.export import csv_text
 from reportgen.render.junit import render_junit

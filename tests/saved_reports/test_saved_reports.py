@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 import reportgen
-from reportgen.core.report import FORMAT_VERSION
 from reportgen.tasks import TASKS
+from tests.saved_reports.model_runs import MODEL_RUNS
 
 
 def holds(found, saved):
@@ -21,12 +21,23 @@ def holds(found, saved):
     return found == saved
 
 
-@pytest.mark.parametrize("task", TASKS)
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_a_saved_report_opens_whole_and_diffs_against_a_new_one(version, task, tmp_path):
-    with tarfile.open(Path(__file__).with_name(f"format-{version}.tar.xz")) as archive:
-        (tmp_path / "saved.html").write_bytes(archive.extractfile(f"{task}/report.html").read())
-        summary = json.load(archive.extractfile(f"{task}/summary.json"))
+def saved_in(pattern):
+    """The archive and name of each report in the archives that match."""
+    for path in sorted(Path(__file__).parent.glob(pattern)):
+        with tarfile.open(path) as archive:
+            yield from ((path.name, name) for name in sorted({Path(file).parent.name for file in archive.getnames()}))
+
+
+def unpack(archive_name, name, folder):
+    """Writes the report as saved.html, and returns the JSON summary that was saved with it."""
+    with tarfile.open(Path(__file__).with_name(archive_name)) as archive:
+        (folder / "saved.html").write_bytes(archive.extractfile(f"{name}/report.html").read())
+        return json.load(archive.extractfile(f"{name}/summary.json"))
+
+
+@pytest.mark.parametrize(("archive", "task"), list(saved_in("format-?.tar.xz")))
+def test_a_saved_report_opens_whole_and_diffs_against_a_new_one(archive, task, tmp_path):
+    summary = unpack(archive, task, tmp_path)
     example = import_module(f"tests.task_examples.{task.replace('-', '_')}").write(tmp_path)
     saved = reportgen.load(tmp_path / "saved.html")
     assert holds(saved.to_dict(), summary)
@@ -39,3 +50,27 @@ def test_a_saved_report_opens_whole_and_diffs_against_a_new_one(version, task, t
     headline = TASKS[task].headline
     assert (change.verdict, change.samples.compared) == ("better", summary["samples"])
     assert change.metrics[headline].old == pytest.approx(summary["metrics"][headline]["value"])
+
+
+@pytest.mark.parametrize(("archive", "name"), list(saved_in("format-*-models.tar.xz")))
+def test_a_saved_run_of_a_model_shows_no_change_against_the_same_run_today(archive, name, tmp_path):
+    summary = unpack(archive, name, tmp_path)
+    saved = reportgen.load(tmp_path / "saved.html")
+    assert holds(saved.to_dict(), summary)
+    assert {column.name for column in saved.report.slices} >= {row["column"] for row in summary["slices"]}
+
+    today = reportgen.evaluate(**MODEL_RUNS[name](tmp_path), reducer="pca", resamples=100)
+    change = reportgen.diff(saved, today, resamples=100).summary
+    assert saved.summary.options == today.summary.options
+    assert not change.changes
+    assert change.metrics[change.metric].delta == pytest.approx(0, abs=1e-3)
+    assert not [part for part in (*change.classes, *change.slices) if part.verdict in ("better", "worse")]
+
+
+@pytest.mark.parametrize(("archive", "name"), list(saved_in("format-*.tar.xz")))
+def test_a_saved_report_exports_the_numbers_that_it_was_written_with(archive, name, tmp_path):
+    summary = unpack(archive, name, tmp_path)
+    files = {"json": tmp_path / "out.json", "markdown": tmp_path / "out.md", "tables": tmp_path / "tables"}
+    reportgen.export(tmp_path / "saved.html", **files)
+    assert holds(json.loads(files["json"].read_text(encoding="utf-8")), summary)
+    assert len((tmp_path / "tables/samples.csv").read_bytes().splitlines()) == summary["dataset"]["samples"] + 1

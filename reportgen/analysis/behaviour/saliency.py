@@ -12,7 +12,7 @@ from reportgen.analysis.context import Context
 from reportgen.core.columns import plain
 from reportgen.core.dataset import Floats, Mask
 from reportgen.core.result import Result
-from reportgen.core.sections import AnyBlock, Exhibit, Figure, Figures, Gallery, Note, Section, Shot
+from reportgen.core.sections import AnyBlock, Figure, Figures, Gallery, GalleryItem, Note, Panel, Section
 from reportgen.core.wording import counted, show
 from reportgen.imaging.boxes import boxes_of
 from reportgen.imaging.images import Pixels
@@ -61,9 +61,9 @@ def analyse(context: Context) -> Result:
     else:
         strongest = [np.sort(heat, axis=None)[-5:].sum() / heat.sum() for heat in heats.values()]
         title = f"{show(float(np.mean(strongest)))} of the model's attention falls on a tenth of each image"
-    exhibits = (
-        Exhibit(
-            (Shot(sample, heat=tuple(plain(row, 2) for row in heat)),),
+    items = (
+        GalleryItem(
+            (Panel(sample, heat=tuple(plain(row, 2) for row in heat)),),
             f"{show(on_objects[sample][0])} on labelled objects" if sample in on_objects else "",
         )
         for sample, heat in heats.items()
@@ -72,7 +72,7 @@ def analyse(context: Context) -> Result:
     if idle := len(samples) - len(heats):
         note += f" Left out, as there was no prediction for that to change: {counted(idle, 'image')} of {len(samples)}."
     guide = "The warmer a part of the image, the more the model's output changes when that part is hidden."
-    blocks += [Gallery(tuple(exhibits)), Note(note)]
+    blocks += [Gallery(tuple(items)), Note(note)]
     table = {
         "sample": list(heats),
         "key": context.dataset.keys(list(heats)),

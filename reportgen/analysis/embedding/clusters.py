@@ -3,7 +3,7 @@
 import numpy as np
 
 from reportgen.analysis.context import Context, Embedded
-from reportgen.analysis.embedding.space import components_of, menu_of, once, per_sample
+from reportgen.analysis.embedding.space import components_of, once, origin_of, per_sample
 from reportgen.core.columns import category_column
 from reportgen.core.dataset import Indices
 from reportgen.core.result import Result
@@ -31,4 +31,4 @@ def analyse(context: Context) -> Result:
     if not codes.any():
         return Result()
     by_sample = per_sample(context, codes, blank=-1)
-    return Result(columns=(category_column(COLUMN, cluster_names(codes), by_sample, source=menu_of(context)),))
+    return Result(columns=(category_column(COLUMN, cluster_names(codes), by_sample, origin=origin_of(context)),))

@@ -60,7 +60,7 @@ def analyse(context: Context) -> Result:
     guide = "Rare classes are chosen first, then whatever brings the rest closest to a chosen sample."
     return Result(
         sections=(Section("condensed", "Map", title, COLUMN, guide, (Table(columns), Note(note))),),
-        columns=(category_column(COLUMN, ("kept", "left out"), codes, source="Dataset"),),
+        columns=(category_column(COLUMN, ("kept", "left out"), codes, origin="dataset"),),
         tables={"condensed": pl.DataFrame({"key": dataset.keys(embedded.samples[pool[chosen]])})},
     )
 

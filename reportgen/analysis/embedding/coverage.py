@@ -11,8 +11,8 @@ from reportgen.analysis.embedding.sources import COORDINATES
 from reportgen.analysis.embedding.space import (
     folds_of,
     gaps_to,
-    menu_of,
     neighbours_of,
+    origin_of,
     per_sample,
     points_in,
     units_in,
@@ -69,7 +69,7 @@ def analyse(context: Context) -> Result:
     guide = "A region is uncovered when similar samples all lie farther from train than train's own do from each other."
     section = Section("coverage", "Map", title, "Coverage by train", guide, tuple(blocks), folded=not regions)
     by_sample = per_sample(context, gaps.round(2), blank=np.nan)
-    column = number_column("Distance from train", by_sample, source=menu_of(context))
+    column = number_column("Distance from train", by_sample, origin=origin_of(context))
     return Result(sections=(section,), findings=tuple(findings), columns=(column,))
 
 

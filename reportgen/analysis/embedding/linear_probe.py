@@ -20,7 +20,7 @@ _SMALLEST_LIFT = 0.1
 
 
 @dataclass(frozen=True)
-class Recovery:
+class ProbeScore:
     """Balanced accuracy on held-out points."""
 
     accuracy: float
@@ -100,7 +100,7 @@ def _closeness(points: Floats, moments: Floats) -> Floats:
     return points @ means.T - np.where(count > 0, squared_length / 2, np.inf).astype(points.dtype)
 
 
-def recovery(codes: Indices, guesses: Indices, units: Indices) -> Recovery:
+def probe_score(codes: Indices, guesses: Indices, units: Indices) -> ProbeScore:
     known = codes >= 0
     codes, guesses, units = codes[known].astype(np.int64), guesses[known], units[known]
     sizes = np.bincount(codes)
@@ -111,4 +111,4 @@ def recovery(codes: Indices, guesses: Indices, units: Indices) -> Recovery:
     else:
         weights_of_cells = weights
     accuracy = np.mean(np.bincount(codes, codes == guesses)[sizes > 0] / sizes[sizes > 0])
-    return Recovery(float(accuracy), 1 / levels, float(1 / np.sum(weights_of_cells**2)))
+    return ProbeScore(float(accuracy), 1 / levels, float(1 / np.sum(weights_of_cells**2)))

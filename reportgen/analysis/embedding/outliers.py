@@ -8,7 +8,7 @@ from reportgen.analysis.context import Context, Embedded
 from reportgen.analysis.embedding.clusters import cluster_names, clusters
 from reportgen.analysis.embedding.samples import SHOWN, examples, single_labels
 from reportgen.analysis.embedding.sources import COORDINATES
-from reportgen.analysis.embedding.space import NEIGHBOURS, components_of, menu_of, neighbours_of, per_sample
+from reportgen.analysis.embedding.space import NEIGHBOURS, components_of, neighbours_of, origin_of, per_sample
 from reportgen.core.columns import category_column, number_column
 from reportgen.core.dataset import Floats, Indices, Mask
 from reportgen.core.findings import Finding
@@ -51,11 +51,11 @@ def analyse(context: Context) -> Result:
 
     kinds = np.full(len(apart), -1)
     kinds[between], kinds[isolated] = 1, 0
-    menu = menu_of(context)
-    columns = [number_column("Isolation", per_sample(context, apart.round(2), blank=np.nan), source=menu)]
+    origin = origin_of(context)
+    columns = [number_column("Isolation", per_sample(context, apart.round(2), blank=np.nan), origin=origin)]
     if (kinds >= 0).any():
         codes = per_sample(context, kinds, blank=-1)
-        columns.append(category_column("Corner case", ("isolated", "on a border"), codes, source=menu))
+        columns.append(category_column("Corner case", ("isolated", "on a border"), codes, origin=origin))
     guide = "Isolated samples are rare cases or faulty files; those between groups are where labels and models waver."
     title = _title(context.noun, len(isolated), len(between))
     far = isolated[apart[isolated] >= _WORTH_A_FINDING]

@@ -7,7 +7,7 @@ import polars as pl
 
 from reportgen.analysis.context import Context
 from reportgen.analysis.embedding import linear_probe
-from reportgen.analysis.embedding.linear_probe import Recovery, held_out_guesses, learnable, recovery, whitened
+from reportgen.analysis.embedding.linear_probe import ProbeScore, held_out_guesses, learnable, probe_score, whitened
 from reportgen.analysis.embedding.samples import label_pairs, single_labels
 from reportgen.analysis.embedding.sources import COORDINATES, DESCRIPTOR, FEATURES
 from reportgen.analysis.embedding.space import components_of, folds_of, per_sample, units_in
@@ -39,7 +39,7 @@ class Target:
 class Probe:
     target: Target
     guesses: Indices
-    recovery: Recovery
+    score: ProbeScore
     recovered: bool
     recall: float
     recall_by_chance: float
@@ -105,10 +105,10 @@ def _probes(scores: Floats, targets: list[Target], units: Indices) -> list[Probe
     probes = []
     all_guesses = held_out_guesses(whitened(scores), [target.codes for target in targets], folds)
     for target, guesses in zip(targets, all_guesses, strict=True):
-        found = recovery(target.codes, guesses, units)
+        found = probe_score(target.codes, guesses, units)
         recall = _recall(target, points, neighbours)
         probes.append(Probe(target, guesses, found, found.beats_chance(among=len(targets)), *recall))
-    return sorted(probes, key=lambda probe: (not probe.recovered, -probe.recovery.lift))
+    return sorted(probes, key=lambda probe: (not probe.recovered, -probe.score.lift))
 
 
 def _nearest_in_other_folds(scores: Floats, folds: Indices) -> tuple[Indices, Indices]:
@@ -139,7 +139,7 @@ def _estimates(context: Context, probe: Probe) -> SampleColumn | None:
     if not blank.any():
         return None
     codes = per_sample(context, np.where(blank, probe.guesses, -1), blank=-1)
-    return category_column(f"{column.name} (estimated for blanks)", column.levels, codes, source="Estimated")
+    return category_column(f"{column.name} (estimated for blanks)", column.levels, codes, origin="estimated")
 
 
 def _title(context: Context, probes: list[Probe]) -> str:
@@ -170,8 +170,8 @@ def _bars(probes: list[Probe]) -> Bars:
     columns = columns[: max(_BARS - len(labels), _BARS // 2)]
     shown = columns + labels[: min(_BARS - len(columns), _BARS if not columns else _BARS // 2)]
     series = (
-        Series("Probe", plain([probe.recovery.accuracy for probe in shown])),
-        Series("Chance", plain([probe.recovery.chance for probe in shown]), muted=True),
+        Series("Probe", plain([probe.score.accuracy for probe in shown])),
+        Series("Chance", plain([probe.score.chance for probe in shown]), muted=True),
     )
     return Bars(tuple(map(_name, shown)), series, Axis("Balanced accuracy", "fraction", domain=(0, 1)))
 
@@ -179,8 +179,8 @@ def _bars(probes: list[Probe]) -> Bars:
 def _table(probes: list[Probe]) -> Table:
     columns = (
         Column("Column or label", tuple(map(_name, probes))),
-        Column("Balanced accuracy", tuple(probe.recovery.estimate for probe in probes), "fraction"),
-        Column("Chance", plain([probe.recovery.chance for probe in probes]), "fraction"),
+        Column("Balanced accuracy", tuple(probe.score.estimate for probe in probes), "fraction"),
+        Column("Chance", plain([probe.score.chance for probe in probes]), "fraction"),
         Column("Beats chance", tuple("yes" if probe.recovered else "no" for probe in probes)),
         Column("Recall@1", plain([probe.recall for probe in probes]), "fraction"),
         Column("Recall@1 by chance", plain([probe.recall_by_chance for probe in probes]), "fraction"),
@@ -193,8 +193,8 @@ def _frame(probes: list[Probe]) -> pl.DataFrame:
         {
             "name": [probe.target.name for probe in probes],
             "kind": ["metadata" if probe.target.column else "label" for probe in probes],
-            "balanced_accuracy": [probe.recovery.accuracy for probe in probes],
-            "chance": [probe.recovery.chance for probe in probes],
+            "balanced_accuracy": [probe.score.accuracy for probe in probes],
+            "chance": [probe.score.chance for probe in probes],
             "beats_chance": [probe.recovered for probe in probes],
             "recall_at_1": [probe.recall for probe in probes],
             "recall_at_1_by_chance": [probe.recall_by_chance for probe in probes],

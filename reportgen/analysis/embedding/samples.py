@@ -8,7 +8,7 @@ from reportgen.analysis.context import Context
 from reportgen.analysis.embedding.space import per_sample
 from reportgen.analysis.trust.evidence import evidence
 from reportgen.core.dataset import CLASS_SCHEMA, Indices
-from reportgen.core.sections import Exhibit, Gallery, Shot, Table
+from reportgen.core.sections import Gallery, GalleryItem, Panel, Table
 from reportgen.tasks.classes import unignored_labels
 
 SHOWN = 6
@@ -53,5 +53,5 @@ def examples(
     assert context.embedded
     rows = np.column_stack([points] if beside is None else [points, beside])[:SHOWN]
     samples = context.embedded.samples[rows].tolist()
-    exhibits = [Exhibit(tuple(map(Shot, row)), caption) for row, caption in zip(samples, captions, strict=False)]
-    return evidence(context, exhibits, title)
+    items = [GalleryItem(tuple(map(Panel, row)), caption) for row, caption in zip(samples, captions, strict=False)]
+    return evidence(context, items, title)

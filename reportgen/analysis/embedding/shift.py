@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.analysis.context import Context
-from reportgen.analysis.embedding.linear_probe import Recovery, held_out_guesses, recovery, whitened
+from reportgen.analysis.embedding.linear_probe import ProbeScore, held_out_guesses, probe_score, whitened
 from reportgen.analysis.embedding.samples import either
 from reportgen.analysis.embedding.sources import COORDINATES
 from reportgen.analysis.embedding.space import components_of, folds_of, points_in, units_in
@@ -30,7 +30,7 @@ class Shift:
     points: Indices  # the least like the reference first
     energy: float
     p_value: float
-    told_apart: Recovery
+    told_apart: ProbeScore
 
     def is_clear(self, *, among: int) -> bool:
         """Significant and sizeable, overall or along some one direction."""
@@ -73,7 +73,7 @@ def _shift(context: Context, split: str, reference: Indices, points: Indices) ->
     sides = np.repeat([0, 1], [len(reference), len(points)])
     units = units_in(context, both)
     scores = whitened(components_of(context.embedded).scores)[both]
-    told_apart = recovery(sides, held_out_guesses(scores, [sides], folds_of(units))[0], units)
+    told_apart = probe_score(sides, held_out_guesses(scores, [sides], folds_of(units))[0], units)
     leaning = scores[sides == 1] @ (scores[sides == 1].mean(axis=0) - scores[sides == 0].mean(axis=0))
 
     rows = np.concatenate(

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from reportgen.analysis.context import Context, Embedded
 from reportgen.core.dataset import Floats, Indices
+from reportgen.core.page import Origin
 from reportgen.stats.neighbours import nearest, nearest_others
 from reportgen.stats.resampling import units_of
 from reportgen.stats.vectors import Components, principal_components, squared_lengths
@@ -88,7 +89,7 @@ def per_sample(context: Context, values: NDArray[Any], *, blank: float) -> NDArr
     return spread
 
 
-def menu_of(context: Context) -> str:
+def origin_of(context: Context) -> Origin:
     """The heading under which columns that come from the embedding are listed."""
     assert context.embedded
-    return "Model" if context.embedded.learned else "Image" if context.images else "Dataset"
+    return "model" if context.embedded.learned else "image" if context.images else "dataset"

@@ -9,12 +9,13 @@ import numpy as np
 from reportgen.core.dataset import Floats, Indices, Mask
 from reportgen.core.page import SampleColumn
 from reportgen.core.wording import show
+from reportgen.stats.binning import bin_name
 
 FEWEST_SAMPLES = 10
 MOST_PAIRED = 60  # conditions that are tried two at a time
 _MOST_LEVELS = 50
 # A slice that is harder to describe must stand out that much more to be named in place of a plainer one.
-_PLAINNESS = {"Metadata": 1.0, "Image": 0.8}
+_PLAINNESS = {"metadata": 1.0, "image": 0.8}
 _OTHER_PLAINNESS, _RANGE_PLAINNESS, _PAIR_PLAINNESS = 0.75, 0.98, 0.88
 
 
@@ -82,7 +83,7 @@ def _sizeable(condition: Condition) -> bool:
 
 
 def _conditions(column: SampleColumn, members: Indices) -> Iterator[Condition]:
-    plainness = _PLAINNESS.get(column.source, _OTHER_PLAINNESS)
+    plainness = _PLAINNESS.get(column.origin, _OTHER_PLAINNESS)
     values = np.array(column.values, float)[members] if column.values else np.empty(0)
     continuous = len(np.unique(values[np.isfinite(values)])) > len(column.levels)
     if column.codes:
@@ -90,12 +91,12 @@ def _conditions(column: SampleColumn, members: Indices) -> Iterator[Condition]:
         sizes = np.bincount(codes + 1)
         for code in (np.argsort(-sizes, kind="stable")[:_MOST_LEVELS] - 1).tolist():
             level = column.levels[code] if code >= 0 else "blank"
-            is_cluster = column.source not in _PLAINNESS
+            is_cluster = column.origin not in _PLAINNESS
             text = level if is_cluster else f"{column.name} is {level}"
             yield Condition(column.name, text, codes == code, plainness, not continuous, is_cluster)
         if column.kind == "number":  # neighbouring bins that are both weak are one slice
-            for code in range(1, len(column.levels) - 2) if continuous else ():
-                span = f"{column.levels[code].partition(' to ')[0]} to {column.levels[code + 1].partition(' to ')[2]}"
+            for code in range(1, len(column.edges) - 1) if continuous else ():
+                span = bin_name(column.edges, first=code, last=code + 1)
                 holds = (codes == code) | (codes == code + 1)
                 yield Condition(column.name, f"{column.name} is {span}", holds, plainness, False)
     if continuous or len(column.levels) > 3:

@@ -5,11 +5,11 @@ import polars as pl
 
 from reportgen.analysis.context import Context, Embedded
 from reportgen.analysis.trust.evidence import evidence, named
-from reportgen.analysis.trust.grouping import gather
+from reportgen.analysis.trust.grouping import build_context
 from reportgen.core.dataset import Dataset, Indices, Mask
 from reportgen.core.findings import Finding
 from reportgen.core.result import Result
-from reportgen.core.sections import Exhibit, Section, Shot
+from reportgen.core.sections import GalleryItem, Panel, Section
 from reportgen.core.wording import counted, listed, show
 from reportgen.stats.neighbours import nearest
 from reportgen.stats.vectors import some_rows
@@ -28,8 +28,8 @@ def conflicting_labels(context: Context, groups: Indices | None) -> Result:
         groups = _with_near_vectors(np.arange(len(dataset)) if groups is None else groups, context.embedded)
     if groups is None or (conflicts := _conflicts(dataset, groups)).is_empty():
         return Result()
-    exhibits = [
-        Exhibit(tuple(Shot(each, caption=f"{named(context, each)}: {_label(dataset, each)}") for each in pair))
+    items = [
+        GalleryItem(tuple(Panel(each, caption=f"{named(context, each)}: {_label(dataset, each)}") for each in pair))
         for pair in conflicts.select("first", "second").head(_PICTURED).iter_rows()
     ]
     samples = conflicts["samples"].explode().to_numpy()
@@ -45,7 +45,7 @@ def conflicting_labels(context: Context, groups: Indices | None) -> Result:
     keys = dataset.keys(samples)
     finding = Finding("conflicting-labels", "medium", message, action, keys, None, "same input", "conflicting-labels")
     guide = "No model can get both of a pair right, and training on both teaches it to guess."
-    block = evidence(context, exhibits, "")
+    block = evidence(context, items, "")
     return Result((Section("conflicting-labels", "Data", title, "Conflicting labels", guide, (block,)),), (finding,))
 
 
@@ -66,7 +66,7 @@ def _with_near_vectors(groups: Indices, embedded: Embedded) -> Indices:
         return np.linalg.norm(vectors[rows] - vectors[others], axis=1) < reach
 
     leader = np.arange(len(groups))
-    leader[samples] = samples[gather(vectors, near)]
+    leader[samples] = samples[build_context(vectors, near)]
     return leader[groups]
 
 

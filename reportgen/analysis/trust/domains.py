@@ -9,7 +9,7 @@ from reportgen.analysis.trust.subset_scores import clearly_behind, part_score, s
 from reportgen.core.dataset import Mask
 from reportgen.core.findings import Finding
 from reportgen.core.result import Result
-from reportgen.core.sections import Axis, Exhibit, Forest, Interval, Section, Selection, Shot
+from reportgen.core.sections import Axis, Forest, GalleryItem, Interval, Panel, Section, Selection
 from reportgen.core.wording import counted, listed, show
 from reportgen.tasks.evaluation import Evaluation
 
@@ -58,8 +58,8 @@ def analyse(context: Context) -> Result:
             )
         )
     domain_of = domains.gather(samples[:_PICTURED])
-    exhibits = [Exhibit((Shot(int(sample)),), text) for sample, text in zip(samples, domain_of, strict=False)]
-    blocks = Forest(rows, Axis(metric.label, metric.unit)), evidence(context, exhibits, "The worst of the unseen")
+    items = [GalleryItem((Panel(int(sample)),), text) for sample, text in zip(samples, domain_of, strict=False)]
+    blocks = Forest(rows, Axis(metric.label, metric.unit)), evidence(context, items, "The worst of the unseen")
     guide = f"The score where {name} was not seen in training is the best guide to how the model will do on a new one."
     return Result((Section("domains", "Slices", title, _TOPIC, guide, blocks),), tuple(findings))
 

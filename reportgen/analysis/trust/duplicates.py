@@ -16,7 +16,18 @@ from reportgen.core.dataset import Indices
 from reportgen.core.findings import Finding, Severity
 from reportgen.core.page import SampleColumn
 from reportgen.core.result import Result, merged
-from reportgen.core.sections import AnyBlock, Column, Exhibit, Figure, Figures, Note, Section, Selection, Shot, Table
+from reportgen.core.sections import (
+    AnyBlock,
+    Column,
+    Figure,
+    Figures,
+    GalleryItem,
+    Note,
+    Panel,
+    Section,
+    Selection,
+    Table,
+)
 from reportgen.core.wording import counted, listed, show
 
 _PICTURED, _LISTED = 9, 100
@@ -149,11 +160,11 @@ def _duplicates(context: Context, pairs: pl.DataFrame, matches: Matches) -> Resu
 def _evidence(context: Context, pairs: pl.DataFrame) -> Iterator[AnyBlock]:
     if context.dataset.has_images and not context.settings.no_images:
         varied = pairs.sort(pl.int_range(pl.len()).over("kind"), maintain_order=True).head(_PICTURED)
-        exhibits = [
-            Exhibit(tuple(Shot(sample, caption=named(context, sample)) for sample in row[:2]), _how(*row[2:]))
+        items = [
+            GalleryItem(tuple(Panel(sample, caption=named(context, sample)) for sample in row[:2]), _how(*row[2:]))
             for row in varied.select("sample", "other", "kind", "overlap").iter_rows()
         ]
-        yield evidence(context, exhibits, "" if len(varied) == len(pairs) else f"{len(varied)} of {len(pairs):,} pairs")
+        yield evidence(context, items, "" if len(varied) == len(pairs) else f"{len(varied)} of {len(pairs):,} pairs")
     rows = pairs.select("sample", "other", "kind", "overlap").head(_LISTED).rows()
     names = [(named(context, sample), named(context, other)) for sample, other, *_ in rows]
     columns = (
@@ -172,7 +183,7 @@ def _column(context: Context, pairs: pl.DataFrame) -> SampleColumn:
     codes[pairs["sample"].to_numpy()] = 2 + pairs["leak"].to_numpy()
     present, codes = np.unique(codes, return_inverse=True)
     levels = [("unique", "original", "duplicate", "leaked")[code] for code in present]
-    return category_column("Duplicates", levels, codes, source="Dataset")
+    return category_column("Duplicates", levels, codes, origin="dataset")
 
 
 def _notes(matches: Matches) -> tuple[Note, ...]:
@@ -198,7 +209,7 @@ def _verb(pairs: pl.DataFrame) -> str:
 
 
 def _kinds(context: Context, pairs: pl.DataFrame) -> str:
-    if context.noun == "row":
+    if context.sample_kind == "row":
         return ", with every feature equal"
     if (pairs["kind"] == VIEW).all():
         return f", with {'a median' if len(pairs) > 1 else 'an'} overlap of {np.median(pairs['overlap']):.0%}"

@@ -6,20 +6,18 @@ import numpy as np
 
 from reportgen.analysis.context import Context
 from reportgen.core.dataset import Indices
-from reportgen.core.sections import Column, Exhibit, Gallery, Selection, Table
+from reportgen.core.sections import Column, Gallery, GalleryItem, Selection, Table
 from reportgen.core.wording import show
 from reportgen.tasks.base import SampleScores
 
 
-def evidence(context: Context, exhibits: Sequence[Exhibit], title: str, *, folded: bool = False) -> Gallery | Table:
+def evidence(context: Context, items: Sequence[GalleryItem], title: str, *, folded: bool = False) -> Gallery | Table:
     dataset = context.dataset
     if dataset.has_images and not context.settings.no_images:
-        return Gallery(tuple(exhibits), title=title, folded=folded)
-    samples = [[shot.sample for shot in exhibit.shots] for exhibit in exhibits]
+        return Gallery(tuple(items), title=title, folded=folded)
+    samples = [[panel.sample for panel in item.panels] for item in items]
     names = [" and ".join(dataset.keys(row)) for row in samples]
-    notes = tuple(
-        "; ".join(filter(None, [exhibit.caption, *(shot.caption for shot in exhibit.shots)])) for exhibit in exhibits
-    )
+    notes = tuple("; ".join(filter(None, [item.caption, *(panel.caption for panel in item.panels)])) for item in items)
     columns = Column(context.noun.capitalize(), tuple(names)), Column("Evidence", notes)
     selections = tuple(Selection(name, tuple(row)) for name, row in zip(names, samples, strict=True))
     return Table(columns, selections, title=title, folded=folded)
@@ -28,7 +26,7 @@ def evidence(context: Context, exhibits: Sequence[Exhibit], title: str, *, folde
 def named(context: Context, sample: int) -> str:
     """A sample's key with its split, for a sentence or a caption."""
     key, split = context.dataset.samples.select("key", "split").row(sample)
-    name = f"row {key.rpartition('/')[2]}" if context.noun == "row" else key.removeprefix(f"{split}/")
+    name = f"row {key.rpartition('/')[2]}" if context.sample_kind == "row" else key.removeprefix(f"{split}/")
     return f"{name} ({split})" if len(context.dataset.splits) > 1 else name
 
 

@@ -25,7 +25,7 @@ def first_equal_rows(table: pl.DataFrame) -> Indices:
     return rows.select(pl.col("index").min().over("values")).to_series().to_numpy().astype(np.int64)
 
 
-def gather(
+def build_context(
     vectors: Floats, plausible: Callable[[Indices, Indices], Mask], confirmed: Callable[[int, int], bool] | None = None
 ) -> Indices:
     """Per row, the lowest row of its group.
@@ -35,7 +35,7 @@ def gather(
     so that test runs a bounded number of times a row, however many rows look alike.
 
     >>> points = np.array([[1.0, 0], [0, 1], [1, 0.001], [-1, 0]])
-    >>> gather(points, lambda rows, others: np.abs(points[rows] - points[others]).max(axis=1) < 0.01).tolist()
+    >>> build_context(points, lambda rows, others: np.abs(points[rows] - points[others]).max(axis=1) < 0.01).tolist()
     [0, 1, 0, 3]
     """
     leader = np.arange(len(vectors))

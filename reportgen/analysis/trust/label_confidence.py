@@ -28,7 +28,7 @@ class _Record:
     correct: Mask
 
 
-def credence(context: Context, evaluation: Evaluation, suspects: Sequence[Suspect]) -> tuple[Floats, Mask]:
+def suspect_reliability(context: Context, evaluation: Evaluation, suspects: Sequence[Suspect]) -> tuple[Floats, Mask]:
     """Per suspect, how often the model is right when it is as confident, and whether the label is likely wrong."""
     record = _track_record(evaluation)
     confidence = np.array([suspect.confidence for suspect in suspects])

@@ -7,12 +7,12 @@ import polars as pl
 
 from reportgen.analysis.context import Context
 from reportgen.analysis.trust.evidence import evidence, named
-from reportgen.analysis.trust.label_confidence import credence
+from reportgen.analysis.trust.label_confidence import suspect_reliability
 from reportgen.core.columns import plain
 from reportgen.core.dataset import Floats, Mask
 from reportgen.core.findings import Finding, Severity
 from reportgen.core.result import Result
-from reportgen.core.sections import AnyBlock, Exhibit, Section, Shot
+from reportgen.core.sections import AnyBlock, GalleryItem, Panel, Section
 from reportgen.core.wording import counted, show
 from reportgen.tasks.base import Suspect
 from reportgen.tasks.evaluation import Evaluation
@@ -27,7 +27,7 @@ def analyse(context: Context) -> Result:
     suspects = context.task.suspects(evaluation.outcomes)
     if not suspects:
         return Result()
-    reliability, likely = credence(context, evaluation, suspects)
+    reliability, likely = suspect_reliability(context, evaluation, suspects)
     kinds = np.array([suspect.kind for suspect in suspects])
     findings, blocks, extras = [], [], []
     for kind in sorted(set(kinds.tolist()), key=lambda kind: (-(likely & (kinds == kind)).sum(), kind)):
@@ -50,8 +50,8 @@ def analyse(context: Context) -> Result:
 
 
 def _shown(context: Context, suspects: Sequence[Suspect], title: str, *, folded: bool = False) -> AnyBlock:
-    exhibits = [Exhibit((Shot(suspect.sample, suspect.region),), suspect.caption) for suspect in suspects]
-    return evidence(context, exhibits, title, folded=folded)
+    items = [GalleryItem((Panel(suspect.sample, suspect.region),), suspect.caption) for suspect in suspects]
+    return evidence(context, items, title, folded=folded)
 
 
 def _finding(context: Context, evaluation: Evaluation, suspects: Sequence[Suspect], reliability: float) -> Finding:

@@ -14,7 +14,7 @@ from reportgen.core.dataset import Dataset, Indices
 from reportgen.core.findings import Finding
 from reportgen.core.image_facts import MINIATURE_PX
 from reportgen.core.result import Result
-from reportgen.core.sections import AnyBlock, Axis, Bars, Exhibit, Section, Series, Shot
+from reportgen.core.sections import AnyBlock, Axis, Bars, GalleryItem, Panel, Section, Series
 from reportgen.core.wording import counted, listed, show
 from reportgen.stats.binning import sliced
 from reportgen.stats.resampling import units_of
@@ -143,8 +143,8 @@ def _section(
         shuffled = cue.samples[by_lowest_hash(context.dataset.keys(cue.samples))].tolist()
         rows = pl.DataFrame({"sample": shuffled, "label": [truth[sample] for sample in shuffled]})
         shown = rows.sort(pl.int_range(pl.len()).over("label") // 2, "label").head(_PICTURED).sort("label", "sample")
-        exhibits = [Exhibit((Shot(sample),), names[label]) for sample, label in shown.iter_rows()]
-        blocks.append(evidence(context, exhibits, f"Labels that {cue.name} gives away", folded=cue is not strong[0]))
+        items = [GalleryItem((Panel(sample),), names[label]) for sample, label in shown.iter_rows()]
+        blocks.append(evidence(context, items, f"Labels that {cue.name} gives away", folded=cue is not strong[0]))
     several = context.dataset.labels["sample"].is_duplicated().any()
     target = f"each {context.noun}'s commonest class" if several else "the label"
     guide = f"Each bar is how well {target} can be guessed from that one thing, cross-validated."

@@ -7,7 +7,7 @@ from reportgen.analysis.trust.evidence import evidence, score_captions
 from reportgen.analysis.trust.subset_scores import clearly_behind, shortfall, worst_first
 from reportgen.core.findings import Finding
 from reportgen.core.result import Result, merged
-from reportgen.core.sections import Axis, Exhibit, Forest, Interval, Section, Selection, Shot
+from reportgen.core.sections import Axis, Forest, GalleryItem, Interval, Panel, Section, Selection
 from reportgen.core.wording import counted, show
 from reportgen.tasks.evaluation import Evaluation
 
@@ -65,13 +65,13 @@ def _unfitted(context: Context, evaluation: Evaluation) -> Result:
     samples = worst_first(evaluation, train.members[wrong], scores.errors[wrong])
     shown = samples[:_PICTURED]
     captions = score_captions(scores, np.searchsorted(train.members, shown))
-    exhibits = [Exhibit((Shot(sample),), text) for sample, text in zip(shown.tolist(), captions, strict=True)]
+    items = [GalleryItem((Panel(sample),), text) for sample, text in zip(shown.tolist(), captions, strict=True)]
     title = f"The model fits all but {len(samples):,} of {counted(len(wrong), f'scored train {context.noun}')}"
     guide = "What a model gets wrong even after training on it is often mislabelled, or cannot be told from the input."
     action = "Check their labels. If they are right, the input may lack what decides them."
     keys = context.dataset.keys(samples)
     finding = Finding("conflicting-labels", "low", f"{title}. {guide}", action, keys, None, "train", "train-errors")
-    block = evidence(context, exhibits, "")
+    block = evidence(context, items, "")
     return Result(
         (Section("train-errors", "Data", title, "Errors that persist on train", guide, (block,)),), (finding,)
     )

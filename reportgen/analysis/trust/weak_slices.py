@@ -17,7 +17,7 @@ from reportgen.core.estimates import Estimate
 from reportgen.core.findings import Finding, Severity
 from reportgen.core.page import SampleColumn
 from reportgen.core.result import Result
-from reportgen.core.sections import AnyBlock, Axis, Exhibit, Forest, Interval, Note, Section, Selection, Shot
+from reportgen.core.sections import AnyBlock, Axis, Forest, GalleryItem, Interval, Note, Panel, Section, Selection
 from reportgen.core.wording import counted, listed, show
 from reportgen.tasks.evaluation import Evaluation
 
@@ -76,7 +76,7 @@ def _image_columns(context: Context) -> tuple[SampleColumn, ...]:
         return ()
     taken = {column.name for column in context.metadata}
     return tuple(
-        number_column(f"Image {column.name.lower()}" if column.name in taken else column.name, column, source="Image")
+        number_column(f"Image {column.name.lower()}" if column.name in taken else column.name, column, origin="image")
         for column in context.images.table.select(**_PROPERTIES).cast(pl.Float64).select(pl.all().round(4))
         if column.drop_nulls().n_unique() > 1
     )
@@ -167,9 +167,9 @@ def _section(context: Context, evaluation: Evaluation, weak: list[_Named], searc
     for place, each in enumerate(weak):
         shown = each.samples[:_PICTURED]
         captions = score_captions(scores, np.searchsorted(evaluation.headline.members, shown))
-        exhibits = [Exhibit((Shot(sample),), text) for sample, text in zip(shown.tolist(), captions, strict=True)]
+        items = [GalleryItem((Panel(sample),), text) for sample, text in zip(shown.tolist(), captions, strict=True)]
         blocks.append(
-            evidence(context, exhibits, f"The worst {each.place}", folded=place > int(context.dataset.has_images))
+            evidence(context, items, f"The worst {each.place}", folded=place > int(context.dataset.has_images))
         )
     guide = f"Each row is a slice's {metric.label} with its 95% interval, and the line is the overall score."
     return Section("weak-slices", "Slices", _comparison(context, weak[0]), _TOPIC, guide, (*blocks, Note(searched)))

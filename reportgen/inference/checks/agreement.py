@@ -15,7 +15,7 @@ MOST_PAIRS = 100
 MATCHING_IOU = 0.5
 
 
-class Pairs(NamedTuple):
+class ClassEvidence(NamedTuple):
     """Evidence that the model's class `output` stands where the labels have `label`. Names play no part yet."""
 
     output: Array
@@ -23,16 +23,16 @@ class Pairs(NamedTuple):
     weight: Array
 
 
-NO_PAIRS = Pairs(np.zeros(0, int), np.zeros(0, int), np.zeros(0))
+NO_PAIRS = ClassEvidence(np.zeros(0, int), np.zeros(0, int), np.zeros(0))
 
 
-def pair_up(result: ImageResult | None, labels: pl.DataFrame, dataset: Dataset) -> Pairs:
+def pair_up(result: ImageResult | None, labels: pl.DataFrame, dataset: Dataset) -> ClassEvidence:
     if result is None:
         return NO_PAIRS
     if result.probabilities is not None:
         best = np.argsort(-result.probabilities, kind="stable")[:MOST_PAIRS]
         truth = labels["label"].to_numpy()
-        return Pairs(
+        return ClassEvidence(
             np.tile(best, len(truth)), truth.repeat(len(best)), np.tile(result.probabilities[best], len(truth))
         )
     if result.mask is not None:
@@ -40,7 +40,7 @@ def pair_up(result: ImageResult | None, labels: pl.DataFrame, dataset: Dataset) 
     return _object_pairs(result, labels)
 
 
-def _object_pairs(result: ImageResult, labels: pl.DataFrame) -> Pairs:
+def _object_pairs(result: ImageResult, labels: pl.DataFrame) -> ClassEvidence:
     """Each hit weighs its score times the precision so far, so that a flood of sure but random boxes earns little."""
     assert result.boxes is not None and result.score is not None and result.label is not None
     corners = result.boxes[:MOST_PAIRS]
@@ -53,10 +53,10 @@ def _object_pairs(result: ImageResult, labels: pl.DataFrame) -> Pairs:
             hits.append(rank)
             found.append(best)
     precision = np.arange(1, len(hits) + 1) / (np.array(hits) + 1)
-    return Pairs(result.label[hits], labels["label"].to_numpy()[found], result.score[hits] * precision)
+    return ClassEvidence(result.label[hits], labels["label"].to_numpy()[found], result.score[hits] * precision)
 
 
-def _pixel_pairs(predicted_png: bytes, path: str, dataset: Dataset) -> Pairs:
+def _pixel_pairs(predicted_png: bytes, path: str, dataset: Dataset) -> ClassEvidence:
     """Shares of a grid of sample points."""
     try:
         with Image.open(path) as truth_file, Image.open(io.BytesIO(predicted_png)) as predicted_file:
@@ -73,4 +73,4 @@ def _pixel_pairs(predicted_png: bytes, path: str, dataset: Dataset) -> Pairs:
         label = [places.get(value, -1) for value in np.atleast_3d(truth)[..., 0].ravel().tolist()]
     pairs, counts = np.unique([predicted.ravel(), label], axis=1, return_counts=True)
     known = pairs[1] >= 0
-    return Pairs(pairs[0, known], pairs[1, known], counts[known] / predicted.size)
+    return ClassEvidence(pairs[0, known], pairs[1, known], counts[known] / predicted.size)

@@ -13,7 +13,7 @@ from reportgen.core.dataset import UNSPLIT, Dataset
 from reportgen.core.model_settings import ModelSettings
 from reportgen.core.names import class_key
 from reportgen.inference.cache import Cache
-from reportgen.inference.checks.agreement import Pairs, pair_up
+from reportgen.inference.checks.agreement import ClassEvidence, pair_up
 from reportgen.inference.classes import name_of
 from reportgen.inference.image_model import ImageModel
 from reportgen.inference.result import Array
@@ -59,7 +59,7 @@ class Trials:
         self._model = replace(model, network=_Remembering(model.network)) if share_runs else model
         self._dataset, self._cache = dataset, cache
         self._renamed = {class_key(name): class_key(target) for name, target in class_map.items()}
-        self._pairs: dict[str, list[Pairs]] = {}
+        self._pairs: dict[str, list[ClassEvidence]] = {}
         self._runs: dict[tuple[Any, ...], int] = {}
         labels = dataset.labels.filter(~pl.col("crowd")) if "crowd" in dataset.labels.columns else dataset.labels
         usable = np.isin(np.arange(len(dataset)), labels["sample"]) & dataset.samples["path"].is_not_null().to_numpy()
@@ -78,7 +78,7 @@ class Trials:
         runs = self._runs | {_feed(each): max(images, self._runs.get(_feed(each), 0)) for each in variants}
         return sum(runs.values()) <= MOST_INFERENCES
 
-    def pairs(self, settings: ModelSettings, images: int) -> list[Pairs]:
+    def pairs(self, settings: ModelSettings, images: int) -> list[ClassEvidence]:
         variant = replace(self._model, settings=settings)
         done = self._pairs.setdefault(variant.fingerprint, [])
         work = partial(examine, model=variant, settings=settings, cache=self._cache)
@@ -97,7 +97,7 @@ class Trials:
             float,
         )
 
-    def _agree(self, pairs: Pairs, settings: ModelSettings) -> Array:
+    def _agree(self, pairs: ClassEvidence, settings: ModelSettings) -> Array:
         names, offset = settings.classes or (), settings.class_offset or 0
         said = (self._canonical(name_of(index, names, offset)) for index in pairs.output.tolist())
         true = (self._canonical(name_of(label, self._dataset.classes, 0)) for label in pairs.label.tolist())

@@ -10,6 +10,7 @@ from reportgen.compare.verdicts import FEWEST_SAMPLES, largest_loss, resolution_
 from reportgen.core.dataset import UNSPLIT
 from reportgen.core.report import Report, Threshold
 from reportgen.core.sections import Figure
+from reportgen.core.stored_options import OPTION_LABELS, value_in_words
 from reportgen.core.wording import counted, listed, show
 
 _OPENINGS = {
@@ -120,7 +121,7 @@ def _data_changes(comparison: Comparison) -> Iterator[str]:
     events = {
         "added": counts.added,
         "removed": counts.removed,
-        "renumbered" if noun == "row" else "renamed": counts.renamed,
+        "renumbered" if comparison.new.summary.sample_kind == "row" else "renamed": counts.renamed,
         "changed in content": counts.changed,
         "moved to another split": counts.moved,
         "relabelled": counts.relabelled,
@@ -153,7 +154,10 @@ def _data_changes(comparison: Comparison) -> Iterator[str]:
 
 def _setup_changes(comparison: Comparison) -> Iterator[str]:
     old, new = comparison.old.summary, comparison.new.summary
-    yield from _differences(old.settings, new.settings)
+    for option, label in OPTION_LABELS.items():
+        was, now = getattr(old.options, option), getattr(new.options, option)
+        if was != now:
+            yield from _differences(*({label: value_in_words(value) or "not set"} for value in (was, now)))
     if old.model and new.model:
         if old.model.setup and new.model.setup:
             yield from _differences(old.model.setup, new.model.setup)

@@ -13,14 +13,14 @@ from reportgen.compare.summary import SliceChange
 from reportgen.core.sections import (
     AnyBlock,
     Column,
-    Exhibit,
     Figure,
     Figures,
     Gallery,
+    GalleryItem,
+    Panel,
     Region,
     Section,
     Selection,
-    Shot,
     Table,
 )
 from reportgen.core.wording import counted, listed
@@ -69,7 +69,7 @@ def flip_sections(
             _fetch_missing(cases, keys, pixels, fetch)
         block: AnyBlock
         if comparison.new.samples["width"].null_count() < len(keys):
-            block = Gallery(tuple(_exhibit(case, keys) for case in cases))
+            block = Gallery(tuple(_gallery_item(case, keys) for case in cases))
         else:
             columns = (
                 Column(noun.capitalize(), tuple(keys[case.sample] for case in cases)),
@@ -137,6 +137,6 @@ def _fetch_missing(cases: Sequence[_Case], keys: Sequence[str], pixels: Pixels, 
     pixels.add(replace(picture, sample=case.sample) for case, picture in zip(missing, fetched, strict=True) if picture)
 
 
-def _exhibit(case: _Case, keys: Sequence[str]) -> Exhibit:
-    shots = tuple(Shot(case.sample, case.region, layer) for layer in SIDES)
-    return Exhibit(shots, " · ".join(filter(None, (case.caption, keys[case.sample]))))
+def _gallery_item(case: _Case, keys: Sequence[str]) -> GalleryItem:
+    panels = tuple(Panel(case.sample, case.region, layer) for layer in SIDES)
+    return GalleryItem(panels, " · ".join(filter(None, (case.caption, keys[case.sample]))))

@@ -16,20 +16,20 @@ from reportgen.core.page import SampleColumn
 from reportgen.core.sections import (
     AnyBlock,
     Column,
-    Exhibit,
     Figure,
     Figures,
     Gallery,
+    GalleryItem,
     Layout,
     Map,
     Note,
+    Panel,
     Section,
     Selection,
-    Shot,
     Table,
 )
 from reportgen.core.wording import counted, show
-from reportgen.stats.alignment import linear_cka, settled, standardised, still_neighbours, turned_onto
+from reportgen.stats.alignment import linear_cka, procrustes_align, refine_layout, standardised, still_neighbours
 from reportgen.stats.neighbours import nearest_others
 from reportgen.stats.sampling import by_lowest_hash
 
@@ -73,12 +73,12 @@ def compare_maps(comparison: Comparison, *, overlay: str) -> Maps | None:
     kept = still_neighbours(*neighbours).mean(axis=1)
     start = standardised(new.coordinates[after])
     if has_vectors:
-        places = [standardised(settled(start, side)) for side in neighbours]
+        places = [standardised(refine_layout(start, side)) for side in neighbours]
         method = "Both maps settle from one start by one rule, each on its own model's neighbours"
     else:
         places = [standardised(old.coordinates[before]), start]
         method = "A report holds only coordinates, so the maps are turned to match and may differ by chance"
-    places[0] = turned_onto(*places)
+    places[0] = procrustes_align(*places)
 
     samples = new.samples[after]
     overlap = float(kept.mean())
@@ -104,7 +104,7 @@ def compare_maps(comparison: Comparison, *, overlay: str) -> Maps | None:
     totals, points = (np.bincount(samples, weights, len(keys)) for weights in (kept, None))
     shares = np.divide(totals, points, out=np.full(len(keys), np.nan), where=points > 0)
     similarity = Similarity(points=len(after), neighbours=count, neighbour_overlap=overlap, cka=cka)
-    return Maps((section,), similarity, (number_column(_KEPT, shares, source="Model", unit="fraction"),))
+    return Maps((section,), similarity, (number_column(_KEPT, shares, origin="model", unit="fraction"),))
 
 
 def stored_map(embedding: StoredEmbedding, points: Indices, overlay: str) -> Map:
@@ -132,10 +132,12 @@ def saliency_sections(comparison: Comparison) -> Iterator[Section]:
         for name, side in zip(SIDES, (old, new), strict=True)
         if side["on_objects"].count()
     ]
-    exhibits = tuple(
-        Exhibit(
+    items = tuple(
+        GalleryItem(
             tuple(
-                Shot(new["sample"][int(lit[index])], layer=layer, heat=tuple(plain(row, 2) for row in grid[lit[index]]))
+                Panel(
+                    new["sample"][int(lit[index])], layer=layer, heat=tuple(plain(row, 2) for row in grid[lit[index]])
+                )
                 for layer, grid in zip(SIDES, grids, strict=True)
             ),
             f"{show(shared[index])} in common",
@@ -144,9 +146,7 @@ def saliency_sections(comparison: Comparison) -> Iterator[Section]:
     )
     title = f"The models share {show(shared.mean())} of their saliency"
     guide = "100% means that both look at the same places; the pictures on which they differ most come first."
-    yield Section(
-        "saliency", "Map", title, "Where the models look", guide, (Figures(tuple(figures)), Gallery(exhibits))
-    )
+    yield Section("saliency", "Map", title, "Where the models look", guide, (Figures(tuple(figures)), Gallery(items)))
 
 
 def _shared_points(comparison: Comparison, old: Indices, new: Indices) -> tuple[Indices, Indices]:

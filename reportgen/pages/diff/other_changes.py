@@ -26,7 +26,7 @@ def tracked_findings(comparison: Comparison) -> tuple[TrackedFinding, ...]:
     )
 
 
-def background_sections(
+def other_change_sections(
     comparison: Comparison, findings: tuple[TrackedFinding, ...], versions: tuple[Version, ...]
 ) -> Iterator[Section]:
     if findings:

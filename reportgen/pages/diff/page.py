@@ -21,7 +21,7 @@ from reportgen.pages.diff.advice import advice_of, pressing_findings
 from reportgen.pages.diff.first_screen import caveats_of, figures_of, lead_of, other_changes, unclear_resolution
 from reportgen.pages.diff.flips import flip_counts, flip_sections
 from reportgen.pages.diff.maps import compare_maps, saliency_sections
-from reportgen.pages.diff.other_changes import background_sections, tracked_findings
+from reportgen.pages.diff.other_changes import other_change_sections, tracked_findings
 from reportgen.pages.diff.scores import score_sections
 from reportgen.pages.pictures.reused import Fetch, Pixels, album_of
 
@@ -63,7 +63,7 @@ def diff_reports(old: Report, new: Report, settings: Settings, *, fetch: Fetch |
         sections += maps.sections
         columns += maps.columns
     sections += saliency_sections(comparison)
-    sections += background_sections(comparison, summary.findings, (summary.old, summary.new))
+    sections += other_change_sections(comparison, summary.findings, (summary.old, summary.new))
     compared = f" · {summary.samples.compared:,} {comparison.noun}s compared" if scoring else ""
     page = Page(
         kind="diff",
@@ -124,7 +124,7 @@ def summarise(comparison: Comparison, settings: Settings) -> DiffSummary:
 
 def data_columns(report: Report) -> tuple[SampleColumn, ...]:
     """The columns of a report that hold for any model."""
-    return tuple(column for column in report.page.samples.columns if column.source in ("Dataset", "Metadata", "Image"))
+    return tuple(column for column in report.page.samples.columns if column.origin in ("dataset", "metadata", "image"))
 
 
 def _sample_changes(comparison: Comparison, scoring: Scoring) -> tuple[Floats, list[SampleColumn]]:
@@ -136,10 +136,10 @@ def _sample_changes(comparison: Comparison, scoring: Scoring) -> tuple[Floats, l
     worsening = values[2]
     codes = np.nan_to_num(1 - np.sign(worsening), nan=-1).astype(int)
     outcome = SampleColumn(
-        _OUTCOME, "category", "Model", levels=(*_OUTCOMES,), codes=(*codes.tolist(),), colours=(*_OUTCOMES.values(),)
+        _OUTCOME, "category", "model", levels=(*_OUTCOMES,), codes=(*codes.tolist(),), colours=(*_OUTCOMES.values(),)
     )
     names = (*(f"{new.quantity}, {side}" for side in SIDES), _WORSENING)
     return worsening, [
         outcome,
-        *(number_column(name, row, source="Model") for name, row in zip(names, values, strict=True)),
+        *(number_column(name, row, origin="model") for name, row in zip(names, values, strict=True)),
     ]

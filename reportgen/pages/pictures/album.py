@@ -60,11 +60,11 @@ class AlbumMaker:
 
     def _in_galleries(self) -> Iterator[Request]:
         blocks = (block for section in self._page.sections for block in section.blocks)
-        for exhibit in in_turn(block.exhibits for block in blocks if isinstance(block, Gallery)):
-            for shot in exhibit.shots:
-                if all(size := self._sizes[shot.sample]):
-                    yield shot.sample, None
-                    yield shot.sample, crop_for(shot.focus, size)
+        for item in in_turn(block.items for block in blocks if isinstance(block, Gallery)):
+            for panel in item.panels:
+                if all(size := self._sizes[panel.sample]):
+                    yield panel.sample, None
+                    yield panel.sample, crop_for(panel.focus, size)
 
     def _in_findings(self) -> Iterator[Request]:
         number = {key: sample for sample, key in enumerate(self._page.samples.keys)}
@@ -83,7 +83,7 @@ class AlbumMaker:
             worst = shuffled[np.argsort(-errors[shuffled], kind="stable")[: np.count_nonzero(errors > 0)]]
             groups = [worst]
             for column in table.columns:
-                if column.source == "Metadata":
+                if column.origin == "metadata":
                     codes = np.array(column.codes)[worst]
                     groups += [worst[codes == code] for code in range(len(column.levels))]
                 elif column.name == "Label":

@@ -56,12 +56,12 @@ def album_of(
 ) -> Album:
     """The galleries' pictures first, then those of the samples in `order`, while there is room."""
     galleries = [block for section in page.sections for block in section.blocks if isinstance(block, Gallery)]
-    shots = [exhibit.shots[0] for gallery in galleries for exhibit in gallery.exhibits]
-    shown = [pixels.showing(shot.sample, shot.focus) for shot in shots] if pixels else []
+    panels = [item.panels[0] for gallery in galleries for item in gallery.items]
+    shown = [pixels.showing(panel.sample, panel.focus) for panel in panels] if pixels else []
     wanted = chain(filter(None, shown), pixels.overviews(order) if pixels else ())
     crops: dict[int, list[Region]] = defaultdict(list)
-    for shot in shots:
-        crops[shot.sample] += [shot.focus] if shot.focus else []
+    for panel in panels:
+        crops[panel.sample] += [panel.focus] if panel.focus else []
 
     def draw(samples: set[int]) -> Iterator[Drawing]:
         return _both_versions(comparison, samples | crops.keys(), crops)

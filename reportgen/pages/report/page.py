@@ -13,6 +13,7 @@ from reportgen.core.predictions import ModelInfo
 from reportgen.core.report import Summary
 from reportgen.core.result import Result
 from reportgen.core.sections import Facts, Figure, Figures, Note, Section
+from reportgen.core.stored_options import settings_in_words
 from reportgen.core.wording import counted, listed, show
 from reportgen.stats.resampling import FEWEST_GROUPS
 from reportgen.tasks.evaluation import Evaluation
@@ -40,7 +41,7 @@ _PROBLEMS = {
 def report_page(context: Context, summary: Summary, result: Result) -> Page:
     evaluation, labels = context.evaluation, summary.dataset.labels
     columns = _apart_from_metadata(result.columns, context.metadata)
-    ranks = (column.name for column in columns if column.source == "Model" and column.kind == "number")
+    ranks = (column.name for column in columns if column.origin == "model" and column.kind == "number")
     model = (_model(summary.model, evaluation),) if summary.model and evaluation else ()
     return Page(
         kind="report",
@@ -65,7 +66,7 @@ def report_page(context: Context, summary: Summary, result: Result) -> Page:
 def _apart_from_metadata(own: Sequence[SampleColumn], metadata: Sequence[SampleColumn]) -> list[SampleColumn]:
     """Links find a column by its name, so the user's "Confidence" keeps that name and the model's gives way."""
     taken = {column.name for column in metadata}
-    return [replace(one, name=f"{one.name} ({one.source.lower()})") if one.name in taken else one for one in own]
+    return [replace(one, name=f"{one.name} ({one.origin})") if one.name in taken else one for one in own]
 
 
 def _score(context: Context, summary: Summary) -> str:
@@ -139,7 +140,7 @@ def _caveats(context: Context, evaluation: Evaluation, summary: Summary) -> Iter
     if unscored := [split for split, scores in summary.splits.items() if not scores.samples]:
         yield f"Not evaluated, for want of predictions or labels: {listed(unscored)}."
     assert summary.resampling
-    if summary.resampling.unit != context.noun:
+    if summary.resampling.unit != summary.sample_kind:
         groups = _groups(context, summary.resampling.units)
         yield f"Intervals resample the {groups}, since their {context.noun}s are not independent."
     elif 0 < (present := _groups_in_headline(evaluation)) < min(summary.samples, FEWEST_GROUPS):
@@ -185,7 +186,7 @@ def _provenance(summary: Summary) -> Section:
             f"95%, from {summary.resampling.resamples:,} resamples by {summary.resampling.unit} "
             f"({summary.resampling.units:,} in all)"
         )
-    facts |= summary.settings | {"Created": summary.created[:19].replace("T", " ") + " UTC"}
+    facts |= settings_in_words(summary.options) | {"Created": summary.created[:19].replace("T", " ") + " UTC"}
     facts["Versions"] = ", ".join(f"{name} {number}" for name, number in summary.versions.items())
     title = f"Made with reportgen {summary.versions['reportgen']}"
     guide = "Two reports with the same dataset hash were made from the same samples and labels."

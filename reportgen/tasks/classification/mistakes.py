@@ -12,13 +12,13 @@ from reportgen.core.page import SampleColumn
 from reportgen.core.sections import (
     AnyBlock,
     Column,
-    Exhibit,
     Gallery,
+    GalleryItem,
     Matrix,
     MatrixCell,
+    Panel,
     Section,
     Selection,
-    Shot,
     Table,
 )
 from reportgen.core.wording import counted
@@ -63,14 +63,14 @@ def sample_columns(outcomes: Outcomes) -> tuple[SampleColumn, ...]:
     predicted = per_sample(outcomes, pl.col("predicted_label"), blank=-1).astype(int)
     used, codes = np.unique(np.append(predicted, -1), return_inverse=True)
     columns = [
-        number_column("Errors", errors, source="Model"),
+        number_column("Errors", errors, origin="model"),
         category_column(
-            "Outcome", ("right", "wrong"), per_sample(outcomes, WRONG, blank=-1).astype(int), source="Model"
+            "Outcome", ("right", "wrong"), per_sample(outcomes, WRONG, blank=-1).astype(int), origin="model"
         ),
-        category_column("Predicted", [outcomes.classes[label] for label in used[1:]], codes[:-1] - 1, source="Model"),
+        category_column("Predicted", [outcomes.classes[label] for label in used[1:]], codes[:-1] - 1, origin="model"),
     ]
     if not np.isnan(confidence := per_sample(outcomes, SURENESS)).all():
-        columns.append(SampleColumn("Confidence", "number", "Model", plain(confidence, 3), "fraction"))
+        columns.append(SampleColumn("Confidence", "number", "model", plain(confidence, 3), "fraction"))
     return tuple(columns)
 
 
@@ -111,8 +111,8 @@ def mistakes_section(outcomes: Outcomes, dataset: Dataset) -> tuple[Section, ...
     selections = tuple(Selection(key, (sample,)) for key, sample in zip(keys, samples, strict=True))
     blocks: list[AnyBlock] = [Table(tuple(columns), selections)]
     if dataset.has_images:
-        exhibits = (Exhibit((Shot(sample),), key) for key, sample in zip(keys, samples, strict=True))
-        blocks = [Gallery(tuple(exhibits)), Table(tuple(columns), selections, title="As a table", folded=True)]
+        items = (GalleryItem((Panel(sample),), key) for key, sample in zip(keys, samples, strict=True))
+        blocks = [Gallery(tuple(items)), Table(tuple(columns), selections, title="As a table", folded=True)]
     title = f"The model makes {counted(len(wrong), 'mistake')}"
     guide = "Mistakes on each class in turn."
     if scored:

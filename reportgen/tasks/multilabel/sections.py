@@ -15,12 +15,12 @@ from reportgen.core.sections import (
     Axis,
     Bars,
     Column,
-    Exhibit,
     Gallery,
+    GalleryItem,
+    Panel,
     Section,
     Selection,
     Series,
-    Shot,
     Table,
 )
 from reportgen.core.wording import counted
@@ -55,7 +55,7 @@ def combinations_section(dataset: Dataset) -> Section:
 def sample_columns(outcomes: Outcomes) -> tuple[SampleColumn, ...]:
     missed, false = (tags.per_sample(outcomes, find(outcomes)) for find in (tags.missed_labels, tags.false_labels))
     overlays = {"Errors": missed + false, "Missed labels": missed, "False labels": false}
-    return tuple(number_column(name, counts, source="Model", unit="count") for name, counts in overlays.items())
+    return tuple(number_column(name, counts, origin="model", unit="count") for name, counts in overlays.items())
 
 
 def captions(rows: pl.DataFrame, outcomes: Outcomes) -> tuple[str, ...]:
@@ -74,8 +74,8 @@ def mistakes_section(outcomes: Outcomes, dataset: Dataset) -> Iterator[Section]:
         rows = every.sort(pl.int_range(pl.len()).over("label"), maintain_order=True).head(_SHOWN)
         samples, texts, title = rows["sample"].to_list(), captions(rows, outcomes), f"{kind} labels"
         if samples and dataset.has_images:
-            exhibits = (Exhibit((Shot(one),), f"{kind}: {text}") for one, text in zip(samples, texts, strict=True))
-            blocks.append(Gallery(tuple(exhibits), title=title))
+            items = (GalleryItem((Panel(one),), f"{kind}: {text}") for one, text in zip(samples, texts, strict=True))
+            blocks.append(Gallery(tuple(items), title=title))
         elif samples:
             keys = dataset.keys(samples)
             selections = tuple(Selection(key, (sample,)) for key, sample in zip(keys, samples, strict=True))

@@ -6,7 +6,7 @@ from reportgen.core.dataset import Floats, Indices
 from reportgen.core.outcomes import Outcomes
 from reportgen.stats.resampling import ones
 from reportgen.tasks.objects import metrics
-from reportgen.tasks.objects.pairs import Pairs
+from reportgen.tasks.objects.pairs import CandidatePairs
 from reportgen.tasks.objects.precision import RankedLists
 from reportgen.tasks.scorer import mean_of_defined
 
@@ -17,7 +17,7 @@ NO_ERROR = -1
 
 
 def error_columns(
-    pairs: Pairs, hits: Pairs, state: Indices, labels: Indices, target_labels: Indices, *, iou: float
+    pairs: CandidatePairs, hits: CandidatePairs, state: Indices, labels: Indices, target_labels: Indices, *, iou: float
 ) -> dict[str, Indices | Floats]:
     """Per detection: its kind of `error`, the `object` that it found or came closest to, and their `overlap`."""
     false = state == metrics.FALSE

@@ -8,7 +8,7 @@ from reportgen.core.dataset import Floats, Indices
 from reportgen.core.findings import Finding
 from reportgen.core.outcomes import Outcomes
 from reportgen.core.result import Result
-from reportgen.core.sections import Axis, Bars, Column, Exhibit, Gallery, Section, Selection, Series, Shot, Table
+from reportgen.core.sections import Axis, Bars, Column, Gallery, GalleryItem, Panel, Section, Selection, Series, Table
 from reportgen.core.wording import counted
 from reportgen.tasks.base import Suspect
 from reportgen.tasks.evaluation import Evaluation
@@ -37,10 +37,10 @@ def explain_failures(evaluation: Evaluation) -> Result:
     samples, kinds = headline["sample"].to_numpy(), headline["error"].to_numpy()
     columns = (
         *(
-            number_column(name, np.where(evaluation.evaluated, counts, np.nan), source="Model", unit="count")
+            number_column(name, np.where(evaluation.evaluated, counts, np.nan), origin="model", unit="count")
             for name, counts in (("Errors", missed + false), ("Missed detections", missed), ("False positives", false))
         ),
-        tags_column("Error type", KINDS, samples=samples, codes=kinds, source="Model"),
+        tags_column("Error type", KINDS, samples=samples, codes=kinds, origin="model"),
     )
     if headline.is_empty():
         return Result(columns=columns)
@@ -129,11 +129,11 @@ def _pictures(mistakes: pl.DataFrame, classes: tuple[str, ...], title: str) -> S
     galleries = []
     for missed, heading in ((True, "Missed objects, largest first"), (False, "False positives, most confident first")):
         rows = glaring.filter(pl.col("missed") == missed).head(_PICTURED)
-        exhibits = tuple(
-            Exhibit((Shot(row["sample"], region),), _caption(classes[row["label"]], row["error"], row["score"]))
+        items = tuple(
+            GalleryItem((Panel(row["sample"], region),), _caption(classes[row["label"]], row["error"], row["score"]))
             for row, region in zip(rows.iter_rows(named=True), regions_of(rows), strict=True)
         )
-        galleries += [Gallery(exhibits, title=heading)] if exhibits else []
+        galleries += [Gallery(items, title=heading)] if items else []
     guide = "The most glaring errors of each class, at the report's threshold; open a picture to see the whole image."
     return Section("failure-pictures", "Failures", title, "Failures as pictures", guide, tuple(galleries))
 

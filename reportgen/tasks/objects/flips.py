@@ -6,7 +6,7 @@ import polars as pl
 from reportgen.core.outcomes import Outcomes
 from reportgen.imaging.boxes import BOX
 from reportgen.tasks.base import Flip
-from reportgen.tasks.objects.pairs import Pairs, box_pairs
+from reportgen.tasks.objects.pairs import CandidatePairs, box_pairs
 from reportgen.tasks.objects.views import counted_labels, false_positives, regions_of
 
 SAME_FALSE_POSITIVE_IOU = 0.5
@@ -56,7 +56,7 @@ def _unshared(before: pl.DataFrame, after: pl.DataFrame) -> tuple[pl.DataFrame, 
     return before.join(unplaced, on=keys, how="anti"), after.join(unplaced, on=keys, how="anti")
 
 
-def _same_things(before: pl.DataFrame, after: pl.DataFrame, *, floor: float) -> Pairs:
+def _same_things(before: pl.DataFrame, after: pl.DataFrame, *, floor: float) -> CandidatePairs:
     pairs = box_pairs(before, after, floor=floor)
     same_class = before["label"].to_numpy()[pairs.detections] == after["label"].to_numpy()[pairs.targets]
     return pairs[same_class].one_to_one(floor)

@@ -13,16 +13,16 @@ from reportgen.core.predictions import Predictions
 from reportgen.tasks.objects import metrics
 from reportgen.tasks.objects.errors import BACKGROUND_IOU, error_columns
 from reportgen.tasks.objects.metrics import COCO_CAP, IOU_THRESHOLDS, SIZE_RANGES, size_bits
-from reportgen.tasks.objects.pairs import Pairs, box_pairs
+from reportgen.tasks.objects.pairs import CandidatePairs, box_pairs
 
 TINY_PX, TINY_SHARE = 16, 0.25  # finer size ranges are added when this share of the objects is this small
 
 
 @dataclass(frozen=True)
 class Overlaps:
-    pairs: Pairs  # at least those that reach the floor
+    pairs: CandidatePairs  # at least those that reach the floor
     areas: Floats  # of each detection
-    of_boxes: Pairs | None = None  # where boxes are scored beside the outlines
+    of_boxes: CandidatePairs | None = None  # where boxes are scored beside the outlines
 
 
 # From detections, targets, the least overlap that matters, and the dataset's samples.
@@ -119,11 +119,11 @@ class _Matcher:
     def ignored(self, size_range: int) -> Mask:
         return self._sizes >> size_range & 1 == 0
 
-    def of_one_class(self, pairs: Pairs) -> Pairs:
+    def of_one_class(self, pairs: CandidatePairs) -> CandidatePairs:
         wanted = self.target_labels[pairs.targets]
         return pairs[(wanted == self.labels[pairs.detections]) | (wanted < 0)]
 
-    def bits(self, pairs: Pairs, size_range: int) -> Indices:
+    def bits(self, pairs: CandidatePairs, size_range: int) -> Indices:
         bits, ignored = np.zeros(len(self.labels), np.uint32), self.ignored(size_range)
         for level, threshold in enumerate(IOU_THRESHOLDS):
             pairs = pairs[pairs.overlaps >= threshold]
@@ -132,7 +132,7 @@ class _Matcher:
             bits[chosen.detections] |= np.uint32(1) << places.astype(np.uint32)
         return bits
 
-    def at_operating_point(self, pairs: Pairs, iou: float) -> tuple[Indices, Floats, Pairs]:
+    def at_operating_point(self, pairs: CandidatePairs, iou: float) -> tuple[Indices, Floats, CandidatePairs]:
         """Each detection's state, the score that found each target, and the pairs that are hits."""
         ignored = self.ignored(0)
         chosen = pairs.chosen(iou, ignored=ignored, reusable=self._reusable)
@@ -143,7 +143,7 @@ class _Matcher:
         found[hits.targets] = self.scores[hits.detections]
         return state, found, hits
 
-    def confusions(self, pairs: Pairs, state: Indices, found: Floats, iou: float) -> tuple[Indices, Floats]:
+    def confusions(self, pairs: CandidatePairs, state: Indices, found: Floats, iou: float) -> tuple[Indices, Floats]:
         """Per target, the false detection of another class that outscores its own match, each used once."""
         pairs = pairs[
             (pairs.overlaps >= iou)

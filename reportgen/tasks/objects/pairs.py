@@ -12,7 +12,7 @@ from reportgen.tasks.objects import kernels
 
 
 @dataclass(frozen=True)
-class Pairs:
+class CandidatePairs:
     """Row numbers of detections and targets, grouped by detection."""
 
     detections: Indices
@@ -39,7 +39,7 @@ class Pairs:
         return self[order[np.diff(self.detections[order], prepend=-1) != 0]]
 
 
-def box_pairs(detections: pl.DataFrame, targets: pl.DataFrame, *, floor: float) -> Pairs:
+def box_pairs(detections: pl.DataFrame, targets: pl.DataFrame, *, floor: float) -> CandidatePairs:
     """Pairs in one image whose boxes overlap by `floor` or more, in any class. Targets are sorted by sample.
 
     The overlap with a target marked `crowd` is the share of the detection that it covers.
@@ -53,5 +53,5 @@ def box_pairs(detections: pl.DataFrame, targets: pl.DataFrame, *, floor: float) 
         rows, overlaps = np.empty((2, room), np.int32), np.empty(room)
         count = kernels.overlapping_boxes(boxes, samples, target_boxes, starts, crowd, float(floor), rows, overlaps)
         if count <= room:
-            return Pairs(rows[0, :count], rows[1, :count], overlaps[:count])
+            return CandidatePairs(rows[0, :count], rows[1, :count], overlaps[:count])
         room = count

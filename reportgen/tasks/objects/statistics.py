@@ -10,14 +10,14 @@ from reportgen.core.sections import (
     AnyBlock,
     Axis,
     Column,
-    Exhibit,
     Gallery,
+    GalleryItem,
     Histogram,
+    Panel,
     Scatter,
     Section,
     Selection,
     Series,
-    Shot,
     Table,
 )
 from reportgen.core.wording import counted, show
@@ -32,7 +32,7 @@ _SHAPE_FACTOR = 10  # Geti's rule for tall and wide
 def describe_objects(dataset: Dataset) -> Result:
     counts = per_sample(dataset.labels, len(dataset))
     labelled = dataset.samples["labelled"].to_numpy()
-    column = number_column("Objects", np.where(labelled, counts, np.nan), source="Dataset", unit="count")
+    column = number_column("Objects", np.where(labelled, counts, np.nan), origin="dataset", unit="count")
     sized = dataset.labels.filter((pl.col("width") > 0) & (pl.col("height") > 0))
     sections = (_per_image(counts[labelled]), _sizes(dataset, sized)) if len(sized) else ()
     return Result(sections=sections, columns=(column,))
@@ -119,8 +119,8 @@ def _outlier_blocks(dataset: Dataset, outliers: pl.DataFrame) -> tuple[AnyBlock,
     samples = named["sample"].to_list()
     keys, names = dataset.keys(samples), tuple(dataset.classes[label] for label in named["label"])
     sizes = tuple(f"{width:.0f} × {height:.0f} px" for width, height in named.select("width", "height").iter_rows())
-    exhibits = tuple(
-        Exhibit((Shot(sample, region),), f"{name}, {size}")
+    items = tuple(
+        GalleryItem((Panel(sample, region),), f"{name}, {size}")
         for sample, region, name, size in zip(samples, regions_of(named), names, sizes, strict=True)
     )
     table = Table(
@@ -129,5 +129,5 @@ def _outlier_blocks(dataset: Dataset, outliers: pl.DataFrame) -> tuple[AnyBlock,
         title=f"Outliers by name{f': the {len(named)} furthest out' if len(outliers) > len(named) else ''}",
         folded=True,
     )
-    gallery = Gallery(exhibits[:_OUTLIERS_PICTURED], title="The least typical sizes")
+    gallery = Gallery(items[:_OUTLIERS_PICTURED], title="The least typical sizes")
     return (gallery, table) if dataset.has_images else (table,)

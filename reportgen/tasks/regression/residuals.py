@@ -12,14 +12,14 @@ from reportgen.core.sections import (
     Axis,
     Column,
     Curve,
-    Exhibit,
     Gallery,
+    GalleryItem,
     Histogram,
+    Panel,
     Scatter,
     Section,
     Selection,
     Series,
-    Shot,
     Table,
 )
 from reportgen.core.wording import counted, show
@@ -39,7 +39,7 @@ def explain_residuals(evaluation: Evaluation) -> Result:
     dataset, members = evaluation.dataset, evaluation.headline.members
     truth, predicted = truth_and_prediction(evaluation.outcomes)
     overlays = {"Errors": np.abs(predicted - truth), "Residual": predicted - truth, "Prediction": predicted}
-    columns = tuple(SampleColumn(name, "number", "Model", resolved(values)) for name, values in overlays.items())
+    columns = tuple(SampleColumn(name, "number", "model", resolved(values)) for name, values in overlays.items())
     drawn = np.sort(by_lowest_hash(dataset.keys(members))[:_DRAWN])
     truth, predicted = truth[members], predicted[members]
     sections = [_agreement(truth, predicted, members, drawn)]
@@ -127,7 +127,9 @@ def _largest(truth: Floats, predicted: Floats, members: Indices, dataset: Datase
     blocks: list[AnyBlock] = [Table(columns, selections)]
     if dataset.has_images:
         captions = (f"True {show(truth[row], 'number')}, predicted {show(predicted[row], 'number')}" for row in worst)
-        blocks.append(Gallery(tuple(Exhibit((Shot(one),), text) for one, text in zip(samples, captions, strict=True))))
+        blocks.append(
+            Gallery(tuple(GalleryItem((Panel(one),), text) for one, text in zip(samples, captions, strict=True)))
+        )
     few = max(len(truth) // 100, 1)
     share = show(float((residuals[order[:few]] ** 2).sum() / (residuals**2).sum()))
     subject = f"The worst 1% ({counted(few, 'sample')}) cause" if few > 1 else "The worst sample causes"

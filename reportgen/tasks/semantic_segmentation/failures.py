@@ -10,7 +10,7 @@ from reportgen.core.dataset import Floats
 from reportgen.core.findings import Finding
 from reportgen.core.outcomes import Outcomes
 from reportgen.core.result import Result
-from reportgen.core.sections import Exhibit, Gallery, Matrix, MatrixCell, Section, Shot
+from reportgen.core.sections import Gallery, GalleryItem, Matrix, MatrixCell, Panel, Section
 from reportgen.core.wording import counted, show
 from reportgen.stats.resampling import ones
 from reportgen.tasks.evaluation import Evaluation
@@ -54,8 +54,8 @@ def explain_failures(evaluation: Evaluation) -> Result:
     assert outcomes.pairs
     miou, wrong = per_image(outcomes)
     columns = (
-        number_column("Errors", wrong, source="Model", unit="fraction"),
-        number_column("Image mIoU", miou, source="Model", unit="fraction"),
+        number_column("Errors", wrong, origin="model", unit="fraction"),
+        number_column("Image mIoU", miou, origin="model", unit="fraction"),
     )
     void = dataset.void_pixels / max(dataset.void_pixels + dataset.label_amounts.sum(), 1)
     return Result(
@@ -71,7 +71,7 @@ def _pictures(evaluation: Evaluation, pairs: MaskPairs, miou: Floats, wrong: Flo
     if not worst:
         return
     images = tuple(
-        Exhibit((Shot(sample),), f"{show(wrong[sample])} of pixels wrong; mIoU {show(miou[sample])}")
+        GalleryItem((Panel(sample),), f"{show(wrong[sample])} of pixels wrong; mIoU {show(miou[sample])}")
         for sample in worst
     )
     mixed = evaluation.outcomes.only(evaluation.in_headline).tables["pixels"]
@@ -85,9 +85,9 @@ def _pictures(evaluation: Evaluation, pairs: MaskPairs, miou: Floats, wrong: Flo
     names, total, mix_ups = (*evaluation.outcomes.classes, "no class"), commonest["amount"].sum(), []
     for label, seen, sample, amount in commonest.head(_PICTURED).iter_rows():
         truth, predicted = pairs[sample]
-        shot = Shot(sample, largest_region((truth == label) & (predicted == seen)))
+        panel = Panel(sample, largest_region((truth == label) & (predicted == seen)))
         mix_ups.append(
-            Exhibit((shot,), f"{names[label]} taken for {names[seen]}: {show(amount / total)} of all errors")
+            GalleryItem((panel,), f"{names[label]} taken for {names[seen]}: {show(amount / total)} of all errors")
         )
     blocks = (
         Gallery(images, title="The images with the most wrong pixels"),

@@ -60,7 +60,7 @@ class SemanticSegmentation(Task):
         per_sample = np.bincount(labels["sample"], minlength=len(dataset))
         return Result(
             sections=(Section("class-spread", "Data", title, "Images per class", guide, (bars,)),),
-            columns=(number_column("Classes", per_sample, source="Dataset", unit="count"),),
+            columns=(number_column("Classes", per_sample, origin="dataset", unit="count"),),
         )
 
     def match(self, dataset: Dataset, predictions: Predictions, samples: Mask, settings: Settings) -> Outcomes:

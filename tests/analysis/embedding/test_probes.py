@@ -72,7 +72,7 @@ def test_blank_cells_get_estimates_only_where_the_probe_beats_chance():
     weather = np.random.default_rng(5).integers(3, size=400)
     _, result = probed(vectors, metadata={"site": np.where(blank, -1, site), "weather": np.where(blank, -1, weather)})
     (column,) = result.columns
-    assert (column.name, column.source) == ("site (estimated for blanks)", "Estimated")
+    assert (column.name, column.origin) == ("site (estimated for blanks)", "estimated")
     assert column_of(result, "site").codes == tuple(np.where(blank, site, -1))
 
 

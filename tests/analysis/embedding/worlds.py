@@ -45,7 +45,7 @@ def dataset_of(count, *, splits="test", groups=None, labels=((), ()), paths=None
 def context_of(vectors, *, metadata=None, settings=None, **options):
     columns = tuple(
         category_column(
-            name, [f"{name} {level}" for level in range(max(codes) + 1)], np.array(codes), source="Metadata"
+            name, [f"{name} {level}" for level in range(max(codes) + 1)], np.array(codes), origin="metadata"
         )
         for name, codes in (metadata or {}).items()
     )

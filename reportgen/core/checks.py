@@ -1,0 +1,12 @@
+"""The result of a release rule."""
+
+from msgspec import Struct
+
+
+class Check(Struct, frozen=True):
+    """One release rule, with expected beside found."""
+
+    rule: str
+    expected: str
+    found: str
+    passed: bool
