@@ -1,16 +1,16 @@
 """The first screen of a diff: what else changed, the verdict in a sentence, and what qualifies it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from reportgen.analysis.phrases import amount
 from reportgen.compare.comparison import SIDES, Comparison, Scoring
 from reportgen.compare.phrases import change_with_interval, evidence
+from reportgen.compare.setup_changes import SettingChange, setup_changes
 from reportgen.compare.summary import Resolution
 from reportgen.compare.verdicts import FEWEST_SAMPLES, largest_loss, resolution_of
 from reportgen.core.dataset import UNSPLIT
 from reportgen.core.report import Report, Threshold
 from reportgen.core.sections import Figure
-from reportgen.core.stored_options import OPTION_LABELS, value_in_words
 from reportgen.core.wording import counted, listed, show
 
 _OPENINGS = {
@@ -20,7 +20,6 @@ _OPENINGS = {
     "unclear": "No clear change overall",
 }
 _UNDERMINING = ("setup", "leakage")
-_HARMLESS = ("Class names", "Embedding layer")  # rows of a model's set-up that cannot move a score
 
 
 def other_changes(comparison: Comparison) -> tuple[str, ...]:
@@ -144,7 +143,8 @@ def _data_changes(comparison: Comparison) -> Iterator[str]:
         yield "The datasets differ in some other way, such as objects' areas or the labels of another split."
     if not scoring:
         return
-    yield from _differences(*({"The split scored": side.summary.split} for side in (comparison.old, comparison.new)))
+    if comparison.old.summary.split != comparison.new.summary.split:
+        yield SettingChange("run", "split", comparison.old.summary.split, comparison.new.summary.split).sentence
     if not counts.compared == counts.old == counts.new:
         yield (
             f"Compared on the {counted(counts.compared, noun)} that both scored against the same labels, "
@@ -153,26 +153,7 @@ def _data_changes(comparison: Comparison) -> Iterator[str]:
 
 
 def _setup_changes(comparison: Comparison) -> Iterator[str]:
-    old, new = comparison.old.summary, comparison.new.summary
-    for option, label in OPTION_LABELS.items():
-        was, now = getattr(old.options, option), getattr(new.options, option)
-        if was != now:
-            yield from _differences(*({label: value_in_words(value) or "not set"} for value in (was, now)))
-    if old.model and new.model:
-        if old.model.setup and new.model.setup:
-            yield from _differences(old.model.setup, new.model.setup)
-        elif old.model.setup or new.model.setup:
-            yield "One report was made from saved predictions, so pre-processing and NMS cannot be compared."
-        if old.model.hardware and new.model.hardware:
-            yield from _differences({"Hardware": old.model.hardware}, {"Hardware": new.model.hardware})
+    yield from (change.sentence for change in setup_changes(comparison.old.summary, comparison.new.summary))
     if comparison.scoring and (incomparable := comparison.scoring.judgement.incomparable):
         labels = [metric.label for metric in comparison.task.metrics if metric.id in incomparable]
         yield f"The reports match predictions to labels differently, so {listed(labels)} cannot be compared."
-
-
-def _differences(old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[str]:
-    for name in {**old, **new}:
-        if old.get(name) != new.get(name) and name not in _HARMLESS:
-            was, now = (side.get(name, "not set") for side in (old, new))
-            was, now = (f"“{text}”" if ", " in was + now else text for text in (was, now))
-            yield f"{name} changed from {was} to {now}."
