@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from reportgen.core.dataset import Floats
+from reportgen.stats import neighbours
+from reportgen.stats import vectors as vector_maths
 from reportgen.system.folders import inference_cache, keep
 
 LAYOUTS_KEPT = 50
@@ -17,7 +19,7 @@ LAYOUTS_KEPT = 50
 def layout_file(vectors: Floats, method: str) -> Path:
     digest = sha256(repr((method, vectors.shape, version("umap-learn"), version("scikit-learn"))).encode())
     here = Path(__file__).parent
-    for code in (here / "geometry.py", here / "neighbours.py", *sorted(here.glob("reducers/*.py"))):
+    for code in (Path(neighbours.__file__), Path(vector_maths.__file__), *sorted(here.glob("reducers/*.py"))):
         digest.update(code.read_bytes())
     digest.update(np.ascontiguousarray(vectors, np.float32).data)
     return inference_cache() / "maps" / f"{digest.hexdigest()[:32]}.npy"
