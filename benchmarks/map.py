@@ -21,14 +21,15 @@ OURS = """
 import pathlib, sys
 import numpy as np
 from reportgen.analysis.context import Embedded
-from reportgen.core import worker
 from reportgen.analysis.embedding.mapping import Mapper
+from reportgen.core.embedding import EmbeddingSource
 from reportgen.core.settings import Settings
+from reportgen.system import worker
 
 worker.code_cache = lambda: pathlib.Path(sys.argv[3])
 with Mapper(Settings(no_cache=True)) as mapper:
     vectors = np.load(sys.argv[1])
-    stored = mapper.lay_out(Embedded(np.arange(len(vectors)), vectors, "", True))()
+    stored = mapper.lay_out(Embedded(np.arange(len(vectors)), vectors, EmbeddingSource("given")))()
 assert stored.reducer == "umap"
 np.save(sys.argv[2], stored.coordinates)
 """

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from reportgen.core.dataset import Dataset, Floats, Indices
-from reportgen.core.embedding import StoredEmbedding
+from reportgen.core.embedding import EmbeddingSource, StoredEmbedding
 from reportgen.core.image_facts import ImageFacts
 from reportgen.core.page import SampleColumn
 from reportgen.core.predictions import Predict
@@ -25,8 +25,11 @@ class Embedded:
 
     samples: Indices
     vectors: Floats
-    source: str  # in words, for the page
-    learned: bool  # from a model, rather than an image descriptor, a table's features or ready coordinates
+    source: EmbeddingSource
+
+    @property
+    def learned(self) -> bool:
+        return self.source.learned
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,19 +1,38 @@
-"""Embeddings in the small form that a report stores."""
+"""Where embeddings come from, and the small form in which a report stores them."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from reportgen.core.dataset import Floats, Indices
 
+SourceKind = Literal[
+    "model",  # taken from the model as it ran
+    "given",  # vectors that the user brought
+    "coordinates",  # given too, but in two dimensions, and so already a map
+    "features",  # a table's own columns, standardised
+    "descriptor",  # of each image's colours and texture
+]
+
+
+@dataclass(frozen=True)
+class EmbeddingSource:
+    kind: SourceKind
+    layer: str = ""  # of the model; empty where it hands over embeddings without naming one
+
+    @property
+    def learned(self) -> bool:
+        """Whether some model made the vectors."""
+        return self.kind in ("model", "given")
+
 
 @dataclass(frozen=True, kw_only=True)
 class StoredEmbedding:
     """Leading principal components in int8, with their basis and the map."""
 
-    source: str  # in words: a model's layer, a file, an image descriptor, a table's features
+    source: EmbeddingSource
     reducer: str
     samples: Indices  # per point
     coordinates: Floats  # points × 2

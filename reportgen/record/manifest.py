@@ -4,6 +4,8 @@ from typing import Any
 
 from msgspec import Struct
 
+from reportgen.core.embedding import EmbeddingSource
+
 
 class Version(Struct):
     """What every format version's manifest starts with."""
@@ -19,7 +21,7 @@ class OutcomesHeader(Struct):
 
 
 class EmbeddingHeader(Struct):
-    source: str
+    source: EmbeddingSource
     reducer: str
     variance_kept: float
     scales: tuple[float, ...]

@@ -20,7 +20,7 @@ from reportgen.core.slices import SliceColumn
 from reportgen.core.wording import show
 from reportgen.record.manifest import EmbeddingHeader, Manifest, SliceHeader, Version
 from reportgen.record.script_elements import Part, parts_in
-from reportgen.record.upgrade import upgraded
+from reportgen.record.upgrade import upgraded, upgraded_manifest
 
 Decoded = TypeVar("Decoded")
 _TAIL_BYTES = 4096  # mail and ticket systems sometimes append a few lines
@@ -69,7 +69,7 @@ def _manifest(parts: Mapping[str, Part], html: bytes, path: Path) -> Manifest:
     if version.kind != "report":
         cause = f"This is a {version.kind} page, not the report of one evaluation."
         raise NotAReportError(cause, "Give a file from `reportgen evaluate`.", file=path)
-    manifest = _decoded(parts["manifest"], Manifest)
+    manifest = _decoded(upgraded_manifest(parts["manifest"], version), Manifest)
     for name, checksum in manifest.checksums.items():
         if name not in parts or zlib.crc32(parts[name].text) != checksum:
             raise InputError(f'The report is damaged: its part "{name}" has changed.', _FETCH_AGAIN, file=path)

@@ -13,11 +13,28 @@ import numpy as np
 
 from reportgen.core.names import place_in_history
 from reportgen.core.slices import SliceColumn
-from reportgen.record.manifest import Manifest
+from reportgen.record.manifest import Manifest, Version
 from reportgen.record.script_elements import Part
 from reportgen.record.writing import slice_parts
 
 Json = dict[str, Any]
+
+_EMBEDDING_SOURCES = {
+    "the model's embeddings": "model",
+    "the embeddings given": "given",
+    "the coordinates given": "coordinates",
+    "the table's standardised features": "features",
+    "a simple descriptor of each image's colours and texture": "descriptor",
+}
+
+
+def upgraded_manifest(part: Part, version: Version) -> Part:
+    if version.format_version > 1:
+        return part
+    manifest = msgspec.json.decode(part.as_json())
+    if embedding := manifest.get("embedding"):
+        embedding["source"] = _embedding_source(embedding["source"])
+    return Part.json(manifest)
 
 
 def upgraded(parts: Mapping[str, Part], manifest: Manifest) -> tuple[Mapping[str, Part], Manifest]:
@@ -38,6 +55,12 @@ def _summary(summary: Json, *, sample_kind: str) -> Json:
     series, version, step = place_in_history(summary["name"])
     place = {"series": series, "version": version, "step": step}
     return summary | place | {"sample_kind": sample_kind, "options": _options(summary["settings"])}
+
+
+def _embedding_source(words: str) -> Json:
+    if named := re.fullmatch(r'the model\'s layer "(.+)"', words, re.DOTALL):
+        return {"kind": "model", "layer": named[1]}
+    return {"kind": _EMBEDDING_SOURCES[words]}
 
 
 def _options(words: Mapping[str, str]) -> Json:

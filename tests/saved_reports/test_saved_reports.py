@@ -62,6 +62,7 @@ def test_a_saved_run_of_a_model_shows_no_change_against_the_same_run_today(archi
     today = reportgen.evaluate(**MODEL_RUNS[name](tmp_path), reducer="pca", resamples=100)
     change = reportgen.diff(saved, today, resamples=100).summary
     assert saved.summary.options == today.summary.options
+    assert saved.report.embedding.source == today.report.embedding.source
     assert not change.changes
     assert change.metrics[change.metric].delta == pytest.approx(0, abs=1e-3)
     assert not [part for part in (*change.classes, *change.slices) if part.verdict in ("better", "worse")]

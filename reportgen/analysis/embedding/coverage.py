@@ -7,7 +7,6 @@ import numpy as np
 from reportgen.analysis.context import Context
 from reportgen.analysis.embedding.clusters import clusters
 from reportgen.analysis.embedding.samples import SHOWN, examples
-from reportgen.analysis.embedding.sources import COORDINATES
 from reportgen.analysis.embedding.space import (
     folds_of,
     gaps_to,
@@ -42,7 +41,7 @@ def analyse(context: Context) -> Result:
     assert embedded
     train = points_in(context, "train")
     others = np.setdiff1d(np.arange(len(embedded.samples)), train)
-    if len(train) < FEWEST_IN_TRAIN or len(others) < FEWEST_IN_REGION or embedded.source == COORDINATES:
+    if len(train) < FEWEST_IN_TRAIN or len(others) < FEWEST_IN_REGION or embedded.source.kind == "coordinates":
         return Result()
     usual = _gaps_within(context, train)
     if not usual.any():

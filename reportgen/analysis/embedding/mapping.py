@@ -11,7 +11,7 @@ from reportgen.analysis.context import Embedded
 from reportgen.analysis.embedding.layout_cache import layout_file, recall, remember
 from reportgen.analysis.embedding.placing import placed, scores_in
 from reportgen.analysis.embedding.reducers import REDUCERS, reduce, suited_method
-from reportgen.analysis.embedding.sources import COORDINATES, embedded_samples
+from reportgen.analysis.embedding.sources import embedded_samples
 from reportgen.analysis.embedding.space import components_of
 from reportgen.core.dataset import Floats
 from reportgen.core.embedding import StoredEmbedding
@@ -55,7 +55,7 @@ class Mapper:
             kept = min(float(scores.var(axis=0).sum() / (vectors.var(axis=0).sum() or 1)), 1.0)
             components = Components(earlier.mean, earlier.basis, scores, kept)
             return self._ready(_stored(embedded, components, earlier.reducer, placed(scores, earlier)))
-        if embedded.source == COORDINATES:
+        if embedded.source.kind == "coordinates":
             none = Components(vectors.mean(axis=0), np.empty((0, 2), np.float32), vectors[:, :0], 0.0)
             return self._ready(_stored(embedded, none, "none", vectors))
 

@@ -7,7 +7,6 @@ import numpy as np
 from reportgen.analysis.context import Context, Embedded
 from reportgen.analysis.embedding.clusters import cluster_names, clusters
 from reportgen.analysis.embedding.samples import SHOWN, examples, single_labels
-from reportgen.analysis.embedding.sources import COORDINATES
 from reportgen.analysis.embedding.space import NEIGHBOURS, components_of, neighbours_of, origin_of, per_sample
 from reportgen.core.columns import category_column, number_column
 from reportgen.core.dataset import Floats, Indices, Mask
@@ -25,7 +24,7 @@ _ON_A_BORDER = 0.35  # share of neighbours in one other group, beyond what is us
 def analyse(context: Context) -> Result:
     embedded = context.embedded
     assert embedded
-    if len(embedded.samples) < FEWEST_POINTS or embedded.source == COORDINATES:
+    if len(embedded.samples) < FEWEST_POINTS or embedded.source.kind == "coordinates":
         return Result()
     apart = isolation(embedded)
     order = np.argsort(-apart, kind="stable")

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from reportgen.analysis.context import Context
 from reportgen.analysis.embedding.reducers import FEWEST_FOR_NEIGHBOURS, REDUCERS
 from reportgen.analysis.embedding.samples import either, single_labels
-from reportgen.analysis.embedding.sources import COORDINATES, DESCRIPTOR
+from reportgen.analysis.embedding.sources import describe_source
 from reportgen.analysis.embedding.swatches import average_colours
 from reportgen.core.columns import plain
 from reportgen.core.dataset import Floats, Indices
@@ -108,10 +108,11 @@ def _agreement(codes: Indices, neighbours: Indices) -> float:
 
 def _origin(context: Context, stored: StoredEmbedding) -> str:
     points, asked = counted(len(stored.samples), _noun(context, stored)), REDUCERS[context.settings.reducer].label
-    if stored.source == COORDINATES:
-        return f"{points}, at {COORDINATES}."
-    text = f"{_method(stored)} of {points}, from {stored.source} ({counted(len(stored.mean), 'dimension')})."
-    if stored.source == DESCRIPTOR:
+    source = describe_source(stored.source)
+    if stored.source.kind == "coordinates":
+        return f"{points}, at {source}."
+    text = f"{_method(stored)} of {points}, from {source} ({counted(len(stored.mean), 'dimension')})."
+    if stored.source.kind == "descriptor":
         text += " There are no embeddings from a model, so the map shows looks, not content."
     if context.settings.map_from is not None:
         return f"{text} Each is placed among its nearest neighbours on the earlier report's map, however far they are."

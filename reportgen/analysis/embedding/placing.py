@@ -3,7 +3,7 @@
 import numpy as np
 
 from reportgen.analysis.context import Embedded
-from reportgen.analysis.embedding.sources import COORDINATES, FEATURES, FROM_MODEL, GIVEN
+from reportgen.analysis.embedding.sources import describe_source
 from reportgen.core.dataset import Floats
 from reportgen.core.embedding import StoredEmbedding
 from reportgen.core.errors import InputError
@@ -19,21 +19,26 @@ def scores_in(earlier: StoredEmbedding, embedded: Embedded) -> Floats:
     def refusal(cause: str) -> InputError:
         return InputError(cause, "Use a report of the same model and layer, or leave it out.", place="--map-from")
 
-    if fixed := {COORDINATES, FEATURES} & {earlier.source, embedded.source}:
-        raise refusal(f"A map of {min(fixed)} holds for its own dataset only.")
+    for source in (earlier.source, embedded.source):
+        if source.kind in ("coordinates", "features"):
+            raise refusal(f"A map of {describe_source(source)} holds for its own dataset only.")
     if not len(earlier.basis):
         cause = "That report had no room for its embeddings."
         raise InputError(cause, "Make it again with a larger --max-size.", place="--map-from")
-    before, now = (earlier.source, len(earlier.mean)), (embedded.source, embedded.vectors.shape[1])
-    if before != now:
-        raise refusal("That map shows {} ({} dimensions), and this run has {} ({}).".format(*before, *now))
+    dimensions = embedded.vectors.shape[1]
+    if earlier.source != embedded.source or len(earlier.mean) != dimensions:
+        raise refusal(
+            f"That map shows {describe_source(earlier.source)} ({len(earlier.mean)} dimensions), "
+            f"and this run has {describe_source(embedded.source)} ({dimensions})."
+        )
     centred = embedded.vectors - earlier.mean.astype(np.float32)
     scores = centred @ earlier.basis.T.astype(np.float32)
     # Where no model file vouches for the vectors: another model's lie in other directions, of which the earlier basis
     # holds only a chance share.
     chance = len(earlier.basis) / len(earlier.mean)
     least = 0.99 * (chance + (earlier.variance_kept - chance) / 5)
-    if embedded.source in (GIVEN, FROM_MODEL) and squared_lengths(scores).sum() < least * np.sum(centred**2):
+    unverified = embedded.learned and not embedded.source.layer
+    if unverified and squared_lengths(scores).sum() < least * np.sum(centred**2):
         raise refusal("These embeddings vary in other directions than that map's, as another model's would.")
     return scores
 

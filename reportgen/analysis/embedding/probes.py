@@ -9,7 +9,6 @@ from reportgen.analysis.context import Context
 from reportgen.analysis.embedding import linear_probe
 from reportgen.analysis.embedding.linear_probe import ProbeScore, held_out_guesses, learnable, probe_score, whitened
 from reportgen.analysis.embedding.samples import label_pairs, single_labels
-from reportgen.analysis.embedding.sources import COORDINATES, DESCRIPTOR, FEATURES
 from reportgen.analysis.embedding.space import components_of, folds_of, per_sample, units_in
 from reportgen.core.columns import category_column, plain
 from reportgen.core.dataset import Floats, Indices
@@ -24,7 +23,7 @@ FEWEST_POINTS = 20
 MOST_LABELS = 200
 RECALL_SAMPLE = 5_000
 _BARS = 12
-_SUBJECTS = {DESCRIPTOR: "Colour and texture alone reveal", FEATURES: "The features reveal"}
+_SUBJECTS = {"descriptor": "Colour and texture alone reveal", "features": "The features reveal"}
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ class Probe:
 def analyse(context: Context) -> Result:
     embedded = context.embedded
     assert embedded
-    if embedded.source == COORDINATES:
+    if embedded.source.kind == "coordinates":
         return Result(
             skipped=(("Probes, shift and corner cases", "They need embeddings, and coordinates were given."),)
         )
@@ -77,7 +76,8 @@ def analyse(context: Context) -> Result:
 def _columns(context: Context) -> list[Target]:
     assert context.embedded
     samples = context.embedded.samples
-    inputs = context.dataset.features.columns if context.embedded.source == FEATURES else []  # trivially recovered
+    # The columns that the embedding is made of would be recovered trivially.
+    inputs = context.dataset.features.columns if context.embedded.source.kind == "features" else []
     columns = (column for column in context.metadata if column.codes and column.name not in inputs)
     return [Target(column.name, np.array(column.codes)[samples], column) for column in columns]
 
@@ -144,7 +144,7 @@ def _estimates(context: Context, probe: Probe) -> SampleColumn | None:
 
 def _title(context: Context, probes: list[Probe]) -> str:
     assert context.embedded
-    subject = _SUBJECTS.get(context.embedded.source, "The embedding reveals")
+    subject = _SUBJECTS.get(context.embedded.source.kind, "The embedding reveals")
     columns = [probe.target.name for probe in probes if probe.recovered and probe.target.column]
     labels = [probe for probe in probes if not probe.target.column]
     found = sum(probe.recovered for probe in labels)

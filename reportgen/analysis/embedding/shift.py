@@ -7,7 +7,7 @@ import numpy as np
 from reportgen.analysis.context import Context
 from reportgen.analysis.embedding.linear_probe import ProbeScore, held_out_guesses, probe_score, whitened
 from reportgen.analysis.embedding.samples import either
-from reportgen.analysis.embedding.sources import COORDINATES
+from reportgen.analysis.embedding.sources import describe_source
 from reportgen.analysis.embedding.space import components_of, folds_of, points_in, units_in
 from reportgen.core.columns import plain
 from reportgen.core.dataset import SPLITS, UNSPLIT, Floats, Indices, Mask
@@ -42,7 +42,7 @@ def analyse(context: Context) -> Result:
     assert context.embedded
     sides = {split: points_in(context, split) for split in context.dataset.splits}
     sides = {split: points for split, points in sides.items() if len(points) >= FEWEST_POINTS}
-    if len(sides) < 2 or context.embedded.source == COORDINATES:
+    if len(sides) < 2 or context.embedded.source.kind == "coordinates":
         return Result()
     reference = next(split for split in (*SPLITS, UNSPLIT, *sides) if split in sides)
     shifts = [_shift(context, split, sides[reference], points) for split, points in sides.items() if split != reference]
@@ -54,7 +54,7 @@ def analyse(context: Context) -> Result:
     guide = (
         "Energy distance runs from 0 (alike) to 1 (nothing in common); a probe tells alike sets apart half of the time."
     )
-    method = f"Energy distance is measured in all dimensions of {context.embedded.source}"
+    method = f"Energy distance is measured in all dimensions of {describe_source(context.embedded.source)}"
     if any(len(points) > MOST_POINTS for points in sides.values()):
         method += f", on up to {MOST_POINTS} {context.noun}s of each side"
     method += f", and its p-value comes from {SHUFFLES} shuffles that keep groups together."

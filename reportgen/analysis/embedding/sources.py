@@ -6,14 +6,17 @@ from numpy.typing import NDArray
 
 from reportgen.analysis.context import Embedded
 from reportgen.core.dataset import Dataset, Floats
+from reportgen.core.embedding import EmbeddingSource, SourceKind
 from reportgen.core.image_facts import ImageFacts
 from reportgen.stats.vectors import one_thread
 
-COORDINATES = "the coordinates given"
-GIVEN = "the embeddings given"
-FROM_MODEL = "the model's embeddings"
-FEATURES = "the table's standardised features"
-DESCRIPTOR = "a simple descriptor of each image's colours and texture"
+SOURCE_PHRASES: dict[SourceKind, str] = {
+    "model": "the model's embeddings",
+    "given": "the embeddings given",
+    "coordinates": "the coordinates given",
+    "features": "the table's standardised features",
+    "descriptor": "a simple descriptor of each image's colours and texture",
+}
 
 _MOST_LEVELS = 20  # of a text feature
 _IMAGES_AT_ONCE = 1024
@@ -24,27 +27,33 @@ def embedded_samples(
 ) -> Embedded | None:
     """From the first source that has any finite row. Arrays have a row per sample, with NaN where there is none."""
     if given is not None:
-        ready = given.shape[1] == 2
-        return _finite(given, COORDINATES if ready else GIVEN, learned=not ready)
-    source = f'the model\'s layer "{layer}"' if layer else FROM_MODEL
-    if from_model is not None and (embedded := _finite(from_model, source, learned=True)):
+        return _finite(given, EmbeddingSource("coordinates" if given.shape[1] == 2 else "given"))
+    if from_model is not None and (embedded := _finite(from_model, EmbeddingSource("model", layer or ""))):
         return embedded
     if dataset.features.width:
-        return _finite(standardised(dataset.features), FEATURES, learned=False)
+        return _finite(standardised(dataset.features), EmbeddingSource("features"))
     if images is not None:
         vectors = describe(images.miniatures)
         vectors[images.table["brightness"].is_null().to_numpy()] = np.nan
-        return _finite(vectors, DESCRIPTOR, learned=False)
+        return _finite(vectors, EmbeddingSource("descriptor"))
     return None
 
 
-def _finite(vectors: Floats, source: str, *, learned: bool) -> Embedded | None:
+def describe_source(source: EmbeddingSource) -> str:
+    """
+    >>> describe_source(EmbeddingSource("given"))
+    'the embeddings given'
+    """
+    return f'the model\'s layer "{source.layer}"' if source.layer else SOURCE_PHRASES[source.kind]
+
+
+def _finite(vectors: Floats, source: EmbeddingSource) -> Embedded | None:
     samples = np.flatnonzero(np.isfinite(vectors).all(axis=1))
     if not len(samples) or not vectors.shape[1]:
         return None
     kept = vectors if len(samples) == len(vectors) else vectors[samples]
-    precision = np.float64 if source == COORDINATES else np.float32  # they may be longitudes and latitudes
-    return Embedded(samples, kept.astype(precision, copy=False), source, learned)
+    precision = np.float64 if source.kind == "coordinates" else np.float32  # they may be longitudes and latitudes
+    return Embedded(samples, kept.astype(precision, copy=False), source)
 
 
 def standardised(features: pl.DataFrame) -> Floats:

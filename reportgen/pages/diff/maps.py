@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from reportgen.analysis.embedding.sources import DESCRIPTOR, FEATURES
+from reportgen.analysis.embedding.sources import describe_source
 from reportgen.compare.comparison import SIDES, Comparison
 from reportgen.compare.summary import Similarity
 from reportgen.core.columns import number_column, plain
@@ -54,10 +54,11 @@ def compare_maps(comparison: Comparison, *, overlay: str) -> Maps | None:
     before, after = _shared_points(comparison, old.samples, new.samples)
     if len(after) < _FEWEST_POINTS:
         return None
-    if {old.source, new.source} & {DESCRIPTOR, FEATURES}:
+    if {old.source.kind, new.source.kind} & {"descriptor", "features"}:
         guide = "The reports do not both hold a model's own embedding, so there is one map and no similarity."
         block = stored_map(new, after, overlay)
-        return Maps((Section("map", "Map", "Where the changes lie", f"Map of {new.source}", guide, (block,)),))
+        subtitle = f"Map of {describe_source(new.source)}"
+        return Maps((Section("map", "Map", "Where the changes lie", subtitle, guide, (block,)),))
     has_vectors = bool(old.codes.shape[1] and new.codes.shape[1])
     vectors = [side.components if has_vectors else side.coordinates for side in (old, new)]
     cka = linear_cka(vectors[0][before], vectors[1][after]) if has_vectors else None
@@ -96,7 +97,9 @@ def compare_maps(comparison: Comparison, *, overlay: str) -> Maps | None:
     if overlap < 1:
         blocks.append(_most_changed(comparison, samples, kept, count))
     sampled = f" Neighbours and maps use {len(after):,} of the {total:,} points." if len(after) < total else ""
-    source = new.source if old.source == new.source else f"{old.source} (old) and {new.source} (new)"
+    source = describe_source(new.source)
+    if old.source != new.source:
+        source = f"{describe_source(old.source)} (old) and {source} (new)"
     title = f"{comparison.noun.capitalize()}s keep {show(overlap)} of their nearest neighbours"
     guide = f"Each point is one {comparison.noun}, near those that its version finds similar; both maps zoom together."
     origin = f"From {source}. {method}.{sampled}"

@@ -2,7 +2,7 @@ import socket
 import subprocess
 import sys
 from contextlib import closing, suppress
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import msgspec
 import numba
@@ -141,8 +141,8 @@ def test_the_same_samples_keep_their_places_on_an_earlier_map(stored):
     [
         (embedded_of(blobs(50, model=1)[0]), "other directions"),
         (embedded_of(blobs(50, dimensions=64)[0]), "128 dimensions"),
-        (embedded_of(VECTORS, "the model's embeddings"), "the model's embeddings"),
-        (embedded_of(VECTORS, sources.FEATURES), "own dataset only"),
+        (embedded_of(VECTORS, "model"), "the model's embeddings"),
+        (embedded_of(VECTORS, "features"), "own dataset only"),
     ],
 )
 def test_an_earlier_map_of_another_embedding_is_refused(stored, embedded, cause):
@@ -166,13 +166,13 @@ def test_the_source_is_the_first_available_of_file_model_features_and_descriptor
 
     def source(dataset, given=None, from_model=None, images=pictures):
         embedded = embedded_samples(dataset, given=given, from_model=from_model, layer="pool", images=images)
-        return embedded and (embedded.source, embedded.learned, embedded.samples.tolist())
+        return embedded and (*astuple(embedded.source), embedded.learned, embedded.samples.tolist())
 
-    assert source(table, given, given) == (sources.GIVEN, True, [0, 1, 2])
-    assert source(table, given[:, :2], given) == (sources.COORDINATES, False, [0, 1, 2])
-    assert source(table, None, given) == ('the model\'s layer "pool"', True, [0, 1, 2])
-    assert source(table, None, none) == (sources.FEATURES, False, [0, 1, 2])
-    assert source(dataset_of(3)) == (sources.DESCRIPTOR, False, [0, 2])
+    assert source(table, given, given) == ("given", "", True, [0, 1, 2])
+    assert source(table, given[:, :2], given) == ("coordinates", "", False, [0, 1, 2])
+    assert source(table, None, given) == ("model", "pool", True, [0, 1, 2])
+    assert source(table, None, none) == ("features", "", False, [0, 1, 2])
+    assert source(dataset_of(3)) == ("descriptor", "", False, [0, 2])
     assert source(dataset_of(3), images=None) is None
 
 
@@ -243,3 +243,8 @@ def test_average_colours_become_named_swatches_drawn_in_those_colours():
     column = average_colours(flat_images([(30, 70, 30)] * 3 + [(200, 170, 120)] * 2 + [(0, 0, 0)], unreadable=[5]))
     assert (column.levels, column.colours) == (("dark green", "tan"), ("#1e461e", "#c8aa78"))
     assert column.codes == (0, 0, 0, 1, 1, -1)
+
+
+def test_rewording_a_source_does_not_part_a_run_from_its_earlier_map(stored, monkeypatch):
+    monkeypatch.setitem(sources.SOURCE_PHRASES, "given", "your vectors")
+    assert laid_out(embedded_of(VECTORS[:50]), stored, map_from="old.html").source == stored.source

@@ -6,6 +6,7 @@ import polars as pl
 from reportgen.analysis.context import Context, Embedded
 from reportgen.core.columns import category_column
 from reportgen.core.dataset import CLASS_SCHEMA, SAMPLE_SCHEMA, Dataset
+from reportgen.core.embedding import EmbeddingSource
 from reportgen.core.settings import Settings
 from reportgen.tasks import TASKS
 
@@ -19,8 +20,8 @@ def blobs(count, *, sites=6, dimensions=128, seed=0, model=0, shares=None):
     return vectors.astype(np.float32), site
 
 
-def embedded_of(vectors, source="the embeddings given"):
-    return Embedded(np.arange(len(vectors)), np.asarray(vectors, np.float32), source, True)
+def embedded_of(vectors, kind="given", layer=""):
+    return Embedded(np.arange(len(vectors)), np.asarray(vectors, np.float32), EmbeddingSource(kind, layer))
 
 
 def dataset_of(count, *, splits="test", groups=None, labels=((), ()), paths=None, **fields):
