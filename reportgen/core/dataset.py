@@ -9,6 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from reportgen.core.findings import Finding
+from reportgen.core.kinds import Kind
 
 Indices = NDArray[np.integer]
 Mask = NDArray[np.bool_]
@@ -108,6 +109,15 @@ class Dataset:
     def annotated(self) -> Mask:
         """The samples with at least one label."""
         return np.bincount(self.labels["sample"].to_numpy(), minlength=len(self)) > 0
+
+    @property
+    def kind(self) -> Kind:
+        return next(kind for kind in Kind if kind.task == self.task)
+
+    @property
+    def is_table(self) -> bool:
+        """Whether the samples are rows of features."""
+        return self.features.width > 0
 
     @property
     def has_images(self) -> bool:

@@ -49,7 +49,7 @@ def combine(datasets: list[Dataset]) -> Dataset:
         ignored_classes=tuple(dict.fromkeys(name for part in parts for name in part.ignored_classes)),
         metadata=pl.concat(metadata, how="diagonal_relaxed").drop(PLACEHOLDER_COLUMN),
         features=pl.concat(features, how="diagonal_relaxed").drop(PLACEHOLDER_COLUMN)
-        if first.features.width
+        if first.is_table
         else first.features,
         files=tuple(file for part in parts for file in part.files),
         notes=tuple(note for part in parts for note in part.notes),
@@ -70,8 +70,8 @@ def _rows(frame: pl.DataFrame, dataset: Dataset) -> pl.DataFrame:
 def _as_labels_of(dataset: Dataset, first: Dataset) -> Dataset:
     if not dataset.samples["labelled"].any():
         return replace(dataset, labels=first.labels.clear())
-    if dataset.task != first.task:
-        cause = f"{first.name} is labelled for {first.task}, but {dataset.name} for {dataset.task}."
+    if dataset.kind is not first.kind:
+        cause = f"{first.name} is labelled for {first.kind.task}, but {dataset.name} for {dataset.kind.task}."
         raise InputError(cause, "Give the labelled dataset first, and set --task to one that all can serve.")
     return dataset
 
@@ -99,7 +99,7 @@ def _renamed(dataset: Dataset, name: str) -> Dataset:
 
 def _moved_labels(dataset: Dataset, offset: int, classes: dict[str, int]) -> pl.DataFrame:
     labels = dataset.labels.with_columns(pl.col("sample") + offset)
-    if "label" not in labels.columns:
+    if not dataset.kind.has_class_per_row:
         return labels
     numbers = pl.Series("label", [classes[name] for name in dataset.classes], pl.Int32)
     return labels.with_columns(numbers.gather(labels["label"]))

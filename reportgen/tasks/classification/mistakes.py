@@ -100,7 +100,7 @@ def mistakes_section(outcomes: Outcomes, dataset: Dataset) -> tuple[Section, ...
     samples, scored = rows["sample"].to_list(), not wrong["sureness"].is_nan().any()
     keys = dataset.keys(samples)
     columns = [
-        Column("Row" if dataset.features.width else "Image", keys),
+        Column("Row" if dataset.is_table else "Image", keys),
         Column("Labelled", tuple(classes[label] for label in rows["label"])),
         Column("Predicted", tuple(name_of(classes, label) for label in rows["predicted_label"])),
     ]

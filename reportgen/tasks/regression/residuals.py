@@ -118,7 +118,7 @@ def _largest(truth: Floats, predicted: Floats, members: Indices, dataset: Datase
     worst, samples = order[:_LISTED], members[order[:_LISTED]].tolist()
     keys = dataset.keys(samples)
     columns = (
-        Column("Row" if dataset.features.width else "Sample", keys),
+        Column("Row" if dataset.is_table else "Sample", keys),
         Column("True", resolved(truth[worst]), "number"),
         Column("Predicted", resolved(predicted[worst]), "number"),
         Column("Residual", resolved(residuals[worst]), "change"),
