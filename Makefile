@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+# Where Node.js is put on a machine that has none.
+export PATH := $(PATH):$(abspath $(BIN))
 
 .PHONY: demo test lint browser test-models bench clean
 
@@ -10,11 +12,12 @@ demo: $(VENV)/.installed  ## Write the demo reports to demo/
 test: lint browser  ## Everything that CI runs
 	$(BIN)/pytest -n 2 --dist loadfile -q
 
-lint: $(VENV)/.test-tools
+lint: $(VENV)/.test-tools node_modules/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python -m tools.javascript.check
 
 browser: $(VENV)/.test-tools
 	$(BIN)/python tools/install_browser.py
@@ -26,7 +29,7 @@ bench: $(VENV)-peers/.installed  ## Whole processes beside their peers; see docs
 	$(subst $(VENV),$(VENV)-peers,$(BIN))/python -m benchmarks $(ONLY)
 
 clean:
-	rm -rf $(VENV) $(VENV)-peers demo dist
+	rm -rf $(VENV) $(VENV)-peers node_modules demo dist
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -37,6 +40,10 @@ $(VENV)/.installed: pyproject.toml
 $(VENV)/.test-tools: $(VENV)/.installed
 	$(BIN)/python -m pip install -q -e ".[test]"
 	$(BIN)/python -m pip install -q --no-deps tidecv
+	touch $@
+
+node_modules/.installed: package.json | $(VENV)/.test-tools
+	$(BIN)/python tools/javascript/install.py
 	touch $@
 
 $(VENV)-peers/.installed: pyproject.toml

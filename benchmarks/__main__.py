@@ -11,6 +11,7 @@ NAMES = (
     "inference",
     "map",
     "page",
+    "rendering",
     "masks",
     "classification",
     "duplicates",

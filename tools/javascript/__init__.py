@@ -1,0 +1,1 @@
+"""Checks the page's scripts, and installs the tools that do so."""
