@@ -15,6 +15,7 @@ from reportgen.core.wording import counted, listed, show
 IMBALANCED = 10  # times fewer than the most common class
 FEWEST_TO_JUDGE = 10  # samples with the class
 _SECTION = "label-balance"
+_GAP_HEADLINES = {"class-absent": "Classes are missing from {split}", "small-class": "Some classes are barely tested"}
 
 
 def counts_by_split(dataset: Dataset) -> dict[str, Indices]:
@@ -80,7 +81,15 @@ def _imbalance(dataset: Dataset, totals: Indices, scored: Indices, noun: str) ->
             f"at least {IMBALANCED} times as many as {names}."
         )
         action = "Collect more of the rare classes, or weight them in training; judge them by their own scores."
-        yield Finding("class-imbalance", "low", message, action, _holding(dataset, rare), section=_SECTION)
+        yield Finding(
+            "class-imbalance",
+            "low",
+            message,
+            action,
+            _holding(dataset, rare),
+            section=_SECTION,
+            headline="Some classes are rare",
+        )
 
 
 def _gaps(context: Context, by_split: dict[str, Indices], scored: Indices) -> Iterator[Finding]:
@@ -89,7 +98,16 @@ def _gaps(context: Context, by_split: dict[str, Indices], scored: Indices) -> It
     def finding(code: str, severity: Severity, message: str, action: str, labels: Indices, subject: str) -> Finding:
         names = listed([dataset.classes[label] for label in labels])
         text = f"{counted(len(labels), 'class', 'classes')} {message}: {names}."
-        return Finding(code, severity, text, action, _holding(dataset, labels), subject=subject, section=_SECTION)
+        return Finding(
+            code,
+            severity,
+            text,
+            action,
+            _holding(dataset, labels),
+            subject=subject,
+            section=_SECTION,
+            headline=_GAP_HEADLINES[code].format(split=subject),
+        )
 
     for split in ("train", "val", "test"):
         if split in by_split and len(absent := scored[by_split[split][scored] == 0]):

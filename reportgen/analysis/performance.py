@@ -1,6 +1,7 @@
 """How good the model is: every metric, the threshold, each class, and what is mistaken for what."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 from msgspec.structs import replace
@@ -10,7 +11,7 @@ from reportgen.analysis.context import Context
 from reportgen.analysis.operating_point import threshold_section
 from reportgen.core.columns import plain
 from reportgen.core.dataset import UNSPLIT
-from reportgen.core.estimates import Estimate
+from reportgen.core.estimates import Estimate, Metric
 from reportgen.core.report import ClassSummary
 from reportgen.core.result import Result, merged
 from reportgen.core.sections import AnyBlock, Axis, Column, Forest, Interval, Matrix, Section, Selection, Table
@@ -65,13 +66,31 @@ def _scores(context: Context, evaluation: Evaluation) -> Section:
     return Section("scores", "Performance", title, "All metrics, by split", guide, (Table(columns),), folded)
 
 
-def _classes(evaluation: Evaluation) -> Iterator[Section]:
+@dataclass(frozen=True)
+class _ClassRanking:
+    metric: Metric
+    order: list[int]  # the dataset's own classes, worst first
+    scored: list[ClassSummary]  # those that have a score
+    judged: list[ClassSummary]  # of those, the ones with enough examples
+
+    def score(self, row: ClassSummary) -> float | None:
+        return row.metrics[self.metric.id].value
+
+    @property
+    def weakest(self) -> ClassSummary | None:
+        """None unless a class that can be judged is behind another."""
+        if len(self.scored) < 2 or not self.judged:
+            return None
+        all_equal = len(self.judged) == len(self.scored) and self.score(self.scored[0]) == self.score(self.scored[-1])
+        return None if all_equal else self.judged[0]
+
+
+def _class_ranking(evaluation: Evaluation) -> _ClassRanking | None:
     task, everything = evaluation.task, evaluation.headline.classes
     if not everything or not everything[0].metrics:
-        return
+        return None
     available = list(everything[0].metrics)
     main = task.metric(task.headline if task.headline in available else task.decides_classes or available[0])
-    shown = [metric for metric in available if metric in (main.id, *task.featured, "precision", "recall", "f1")]
 
     def worst_first(label: int) -> tuple[bool, float, int]:
         value = everything[label].metrics[main.id].value
@@ -82,42 +101,55 @@ def _classes(evaluation: Evaluation) -> Iterator[Section]:
     ranked = (everything[label] for label in order)
     scored = [row for row in ranked if row.support and row.metrics[main.id].value is not None]
     if not scored:
+        return None
+    samples = dict(zip(evaluation.outcomes.classes, evaluation.headline.scorer.samples_with_class, strict=True))
+    return _ClassRanking(main, order, scored, [row for row in scored if samples[row.name] >= FEWEST_TO_JUDGE])
+
+
+def weakest_class_in_words(evaluation: Evaluation) -> str | None:
+    ranking = _class_ranking(evaluation)
+    return _classes_title(ranking) if ranking and ranking.weakest else None
+
+
+def _classes(evaluation: Evaluation) -> Iterator[Section]:
+    if not (ranking := _class_ranking(evaluation)):
         return
+    task, main, order = evaluation.task, ranking.metric, ranking.order
+    available = list(ranking.scored[0].metrics)
+    shown = [metric for metric in available if metric in (main.id, *task.featured, "precision", "recall", "f1")]
     blocks: list[AnyBlock] = [_class_table(evaluation, order, shown)]
     if others := [metric for metric in available if metric not in shown]:
         blocks.append(replace(_class_table(evaluation, order, others), title="Further metrics by class", folded=True))
-    name = _for_one_class(main.label)
-    title = f"{name} is {show(scored[0].metrics[main.id].value, main.unit)} for {scored[0].name}"
     guide = "The fewer examples a class has, the wider its 95% interval."
-    if len(scored) > 1:
-        samples = dict(zip(evaluation.outcomes.classes, evaluation.headline.scorer.samples_with_class, strict=True))
-        judged = [row for row in scored if samples[row.name] >= FEWEST_TO_JUDGE]
-        small = [row for row in scored if samples[row.name] < FEWEST_TO_JUDGE]
-        guide = f"Worst first{', and then those with too few examples to judge' * bool(judged and small)}. {guide}"
+    if len(ranking.scored) > 1:
+        judged = {row.name for row in ranking.judged}
+        small = [row for row in ranking.scored if row.name not in judged]
+        then = ", and then those with too few examples to judge" if judged and small else ""
+        guide = f"Worst first{then}. {guide}"
         rows = tuple(
             Interval(row.name, row.metrics[main.id], counted(row.support, task.label_noun), selection=_selection(row))
-            for row in judged + small
+            for row in ranking.judged + small
         )
         overall = evaluation.headline.metrics.get(main.id, Estimate(None)).value
         blocks[0] = replace(blocks[0], title="Scores by class", folded=len(order) > 12)
-        blocks.insert(0, Forest(rows, Axis(name, main.unit, domain=main.bounds), overall))
-        title = _weakest(scored, judged, main.id, name)
-    yield Section("classes", "Performance", title, "Scores by class", guide, tuple(blocks))
+        blocks.insert(0, Forest(rows, Axis(_for_one_class(main), main.unit, domain=main.bounds), overall))
+    yield Section("classes", "Performance", _classes_title(ranking), "Scores by class", guide, tuple(blocks))
 
 
-def _for_one_class(label: str) -> str:
-    """One class's mAP is its AP."""
-    return label.removeprefix("m") if label[1:2].isupper() else label
+def _for_one_class(metric: Metric) -> str:
+    return metric.class_label or metric.label
 
 
-def _weakest(scored: list[ClassSummary], judged: list[ClassSummary], metric: str, name: str) -> str:
-    if not judged:
+def _classes_title(ranking: _ClassRanking) -> str:
+    name, first = _for_one_class(ranking.metric), ranking.scored[0]
+    if weakest := ranking.weakest:
+        scope = "class" if weakest is first else "class with enough examples to judge"
+        return f"The weakest {scope} is {weakest.name}, with {name} {show(ranking.score(weakest))}"
+    if len(ranking.scored) == 1:
+        return f"{name} is {show(ranking.score(first), ranking.metric.unit)} for {first.name}"
+    if not ranking.judged:
         return "No class has enough examples to be judged alone"
-    worst, best = (row.metrics[metric].value for row in (judged[0], scored[-1]))
-    if worst == best and len(judged) == len(scored):
-        return f"Every class has the same {name}: {show(worst)}"
-    scope = "class" if judged[0] is scored[0] else "class with enough examples to judge"
-    return f"The weakest {scope} is {judged[0].name}, with {name} {show(worst)}"
+    return f"Every class has the same {name}: {show(ranking.score(first))}"
 
 
 def _class_table(evaluation: Evaluation, order: list[int], metrics: list[str]) -> Table:
@@ -128,7 +160,7 @@ def _class_table(evaluation: Evaluation, order: list[int], metrics: list[str]) -
         Column(f"{task.label_noun.capitalize()}s", tuple(row.support for row in rows), "count"),
     ]
     for metric in map(task.metric, metrics):
-        column = Column(_for_one_class(metric.label), tuple(row.metrics[metric.id].value for row in rows), metric.unit)
+        column = Column(_for_one_class(metric), tuple(row.metrics[metric.id].value for row in rows), metric.unit)
         if (
             sweep
             and metric.id in sweep.by_class

@@ -17,10 +17,34 @@ def analyse(context: Context) -> Result:
         samples = counted(len(evaluation.headline.members), context.noun)
         message = f"There is nothing to score: the {samples} evaluated have no label that counts."
         action = "Check that these are the right label files, and --split and --ignore-class."
-        return Result(findings=(Finding("setup", "high", message, action, subject="no labels"),))
+        return Result(
+            findings=(
+                Finding(
+                    "setup",
+                    "high",
+                    message,
+                    action,
+                    subject="no labels",
+                    headline="There is nothing to score",
+                    id="setup:no-labels",
+                ),
+            )
+        )
     explained = any((each.code, each.severity) == ("setup", "high") for each in evaluation.predictions.findings)
     if explained or not metric.higher_is_better or value >= _NEXT_TO_NOTHING:
         return Result()
     message = f"The model gets next to nothing right: {metric.label} is {show(value, metric.unit)}."
     action = "Look at a few pictures, to see whether names, positions or outlines are what differs from the labels."
-    return Result(findings=(Finding("setup", "high", message, action, subject="next to nothing"),))
+    return Result(
+        findings=(
+            Finding(
+                "setup",
+                "high",
+                message,
+                action,
+                subject="next to nothing",
+                headline="The score is next to nothing",
+                id="setup:next-to-nothing",
+            ),
+        )
+    )

@@ -114,7 +114,7 @@ def training_section(log: pl.DataFrame) -> tuple[Section, tuple[Finding, ...]]:
         title = f"Validation {criterion.label} was best at {run.at(criterion.x[criterion.best])}"
     guide = "Both losses should fall and level off; long or jumpy lines are drawn as averages."
     blocks: tuple[AnyBlock, ...] = (Figures(tuple(_figures(run))), *_curves_of_one(run))
-    title = _TITLES[findings[0].subject] if findings else title
+    title = findings[0].headline if findings else title
     return Section(SECTION, "Training", title, "Training curves", guide, blocks), findings
 
 
@@ -174,9 +174,8 @@ def _chart(
 
 def _figures(run: Run) -> Iterator[Figure]:
     trained = run.log.filter(pl.col("split").is_in(["train", "val"]))[run.clock].drop_nulls().to_numpy().max(initial=0)
-    yield Figure(
-        f"{run.clock.capitalize()}s", round(float(trained), 2), "number", "counted from 1" * (run.clock == "epoch")
-    )
+    note = "counted from 1" if run.clock == "epoch" else ""
+    yield Figure(f"{run.clock.capitalize()}s", round(float(trained), 2), "number", note)
     if line := run.criterion():
         unit: Unit = "fraction" if line.is_fraction else "number"
         yield Figure(f"Best {run.clock}", round(float(line.x[line.best]), 2), "number", f"by validation {line.label}")
@@ -184,13 +183,6 @@ def _figures(run: Run) -> Iterator[Figure]:
     for kind in ("seconds", "iterations"):
         for line in run.lines(kind)[:1]:
             yield Figure(_DETAILS[kind], float(np.median(line.y)), "number", "median")
-
-
-_TITLES = {
-    "divergence": "Training diverged",
-    "overfitting": "The model began to overfit before training ended",
-    "stall": "The training loss stalled early",
-}
 
 
 def _number(value: float) -> str:
@@ -205,7 +197,9 @@ def _divergence(run: Run) -> Iterator[Finding]:
         if overflowed[-1] and (overflowed[-3:].all() or overflowed.sum() <= 2):
             start = np.flatnonzero(np.diff(overflowed, prepend=False))[-1]
             message = f"The training loss is not a number from {run.at(line.x[start])} on."
-            yield Finding("training", "high", message, action, subject="divergence", section=SECTION)
+            yield Finding(
+                "training", "high", message, action, subject="divergence", section=SECTION, headline="Training diverged"
+            )
             return
     if (loss := run.loss("train")) and len(loss.x) >= 3:
         trend = loss.averaged(10)
@@ -213,7 +207,13 @@ def _divergence(run: Run) -> Iterator[Finding]:
         if lowest > 0 and last > 2 * lowest and last > 0.75 * first:
             message = f"The training loss rose from {_number(lowest)} around {run.at(trend.x[trend.best])}"
             yield Finding(
-                "training", "high", f"{message} to {_number(last)}.", action, subject="divergence", section=SECTION
+                "training",
+                "high",
+                f"{message} to {_number(last)}.",
+                action,
+                subject="divergence",
+                section=SECTION,
+                headline="Training diverged",
             )
 
 
@@ -234,7 +234,13 @@ def _overfitting(run: Run) -> Iterator[Finding]:
         message += f" Validation {criterion.name} still improved." if harmless else ""
         action = "Use the best epoch's checkpoint, stop earlier, or add data or regularisation."
         yield Finding(
-            "training", "low" if harmless else "medium", message, action, subject="overfitting", section=SECTION
+            "training",
+            "low" if harmless else "medium",
+            message,
+            action,
+            subject="overfitting",
+            section=SECTION,
+            headline="The model began to overfit before training ended",
         )
 
 
@@ -248,4 +254,12 @@ def _stall(run: Run) -> Iterator[Finding]:
     if first > 0 and last > 0.8 * first and last > 0.98 * middle:
         message = f"The training loss went from {_number(first)} to only {_number(last)}, and had stopped falling."
         action = "Check the learning rate, frozen layers and labels; the model may also be too small."
-        yield Finding("training", "medium", message, action, subject="stall", section=SECTION)
+        yield Finding(
+            "training",
+            "medium",
+            message,
+            action,
+            subject="stall",
+            section=SECTION,
+            headline="The training loss stalled early",
+        )

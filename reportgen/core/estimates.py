@@ -29,6 +29,7 @@ class Metric(Struct, frozen=True):
     relative_margin: bool = False  # the margin is a share of the old value
     bounds: tuple[float, float] = (0.0, 1.0)
     follows_threshold: bool = False  # trades off against another metric as the threshold moves
+    class_label: str = ""  # its name for one class, where that differs: one class's mAP is its AP
 
     @property
     def change_unit(self) -> Unit:

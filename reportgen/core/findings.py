@@ -1,10 +1,11 @@
 """Something that a reviewer should know, with its evidence and what to do."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from msgspec import Struct
-from msgspec.structs import force_setattr
+from msgspec.structs import force_setattr, replace
 
 Severity = Literal["high", "medium", "low"]
 SEVERITIES: tuple[Severity, ...] = ("high", "medium", "low")
@@ -28,5 +29,14 @@ class Finding(Struct, frozen=True):
 
 
 def ranked(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    """Most severe first, then by the score at stake."""
-    return tuple(sorted(findings, key=lambda finding: (SEVERITIES.index(finding.severity), -(finding.cost or 0))))
+    """Most severe first, then by the score at stake, each with an id of its own."""
+    ordered = sorted(findings, key=lambda finding: (SEVERITIES.index(finding.severity), -(finding.cost or 0)))
+    return tuple(_with_unique_ids(ordered))
+
+
+def _with_unique_ids(findings: Iterable[Finding]) -> Iterator[Finding]:
+    """Where one cause is reported twice, as by two files of predictions, the second id ends in "#2"."""
+    seen: Counter[str] = Counter()
+    for finding in findings:
+        seen[finding.id] += 1
+        yield finding if seen[finding.id] == 1 else replace(finding, id=f"{finding.id}#{seen[finding.id]}")

@@ -112,7 +112,16 @@ def _with_gaps(dataset: Dataset, unmatched: int, strangers: list[str], missing: 
     findings = dataset.findings
     if len(missing) and (unmatched or len(missing) > 0.05 * len(dataset)):
         action = "Samples without a row are in no slice. Add their rows, or correct the names."
-        finding = Finding("metadata", "low", " ".join(notes), action, dataset.keys(missing), subject="unmatched")
+        finding = Finding(
+            "metadata",
+            "low",
+            " ".join(notes),
+            action,
+            dataset.keys(missing),
+            subject="unmatched",
+            headline="The metadata does not match the samples",
+            id="metadata:unmatched",
+        )
         findings = (*findings, finding)
     return replace(dataset, notes=(*dataset.notes, *notes), findings=findings)
 

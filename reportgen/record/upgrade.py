@@ -11,13 +11,60 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from reportgen.core.findings import Finding, ranked
 from reportgen.core.names import place_in_history
+from reportgen.core.slice_ids import conjunction_id, level_id, range_id
 from reportgen.core.slices import SliceColumn
 from reportgen.record.manifest import Manifest, Version
 from reportgen.record.script_elements import Part
 from reportgen.record.writing import slice_parts
 
 Json = dict[str, Any]
+
+_HEADLINES = {
+    "class-absent": "Classes are missing from a split",
+    "class-imbalance": "Some classes are rare",
+    "conflicting-labels": "Some labels may conflict",
+    "domain-gap": "The score may not hold on a new domain",
+    "duplicate": "Some samples are repeated",
+    "error-type": "One kind of error costs the most",
+    "fragile": "The model is sensitive to image quality",
+    "invalid-annotation": "Some labels are faulty",
+    "label-error": "The model contradicts some labels",
+    "leakage": "Samples leak between splits",
+    "metadata": "The metadata does not match the samples",
+    "outlier": "Some samples are unlike any other",
+    "setup": "The set-up needs checking",
+    "shortcut": "A shortcut predicts the label",
+    "small-class": "Some classes are barely tested",
+    "split-shift": "The splits differ",
+    "train-gap": "The model does far better on train",
+    "training": "The training run has a problem",
+    "uncovered-region": "Train does not cover all of the data",
+    "unreadable-image": "Some images cannot be read",
+    "weak-slice": "The model is weaker on part of the data",
+}
+_SUBJECT_IDS = {  # by code: a pattern for the subject, and what follows the code in the id
+    "duplicate": {"repeats": ""},
+    "fragile": {
+        "half the resolution": "half-resolution",
+        "30% less light": "darker",
+        "30% more light": "brighter",
+        "a 1.5 px blur": "blur",
+        "JPEG quality 30": "jpeg",
+    },
+    "leakage": {"from (.*)": r"\1"},
+    "setup": {
+        "partial predictions: (.*)": r"partial-predictions:\1",
+        "labels in (.*)": r"rival-labels:\1",
+        "labelled images that no split lists": "unlisted-images",
+        "images of (.*) with no file": r"missing-images:\1",
+    },
+    "shortcut": {"background colour": "image.background"},
+}
+_DATASET_CODES = ("setup", "invalid-annotation", "unreadable-image", "metadata")
+_HYPHENATED_CODES = (*_DATASET_CODES, "conflicting-labels", "error-type", "label-error")
+_NUMBER = r"([-−]?\d[\d.,]*(?:e[-−+]?\d+)?)"
 
 _EMBEDDING_SOURCES = {
     "the model's embeddings": "model",
@@ -42,6 +89,8 @@ def upgraded(parts: Mapping[str, Part], manifest: Manifest) -> tuple[Mapping[str
         return parts, manifest
     summary, page, samples = (msgspec.json.decode(parts[name].as_json()) for name in ("summary", "page", "samples"))
     columns = [_column(column) for column in samples.get("columns", ())]
+    findings = _findings(summary, columns)
+    summary, page = summary | {"findings": findings}, page | {"findings": findings}
     rewritten = {
         "summary": _summary(summary, sample_kind=samples.get("noun", "image")),
         "page": _page(page),
@@ -61,6 +110,65 @@ def _embedding_source(words: str) -> Json:
     if named := re.fullmatch(r'the model\'s layer "(.+)"', words, re.DOTALL):
         return {"kind": "model", "layer": named[1]}
     return {"kind": _EMBEDDING_SOURCES[words]}
+
+
+def _findings(summary: Json, columns: list[Json]) -> list[Json]:
+    findings = []
+    for finding in summary["findings"]:
+        headline = _HEADLINES.get(finding["code"], "")  # a plug-in's has none
+        finding_id = _finding_id(finding["code"], finding["subject"], summary["dataset"]["splits"], columns)
+        findings.append(Finding(**finding, headline=headline, id=finding_id))
+    return msgspec.to_builtins(list(ranked(findings)))
+
+
+def _finding_id(code: str, subject: str, splits: Mapping[str, int], columns: list[Json]) -> str:
+    dataset, slash, rest = subject.partition("/")
+    if slash and code in _DATASET_CODES and dataset in splits:  # one of several datasets, each made a split
+        return f"{_finding_id(code, rest, {}, columns)}@{dataset}"
+    name = subject.replace(" ", "-") if code in _HYPHENATED_CODES else subject
+    for pattern, replacement in _SUBJECT_IDS.get(code, {}).items():
+        if match := re.fullmatch(pattern, subject):
+            name = match.expand(replacement)
+    if code == "weak-slice":
+        name = _slice_id(subject, columns) or subject
+    return f"{code}:{name}" if name else code
+
+
+def _slice_id(words: str, columns: list[Json]) -> str | None:
+    """One condition, or two joined by "and", which a name or a value may also hold."""
+    joints = re.finditer("(?= and )", words)
+    pairs = ([words[: joint.start()], words[joint.start() + len(" and ") :]] for joint in joints)
+    for conditions in ([words], *pairs):
+        ids = [found for condition in conditions if (found := _condition_id(condition, columns))]
+        if len(ids) == len(conditions):
+            return conjunction_id(ids)
+    return None
+
+
+def _condition_id(words: str, columns: list[Json]) -> str | None:
+    if match := re.fullmatch(r"cluster (\d+)|blank", words):
+        return level_id("cluster", match[1])
+    for column in columns:
+        name, value = column["name"], words.removeprefix(f"{column['name']} is ")
+        if value == words or column["origin"] not in ("metadata", "image"):
+            continue
+        if column["origin"] == "image":
+            name = f"image.{name.lower().removeprefix('image ')}"
+        if column["kind"] == "number" and (span := _range_id(name, value)):
+            return span
+        if value in column.get("levels", ()):
+            return level_id(name, value)
+        if value == "blank":
+            return level_id(name, None)
+    return None
+
+
+def _range_id(column: str, words: str) -> str | None:
+    match = re.fullmatch(f"under {_NUMBER}|{_NUMBER} or more|{_NUMBER} to {_NUMBER}", words)
+    if not match:
+        return None
+    under, least, low, high = (float(n.replace("−", "-").replace(",", "")) if n else None for n in match.groups())
+    return range_id(column, low=low if least is None else least, high=high if under is None else under)
 
 
 def _options(words: Mapping[str, str]) -> Json:

@@ -1,7 +1,6 @@
 """Values and verdicts as the words that every output shares."""
 
 import math
-import re
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import NamedTuple, get_args
@@ -101,16 +100,6 @@ def by_chapter(page: Page) -> dict[Chapter, list[tuple[int, Section]]]:
     for position, section in sorted(enumerate(page.sections), key=rank):
         chapters[section.chapter].append((position, section))
     return chapters
-
-
-def claim_and_detail(message: str) -> tuple[str, str]:
-    """A finding's opening clause, and the rest.
-
-    >>> claim_and_detail("2 images are in train: a.jpg and b.jpg."), claim_and_detail("F1 is 0.5. It was 0.9.")
-    (('2 images are in train', ': a.jpg and b.jpg.'), ('F1 is 0.5', '. It was 0.9.'))
-    """
-    claim = re.split(r"[:;.](?: |$)|, (?:such as|with) ", message, maxsplit=1)[0]
-    return claim, message.removeprefix(claim)
 
 
 def checks_outcome(page: Page) -> str:

@@ -10,7 +10,7 @@ import msgspec
 from reportgen.core.page import Page
 from reportgen.core.sections import Chapter
 from reportgen.render import assets
-from reportgen.render.cells import VERDICTS, by_chapter, checks_outcome, claim_and_detail
+from reportgen.render.cells import VERDICTS, by_chapter, checks_outcome
 
 # Runs before anything is painted, so that the stand-ins for scripts never flash by.
 _FIRST_SCRIPT = 'document.documentElement.className = "scripted";'
@@ -54,7 +54,6 @@ def render_html(page: Page) -> str:
         keys=frozenset(page.samples.keys),
         slider=context.slider,
         verdicts=VERDICTS,
-        claim_and_detail=claim_and_detail,
         checks_outcome=checks_outcome(page),
         lookups=base64.b64encode(gzip.compress(msgspec.json.encode(looked_up), 3, mtime=0)).decode(),
         styles=assets.styles(),

@@ -64,6 +64,9 @@ def test_a_saved_run_of_a_model_shows_no_change_against_the_same_run_today(archi
     assert saved.summary.options == today.summary.options
     assert saved.report.embedding.source == today.report.embedding.source
     assert not change.changes
+    assert {finding.id for finding in saved.summary.findings} == {finding.id for finding in today.summary.findings}
+    assert {finding.status for finding in change.findings} <= {"persisting"}
+    assert all(finding.headline for finding in (*saved.summary.findings, *saved.page.findings))
     assert change.metrics[change.metric].delta == pytest.approx(0, abs=1e-3)
     assert not [part for part in (*change.classes, *change.slices) if part.verdict in ("better", "worse")]
 

@@ -31,6 +31,7 @@ _SERIOUS_LOSS = 0.1  # of the unchanged score, at the kind end of the interval
 
 @dataclass(frozen=True)
 class Change:
+    id: str
     name: str
     apply: Callable[[Image.Image], Image.Image]
     mirrors: int | None = None  # the axis along which predictions are flipped back
@@ -47,13 +48,13 @@ def _compressed(image: Image.Image) -> Image.Image:
 
 
 CHANGES = (
-    Change("a left–right flip", ImageOps.mirror, mirrors=0, everyday=False),
-    Change("a top–bottom flip", ImageOps.flip, mirrors=1, everyday=False),
-    Change("half the resolution", _rescaled),
-    Change("30% less light", lambda image: ImageEnhance.Brightness(image).enhance(0.7)),
-    Change("30% more light", lambda image: ImageEnhance.Brightness(image).enhance(1.3)),
-    Change("a 1.5 px blur", lambda image: image.filter(ImageFilter.GaussianBlur(1.5))),
-    Change("JPEG quality 30", _compressed),
+    Change("flip-horizontal", "a left–right flip", ImageOps.mirror, mirrors=0, everyday=False),
+    Change("flip-vertical", "a top–bottom flip", ImageOps.flip, mirrors=1, everyday=False),
+    Change("half-resolution", "half the resolution", _rescaled),
+    Change("darker", "30% less light", lambda image: ImageEnhance.Brightness(image).enhance(0.7)),
+    Change("brighter", "30% more light", lambda image: ImageEnhance.Brightness(image).enhance(1.3)),
+    Change("blur", "a 1.5 px blur", lambda image: image.filter(ImageFilter.GaussianBlur(1.5))),
+    Change("jpeg", "JPEG quality 30", _compressed),
 )
 
 
@@ -71,7 +72,7 @@ def analyse(context: Context) -> Result:
     if not len(samples):
         return Result(skipped=(("Robustness", NO_IMAGES),))
     metric = context.task.metric(context.task.decides_slices)
-    before = _run(context, samples, Change("", lambda image: image))
+    before = _run(context, samples, Change("none", "", lambda image: image))
     baseline = _scores(context, metric, before, samples)
     effects = []
     for change in track(CHANGES, "Robustness", total=len(CHANGES)):
@@ -203,4 +204,6 @@ def _finding(context: Context, metric: Metric, effect: Effect) -> Finding:
         context.dataset.keys(effect.samples),
         subject=effect.change.name,
         section="robustness",
+        headline="The model is sensitive to image quality",
+        id=f"fragile:{effect.change.id}",
     )

@@ -148,4 +148,5 @@ def _finding(context: Context, regions: list[Region], points: Indices, title: st
         f"Add such {context.noun}s to train, unless they are held out to test generalisation.",
         context.dataset.keys(context.embedded.samples[points]),
         section="coverage",
+        headline="Train does not cover all of the data",
     )

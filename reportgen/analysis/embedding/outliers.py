@@ -115,4 +115,5 @@ def _finding(context: Context, points: Indices) -> Finding:
         "Remove what does not belong in the dataset, and collect more of what does.",
         context.dataset.keys(context.embedded.samples[points]),
         section="corner-cases",
+        headline=f"Some {context.noun}s are unlike any other",
     )

@@ -136,4 +136,5 @@ def _finding(context: Context, reference: str, shift: Shift) -> Finding:
         context.dataset.keys(context.embedded.samples[shift.points]),
         subject=shift.split,
         section="shift",
+        headline="The splits differ",
     )

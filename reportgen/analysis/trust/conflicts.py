@@ -43,7 +43,18 @@ def conflicting_labels(context: Context, groups: Indices | None) -> Result:
     )
     action = "Agree on one label for each. If both are right, the label depends on something that the input lacks."
     keys = dataset.keys(samples)
-    finding = Finding("conflicting-labels", "medium", message, action, keys, None, "same input", "conflicting-labels")
+    finding = Finding(
+        "conflicting-labels",
+        "medium",
+        message,
+        action,
+        keys,
+        None,
+        "same input",
+        "conflicting-labels",
+        headline="The same input has different labels",
+        id="conflicting-labels:same-input",
+    )
     guide = "No model can get both of a pair right, and training on both teaches it to guess."
     block = evidence(context, items, "")
     return Result((Section("conflicting-labels", "Data", title, "Conflicting labels", guide, (block,)),), (finding,))

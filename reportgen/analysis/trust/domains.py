@@ -55,6 +55,7 @@ def analyse(context: Context) -> Result:
                 max(removal.gain, 0) if removal else None,
                 name,
                 "domains",
+                headline=f"The model is weaker on a new {name}",
             )
         )
     domain_of = domains.gather(samples[:_PICTURED])
@@ -74,5 +75,13 @@ def _all_seen(evaluation: Evaluation, name: str) -> Result:
     title = f"Every {name} in {evaluation.split} is also in train"
     consequence = f"The score says nothing of how the model will do on a new {name}."
     action = f"Hold at least one {name} out of train altogether, and evaluate on it."
-    finding = Finding("domain-gap", "low", f"{title}. {consequence}", action, subject=name, section="domains")
+    finding = Finding(
+        "domain-gap",
+        "low",
+        f"{title}. {consequence}",
+        action,
+        subject=name,
+        section="domains",
+        headline=f"No new {name} is tested",
+    )
     return Result((Section("domains", "Slices", title, _TOPIC, consequence, ()),), (finding,))

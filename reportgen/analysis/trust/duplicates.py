@@ -96,7 +96,20 @@ def _leakage(context: Context, leaks: pl.DataFrame, matches: Matches) -> Result:
         severity: Severity = "high" if source == "train" and in_headline.any() else "medium"
         cost = max(-removal.gain, 0) if removal else None
         keys = context.dataset.keys(samples)
-        findings.append(Finding("leakage", severity, message, action, keys, cost, f"from {source}", "leakage"))
+        findings.append(
+            Finding(
+                "leakage",
+                severity,
+                message,
+                action,
+                keys,
+                cost,
+                f"from {source}",
+                "leakage",
+                headline=f"Held-out {context.noun}s leak from {source}",
+                id=f"leakage:{source}",
+            )
+        )
     first = leaks.filter(pl.col("source") == leaks["source"][0])
     title = f"{_tally(context, first)} {_verb(first)} {first['source'][0]}"
     guide = f"{context.noun.capitalize()}s that a model was trained on cannot test it; each is shown beside its match."
@@ -132,7 +145,9 @@ def _duplicates(context: Context, pairs: pl.DataFrame, matches: Matches) -> Resu
     if pairs.is_empty():
         return Result()
     within = " in the same split" if (pairs["split"] == pairs["source"]).all() else ""
-    verb = "nearly " * bool((pairs["kind"] == VIEW).any()) + ("repeat" if len(pairs) > 1 else "repeats")
+    verb = "repeat" if len(pairs) > 1 else "repeats"
+    if (pairs["kind"] == VIEW).any():
+        verb = f"nearly {verb}"
     title = f"{counted(len(pairs), context.noun)} {verb} another{within if len(context.dataset.splits) > 1 else ''}"
     message, action = f"{title}{_kinds(context, pairs)}.", "Keep one of each."
     if (pairs["kind"] == VIEW).any():
@@ -150,7 +165,18 @@ def _duplicates(context: Context, pairs: pl.DataFrame, matches: Matches) -> Resu
     # Each repeat is followed by what it repeats.
     both = pl.Series(pairs.select("sample", "other").to_numpy().ravel()).unique(maintain_order=True)
     keys = context.dataset.keys(both.to_numpy())
-    finding = Finding("duplicate", "medium" if serious else "low", message, action, keys, None, "repeats", "duplicates")
+    finding = Finding(
+        "duplicate",
+        "medium" if serious else "low",
+        message,
+        action,
+        keys,
+        None,
+        "repeats",
+        "duplicates",
+        headline=f"Some {context.noun}s are repeated",
+        id="duplicate",
+    )
     guide = "A repeated sample counts twice, in training and in the score, and adds nothing new."
     blocks = (*_evidence(context, pairs), *_notes(matches))
     folded = bool(context.evaluation) and not serious

@@ -1,6 +1,7 @@
 """Labels that the model contradicts at a confidence where it is nearly always right."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -21,6 +22,20 @@ _PICTURED = 12
 _BEYOND_DOUBT = 0.95  # below this, many of the suspects may be the model's own errors
 
 
+class _Kind(NamedTuple):
+    id: str
+    heading: str
+    headline: str
+    fault: str  # completes "3 labels may be"
+
+
+_KINDS = {  # by `Suspect.kind`
+    "wrong class": _Kind("wrong-class", "Wrong class", "The model contradicts some labels", "wrong"),
+    "missing label": _Kind("missing-label", "Missing label", "The model sees what has no label", "missing"),
+    "extra label": _Kind("extra-label", "Extra label", "The model does not see what is labelled", "wrong"),
+}
+
+
 def analyse(context: Context) -> Result:
     evaluation = context.evaluation
     assert evaluation
@@ -34,10 +49,10 @@ def analyse(context: Context) -> Result:
         rows = np.flatnonzero(kinds == kind)
         chosen = [suspects[row] for row in rows[likely[rows]]]
         if chosen:
-            blocks.append(_shown(context, chosen[:_PICTURED], f"{kind.capitalize()}: {len(chosen):,} likely"))
+            blocks.append(_shown(context, chosen[:_PICTURED], f"{_KINDS[kind].heading}: {len(chosen):,} likely"))
             findings.append(_finding(context, evaluation, chosen, float(reliability[rows[likely[rows]]].min())))
         if doubtful := [suspects[row] for row in rows[~likely[rows]][: _PICTURED // 2]]:
-            title = f"{kind.capitalize()}: suspects that may be the model's own errors"
+            title = f"{_KINDS[kind].heading}: suspects that may be the model's own errors"
             extras.append(_shown(context, doubtful, title, folded=bool(likely.any())))
     title = f"{counted(int(likely.sum()), 'label')} {'look' if likely.sum() > 1 else 'looks'} wrong or missing"
     guide = "The model contradicts these labels at a confidence where it is nearly always right; the surest come first."
@@ -57,7 +72,7 @@ def _shown(context: Context, suspects: Sequence[Suspect], title: str, *, folded:
 def _finding(context: Context, evaluation: Evaluation, suspects: Sequence[Suspect], reliability: float) -> Finding:
     kind = suspects[0].kind
     samples = list(dict.fromkeys(suspect.sample for suspect in suspects))
-    cases = f"{counted(len(suspects), 'label')} may be {'missing' if kind.startswith('missing') else 'wrong'}"
+    cases = f"{counted(len(suspects), 'label')} may be {_KINDS[kind].fault}"
     where = f" in {counted(len(samples), context.noun)}" if len(samples) < len(suspects) else ""
     message = (
         f"{cases}{where}, such as {named(context, samples[0])}: “{suspects[0].caption}”. "
@@ -67,7 +82,18 @@ def _finding(context: Context, evaluation: Evaluation, suspects: Sequence[Suspec
     widespread = len(suspects) >= max(0.01 * evaluation.outcomes.tables["labels"].height, 3)
     severity: Severity = "medium" if widespread and reliability >= _BEYOND_DOUBT else "low"
     keys = context.dataset.keys(samples)
-    return Finding("label-error", severity, message, action, keys, None, kind, "label-errors")
+    return Finding(
+        "label-error",
+        severity,
+        message,
+        action,
+        keys,
+        None,
+        kind,
+        "label-errors",
+        headline=_KINDS[kind].headline,
+        id=f"label-error:{_KINDS[kind].id}",
+    )
 
 
 def _table(context: Context, suspects: Sequence[Suspect], reliability: Floats, likely: Mask) -> pl.DataFrame:

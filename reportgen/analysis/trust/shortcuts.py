@@ -33,11 +33,19 @@ _MOST_NAMED, _MOST_CHARTED, _PICTURED = 3, 10, 8
 
 @dataclass(frozen=True)
 class _Cue:
-    name: str
+    column: str | None  # of the metadata; None for the background
     accuracy: float  # balanced
     given_away: Indices  # classes
     samples: Indices  # those whose label it gives away
     strong: bool
+
+    @property
+    def name(self) -> str:
+        return BACKGROUND if self.column is None else self.column
+
+    @property
+    def id(self) -> str:
+        return "image.background" if self.column is None else self.column
 
 
 def analyse(context: Context) -> Result:
@@ -50,7 +58,7 @@ def analyse(context: Context) -> Result:
     truth, names = np.searchsorted(judged, labels[samples]), [classes[label] for label in judged]
     units = units_of(groups_of(context.dataset)[samples])
     folds = folds_of(units, count=_FOLDS)
-    cues = [_tested(name, codes, truth, folds, samples) for name, codes in _cues(context, samples, names)]
+    cues = [_tested(column, codes, truth, folds, samples) for column, codes in _cues(context, samples, names)]
     if not cues:
         return Result()
     cues.sort(key=lambda cue: (not cue.strong, -cue.accuracy))
@@ -77,7 +85,7 @@ def _main_labels(dataset: Dataset) -> tuple[tuple[str, ...], Indices]:
     return (), main
 
 
-def _cues(context: Context, samples: Indices, classes: list[str]) -> Iterator[tuple[str, Indices]]:
+def _cues(context: Context, samples: Indices, classes: list[str]) -> Iterator[tuple[str | None, Indices]]:
     """A table's features are meant to predict its label, and a column of class names is the label over again."""
     for column in context.metadata:
         restates = {name.lower() for name in classes} <= {level.lower() for level in column.levels}
@@ -88,10 +96,10 @@ def _cues(context: Context, samples: Indices, classes: list[str]) -> Iterator[tu
         rim[2:-2, 2:-2] = False
         colours = np.median(context.images.miniatures[:, rim][samples], axis=1).astype(np.float32)
         shades = int(np.clip(len(samples) // 10, 2, max(24, min(2 * len(classes), 64))))
-        yield BACKGROUND, k_means(colours - colours.mean(axis=0), shades)[1] + 1
+        yield None, k_means(colours - colours.mean(axis=0), shades)[1] + 1
 
 
-def _tested(name: str, codes: Indices, truth: Indices, folds: Indices, samples: Indices) -> _Cue:
+def _tested(column: str | None, codes: Indices, truth: Indices, folds: Indices, samples: Indices) -> _Cue:
     """Each fold is guessed from the others: a value stands for the class that has it most often, for its size.
 
     The code 0 is a blank, which stands for nothing.
@@ -110,13 +118,13 @@ def _tested(name: str, codes: Indices, truth: Indices, folds: Indices, samples: 
     apart = guesses - hits <= (1 - _GIVEN_AWAY) * (len(truth) - sizes)
     given_away = np.flatnonzero((hits >= _GIVEN_AWAY * np.maximum(sizes, guesses)) & apart)
     if (accuracy - 1 / classes) / (1 - 1 / classes) >= _STRONG:
-        return _Cue(name, accuracy, np.arange(classes), samples[right], True)
-    return _Cue(name, accuracy, given_away, samples[right & np.isin(truth, given_away)], bool(len(given_away)))
+        return _Cue(column, accuracy, np.arange(classes), samples[right], True)
+    return _Cue(column, accuracy, given_away, samples[right & np.isin(truth, given_away)], bool(len(given_away)))
 
 
 def _claim(cue: _Cue, names: list[str]) -> str:
     what = "the label" if len(cue.given_away) == len(names) else listed([names[label] for label in cue.given_away])
-    return f"{cue.name.capitalize() if cue.name == BACKGROUND else cue.name} alone gives away {what}"
+    return f"{cue.name.capitalize() if cue.column is None else cue.name} alone gives away {what}"
 
 
 def _finding(context: Context, cue: _Cue, names: list[str]) -> Finding:
@@ -126,7 +134,16 @@ def _finding(context: Context, cue: _Cue, names: list[str]) -> Finding:
     message = f"{_claim(cue, names)}: {proof}. A model can score well here by learning that in place of the subject."
     action = f"Add {context.noun}s that break the link between {cue.name} and the label, to test first of all."
     return Finding(
-        "shortcut", "medium", message, action, context.dataset.keys(cue.samples), None, cue.name, "shortcuts"
+        "shortcut",
+        "medium",
+        message,
+        action,
+        context.dataset.keys(cue.samples),
+        None,
+        cue.name,
+        "shortcuts",
+        headline="A shortcut predicts the label",
+        id=f"shortcut:{cue.id}",
     )
 
 
@@ -148,6 +165,6 @@ def _section(
     several = context.dataset.labels["sample"].is_duplicated().any()
     target = f"each {context.noun}'s commonest class" if several else "the label"
     guide = f"Each bar is how well {target} can be guessed from that one thing, cross-validated."
-    tried = sorted({BACKGROUND if cue.name == BACKGROUND else "metadata column" for cue in cues}, reverse=True)
+    tried = sorted({BACKGROUND if cue.column is None else "metadata column" for cue in cues}, reverse=True)
     title = _claim(strong[0], names) if strong else f"No {' or '.join(tried)} gives the label away"
     return Section("shortcuts", "Data", title, "Shortcuts", guide, tuple(blocks), folded=not strong)

@@ -51,7 +51,17 @@ def _gap(context: Context, evaluation: Evaluation) -> Result:
     wrong = worst_first(evaluation, evaluation.headline.members[~errors.right], errors.errors[~errors.right])
     message = f"{title}: what the model learned does not all carry over."
     action = "Add more varied training data, augment or regularise more, and check that the splits are alike."
-    finding = Finding("train-gap", "low", message, action, context.dataset.keys(wrong), None, "train", "train-gap")
+    finding = Finding(
+        "train-gap",
+        "low",
+        message,
+        action,
+        context.dataset.keys(wrong),
+        None,
+        "train",
+        "train-gap",
+        headline="The model does far better on train",
+    )
     return Result((section,), (finding,))
 
 
@@ -70,7 +80,17 @@ def _unfitted(context: Context, evaluation: Evaluation) -> Result:
     guide = "What a model gets wrong even after training on it is often mislabelled, or cannot be told from the input."
     action = "Check their labels. If they are right, the input may lack what decides them."
     keys = context.dataset.keys(samples)
-    finding = Finding("conflicting-labels", "low", f"{title}. {guide}", action, keys, None, "train", "train-errors")
+    finding = Finding(
+        "conflicting-labels",
+        "low",
+        f"{title}. {guide}",
+        action,
+        keys,
+        None,
+        "train",
+        "train-errors",
+        headline="Some errors persist on train",
+    )
     block = evidence(context, items, "")
     return Result(
         (Section("train-errors", "Data", title, "Errors that persist on train", guide, (block,)),), (finding,)

@@ -27,16 +27,17 @@ _WORTH_NAMING, _SERIOUS = 0.03, 0.1  # shortfalls
 _RANDOM_SUBSETS = 12
 _TYPICAL = 0.15  # how much larger a share of a cluster holds a label
 _PROPERTIES = {
-    "Brightness": pl.col("brightness"),
-    "Contrast": pl.col("contrast"),
-    "Sharpness": pl.col("sharpness"),
-    "Saturation": pl.col("saturation"),
-    "Warmth": (pl.col("red") - pl.col("blue")) / 255,
+    "image.brightness": pl.col("brightness").alias("Brightness"),
+    "image.contrast": pl.col("contrast").alias("Contrast"),
+    "image.sharpness": pl.col("sharpness").alias("Sharpness"),
+    "image.saturation": pl.col("saturation").alias("Saturation"),
+    "image.warmth": ((pl.col("red") - pl.col("blue")) / 255).alias("Warmth"),
 }
 
 
 @dataclass(frozen=True)
-class _Named:
+class _WeakSlice:
+    id: str
     text: str
     place: str
     is_cluster: bool
@@ -51,9 +52,11 @@ class _Named:
 def analyse(context: Context) -> Result:
     evaluation = context.evaluation
     assert evaluation
-    members, properties = evaluation.headline.members, _image_columns(context)
+    image_columns = _image_columns(context)
+    members, properties = evaluation.headline.members, tuple(image_columns.values())
+    ids = {column.name: column_id for column_id, column in image_columns.items()}
     groups = clusters.analyse(context).columns if context.embedded else ()
-    slices = slices_of([*context.metadata, *properties, *groups], members)
+    slices = slices_of([*context.metadata, *properties, *groups], members, ids=ids)
     if not len(slices.parts):
         reason = f"no metadata, image property or embedding parts the split into {FEWEST_SAMPLES} or more a side"
         return Result(columns=properties, skipped=((_TOPIC, reason),))
@@ -62,8 +65,8 @@ def analyse(context: Context) -> Result:
         _described(context, slices, weak, errors) for weak in weak_slices(slices, errors, evaluation.headline.units)
     )
     weak = [each for each in found if each.shortfall >= _WORTH_NAMING]
-    sources = ["metadata"] * bool(context.metadata) + ["image properties"] * bool(properties)
-    searched = _searched(slices, listed(sources + ["clusters of the embedding"] * len(groups)))
+    sources = {"metadata": context.metadata, "image properties": properties, "clusters of the embedding": groups}
+    searched = _searched(slices, listed([source for source, columns in sources.items() if columns]))
     if not weak:
         title = "A search found no part of the data where the model is clearly weaker"
         return Result((Section("weak-slices", "Slices", title, _TOPIC, searched, (), folded=True),), columns=properties)
@@ -71,24 +74,28 @@ def analyse(context: Context) -> Result:
     return Result((_section(context, evaluation, weak, searched),), findings, properties)
 
 
-def _image_columns(context: Context) -> tuple[SampleColumn, ...]:
+def _image_columns(context: Context) -> dict[str, SampleColumn]:
+    """By id."""
     if context.images is None:
-        return ()
+        return {}
     taken = {column.name for column in context.metadata}
-    return tuple(
-        number_column(f"Image {column.name.lower()}" if column.name in taken else column.name, column, origin="image")
-        for column in context.images.table.select(**_PROPERTIES).cast(pl.Float64).select(pl.all().round(4))
-        if column.drop_nulls().n_unique() > 1
-    )
+    table = context.images.table.select(*_PROPERTIES.values()).cast(pl.Float64).select(pl.all().round(4))
+    columns = {}
+    for column_id, values in zip(_PROPERTIES, table, strict=True):
+        if values.drop_nulls().n_unique() > 1:
+            name = f"Image {values.name.lower()}" if values.name in taken else values.name
+            columns[column_id] = number_column(name, values, origin="image")
+    return columns
 
 
-def _described(context: Context, slices: Slices, weak: Weak, errors: Floats) -> _Named:
+def _described(context: Context, slices: Slices, weak: Weak, errors: Floats) -> _WeakSlice:
     evaluation = context.evaluation
     assert evaluation
     inside = slices.members(weak.index)
     score, rest = (part_score(evaluation, np.flatnonzero(side)) for side in (inside, ~inside))
     removal = without(evaluation, inside, draws=_RANDOM_SUBSETS)
-    return _Named(
+    return _WeakSlice(
+        slices.id(weak.index),
         slices.text(weak.index),
         slices.place(weak.index, context.noun),
         any(slices.conditions[part].is_cluster for part in slices.parts[weak.index]),
@@ -112,7 +119,7 @@ def _searched(slices: Slices, sources: str) -> str:
     )
 
 
-def _comparison(context: Context, weak: _Named) -> str:
+def _comparison(context: Context, weak: _WeakSlice) -> str:
     metric = context.task.metric(context.task.decides_slices)
     score, rest = (show(estimate.value, metric.unit) for estimate in (weak.score, weak.rest))
     return f"The model is weaker {weak.place}: {metric.label} is {score}, against {rest} elsewhere"
@@ -133,10 +140,12 @@ def _typical_labels(context: Context, samples: Indices) -> list[str]:
     return [dataset.classes[label] for label in np.argsort(-excess, kind="stable")[:3] if excess[label] >= _TYPICAL]
 
 
-def _finding(context: Context, weak: _Named) -> Finding:
+def _finding(context: Context, weak: _WeakSlice) -> Finding:
     assert context.evaluation
     size = f"{len(weak.samples):,} of {counted(len(context.evaluation.headline.members), context.noun)}"
-    message = f"{_comparison(context, weak)} ({size})."
+    metric = context.task.metric(context.task.decides_slices)
+    score, rest = (show(estimate.value, metric.unit) for estimate in (weak.score, weak.rest))
+    message = f"{metric.label} is {score} {weak.place}, against {rest} elsewhere ({size})."
     if weak.is_cluster and (labels := _typical_labels(context, weak.samples)):
         message += f" They are labelled {listed(labels)} more often than the rest."
     if weak.aliases:
@@ -144,10 +153,21 @@ def _finding(context: Context, weak: _Named) -> Finding:
     action = f"Check these {context.noun}s' labels, then add training examples like them."
     severity: Severity = "medium" if weak.shortfall >= _SERIOUS else "low"
     keys = context.dataset.keys(weak.samples)
-    return Finding("weak-slice", severity, message, action, keys, weak.cost, weak.text, "weak-slices")
+    return Finding(
+        "weak-slice",
+        severity,
+        message,
+        action,
+        keys,
+        weak.cost,
+        weak.text,
+        "weak-slices",
+        headline=f"The model is weaker {weak.place}",
+        id=f"weak-slice:{weak.id}",
+    )
 
 
-def _section(context: Context, evaluation: Evaluation, weak: list[_Named], searched: str) -> Section:
+def _section(context: Context, evaluation: Evaluation, weak: list[_WeakSlice], searched: str) -> Section:
     metric = context.task.metric(context.task.decides_slices)
     scores = context.task.sample_scores(evaluation.headline.outcomes)
     rows = tuple(

@@ -64,6 +64,8 @@ def capped(
             "Raise `max_detections` under [inference]." if is_ours else "Export with a higher cap, or add --tile.",
             dataset.keys(cut),
             subject="detection cap",
+            headline="Detections were capped",
+            id="setup:detection-cap",
         )
 
 
@@ -81,6 +83,8 @@ def cut_at_a_floor(results: Mapping[int, ImageResult], settings: ModelSettings) 
             f"Detections were cut at a confidence floor of {scores.min():.2f}, which understates mAP.",
             "Remove `score_floor` from [inference]." if is_ours else "Export with a score threshold of 0.001.",
             subject="confidence floor",
+            headline="Weak predictions were cut off",
+            id="setup:confidence-floor",
         )
 
 
@@ -104,6 +108,8 @@ def shrunken(dataset: Dataset, samples: list[int], settings: ModelSettings) -> I
             f"{after:.1f} px, too small for the model to see.",
             f"Add --tile {min(settings.size)} to run the model on full-resolution tiles.",
             subject="image size",
+            headline="Resizing makes the objects too small",
+            id="setup:image-size",
         )
 
 
@@ -112,9 +118,26 @@ def no_answers(dataset: Dataset, results: Mapping[int, ImageResult]) -> Iterator
     if broken := [sample for sample, result in results.items() if result.overflowed]:
         message = f"The model returns NaN or infinity on {len(broken):,} of {counted(len(results), 'image')}."
         action = "Its scores there mean nothing. Find where it overflows; half precision is a common cause."
-        yield Finding("setup", "high", message, action, dataset.keys(broken), subject="not finite")
+        yield Finding(
+            "setup",
+            "high",
+            message,
+            action,
+            dataset.keys(broken),
+            subject="not finite",
+            headline="Some outputs are not numbers",
+            id="setup:not-finite",
+        )
     elif objects_per_sample(dataset)[list(results)].any() and all(
         result.score is not None and not len(result.score) for result in results.values()
     ):
         action = "Every object counts as missed. Check the model's input, its confidence floor and the export."
-        yield Finding("setup", "high", "The model makes no detections at all.", action, subject="no predictions")
+        yield Finding(
+            "setup",
+            "high",
+            "The model makes no detections at all.",
+            action,
+            subject="no predictions",
+            headline="Detections are missing altogether",
+            id="setup:no-predictions",
+        )

@@ -47,12 +47,25 @@ def pressing_findings(comparison: Comparison, summary: DiffSummary, worsening: F
     told = [set(finding.samples) for finding in regressions]
     ages = {"new": "This is new in this version.", "persisting": "The old report has this finding too."}
     others = (
-        Finding(one.code, one.severity, f"{one.message} {ages[one.status]}", one.action, one.samples, one.cost)
+        Finding(
+            one.code,
+            one.severity,
+            f"{one.message} {ages[one.status]}",
+            one.action,
+            one.samples,
+            one.cost,
+            headline=one.headline,
+            id=one.id,
+        )
         for one in summary.findings
         if one.status == "new" or (one.status == "persisting" and one.severity == "high")
         if not (one.code == "weak-slice" and set(one.samples) in told)
     )
     return (*regressions, *ranked(others))
+
+
+def _regression_id(part: PartChange) -> str:
+    return f"regression:{part.column}={part.value}" if isinstance(part, SliceChange) else f"regression:{part.label}"
 
 
 def _place(part: PartChange) -> str:
@@ -87,4 +100,6 @@ def _regressions(comparison: Comparison, worsening: Floats) -> Iterator[Finding]
             f"Find out what changed in training for {comparison.noun}s like these, or accept the loss knowingly.",
             tuple(keys[row] for row in rows[np.argsort(-worsening[rows], kind="stable")]),
             section="slices" if isinstance(part, SliceChange) else "classes",
+            headline=f"A regression {_place(part)}",
+            id=_regression_id(part),
         )

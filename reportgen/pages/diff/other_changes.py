@@ -16,13 +16,13 @@ _SIZE_BINS = 24
 
 
 def tracked_findings(comparison: Comparison) -> tuple[TrackedFinding, ...]:
-    """A finding is the same one in both reports when its code and subject are."""
+    """A finding is the same one in both reports when its id is."""
     old, new = comparison.old.summary.findings, comparison.new.summary.findings
-    was, now = ({(finding.code, finding.subject) for finding in side} for side in (old, new))
+    was, now = ({finding.id for finding in side} for side in (old, new))
     return (
-        *(TrackedFinding(**asdict(one), status="new") for one in new if (one.code, one.subject) not in was),
-        *(TrackedFinding(**asdict(one), status="persisting") for one in new if (one.code, one.subject) in was),
-        *(TrackedFinding(**asdict(one), status="resolved") for one in old if (one.code, one.subject) not in now),
+        *(TrackedFinding(**asdict(one), status="new") for one in new if one.id not in was),
+        *(TrackedFinding(**asdict(one), status="persisting") for one in new if one.id in was),
+        *(TrackedFinding(**asdict(one), status="resolved") for one in old if one.id not in now),
     )
 
 

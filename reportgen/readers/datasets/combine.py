@@ -91,6 +91,7 @@ def _renamed(dataset: Dataset, name: str) -> Dataset:
                 message=f"{name}: {finding.message}",
                 samples=tuple(prefix + key for key in finding.samples),
                 subject=prefix + finding.subject,
+                id=f"{finding.id}@{name}",
             )
             for finding in dataset.findings
         ),

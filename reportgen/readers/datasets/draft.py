@@ -94,12 +94,22 @@ class Draft:
         """Count one faulty label for the invalid-annotation finding."""
         self.faults[description].append(sample)
 
-    def left_out(self, files: Sequence[str], noun: str, reason: str, *, action: str = "") -> None:
-        """Say so on the terminal and the page. With an `action`, labels are lost, and that is a finding."""
+    def left_out(self, files: Sequence[str], noun: str, reason: str, *, action: str = "", cause: str = "") -> None:
+        """Say so on the terminal and the page. With an `action`, labels are lost: a finding with the id `cause`."""
         if files:
             notify(message := f"Left out {counted(len(files), noun)} {reason}: {listed(files, most=3)}.")
             if action:
-                self.findings.append(Finding("setup", "medium", message, action, subject=f"{noun}s {reason}"))
+                self.findings.append(
+                    Finding(
+                        "setup",
+                        "medium",
+                        message,
+                        action,
+                        subject=f"{noun}s {reason}",
+                        headline="Part of the dataset was left out",
+                        id=f"setup:{cause}",
+                    )
+                )
             else:
                 self.notes.append(message)
 
@@ -108,7 +118,7 @@ class Draft:
         self.left_out([name for name, labelled in images if not labelled], "image", "that no split lists")
         action = "If they should be scored, add them to a split."
         lost = [name for name, labelled in images if labelled]
-        self.left_out(lost, "labelled image", "that no split lists", action=action)
+        self.left_out(lost, "labelled image", "that no split lists", action=action, cause="unlisted-images")
 
 
 def check_class_count(count: int, file: Path | None = None) -> None:

@@ -30,7 +30,17 @@ def splits_of_files(
         elif draft and owner and "image_info" not in name:
             message = f"Both {owner} and {name} label the {splits[name]} split; only the first was read."
             action = "Remove one, or give the right file as --data."
-            draft.findings.append(Finding("setup", "medium", message, action, subject=f"labels in {name}"))
+            draft.findings.append(
+                Finding(
+                    "setup",
+                    "medium",
+                    message,
+                    action,
+                    subject=f"labels in {name}",
+                    headline="Two files label the same split",
+                    id=f"setup:rival-labels:{name}",
+                )
+            )
     if draft:
         draft.left_out([name for name in files if name not in chosen], "file", "since other files give the splits")
     return {name: splits[name] for name in sorted(chosen)}

@@ -57,7 +57,13 @@ def listed_pairs(draft: Draft, listing: Path, split: str, bases: list[Path]) -> 
         else:
             pairs.append((Sample(names.key_of(line), split), None))
     missing = [sample.key for sample, _ in pairs if not sample.path]
-    draft.left_out(missing, "image", f"of {listing.name} with no file", action="Restore them or correct the list.")
+    draft.left_out(
+        missing,
+        "image",
+        f"of {listing.name} with no file",
+        action="Restore them or correct the list.",
+        cause=f"missing-images:{listing.name}",
+    )
     return [pair for pair in pairs if pair[0].path]
 
 

@@ -158,4 +158,13 @@ def _findings(evaluation: Evaluation) -> Iterator[Finding]:
     else:
         message = f"Balanced accuracy is {show(balanced.value)}, no better than the {show(1 / classes)} of guessing."
         action = "Check the order of the model's class names, and that predictions are joined to the right samples."
-    yield Finding("setup", "high", message, action, subject="no better than guessing", section="confusion")
+    yield Finding(
+        "setup",
+        "high",
+        message,
+        action,
+        subject="no better than guessing",
+        section="confusion",
+        headline="The model is no better than guessing",
+        id="setup:no-better-than-guessing",
+    )

@@ -13,7 +13,7 @@ from reportgen.tasks.scorer import Scores, mean_of_defined, precision_recall_f1,
 
 METRICS = (
     MACRO_F1,
-    Metric("map", "mAP", "Area under the precision–recall curve, averaged over the classes"),
+    Metric("map", "mAP", "Area under the precision–recall curve, averaged over the classes", class_label="AP"),
     *COUNTED,
     Metric("accuracy", "Exact match", "Share of samples that get all of their labels and no others"),
     ROC_AUC,

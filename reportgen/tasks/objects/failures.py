@@ -18,6 +18,7 @@ from reportgen.tasks.objects.views import counted_labels, false_positives, per_s
 
 _PICTURED = 12
 _WORTH_A_FINDING = 0.02
+_KIND_IDS = ("wrong-class", "poor-box", "wrong-class-and-box", "duplicate", "background", "missed")  # as KINDS
 _EXPLANATIONS = (  # what each kind is, and what helps
     ("An object found, under another name", "Check the most confused classes' labels, then add examples of them."),
     ("The right class, but too little overlap", "Check how tight the labels are, and try a larger input size."),
@@ -159,4 +160,17 @@ def _findings(evaluation: Evaluation, mistakes: pl.DataFrame, gains: Floats, met
         f"Fixing it at every confidence would add {gains[kind] * 100:.1f} points to {metric}."
     )
     keys, action = evaluation.dataset.keys(worst), _EXPLANATIONS[kind][1]
-    return (Finding("error-type", "low", message, action, keys, float(gains[kind]), KINDS[kind], "error-types"),)
+    return (
+        Finding(
+            "error-type",
+            "low",
+            message,
+            action,
+            keys,
+            float(gains[kind]),
+            KINDS[kind],
+            "error-types",
+            headline="One kind of error costs the most",
+            id=f"error-type:{_KIND_IDS[kind]}",
+        ),
+    )

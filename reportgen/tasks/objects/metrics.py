@@ -47,8 +47,13 @@ def size_bits(areas: Floats) -> Indices:
 
 
 METRICS = (
-    Metric("map", "mAP", "Average precision over all classes, from loose to tight overlap"),
-    Metric("map_coco", "mAP, COCO's cap", "mAP with at most 100 detections per image and class"),
+    Metric("map", "mAP", "Average precision over all classes, from loose to tight overlap", class_label="AP"),
+    Metric(
+        "map_coco",
+        "mAP, COCO's cap",
+        "mAP with at most 100 detections per image and class",
+        class_label="AP, COCO's cap",
+    ),
     Metric("ap50", "AP50", "Average precision when an overlap of 50% counts"),
     Metric("ap75", "AP75", "Average precision when an overlap of 75% counts"),
     *(
@@ -56,7 +61,12 @@ METRICS = (
         for size in SIZE_RANGES[1:]
     ),
     *(
-        Metric(f"ar{most}", f"AR{most}", f"Average recall, keeping the top {most} per image and class")
+        Metric(
+            f"ar{most}",
+            f"AR{most}",
+            f"Average recall, keeping the top {most} per image and class",
+            class_label="AP, COCO's cap",
+        )
         for most in (1, 10, 100)
     ),
     *(

@@ -154,4 +154,15 @@ def _findings(evaluation: Evaluation, truth: Floats, predicted: Floats) -> tuple
         action = "Check that the predictions are joined to the right rows, and that --target names the right column."
     else:
         return ()
-    return (Finding("setup", "high", message, action, subject="worse than the mean", section="predicted-against-true"),)
+    return (
+        Finding(
+            "setup",
+            "high",
+            message,
+            action,
+            subject="worse than the mean",
+            section="predicted-against-true",
+            headline="The model is worse than predicting the mean",
+            id="setup:worse-than-the-mean",
+        ),
+    )

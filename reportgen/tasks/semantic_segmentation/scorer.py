@@ -9,7 +9,12 @@ from reportgen.core.outcomes import Outcomes
 from reportgen.tasks.scorer import Scorer, Scores, mean_of_defined, precision_recall_f1, ratio, tally
 
 METRICS = (
-    Metric("miou", "mIoU", "Overlap of predicted and labelled pixels over their union, averaged over classes"),
+    Metric(
+        "miou",
+        "mIoU",
+        "Overlap of predicted and labelled pixels over their union, averaged over classes",
+        class_label="IoU",
+    ),
     Metric("dice", "Dice", "Twice the overlap over the two areas together, averaged over classes"),
     Metric("pixel_accuracy", "Pixel accuracy", "Share of labelled pixels that got the right class"),
     Metric("boundary_iou", "Boundary IoU", "mIoU within a band along the outlines, 2% of the diagonal wide"),
