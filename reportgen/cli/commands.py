@@ -207,7 +207,7 @@ def inspect(**given: Any) -> None:
 def clear_cache() -> None:
     """Delete the cached results of inference."""
     from reportgen.core.wording import show
-    from reportgen.inference.cache import clear_cache as clear
+    from reportgen.system.cache import clear_cache as clear
 
     click.echo(f"Freed {show(clear(), 'bytes')}.")
 

@@ -1,12 +1,15 @@
 """The one image decoder, so that the model, the labels and the pictures on the page see the same pixels."""
 
 import io
+import math
+import struct
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from reportgen.core.errors import InputError
 from reportgen.core.limits import MAX_IMAGE_PIXELS, MAX_SCENE_PIXELS
@@ -18,6 +21,7 @@ ImageSource = Path | str | bytes
 
 AS_STORED = ModelSettings()
 BIT_DEPTHS = (8, 10, 12, 14, 16)
+_SIGNATURE_BYTES = 16
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 # EXIF orientation: whether to swap the axes, then the steps down the rows and along the columns.
 _TURNS = {2: (0, 1, -1), 3: (0, -1, -1), 4: (0, -1, 1), 5: (1, 1, 1), 6: (1, 1, -1), 7: (1, -1, -1), 8: (1, -1, 1)}
@@ -33,6 +37,45 @@ class Decoded(NamedTuple):
     pixels: Pixels
     guessed_white: float | None = None  # the value taken as white, when `pixel_range` was needed and not given
     guessed_bands: int | None = None  # how many bands there were, when `bands` was needed and not given
+
+
+def open_image(source: ImageSource | IO[bytes]) -> Image.Image:
+    """As `Image.open`, without Pillow's limit on size. Hold the size against MAX_IMAGE_PIXELS before decoding.
+
+    Pillow's limit is below ours and can only be raised for the whole process, so this calls the format's opener.
+    """
+    file = io.BytesIO(source) if isinstance(source, bytes) else source
+    for register_formats in (Image.preinit, Image.init):  # The common formats load quickly.
+        register_formats()
+        if image := _first_to_open(file):
+            return _with_room_for_tiff(image)
+    raise UnidentifiedImageError("The file is not an image.")
+
+
+def _first_to_open(file: Path | str | IO[bytes]) -> Image.Image | None:
+    if isinstance(file, Path | str):
+        with Path(file).open("rb") as opened:
+            signature = opened.read(_SIGNATURE_BYTES)
+    else:
+        file.seek(0)
+        signature = file.read(_SIGNATURE_BYTES)
+    for opener, accepts in list(Image.OPEN.values()):
+        with suppress(SyntaxError, IndexError, TypeError, struct.error):  # how an opener says "not my format"
+            verdict = accepts(signature) if accepts else True
+            if verdict and not isinstance(verdict, str):  # Text says why this build cannot read the format.
+                if not isinstance(file, Path | str):
+                    file.seek(0)
+                return opener(file)  # type: ignore[call-arg, arg-type]
+    return None
+
+
+def _with_room_for_tiff(image: Image.Image) -> Image.Image:
+    """Pillow checks a TIFF's size again as it makes room for the pixels, unless the room is there already."""
+    if image.format == "TIFF" and (Image.MAX_IMAGE_PIXELS or math.inf) < math.prod(image.size) <= MAX_IMAGE_PIXELS:
+        tags = image.getexif()
+        unturned_size = tags[ExifTags.Base.ImageWidth], tags[ExifTags.Base.ImageLength]
+        image.im = Image.new(image.mode, unturned_size).im
+    return image
 
 
 def load_image(source: ImageSource, *, size: Size | None = None, settings: ModelSettings = AS_STORED) -> Pixels:
@@ -132,7 +175,7 @@ def _white(brightest: float, *, fractional: bool) -> float:
 def _read(file: IO[bytes], name: str | None, at_least_px: int | None) -> tuple[NDArray[Any], Size, int]:
     file.seek(0)
     header = file.read(26)
-    with Image.open(file) as image:
+    with open_image(file) as image:
         stored_size = image.size
         _refuse_if_huge(stored_size, name)
         if at_least_px:

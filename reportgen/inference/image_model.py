@@ -18,7 +18,8 @@ from reportgen.inference.checks.review import capped, cut_at_a_floor, shrunken
 from reportgen.inference.feed import Frame, prepare
 from reportgen.inference.recipe import Recipe
 from reportgen.inference.result import Array, ImageResult
-from reportgen.inference.runtime.network import CPU, EMBEDDING, Network
+from reportgen.inference.runtime.graph import EMBEDDING
+from reportgen.inference.runtime.network import CPU, Network
 from reportgen.inference.words import setup_in_words
 
 ACCELERATED_BATCH = 8

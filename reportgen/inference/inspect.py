@@ -6,13 +6,14 @@ from reportgen.core.errors import InputError
 from reportgen.core.model_settings import ModelSettings
 from reportgen.core.settings import Settings
 from reportgen.core.wording import listed, show
-from reportgen.inference.cache import Cache
 from reportgen.inference.feed import UNIT_RANGE
 from reportgen.inference.model import recognise, resolve
 from reportgen.inference.recipe import BOX_SETTINGS, FEED_SETTINGS
-from reportgen.inference.runtime.graph import Graph, read_graph
+from reportgen.inference.runtime.graph import Graph
+from reportgen.inference.runtime.loading import read_graph
 from reportgen.inference.table_model import table_task
 from reportgen.inference.words import setup_in_words, toml_lines
+from reportgen.system.cache import Cache
 
 MOST_LAYERS = 12
 _LEFT_OPEN = "# The set-up check chooses these unless you state them:"

@@ -11,7 +11,6 @@ from reportgen.core.model_settings import ModelSettings
 from reportgen.core.settings import Settings
 from reportgen.core.wording import listed
 from reportgen.inference.base import Model
-from reportgen.inference.cache import Cache
 from reportgen.inference.checks.review import cap_for
 from reportgen.inference.checks.setup_check import check_setup
 from reportgen.inference.classes import OWN_NAMES, namings
@@ -19,11 +18,13 @@ from reportgen.inference.families import FAMILIES
 from reportgen.inference.feed import BYTE_RANGE, UNIT_RANGE
 from reportgen.inference.image_model import ImageModel
 from reportgen.inference.recipe import Recipe
-from reportgen.inference.runtime.graph import Graph, read_graph
+from reportgen.inference.runtime.graph import Graph
+from reportgen.inference.runtime.loading import read_graph
 from reportgen.inference.runtime.network import Network, provider_named
 from reportgen.inference.table_model import TableModel, table_task
 from reportgen.inference.tiles.checking import check_on_tiles
 from reportgen.inference.tiles.grid import as_fullest_tiles
+from reportgen.system.cache import Cache
 
 __all__ = ["Model", "load_model"]
 
@@ -110,8 +111,9 @@ def recognise(graph: Graph, given: ModelSettings) -> tuple[str, Recipe]:
     if given.outputs:
         graph = replace(graph, outputs=tuple(graph.outputs[names.index(name)] for name in given.outputs))
     for family in [given.family] if given.family else FAMILIES:
+        recogniser = FAMILIES[family]
         try:
-            recipe = FAMILIES[family].recognise(graph, given) if graph.image and graph.results else None
+            recipe = recogniser.recognise(graph, given) if graph.image and graph.results else None
         except (ValueError, TypeError, LookupError, AttributeError, ZeroDivisionError) as error:
             cause = f"The model's metadata, or a config file beside it, is not as {family} writes it ({error})."
             raise InputError(cause, "Export it again, or describe it under [inference].", file=graph.file) from error

@@ -4,7 +4,6 @@ import base64
 import html
 import mimetypes
 import os
-import uuid
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +20,7 @@ from reportgen.pipeline.options import CONFIG_NAME
 from reportgen.readers.text import read_bytes
 from reportgen.render.markdown import render_markdown
 from reportgen.render.terminal import render_terminal
+from reportgen.system.writing import write_files
 
 _LARGEST_LOGO_BYTES = 1_000_000
 
@@ -108,28 +108,6 @@ def write_output(output: Output, settings: Settings, extra: Mapping[Path, bytes]
 
         files[settings.junit] = render_junit(output.page).encode()
     write_files(files)
-
-
-def write_files(files: Mapping[Path, bytes]) -> None:
-    """Every file is written in full beside its place before any takes that place."""
-    drafts: dict[Path, Path] = {}
-    try:
-        for path, content in files.items():
-            if path.exists() and not path.is_file():  # a pipe or a device, such as /dev/stdout
-                path.write_bytes(content)
-                continue
-            target = path.resolve()
-            target.parent.mkdir(parents=True, exist_ok=True)
-            drafts[target] = target.with_name(f".reportgen-{uuid.uuid4().hex}.tmp")
-            drafts[target].write_bytes(content)
-        for path, draft in drafts.items():
-            draft.replace(path)
-    except OSError as error:
-        fix = "Check the folder's permissions and free space, or write somewhere else."
-        raise InputError(f"It cannot be written: {error.strerror}.", fix, file=path) from None
-    finally:
-        for draft in drafts.values():
-            draft.unlink(missing_ok=True)
 
 
 def _identity(path: Path) -> tuple[int, int] | None:

@@ -1,12 +1,13 @@
 """The templates, styles and scripts of a page, each loaded once."""
 
 from functools import cache
-from importlib.metadata import version
 
 import jinja2
 
 from reportgen.core.wording import counted
-from reportgen.system.folders import code_cache, keep, shipped
+from reportgen.system.fingerprints import Code
+from reportgen.system.folders import code_cache, shipped
+from reportgen.system.writing import write_to_cache
 
 _STYLES = ("theme", "layout", "summary", "controls", "tables", "charts", "pictures", "map", "print")
 # They share one scope, so each may use what an earlier one declares.
@@ -58,13 +59,13 @@ def scripts() -> str:
 @cache
 def vega_bundle() -> str:
     """Vega, Vega-Lite and Vega-Embed as one script. Building it takes a second, so it is kept on disk."""
-    path = code_cache() / f"vega-{version('vl-convert-python')}.js"
+    path = code_cache() / f"vega-{Code(libraries=('vl-convert-python',)).fingerprint()}.js"
     if path.is_file():
         return path.read_text(encoding="utf-8")
     import vl_convert
 
     bundle = vl_convert.javascript_bundle()  # type: ignore[call-arg]
-    keep(path, bundle.encode())
+    write_to_cache(path, bundle.encode())
     return bundle
 
 

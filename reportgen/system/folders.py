@@ -4,9 +4,7 @@ import atexit
 import os
 import shutil
 import tempfile
-from contextlib import suppress
 from pathlib import Path
-from uuid import uuid4
 
 import platformdirs
 
@@ -25,18 +23,6 @@ def inference_cache() -> Path:
 def code_cache() -> Path:
     """Compiled code and script bundles, which hold nothing of the user's."""
     return _writable(platformdirs.user_cache_path("reportgen") / "code")
-
-
-def keep(file: Path, content: bytes) -> None:
-    """Write a cache's file whole or not at all. A full disk, or on Windows another run reading it, only costs time."""
-    draft = file.with_stem(uuid4().hex)
-    with suppress(OSError):
-        try:
-            file.parent.mkdir(exist_ok=True)
-            draft.write_bytes(content)
-            draft.replace(file)
-        finally:
-            draft.unlink(missing_ok=True)
 
 
 def _writable(folder: Path) -> Path:

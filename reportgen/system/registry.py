@@ -9,6 +9,12 @@ from reportgen.core.errors import InputError, closest
 Part = TypeVar("Part")
 
 
+class UnknownName(InputError, KeyError):
+    """A missing key to code that uses a registry as a mapping, and a message to the user who gave the name."""
+
+    __str__ = Exception.__str__  # KeyError's would quote the message
+
+
 class Registry(Mapping[str, Part], Generic[Part]):
     """Maps a name to the object at "package.module:attribute", or to the module at "package.module"."""
 
@@ -18,7 +24,7 @@ class Registry(Mapping[str, Part], Generic[Part]):
 
     def __getitem__(self, name: str) -> Part:
         if name not in self._locations:
-            raise InputError(f'"{name}" is not a known {self._kind}{closest(name, self)}.', f"Use {', '.join(self)}.")
+            raise UnknownName(f'"{name}" is not a known {self._kind}{closest(name, self)}.', f"Use {', '.join(self)}.")
         return resolve_name(self._locations[name])
 
     def __contains__(self, name: object) -> bool:

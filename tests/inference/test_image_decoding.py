@@ -103,3 +103,20 @@ def test_a_reduced_decode_shows_the_same_picture():
             load_image(content, size=size), np.divide(size, 16).astype(int), interpolation=cv2.INTER_AREA
         )
         assert np.abs(load_reduced(content, longest_side_px=100, size=size) - expected.astype(int)).mean() < 2
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("orientation", [1, 6])
+@pytest.mark.parametrize(
+    ("kind", "mode"), [("PNG", "RGB"), ("JPEG", "RGB"), ("BMP", "RGB"), ("TIFF", "P"), ("TIFF", "CMYK")]
+)
+def test_an_image_past_the_hosts_pillow_limit_opens(kind, mode, orientation, tmp_path, monkeypatch):
+    file = tmp_path / "large"
+    file.write_bytes(saved(Image.fromarray(noise()).resize((60, 40)).convert(mode), kind, orientation))
+    expected = load_image(file)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    assert np.array_equal(load_image(file), expected)
+    with images.open_image(file) as image:
+        assert np.asarray(image.convert("RGB")).size == expected.size
+    with pytest.raises(Image.DecompressionBombError):
+        Image.open(file)

@@ -17,11 +17,11 @@ from PIL import Image
 from reportgen.core.errors import InputError
 from reportgen.core.settings import Settings
 from reportgen.inference import base
-from reportgen.inference.cache import FILE_NAME, Cache, clear_cache
 from reportgen.inference.image_model import ImageModel
 from reportgen.inference.model import load_model
 from reportgen.inference.runtime import network
 from reportgen.inference.scanning import examine
+from reportgen.system.cache import FILE_NAME, Cache, clear_cache
 from tests.inference.toys import (
     ULTRALYTICS,
     coco_dataset,

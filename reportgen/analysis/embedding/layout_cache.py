@@ -1,40 +1,30 @@
 """Finished layouts, by the contents of their input."""
 
-import io
-from contextlib import suppress
 from hashlib import sha256
-from importlib.metadata import version
-from pathlib import Path
 
 import numpy as np
 
 from reportgen.core.dataset import Floats
-from reportgen.stats import neighbours
-from reportgen.stats import vectors as vector_maths
-from reportgen.system.folders import inference_cache, keep
+from reportgen.system.cache import Cache
+from reportgen.system.fingerprints import Code
 
-LAYOUTS_KEPT = 50
-
-
-def layout_file(vectors: Floats, method: str) -> Path:
-    digest = sha256(repr((method, vectors.shape, version("umap-learn"), version("scikit-learn"))).encode())
-    here = Path(__file__).parent
-    for code in (Path(neighbours.__file__), Path(vector_maths.__file__), *sorted(here.glob("reducers/*.py"))):
-        digest.update(code.read_bytes())
-    digest.update(np.ascontiguousarray(vectors, np.float32).data)
-    return inference_cache() / "maps" / f"{digest.hexdigest()[:32]}.npy"
+_CODE = Code(
+    sources=("analysis/embedding/reducers", "stats/neighbours.py", "stats/vectors.py"),
+    libraries=("umap-learn", "scikit-learn"),
+)
 
 
-def recall(file: Path) -> Floats | None:
-    try:
-        return np.load(file)
-    except (OSError, ValueError, EOFError):
-        return None
+def layout_key(vectors: Floats, method: str) -> str:
+    contents = sha256(np.ascontiguousarray(vectors, np.float32).data).hexdigest()
+    return _CODE.fingerprint(method, vectors.shape, contents)
 
 
-def remember(file: Path, coordinates: Floats) -> None:
-    np.save(content := io.BytesIO(), coordinates)
-    keep(file, content.getvalue())
-    with suppress(OSError):  # another run may be tidying up too
-        for old in sorted(file.parent.iterdir(), key=lambda path: path.stat().st_mtime)[:-LAYOUTS_KEPT]:
-            old.unlink()
+def recall(key: str) -> Floats | None:
+    with Cache(enabled=True) as cache:
+        coordinates = cache.get(key, np.ndarray)
+    return None if coordinates is None else coordinates.copy()  # The cache's arrays are read-only.
+
+
+def remember(key: str, coordinates: Floats) -> None:
+    with Cache(enabled=True) as cache:
+        cache.put(key, coordinates)

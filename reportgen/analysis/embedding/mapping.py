@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from reportgen.analysis.context import Embedded
-from reportgen.analysis.embedding.layout_cache import layout_file, recall, remember
+from reportgen.analysis.embedding.layout_cache import layout_key, recall, remember
 from reportgen.analysis.embedding.placing import placed, scores_in
 from reportgen.analysis.embedding.reducers import REDUCERS, reduce, suited_method
 from reportgen.analysis.embedding.sources import embedded_samples
@@ -64,8 +64,8 @@ class Mapper:
         linear = _stored(embedded, components, "pca", np.pad(components.scores[:, :2], ((0, 0), (0, 1)))[:, :2])
         if not REDUCERS[method].slow:
             return self._ready(linear)
-        file = None if self._settings.no_cache else layout_file(vectors, method)
-        if file and (coordinates := recall(file)) is not None:
+        key = None if self._settings.no_cache else layout_key(vectors, method)
+        if key and (coordinates := recall(key)) is not None:
             return self._ready(replace(linear, reducer=method, coordinates=coordinates))
         self._worker = self._worker or Worker()
         pending = self._worker.submit(self._reducer.project, vectors, 2, 0)
@@ -77,8 +77,8 @@ class Mapper:
             except WorkerStoppedError as error:
                 notify(f"{self._reducer.label} did not finish, so the map shows PCA instead. {error}")
                 return linear
-            if file:
-                remember(file, coordinates)
+            if key:
+                remember(key, coordinates)
             return replace(linear, reducer=method, coordinates=coordinates)
 
         return finished

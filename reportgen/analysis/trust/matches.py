@@ -55,7 +55,7 @@ def row_matches(dataset: Dataset) -> Matches:
 
 def image_matches(dataset: Dataset, images: ImageFacts, settings: Settings) -> Matches:
     from reportgen.analysis.trust import copies, frames, pixels
-    from reportgen.inference.cache import Cache
+    from reportgen.system.cache import Cache
 
     ranks, signatures = split_ranks(dataset), copies.Signatures(images.miniatures)
     with Cache(enabled=not settings.no_cache) as cache:

@@ -1,9 +1,7 @@
 """The last word on a candidate pair of images, from their pixels."""
 
-import hashlib
 from collections.abc import Callable
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 import cv2
@@ -14,7 +12,8 @@ from numpy.typing import NDArray
 from reportgen.core.model_settings import ModelSettings
 from reportgen.imaging.images import UnreadableImage
 from reportgen.imaging.scenes import load_overview
-from reportgen.inference.cache import Cache, fingerprint
+from reportgen.system.cache import Cache
+from reportgen.system.fingerprints import Code
 
 Array = NDArray[Any]
 
@@ -26,6 +25,7 @@ _LEAST_SPREAD = 0.08  # of the image, so that a shared logo or time stamp is not
 _LEAST_AGREEMENT = 0.6
 _ALLOWED = np.array([12, 28, 28], np.float32)  # JPEG keeps colour far more coarsely than brightness
 _KEPT_IN_MEMORY = 256
+_CODE = Code(sources=("analysis/trust", "imaging"), libraries=("numpy", "pillow"))
 
 
 def turned(picture: Array, turn: int) -> Array:
@@ -44,8 +44,7 @@ class Judge:
     def __init__(self, files: pl.DataFrame, settings: ModelSettings, cache: Cache) -> None:
         """`files` has a row per sample: path, hash, and the labels' width and height."""
         self._files, self._settings, self._cache = files.select("path", "hash", "width", "height"), settings, cache
-        code = hashlib.sha256(Path(__file__).read_bytes()).hexdigest()
-        self._version = code, cv2.__version__, settings.bands, settings.pixel_range, settings.nodata
+        self._version = cv2.__version__, settings.bands, settings.pixel_range, settings.nodata
         self._picture = lru_cache(_KEPT_IN_MEMORY)(self._load)
         self._keypoints = lru_cache(_KEPT_IN_MEMORY)(lambda sample: _keypoints(self._grey(sample)))
 
@@ -71,7 +70,7 @@ class Judge:
         return self._remembered("overlap", sample, other, compare)
 
     def _remembered(self, question: str, sample: int, other: int, compare: Callable[[], float]) -> float:
-        key = fingerprint(question, self._files.row(sample)[1:], self._files.row(other)[1:], self._version)
+        key = _CODE.fingerprint(question, self._files.row(sample)[1:], self._files.row(other)[1:], self._version)
         try:
             return self._cache.remember(key, float, compare)
         except UnreadableImage:  # removed since it was measured

@@ -15,13 +15,13 @@ from reportgen.core.findings import Finding
 from reportgen.core.model_settings import BoxFormat, ModelSettings
 from reportgen.core.settings import Settings
 from reportgen.core.wording import counted, listed
-from reportgen.inference.cache import Cache
 from reportgen.inference.checks.trials import SAMPLE_SIZE, Comparison, Trials
 from reportgen.inference.classes import OWN_NAMES, Naming, name_of
 from reportgen.inference.feed import BYTE_RANGE, CENTRED, IMAGENET, UNIT_RANGE
 from reportgen.inference.image_model import ImageModel
 from reportgen.inference.recipe import BOX_SETTINGS, FEED_SETTINGS
 from reportgen.inference.words import pixel_values, resizing, toml_lines
+from reportgen.system.cache import Cache
 
 _SIZED_BY_THE_IMAGE = ("none", "round", "fit")
 LOOKS = (8, 16, 32, SAMPLE_SIZE)

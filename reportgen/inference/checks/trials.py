@@ -12,7 +12,6 @@ import polars as pl
 from reportgen.core.dataset import UNSPLIT, Dataset
 from reportgen.core.model_settings import ModelSettings
 from reportgen.core.names import class_key
-from reportgen.inference.cache import Cache
 from reportgen.inference.checks.agreement import ClassEvidence, pair_up
 from reportgen.inference.classes import name_of
 from reportgen.inference.image_model import ImageModel
@@ -20,6 +19,7 @@ from reportgen.inference.result import Array
 from reportgen.inference.runtime.network import Network
 from reportgen.inference.scanning.examine import examine, jobs_for
 from reportgen.system.batches import in_batches
+from reportgen.system.cache import Cache
 
 SAMPLE_SIZE = 48
 MOST_INFERENCES = 128

@@ -1,20 +1,18 @@
 """What an ONNX file says about itself, in a form that needs neither onnx nor onnxruntime."""
 
 import ast
-import hashlib
 import json
 from pathlib import Path
 from typing import Any
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
 
 from reportgen.core.errors import InputError
 from reportgen.core.limits import MAX_SMALL_FILE_BYTES
 from reportgen.imaging.images import Size
-from reportgen.inference.cache import Cache, fingerprint
 
+EMBEDDING = "reportgen/embedding"  # the output that is added to a model
 EXPLAINING_OUTPUTS = ("feature_vector", "saliency_map")
 
 
@@ -118,32 +116,3 @@ class Graph(Struct, frozen=True, kw_only=True):
                 except (ValueError, RecursionError) as error:
                     raise InputError(f"{error}.", "Correct it, or move it away from the model.", file=path) from None
         return {}
-
-
-def read_graph(path: Path, cache: Cache, *, size: Size | None = None) -> Graph:
-    """`size` is tried first when the outputs' shapes can only be learnt by running the model."""
-
-    def examine() -> Graph:
-        from reportgen.inference.runtime.onnx_file import examine_file
-
-        return examine_file(path, size)
-
-    own_hash = _hash_of(path)
-    graph = cache.remember(fingerprint("graph", own_hash, size), Graph, examine)
-    weights = [path.parent / name for name in graph.weight_files]
-    hashes = own_hash + "".join(map(_hash_of, weights))
-    return replace(
-        graph,
-        file=str(path),
-        hash=hashlib.sha256(hashes.encode()).hexdigest() if weights else own_hash,
-        size_bytes=sum(file.stat().st_size for file in (path, *weights)),
-    )
-
-
-def _hash_of(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        fix = "Give --model an ONNX file, with any external weights beside it."
-        raise InputError(f"The model cannot be read: {error.strerror}.", fix, file=path) from None

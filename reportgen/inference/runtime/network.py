@@ -17,10 +17,9 @@ from reportgen.core.errors import InputError
 from reportgen.core.predictions import ModelInfo
 from reportgen.imaging.images import Size
 from reportgen.inference.result import Array
-from reportgen.inference.runtime.graph import Graph
+from reportgen.inference.runtime.graph import EMBEDDING, Graph
 
 CPU = "CPUExecutionProvider"
-EMBEDDING = "reportgen/embedding"
 
 
 def provider_named(name: str | None) -> str:

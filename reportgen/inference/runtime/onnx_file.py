@@ -5,18 +5,13 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
 import onnx
 from google.protobuf.message import DecodeError
-from msgspec.structs import replace
 from onnx import NodeProto, TensorProto, helper
 
 from reportgen.core.errors import InputError, closest
-from reportgen.imaging.images import Size
-from reportgen.inference.runtime.graph import Graph, Layer, Tensor
-from reportgen.inference.runtime.network import EMBEDDING, Network
+from reportgen.inference.runtime.graph import EMBEDDING, Graph, Layer, Tensor
 
-PROBE_SIZES = ((640, 640), (224, 224), (384, 384), (512, 512), (256, 256))
 _WIDEST_OF_PIXELS = 4096  # a linear model on a whole picture has no embedding
 _PRECISIONS: dict[int, str] = {
     TensorProto.FLOAT: "FP32",
@@ -35,7 +30,7 @@ _CONVERSIONS = {"Identity", "Cast", "QuantizeLinear", "DequantizeLinear", "Dynam
 _RESHAPING = _CONVERSIONS | {"Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose"}
 
 
-def examine_file(path: Path, size: Size | None) -> Graph:
+def examine_file(path: Path) -> Graph:
     model = _load(path)
     producers = {name: node for node in model.graph.node for name in node.output}
     weights = dict(_weights(model.graph))
@@ -48,7 +43,7 @@ def examine_file(path: Path, size: Size | None) -> Graph:
         raise InputError(f'The weights file "{missing[0]}" is missing.', "Copy it beside the model.", file=path)
     layers, default_layer = _layers(model.graph, producers, weights)
     last = {out.name: producers.get(_source(out.name, producers, _RESHAPING)) for out in model.graph.output}
-    graph = Graph(
+    return Graph(
         file=str(path),
         weight_files=tuple(sorted(places)),
         inputs=tuple(_tensor(value) for value in model.graph.input if value.name not in weights),
@@ -62,8 +57,6 @@ def examine_file(path: Path, size: Size | None) -> Graph:
         layers=layers,
         default_layer=default_layer,
     )
-    is_vague = any(not tensor.shape or None in tensor.shape[1:] for tensor in graph.outputs)
-    return _with_probed_outputs(graph, size) if graph.image and is_vague else graph
 
 
 def with_embedding(graph: Graph, layer: str | None) -> bytes:
@@ -176,23 +169,3 @@ def _layers(
     if not backbone or (is_classifier and not found[-1].is_map):
         return found, found[-1].name if found else None
     return found, max(reversed(backbone), key=lambda layer: layer.width or 0).name
-
-
-def _with_probed_outputs(graph: Graph, size: Size | None) -> Graph:
-    """Run a blank picture to learn the sizes that the file leaves open."""
-    image = graph.image
-    assert image
-    network = Network(graph)
-    if size is None and isinstance(trained := graph.literal("imgsz"), list) and len(trained) == 2:
-        size = trained[1], trained[0]
-    failures = []
-    for width, height in [image.size] if image.size else [size] if size else PROBE_SIZES:
-        shape = (height, width, image.channels) if image.channels_last else (image.channels, height, width)
-        try:
-            arrays = network.run(network.feeds([np.zeros(shape, image.dtype)], [(width, height)]))[0]
-        except InputError as error:
-            failures.append(error)
-            continue
-        outputs = tuple(replace(tensor, shape=np.shape(arrays[tensor.name])) for tensor in graph.outputs)
-        return replace(graph, outputs=outputs, probed_size=(width, height))
-    raise failures[0]

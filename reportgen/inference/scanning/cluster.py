@@ -14,8 +14,8 @@ from urllib.parse import urlsplit
 from reportgen.core.errors import InputError
 from reportgen.core.settings import Settings
 from reportgen.inference.base import Model
-from reportgen.inference.cache import Cache
 from reportgen.inference.scanning.examine import Examined, Job, examine
+from reportgen.system.cache import Cache
 
 MOST_IMAGES_PER_TASK = 64
 RETRIES = 5  # of a task whose worker died

@@ -15,7 +15,8 @@ from reportgen.core.sections import Region
 from reportgen.core.settings import Settings
 from reportgen.imaging.images import Pixels, Size, shrunk
 from reportgen.imaging.scenes import OVERVIEW_PX, Window, load_overview, open_scene
-from reportgen.inference.cache import Cache, fingerprint
+from reportgen.system.cache import Cache
+from reportgen.system.fingerprints import Code
 from reportgen.system.threads import thread_count
 
 WHOLE_PX = 480  # the longer side of a whole picture
@@ -24,6 +25,7 @@ _SMALLEST_LEGIBLE_PX = 40  # an object that would come out smaller gets a crop a
 _CROP_PX, _CONTEXT = 160, 3
 _BATCH = 32
 _QUALITY = 68
+_CODE = Code(sources=("pages/pictures", "imaging"), libraries=("numpy", "pillow"))
 
 Request = tuple[int, Region | None]  # a sample, and the part of it to show or None for all
 
@@ -65,7 +67,7 @@ def cut_pictures(
             return [_encoded(parts[region]) for region in regions]
 
         try:
-            key = fingerprint("pictures", digest, width, height, regions, look)
+            key = _CODE.fingerprint(digest, width, height, regions, look)
             encoded = cache.remember(key, list[tuple[int, bytes]], encode) if digest else encode()
         except InputError:
             return {}

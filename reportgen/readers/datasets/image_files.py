@@ -1,7 +1,6 @@
 """Finding the images that label files name, and their sizes."""
 
 import os
-import warnings
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
@@ -105,12 +104,14 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
 
 def image_size(path: str) -> tuple[int, int] | None:
     """Width and height as the image is displayed, from its header alone; None when it cannot be read."""
-    from PIL import ExifTags, Image
+    from PIL import ExifTags
+
+    from reportgen.imaging.images import open_image
 
     try:
         if names.suffix(path) in (".tif", ".tiff"):
             return _tiff_size(path)
-        with warnings.catch_warnings(action="ignore"), Image.open(path) as image:
+        with open_image(path) as image:
             turned = "exif" in image.info and image.getexif().get(ExifTags.Base.Orientation) in _QUARTER_TURNS
             return (image.height, image.width) if turned else image.size
     except Exception:  # decoders raise many kinds; the pass over the pixels reports the file

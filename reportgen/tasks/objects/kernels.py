@@ -1,5 +1,8 @@
 """The three loops that array operations cannot make fast. They fill arrays that the caller made, to compile quickly."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numba
 import numpy as np
 
@@ -7,8 +10,16 @@ from reportgen.core.dataset import Floats, Indices, Mask
 from reportgen.stats.resampling import Weights
 from reportgen.system.folders import code_cache
 
-numba.config.CACHE_DIR = numba.config.CACHE_DIR or str(code_cache() / "kernels")  # type: ignore[attr-defined]
-_compiled = numba.njit(cache=True, nogil=True, error_model="numpy")
+
+def _compiled(function: Callable[..., Any]) -> Any:
+    """Kept in our cache folder. numba reads its setting as it wraps a function, so the host's is put back after."""
+    config: Any = numba.config
+    folder_before = config.CACHE_DIR
+    config.CACHE_DIR = folder_before or str(code_cache() / "kernels")
+    try:
+        return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+    finally:
+        config.CACHE_DIR = folder_before
 
 
 @_compiled
