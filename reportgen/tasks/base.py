@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from enum import StrEnum
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -56,11 +57,19 @@ class SampleScores:
         return np.abs(self.values - self.truth)
 
 
+class SuspectKind(StrEnum):
+    """The values are ids: findings' subjects, and the column `kind` of the exported table."""
+
+    WRONG_CLASS = "wrong class"
+    MISSING_LABEL = "missing label"
+    EXTRA_LABEL = "extra label"
+
+
 @dataclass(frozen=True)
 class Suspect:
     """A label that the model confidently contradicts."""
 
-    kind: str  # "wrong class", "missing label"
+    kind: SuspectKind
     sample: int
     confidence: float
     caption: str

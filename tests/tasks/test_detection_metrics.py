@@ -13,7 +13,7 @@ from reportgen.readers.predictions import read_predictions
 from reportgen.stats.resampling import ones
 from reportgen.tasks import TASKS
 from reportgen.tasks.evaluation import evaluate
-from reportgen.tasks.objects import errors
+from reportgen.tasks.objects.gains import gains_by_error
 from tests.workloads import (
     COCO_METRICS,
     Workload,
@@ -191,7 +191,7 @@ def test_error_types_and_their_gains_equal_tide(shared, tmp_path):
     run = tide.evaluate(wanted, predicted, mode=tidecv.TIDE.BOX)
 
     outcomes = scored(**Workload(truth, results).write(tmp_path)).headline.outcomes
-    base, gains = errors.gains(outcomes)
+    base, gains = gains_by_error(outcomes)
     names = ("Cls", "Loc", "Both", "Dupe", "Bkg", "Miss")
     counts = {kind.short_name: len(cases) for kind, cases in run.error_dict.items()}
     kinds = outcomes.tables["detections"]["error"].to_numpy()

@@ -22,7 +22,7 @@ from reportgen.core.sections import (
     Table,
 )
 from reportgen.core.wording import counted
-from reportgen.tasks.base import Flip, Suspect
+from reportgen.tasks.base import Flip, Suspect, SuspectKind
 from reportgen.tasks.classification.choices import TOP
 
 WRONG = pl.col("label") != pl.col("predicted_label")
@@ -131,7 +131,7 @@ def label_suspects(outcomes: Outcomes) -> tuple[Suspect, ...]:
     wrong = wrong.with_columns(lead=(pl.col("confidence") - own).fill_nan(0)).filter(pl.col("lead") > 0)
     rows = wrong.select("sample", "lead", "label", "predicted_label", "sureness").sort(-pl.col("lead"), "sample")
     return tuple(
-        Suspect("wrong class", row["sample"], row["lead"], _caption(row, outcomes.classes))
+        Suspect(SuspectKind.WRONG_CLASS, row["sample"], row["lead"], _caption(row, outcomes.classes))
         for row in rows.iter_rows(named=True)
     )
 

@@ -14,7 +14,7 @@ from reportgen.core.predictions import CHOICE_SCHEMA, Predictions
 from reportgen.core.report import Threshold
 from reportgen.core.result import Result
 from reportgen.core.settings import Settings
-from reportgen.tasks.base import Flip, SampleScores, Suspect
+from reportgen.tasks.base import Flip, SampleScores, Suspect, SuspectKind
 from reportgen.tasks.calibration import calibration_section
 from reportgen.tasks.classification.curves import class_thresholds_section, ranking_section
 from reportgen.tasks.classification.labels import ClassTask, unlabelled_classes_caveat
@@ -110,8 +110,8 @@ class Multilabel(ClassTask):
         suspects = [
             Suspect(kind, sample, confidence, f"{words} {caption}")
             for kind, words, rows, confidences in (
-                ("missing label", "No label, seen as", false, false["score"]),
-                ("extra label", "Labelled, but scored only", missed, 1 - missed["score"]),
+                (SuspectKind.MISSING_LABEL, "No label, seen as", false, false["score"]),
+                (SuspectKind.EXTRA_LABEL, "Labelled, but scored only", missed, 1 - missed["score"]),
             )
             for sample, confidence, caption in zip(
                 rows["sample"], confidences, sections.captions(rows, outcomes), strict=True

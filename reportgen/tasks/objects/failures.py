@@ -10,30 +10,24 @@ from reportgen.core.outcomes import Outcomes
 from reportgen.core.result import Result
 from reportgen.core.sections import Axis, Bars, Column, Gallery, GalleryItem, Panel, Section, Selection, Series, Table
 from reportgen.core.wording import counted
-from reportgen.tasks.base import Suspect
+from reportgen.tasks.base import Suspect, SuspectKind
 from reportgen.tasks.evaluation import Evaluation
-from reportgen.tasks.objects import errors
-from reportgen.tasks.objects.errors import KINDS
+from reportgen.tasks.objects.error_words import ERROR_WORDS
+from reportgen.tasks.objects.errors import NEAR_MISSES, ErrorKind
+from reportgen.tasks.objects.gains import gains_by_error
 from reportgen.tasks.objects.views import counted_labels, false_positives, per_sample, regions_of, sides
 
+_COLUMN = "Error type"
 _PICTURED = 12
 _WORTH_A_FINDING = 0.02
 _KIND_IDS = ("wrong-class", "poor-box", "wrong-class-and-box", "duplicate", "background", "missed")  # as KINDS
-_EXPLANATIONS = (  # what each kind is, and what helps
-    ("An object found, under another name", "Check the most confused classes' labels, then add examples of them."),
-    ("The right class, but too little overlap", "Check how tight the labels are, and try a larger input size."),
-    ("Near an object, with the wrong class and box", "Look at the pictures: these are often parts of larger objects."),
-    ("A second detection of an object already found", "Lower the overlap at which NMS merges detections."),
-    ("A detection where nothing is labelled", "Label what was overlooked, and train on the rest as background."),
-    ("An object with no detection at the threshold", "Add training examples like the missed objects."),
-)
 
 
 def explain_failures(evaluation: Evaluation) -> Result:
     mistakes = _mistakes(evaluation.outcomes)
     size = len(evaluation.dataset)
     missed = per_sample(counted_labels(evaluation.outcomes).filter(~pl.col("found")), size)
-    false = per_sample(mistakes.filter(pl.col("error") != errors.MISSED), size)
+    false = per_sample(mistakes.filter(pl.col("error") != ErrorKind.MISSED), size)
     headline = mistakes.filter(evaluation.in_headline[mistakes["sample"].to_numpy()])
     samples, kinds = headline["sample"].to_numpy(), headline["error"].to_numpy()
     columns = (
@@ -41,13 +35,15 @@ def explain_failures(evaluation: Evaluation) -> Result:
             number_column(name, np.where(evaluation.evaluated, counts, np.nan), origin="model", unit="count")
             for name, counts in (("Errors", missed + false), ("Missed detections", missed), ("False positives", false))
         ),
-        tags_column("Error type", KINDS, samples=samples, codes=kinds, origin="model"),
+        tags_column(
+            _COLUMN, [ERROR_WORDS[kind].name for kind in ErrorKind], samples=samples, codes=kinds, origin="model"
+        ),
     )
     if headline.is_empty():
         return Result(columns=columns)
-    _, gains = errors.gains(evaluation.headline.outcomes)
+    _, gains = gains_by_error(evaluation.headline.outcomes)
     iou = evaluation.outcomes.rules["iou"]
-    sections = [_kinds(np.bincount(kinds, minlength=len(KINDS)), gains, f"AP{iou * 100:.0f}")]
+    sections = [_kinds(np.bincount(kinds, minlength=len(ErrorKind)), gains, f"AP{iou * 100:.0f}")]
     if evaluation.dataset.has_images:
         tally = (("misses", missed, "object"), ("makes", false, "false detection"))
         deeds = ((verb, counts[evaluation.in_headline].sum(), noun) for verb, counts, noun in tally)
@@ -60,20 +56,24 @@ def label_suspects(outcomes: Outcomes) -> tuple[Suspect, ...]:
     """Objects that the model sees, well placed, as another class; and sure detections where nothing is labelled."""
     names = outcomes.classes
     false = false_positives(outcomes)
-    rivals = false.filter(pl.col("error") == errors.WRONG_CLASS).sort("score").unique("object", keep="last")
+    rivals = false.filter(pl.col("error") == ErrorKind.WRONG_CLASS).sort("score").unique("object", keep="last")
     renamed = counted_labels(outcomes).join(rivals.select("object", "score", "overlap", seen="label"), on="object")
     margin = (pl.col("score") - pl.col("found_score").fill_nan(0)) * pl.col("overlap")
     renamed = renamed.with_columns(confidence=margin).filter(pl.col("confidence") > 0)
-    unlabelled = false.filter(pl.col("error") == errors.BACKGROUND)
+    unlabelled = false.filter(pl.col("error") == ErrorKind.BACKGROUND)
     suspects = [
         Suspect(
-            "wrong class", sample, confidence, f"Labelled {names[label]}, seen as {names[seen]} {score:.2f}", region
+            SuspectKind.WRONG_CLASS,
+            sample,
+            confidence,
+            f"Labelled {names[label]}, seen as {names[seen]} {score:.2f}",
+            region,
         )
         for (sample, confidence, label, seen, score), region in zip(
             renamed["sample", "confidence", "label", "seen", "score"].iter_rows(), regions_of(renamed), strict=True
         )
     ] + [
-        Suspect("missing label", sample, score, f"No label, seen as {names[label]} {score:.2f}", region)
+        Suspect(SuspectKind.MISSING_LABEL, sample, score, f"No label, seen as {names[label]} {score:.2f}", region)
         for (sample, label, score), region in zip(
             unlabelled["sample", "label", "score"].iter_rows(), regions_of(unlabelled), strict=True
         )
@@ -84,32 +84,35 @@ def label_suspects(outcomes: Outcomes) -> tuple[Suspect, ...]:
 def _mistakes(outcomes: Outcomes) -> pl.DataFrame:
     """False positives, and the unfound objects that none of them explains. `weight` is how glaring each is."""
     false = false_positives(outcomes)
-    explained = false.filter(pl.col("error").is_in([errors.WRONG_CLASS, errors.POOR_BOX]))["object"]
+    explained = false.filter(pl.col("error").is_in(NEAR_MISSES))["object"]
     missed = counted_labels(outcomes).filter(~pl.col("found") & ~pl.col("object").is_in(explained.implode()))
     shared = ("sample", "label", "x", "y", "width", "height")
     return pl.concat(
         [
             false.select(*shared, "error", "score", weight="score"),
-            missed.select(*shared, error=pl.lit(errors.MISSED, pl.Int8), score="found_score", weight=sides(missed)),
+            missed.select(
+                *shared, error=pl.lit(ErrorKind.MISSED.value, pl.Int8), score="found_score", weight=sides(missed)
+            ),
         ]
     )
 
 
 def _kinds(counts: Indices, gains: Floats, metric: str) -> Section:
     order = np.lexsort((-counts, -gains))
-    names = tuple(KINDS[kind].capitalize() for kind in order)
-    selections = tuple(Selection(KINDS[kind].capitalize(), column="Error type", value=KINDS[kind]) for kind in order)
+    words = [ERROR_WORDS[kind] for kind in order]
+    names = tuple(each.name.capitalize() for each in words)
+    selections = tuple(Selection(each.name.capitalize(), column=_COLUMN, value=each.name) for each in words)
     axis = Axis(f"{metric} gained by fixing it, points", "points")
     table = Table(
         (
             Column("Error", names),
-            Column("What it is", tuple(_EXPLANATIONS[kind][0] for kind in order)),
+            Column("What it is", tuple(each.meaning for each in words)),
             Column("Cases at the report's threshold", plain(counts[order]), "count"),
             Column(f"{metric} gained", plain(gains[order]), "points"),
         ),
         selections,
     )
-    title = f"The costliest error is “{KINDS[order[0]]}”, worth {gains[order[0]] * 100:.1f} points of {metric}"
+    title = f"The costliest error is “{words[0].name}”, worth {gains[order[0]] * 100:.1f} points of {metric}"
     guide = (
         "Each bar is the score gained by fixing one kind of error alone, at every confidence; the bars do not add up."
     )
@@ -123,7 +126,9 @@ def _kinds(counts: Indices, gains: Floats, metric: str) -> Section:
 
 def _pictures(mistakes: pl.DataFrame, classes: tuple[str, ...], title: str) -> Section:
     """The most glaring of each class in turn, and at first no image twice."""
-    glaring = mistakes.sort("weight", "sample", descending=True).with_columns(missed=pl.col("error") == errors.MISSED)
+    glaring = mistakes.sort("weight", "sample", descending=True).with_columns(
+        missed=pl.col("error") == ErrorKind.MISSED
+    )
     turn = pl.int_range(pl.len())
     glaring = glaring.sort(turn.over("missed", "sample") > 0, maintain_order=True)
     glaring = glaring.sort(turn.over("missed", "label"), maintain_order=True)
@@ -139,9 +144,9 @@ def _pictures(mistakes: pl.DataFrame, classes: tuple[str, ...], title: str) -> S
     return Section("failure-pictures", "Failures", title, "Failures as pictures", guide, tuple(galleries))
 
 
-def _caption(name: str, kind: int, score: float) -> str:
-    if kind != errors.MISSED:
-        return f"{name} {score:.2f}: {KINDS[kind]}"
+def _caption(name: str, kind: ErrorKind, score: float) -> str:
+    if kind != ErrorKind.MISSED:
+        return f"{name} {score:.2f}: {ERROR_WORDS[kind].name}"
     if np.isnan(score):
         return f"{name}: not detected"
     hundredths = int(score * 100 + 1e-9)  # rounded down, so that it never seems to reach the threshold
@@ -149,17 +154,17 @@ def _caption(name: str, kind: int, score: float) -> str:
 
 
 def _findings(evaluation: Evaluation, mistakes: pl.DataFrame, gains: Floats, metric: str) -> tuple[Finding, ...]:
-    kind = int(np.argmax(gains))
+    kind = ErrorKind(int(np.argmax(gains)))
     cases = mistakes.filter(pl.col("error") == kind)
     if gains[kind] < _WORTH_A_FINDING or cases.is_empty():
         return ()
     worst = cases.group_by("sample").len().sort("len", "sample", descending=[True, False])["sample"].to_list()
     message = (
-        f"The costliest error is “{KINDS[kind]}”: {_EXPLANATIONS[kind][0].lower()}. "
+        f"The costliest error is “{ERROR_WORDS[kind].name}”: {ERROR_WORDS[kind].meaning.lower()}. "
         f"It has {counted(len(cases), 'case')} at the threshold. "
         f"Fixing it at every confidence would add {gains[kind] * 100:.1f} points to {metric}."
     )
-    keys, action = evaluation.dataset.keys(worst), _EXPLANATIONS[kind][1]
+    keys, action = evaluation.dataset.keys(worst), ERROR_WORDS[kind].remedy
     return (
         Finding(
             "error-type",
@@ -168,7 +173,7 @@ def _findings(evaluation: Evaluation, mistakes: pl.DataFrame, gains: Floats, met
             action,
             keys,
             float(gains[kind]),
-            KINDS[kind],
+            ERROR_WORDS[kind].name,
             "error-types",
             headline="One kind of error costs the most",
             id=f"error-type:{_KIND_IDS[kind]}",

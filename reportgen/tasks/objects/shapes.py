@@ -11,7 +11,8 @@ from reportgen.core.dataset import Dataset, Indices
 from reportgen.core.outcomes import Outcomes
 from reportgen.core.page import Shape
 from reportgen.tasks.objects import metrics
-from reportgen.tasks.objects.errors import KINDS, NO_ERROR
+from reportgen.tasks.objects.error_words import ERROR_WORDS
+from reportgen.tasks.objects.errors import NO_ERROR
 from reportgen.tasks.objects.views import kept_detections
 from reportgen.tasks.thresholds import shown_score, thresholds_of
 
@@ -42,7 +43,7 @@ def outcome_shapes(outcomes: Outcomes, samples: Indices, outline: Outline) -> di
         shapes[row["sample"]].append(Shape("label", name, outline(row), score, found if row["sizes"] else None))
     for row in detections.filter(pl.col("x").is_not_null()).iter_rows(named=True):
         matched = None if row["state"] == metrics.IGNORED else row["state"] == metrics.CORRECT
-        error = "" if row.get("error", NO_ERROR) == NO_ERROR else KINDS[row["error"]]
+        error = "" if row.get("error", NO_ERROR) == NO_ERROR else ERROR_WORDS[row["error"]].name
         score = shown_score(row["score"], thresholds[row["label"]])
         name = outcomes.classes[row["label"]]
         shapes[row["sample"]].append(Shape("prediction", name, outline(row), score, matched, error))

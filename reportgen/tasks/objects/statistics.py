@@ -55,7 +55,7 @@ def _per_image(counts: Indices) -> Section:
     edges = np.arange(0, counts.max() + width + 1, width)
     series = Series("Images", plain(np.histogram(counts, edges)[0]))
     title = f"A typical image has {counted(np.median(counts), 'object')}; the busiest has {counts.max():,}"
-    empty = f"; {counted((counts == 0).sum(), 'image')} had none" * (not counts.all())
+    empty = "" if counts.all() else f"; {counted((counts == 0).sum(), 'image')} had none"
     guide = f"Each bar counts the images with that many objects{empty}."
     centred = edges - 0.5  # so that a bar stands over its count
     chart = Histogram(plain(centred), (series,), Axis("Objects in the image", "count"), Axis("Images", "count"))
