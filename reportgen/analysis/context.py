@@ -52,7 +52,7 @@ class Context:
 
     @property
     def sample_kind(self) -> SampleKind:
-        return "row" if self.dataset.features.width else "image"
+        return "row" if self.dataset.is_table else "image"
 
     @property
     def noun(self) -> str:

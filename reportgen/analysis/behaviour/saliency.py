@@ -106,7 +106,7 @@ def _occluded(picture: Pixels) -> Iterator[Pixels]:
 
 
 def _labelled_cells(context: Context, sample: int, picture: Pixels) -> Mask:
-    if "x" not in context.dataset.labels.columns:
+    if not context.dataset.kind.has_objects:
         return np.zeros((GRID, GRID), bool)
     x, y, width, height = boxes_of(unignored_labels(context.dataset).filter(sample=sample)).T[..., None]
     down, across = (np.array(_edges(length)) for length in picture.shape[:2])

@@ -86,16 +86,14 @@ def _conflicts(dataset: Dataset, groups: Indices) -> pl.DataFrame:
     shared = (np.bincount(groups)[groups] > 1) & dataset.samples["labelled"].to_numpy()
     members = pl.DataFrame({"sample": np.flatnonzero(shared).astype(np.int32), "group": groups[shared]})
     labels, truth = dataset.labels, pl.col("truth")
-    if "label" in labels.columns:
+    if dataset.kind.has_classes:
         classes = labels.filter(shared[labels["sample"].to_numpy()]).group_by("sample")
         written = classes.agg(truth=pl.col("label").sort().cast(pl.String).str.join(" "))
         members = members.join(written, on="sample", how="left").with_columns(truth.fill_null(""))
         gap, least = truth.n_unique() - 1, 0.0
-    elif "value" in labels.columns:
+    else:
         members = members.join(labels.select("sample", truth="value"), on="sample")
         gap, least = truth.max() - truth.min(), _APART * float(np.nanstd(labels["value"].to_numpy()))
-    else:
-        return pl.DataFrame()
     sample = pl.col("sample")
     rows = members.sort(truth, sample).group_by("group")
     summary = rows.agg(first=sample.first(), second=sample.last(), samples=sample, gap=gap)
@@ -104,7 +102,7 @@ def _conflicts(dataset: Dataset, groups: Indices) -> pl.DataFrame:
 
 def _label(dataset: Dataset, sample: int) -> str:
     rows = dataset.labels.filter(pl.col("sample") == sample)
-    if "label" not in rows.columns:
+    if dataset.kind.has_values:
         return show(rows["value"][0], "number")
     counts = rows["label"].value_counts().sort("label").rows()
     several = any(count > 1 for _, count in counts)

@@ -72,13 +72,13 @@ def analyse(context: Context) -> Result:
 def _main_labels(dataset: Dataset) -> tuple[tuple[str, ...], Indices]:
     """Per sample, its commonest class or the range that its value is in; -1 where it has neither."""
     main, labels = np.full(len(dataset), -1), dataset.labels
-    if "label" in labels.columns:
-        amount = pl.col("amount").sum() if "amount" in labels.columns else pl.len()
+    if dataset.kind.has_classes:
+        amount = pl.col("amount").sum() if dataset.kind.has_pixel_masks else pl.len()
         counts = unignored_labels(dataset).group_by("sample", "label").agg(amount=amount)
         commonest = counts.sort("amount", "label").unique("sample", keep="last")
         main[commonest["sample"].to_numpy()] = commonest["label"].to_numpy()
         return dataset.classes, main
-    if "value" in labels.columns and labels.height:
+    if labels.height:
         ranges = sliced(labels["value"])
         main[labels["sample"].to_numpy()] = ranges.codes
         return ranges.levels, main

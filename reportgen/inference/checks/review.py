@@ -19,7 +19,7 @@ HIGHEST_HARMLESS_FLOOR = 0.02
 
 
 def objects_per_sample(dataset: Dataset) -> Array:
-    samples = dataset.labels["sample"].to_numpy() if "width" in dataset.labels.columns else np.zeros(0, int)
+    samples = dataset.labels["sample"].to_numpy() if dataset.kind.has_objects else np.zeros(0, int)
     return np.bincount(samples, minlength=len(dataset))
 
 
@@ -90,7 +90,7 @@ def cut_at_a_floor(results: Mapping[int, ImageResult], settings: ModelSettings) 
 
 def shrunken(dataset: Dataset, samples: list[int], settings: ModelSettings) -> Iterator[Finding]:
     """Resizing that leaves the typical object too small to see."""
-    if "width" not in dataset.labels.columns or settings.size is None:
+    if not dataset.kind.has_objects or settings.size is None:
         return
     sizes = dataset.samples.select(pl.int_range(pl.len(), dtype=pl.Int32).alias("sample"), w="width", h="height")
     objects = dataset.labels.filter(pl.col("sample").is_in(samples)).join(sizes.drop_nulls(), on="sample")

@@ -45,7 +45,7 @@ def grid_over(size: Size, *, tile_px: int, overlap: float) -> Grid:
 
 def as_fullest_tiles(dataset: Dataset, tile_px: int) -> Dataset:
     """Each scene with the size and the objects of its most crowded tile, which is what a model has to cope with."""
-    if "x" not in dataset.labels.columns:
+    if not dataset.kind.has_objects:
         return dataset
     cells = dataset.labels.select("sample", pl.col("x", "y") // tile_px)
     crowding = cells.select("sample", rank=pl.struct(pl.len().over("sample", "x", "y"), "x", "y").rank("dense"))

@@ -29,7 +29,7 @@ class ClassTask(Task):
 
     def prepare(self, dataset: Dataset, settings: Settings) -> Dataset:
         """Objects may serve as labels: an image has the classes of its objects."""
-        if "label" not in dataset.labels.columns:
+        if not dataset.kind.has_class_per_row:
             raise self.unsuited("labels", "they name no classes")
         return replace(dataset, labels=dataset.labels.select(*CLASS_SCHEMA).unique(maintain_order=True))
 

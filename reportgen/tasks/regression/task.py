@@ -36,7 +36,7 @@ class Regression(Task):
     label_tolerance = MappingProxyType({"value": 0})
 
     def prepare(self, dataset: Dataset, settings: Settings) -> Dataset:
-        if "value" not in dataset.labels.columns:
+        if not dataset.kind.has_values:
             raise self.unsuited("labels", "they are not numbers")
         return dataset
 
