@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from enum import StrEnum
 from typing import TYPE_CHECKING, ClassVar
 
@@ -40,6 +40,9 @@ class Flip:
     samples: Indices
     captions: tuple[str, ...]
     regions: tuple[Region | None, ...] = ()
+    _: KW_ONLY
+    id: str = ""  # its key in a diff's JSON: "newly_missed_objects"
+    labels: Indices | None = None  # the class of each case, where the task has classes
 
 
 @dataclass(frozen=True)

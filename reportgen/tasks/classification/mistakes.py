@@ -137,7 +137,7 @@ def label_suspects(outcomes: Outcomes) -> tuple[Suspect, ...]:
 
 
 def choice_flips(old: Outcomes, new: Outcomes) -> tuple[Flip, ...]:
-    def flip(name: str, wrong: Outcomes, right: Outcomes, verb: str, *, better: bool) -> Flip:
+    def flip(flip_id: str, name: str, wrong: Outcomes, right: Outcomes, verb: str, *, better: bool) -> Flip:
         rows = mistakes(wrong).join(
             right.tables["labels"].filter(~WRONG), on="sample", how="semi", maintain_order="left"
         )
@@ -145,9 +145,12 @@ def choice_flips(old: Outcomes, new: Outcomes) -> tuple[Flip, ...]:
             f"{wrong.classes[label]}: {verb} taken for {with_score(name_of(wrong.classes, predicted), sureness)}"
             for label, predicted, sureness in rows["label", "predicted_label", "sureness"].iter_rows()
         )
-        return Flip(name, "prediction", better, rows["sample"].to_numpy(), captions)
+        samples, labels = rows["sample"].to_numpy(), rows["label"].to_numpy()
+        return Flip(name, "prediction", better, samples, captions, id=flip_id, labels=labels)
 
-    return flip("newly wrong", new, old, "now", better=False), flip("newly right", old, new, "was", better=True)
+    return flip("newly_wrong_predictions", "newly wrong", new, old, "now", better=False), flip(
+        "newly_right_predictions", "newly right", old, new, "was", better=True
+    )
 
 
 def _caption(row: dict[str, Any], classes: tuple[str, ...]) -> str:

@@ -90,17 +90,18 @@ class Multilabel(ClassTask):
         return SampleScores("F1", f1, np.ones(outcomes.size), f1 == 1)
 
     def flips(self, old: Outcomes, new: Outcomes) -> tuple[Flip, ...]:
-        def only(side: Outcomes, other: Outcomes, name: str, *, missed: bool, better: bool) -> Flip:
+        def only(side: Outcomes, other: Outcomes, flip_id: str, name: str, *, missed: bool, better: bool) -> Flip:
             find = tags.missed_labels if missed else tags.false_labels
             rows = find(side).join(find(other), on=["sample", "label"], how="anti", maintain_order="left")
             names = tuple(side.classes[label] for label in rows["label"])
-            return Flip(name, "label" if missed else "false label", better, rows["sample"].to_numpy(), names)
+            samples, labels = rows["sample"].to_numpy(), rows["label"].to_numpy()
+            return Flip(name, "label" if missed else "false label", better, samples, names, id=flip_id, labels=labels)
 
         return (
-            only(new, old, "newly missed", missed=True, better=False),
-            only(old, new, "newly found", missed=True, better=True),
-            only(new, old, "new", missed=False, better=False),
-            only(old, new, "removed", missed=False, better=True),
+            only(new, old, "newly_missed_labels", "newly missed", missed=True, better=False),
+            only(old, new, "newly_found_labels", "newly found", missed=True, better=True),
+            only(new, old, "new_false_labels", "new", missed=False, better=False),
+            only(old, new, "removed_false_labels", "removed", missed=False, better=True),
         )
 
     def suspects(self, outcomes: Outcomes) -> tuple[Suspect, ...]:

@@ -70,14 +70,16 @@ class Regression(Task):
         errors = np.abs([before - truth, after - truth])
         growth, usual = errors[1] - errors[0], np.nanmean(errors)
 
-        def flip(name: str, *, better: bool) -> Flip:
+        def flip(flip_id: str, name: str, *, better: bool) -> Flip:
             change = -growth if better else growth
             samples = np.argsort(-change, kind="stable")[: (change > usual).sum()]
             values = ([show(side[sample], "number") for side in (truth, before, after)] for sample in samples)
             captions = tuple(f"True {true}; predicted {first} → {second}" for true, first, second in values)
-            return Flip(name, "prediction", better, samples, captions)
+            return Flip(name, "prediction", better, samples, captions, id=flip_id)
 
-        return flip("much worse", better=False), flip("much better", better=True)
+        return flip("much_worse_predictions", "much worse", better=False), flip(
+            "much_better_predictions", "much better", better=True
+        )
 
     def curves(self, outcomes: Outcomes) -> dict[str, Curve]:
         truth, predicted = truth_and_prediction(outcomes)
