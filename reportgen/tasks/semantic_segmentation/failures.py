@@ -12,11 +12,11 @@ from reportgen.core.outcomes import Outcomes
 from reportgen.core.result import Result
 from reportgen.core.sections import Gallery, GalleryItem, Matrix, MatrixCell, Panel, Section
 from reportgen.core.wording import counted, show
+from reportgen.imaging.masks import NO_CLASS
 from reportgen.stats.resampling import ones
 from reportgen.tasks.evaluation import Evaluation
 from reportgen.tasks.scorer import ratio
 from reportgen.tasks.semantic_segmentation.legend import MaskDataset
-from reportgen.tasks.semantic_segmentation.masks import NO_CLASS
 from reportgen.tasks.semantic_segmentation.matching import MaskOutcomes, MaskPairs
 from reportgen.tasks.semantic_segmentation.regions import largest_region
 from reportgen.tasks.semantic_segmentation.scorer import class_counts

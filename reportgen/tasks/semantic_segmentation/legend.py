@@ -13,7 +13,7 @@ from reportgen.core.findings import Finding
 from reportgen.core.limits import MAX_CLASSES
 from reportgen.core.settings import Settings
 from reportgen.core.wording import counted, listed, show
-from reportgen.tasks.semantic_segmentation.masks import COLOUR, NO_CLASS, name_of, on_all_cores, packed, read_mask
+from reportgen.imaging.masks import COLOUR, NO_CLASS, name_of, on_all_cores, packed, read_mask
 
 USUAL_VOID = 255
 _VOID_COLOUR = int(packed((224, 224, 192)))  # Pascal VOC's

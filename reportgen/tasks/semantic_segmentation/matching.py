@@ -11,8 +11,8 @@ from reportgen.core.dataset import Indices, Mask
 from reportgen.core.errors import InputError
 from reportgen.core.outcomes import Outcomes
 from reportgen.core.predictions import Predictions
+from reportgen.imaging.masks import COLOUR, NO_CLASS, name_of, on_all_cores, read_mask, runs_of
 from reportgen.tasks.semantic_segmentation.legend import USUAL_VOID, MaskDataset
-from reportgen.tasks.semantic_segmentation.masks import COLOUR, NO_CLASS, name_of, on_all_cores, read_mask, runs_of
 
 BOUNDARY_SHARE = 0.02  # of the diagonal: the width of the band that boundary IoU compares
 _UNREADABLE = 2**16 - 1  # what inference writes where it has no class

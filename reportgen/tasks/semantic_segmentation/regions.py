@@ -8,7 +8,7 @@ from reportgen.core.dataset import Indices, Mask
 from reportgen.core.page import Shape
 from reportgen.core.sections import Region
 from reportgen.imaging.contours import Patch, patches
-from reportgen.tasks.semantic_segmentation.masks import NO_CLASS, runs_of
+from reportgen.imaging.masks import NO_CLASS, runs_of
 
 _WORKING_PX = 640
 _MOST_KINDS, _MOST_SHAPES = 24, 16

@@ -14,13 +14,13 @@ from reportgen.core.result import Result
 from reportgen.core.sections import Axis, Bars, Matrix, Section, Selection, Series
 from reportgen.core.settings import Settings
 from reportgen.core.wording import counted, show
+from reportgen.imaging.masks import on_all_cores
 from reportgen.tasks.base import Flip, SampleScores, Task
 from reportgen.tasks.evaluation import Evaluation
 from reportgen.tasks.scorer import Scorer
 from reportgen.tasks.semantic_segmentation import regions
 from reportgen.tasks.semantic_segmentation.failures import explain_failures, per_image, pixel_confusion
 from reportgen.tasks.semantic_segmentation.legend import MaskDataset, with_pixel_counts
-from reportgen.tasks.semantic_segmentation.masks import on_all_cores
 from reportgen.tasks.semantic_segmentation.matching import MaskOutcomes, labelled_classes, match_masks
 from reportgen.tasks.semantic_segmentation.scorer import METRICS, PixelScorer, class_counts
 
