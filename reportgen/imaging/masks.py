@@ -1,11 +1,9 @@
 """Mask files as runs of codes. A code is a grey value, a palette index, or a packed colour."""
 
 import io
-from collections.abc import Callable, Container, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Container, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,14 +13,10 @@ from reportgen.core.dataset import Indices, Mask
 from reportgen.core.errors import InputError
 from reportgen.core.limits import MAX_IMAGE_PIXELS
 from reportgen.imaging.images import Size
-from reportgen.system.threads import thread_count
-
-Item = TypeVar("Item")
-Answer = TypeVar("Answer")
 
 COLOUR = 1 << 40  # added to 0xRRGGBB, which puts colours above every grey value
 NO_CLASS = -1
-_QUEUED = 64
+NO_CLASS_CODE = 2**16 - 1  # in a mask that a model's run wrote
 
 
 @dataclass(frozen=True)
@@ -43,6 +37,13 @@ class Runs:
         labels = np.array([label_of(code) for code in codes.tolist()])
         narrow = labels.astype(np.int16 if labels.max() < 2**15 else np.float32)  # types that OpenCV can erode
         return np.repeat(narrow[which], self.lengths).reshape(self.size[::-1])
+
+    def on_grid(self, side: int) -> Indices:
+        """The codes at the centres of side × side equal cells, row after row."""
+        width, height = self.size
+        centres = (np.arange(side) + 0.5) / side
+        pixels = (centres * height).astype(int)[:, None] * width + (centres * width).astype(int)
+        return self.codes[np.searchsorted(self.lengths.cumsum(), pixels.ravel(), side="right")]
 
 
 def packed(colours: ArrayLike) -> Indices:
@@ -67,20 +68,33 @@ def runs_of(*layers: Indices | Mask) -> tuple[Indices, Indices]:
     return starts, np.diff(starts, append=len(changes))
 
 
-def read_mask(source: str | bytes, *, name: str, named: Container[int] = ()) -> Runs:
-    """A palette is read by its colours when all those in use are `named`, and grey saved as colour by its value."""
+@contextmanager
+def open_mask(source: str | bytes, *, name: str) -> Iterator[Image.Image]:
+    """A path or a file's bytes. Damage that shows while it is open is an error about `name`."""
     try:
         with Image.open(io.BytesIO(source) if isinstance(source, bytes) else source) as image:
             if image.width * image.height > MAX_IMAGE_PIXELS:
                 cause = f"The mask is {image.width:,} × {image.height:,}, past {MAX_IMAGE_PIXELS:,} pixels."
                 raise InputError(cause, "Cut the image and its mask up.", file=name)
-            size, palette, coloured = image.size, image.getpalette(), len(image.getbands()) >= 3
-            if coloured:
-                values = np.asarray(image.convert("RGB").convert("RGBX")).view(">u4").ravel() >> 8
-            else:
-                values = np.asarray(image.getchannel(0) if len(image.getbands()) > 1 else image).ravel()
-    except (OSError, SyntaxError, ValueError):
+            yield image
+    except Image.DecompressionBombError:
+        raise InputError("The mask is too large.", "Cut the image and its mask up.", file=name) from None
+    except (OSError, SyntaxError, ValueError, IndexError):
         raise InputError("The mask is missing, cut short or damaged.", "Write it again.", file=name) from None
+
+
+def read_mask(source: str | bytes, *, name: str, named: Container[int] = (), by_index: bool = False) -> Runs:
+    """A palette is read by its colours when all those in use are `named`, and grey saved as colour by its value.
+
+    With `by_index`, a palette's colours are never read.
+    """
+    with open_mask(source, name=name) as image:
+        size, coloured = image.size, len(image.getbands()) >= 3
+        palette = None if by_index else image.getpalette()
+        if coloured:
+            values = np.asarray(image.convert("RGB").convert("RGBX")).view(">u4").ravel() >> 8
+        else:
+            values = np.asarray(image.getchannel(0) if len(image.getbands()) > 1 else image).ravel()
     starts, lengths = runs_of(values)
     if values.dtype.kind == "f" and (values[starts] != values[starts].round()).any():
         raise InputError("The mask holds fractions.", "Save a whole class number for each pixel.", file=name)
@@ -95,13 +109,18 @@ def read_mask(source: str | bytes, *, name: str, named: Container[int] = ()) -> 
     return Runs(size, codes, lengths)
 
 
+def encode_png(labels: Indices) -> bytes:
+    """A class index per pixel, in 8 bits where they fit."""
+    file = io.BytesIO()
+    Image.fromarray(labels.astype(np.uint8 if labels.max() < 256 else np.uint16)).save(file, "PNG", compress_level=1)
+    return file.getvalue()
+
+
+def decode_png(file: bytes) -> Indices:
+    """Rows × columns of the class indices that `encode_png` wrote."""
+    with open_mask(file, name="A predicted mask") as image:
+        return np.asarray(image)
+
+
 def _all_named(codes: Indices, named: Container[int]) -> bool:
     return all(code in named for code in np.unique(codes).tolist())
-
-
-def on_all_cores(work: Callable[[Item], Answer], items: Iterable[Item]) -> Iterator[Answer]:
-    """In order, with only a few masks decoded at a time."""
-    waiting = iter(items)
-    with ThreadPoolExecutor(thread_count()) as pool:
-        while batch := list(islice(waiting, _QUEUED)):
-            yield from pool.map(work, batch)

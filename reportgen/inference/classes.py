@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from reportgen.core.class_ids import Basis, Numbering, numeric_ids
 from reportgen.core.dataset import Dataset
 from reportgen.core.errors import InputError
 from reportgen.core.limits import MAX_CLASSES
@@ -88,18 +89,19 @@ def _from_the_dataset(recipe: "Recipe", dataset: Dataset) -> Iterator[Naming]:
     count, classes = recipe.class_count, dataset.classes
     if count and all(name.isdecimal() and int(name) < count for name in classes):
         yield Naming(tuple(map(str, range(count))), 0, "the dataset's class numbers")
-    by_id = {number: name for number, name in zip(dataset.class_ids, classes, strict=False) if isinstance(number, int)}
-    listed_names = tuple(by_id[number] for number in sorted(by_id)) if len(by_id) == len(classes) else classes
-    scored = tuple(name for name in listed_names if name not in dataset.ignored_classes)
-    orders = dict.fromkeys([listed_names, scored], "in id order")
-    for names in list(orders):
-        orders.setdefault(tuple(sorted(names)), "in alphabetical order")
+    ids = numeric_ids(dataset, in_text=False)
+    orders: dict[tuple[str, ...], str] = {}
+    for basis, order in ((Basis.ID_ORDER, "in id order"), (Basis.ALPHABETICAL, "in alphabetical order")):
+        for skips_ignored in (False, True):
+            labels = Numbering(basis, skips_ignored=skips_ignored).labels(dataset, ids)
+            orders.setdefault(tuple(classes[label] for label in labels.values()), order)
     for names, order in orders.items():
         # A spare output is the background before the classes, or an untrained one after them.
         either = [-1, 0] if recipe.counts_from_one else [0, -1]
         offsets = {len(names): [0], len(names) + 1: either if recipe.counts_from_one else [], None: either}
         for offset in offsets.get(count, []):
             yield Naming(names, offset, f"the dataset's classes {order}, counted from {-offset}")
-    highest = max(by_id, default=-1)
+    highest = max(ids, default=-1)
     if 0 <= highest < MAX_CLASSES and count in (None, highest + 1):
-        yield Naming(tuple(by_id.get(number, UNUSED) for number in range(highest + 1)), 0, "the dataset's class ids")
+        names = tuple(classes[ids[number]] if number in ids else UNUSED for number in range(highest + 1))
+        yield Naming(names, 0, "the dataset's class ids")

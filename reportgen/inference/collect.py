@@ -1,21 +1,19 @@
 """Gathers per-image results into `Predictions`."""
 
-import io
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
 from msgspec.structs import replace
-from PIL import Image
 
 from reportgen.core.dataset import CLASS_TASKS, OBJECT_TASKS, OUTLINE_SCHEMA
 from reportgen.core.predictions import CHOICE_SCHEMA, DETECTION_SCHEMA, PREDICTED_MASK_SCHEMA, ModelInfo, Predictions
 from reportgen.imaging.images import Size
+from reportgen.imaging.masks import NO_CLASS_CODE, decode_png, encode_png
 from reportgen.inference.classes import UNUSED, name_of
 from reportgen.inference.result import Array, ImageResult
 
 _OUTLINES = {"instance-segmentation": ("segmentation",), "oriented-detection": ("corners",)}
-_NO_CLASS = 2**16 - 1  # in a mask
 PIXEL_TASK = "semantic-segmentation"
 
 
@@ -48,19 +46,16 @@ def collect(
 
 
 def mask_result(labels: Array) -> ImageResult:
-    return ImageResult(mask=_png(labels), label=np.array([labels.max()], np.int32))
-
-
-def _png(labels: Array) -> bytes:
-    """A class index per pixel, in 8 bits where they fit."""
-    file = io.BytesIO()
-    Image.fromarray(labels.astype(np.uint8 if labels.max() < 256 else np.uint16)).save(file, "PNG", compress_level=1)
-    return file.getvalue()
+    return ImageResult(mask=encode_png(labels), label=np.array([labels.max()], np.int32))
 
 
 def blank(task: str, size: Size | None) -> ImageResult:
     """The result for an image that could not be read."""
-    return ImageResult(mask=_png(np.full((size or (1, 1))[::-1], _NO_CLASS))) if task == PIXEL_TASK else ImageResult()
+    return (
+        ImageResult(mask=encode_png(np.full((size or (1, 1))[::-1], NO_CLASS_CODE)))
+        if task == PIXEL_TASK
+        else ImageResult()
+    )
 
 
 def _indices_used(results: Mapping[int, ImageResult]) -> set[int]:
@@ -122,8 +117,8 @@ def _class_scores(results: Mapping[int, ImageResult], lookup: Array, classes: in
 def _mask_rows(results: Mapping[int, ImageResult], offset: int) -> pl.DataFrame:
     masks = [result.mask or b"" for result in results.values()]
     if offset:
-        indices = (np.asarray(Image.open(io.BytesIO(mask)), np.int32) + offset for mask in masks)
-        masks = [_png(np.where(labels < 0, _NO_CLASS, labels).clip(max=_NO_CLASS)) for labels in indices]
+        indices = (decode_png(mask).astype(np.int32) + offset for mask in masks)
+        masks = [encode_png(np.where(labels < 0, NO_CLASS_CODE, labels).clip(max=NO_CLASS_CODE)) for labels in indices]
     return pl.DataFrame({"sample": list(results), "mask": masks}, schema=PREDICTED_MASK_SCHEMA)
 
 

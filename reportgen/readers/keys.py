@@ -10,7 +10,7 @@ import polars as pl
 
 from reportgen.core.dataset import SPLIT_SYNONYMS, UNSPLIT, Dataset, Indices
 from reportgen.core.names import folded
-from reportgen.readers.names import IMAGE_SUFFIXES
+from reportgen.readers.names import IMAGE_SUFFIXES, splits_mentioned
 from reportgen.readers.tables import Table
 
 Candidates = list[tuple[int, ...]]  # for each name, the samples that it could mean
@@ -31,10 +31,10 @@ def distinct_names(table: Table, column: str, dataset: Dataset) -> tuple[list[st
     names = table.text(column)
     if table.find("split") and len(dataset.splits) > 1 and not names.str.contains(r"[/\\]").any():
         names = table.text("split", required=False).fill_null("") + "/" + names
-    return encode(names)
+    return factorize(names)
 
 
-def encode(values: pl.Series) -> tuple[list[str], Indices]:
+def factorize(values: pl.Series) -> tuple[list[str], Indices]:
     """Distinct values in order of appearance, and each value's index into them."""
     distinct = values.unique(maintain_order=True)
     return distinct.to_list(), values.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.int32)
@@ -65,15 +65,18 @@ def by_name(names: Sequence[str], dataset: Dataset) -> Candidates:
 
 
 def split_named_by(file: object, dataset: Dataset) -> str | None:
-    """The split that a file's name, or else its nearest folders', mentions."""
-    for part in Path(file).parts[:-4:-1] if isinstance(file, Path) else ():
-        words = {SPLIT_SYNONYMS.get(word, word) for word in re.findall(r"[a-z]+", part.lower())}
-        if len(named := words & set(dataset.splits)) == 1:
+    """The one split that the name of a file of predictions, or else its nearest folders', mentions."""
+    nearest_first = file.parts[:-4:-1] if isinstance(file, Path) else ()
+    for depth, part in enumerate(nearest_first):
+        # Predictions on any split are saved as "eval", and under a folder "dev".
+        everyday_words = ("eval", "dev") if depth else ("eval",)
+        mentioned = splits_mentioned(part, own=dataset.splits, ignoring=everyday_words)
+        if len(named := set(mentioned) & set(dataset.splits)) == 1:
             return named.pop()
     return None
 
 
-def readings(candidates: Candidates, dataset: Dataset) -> dict[str, Indices]:
+def assignments(candidates: Candidates, dataset: Dataset) -> dict[str, Indices]:
     """Each way to give every name one sample: across the dataset (UNSPLIT), or else within a split."""
     if all(len(samples) == 1 for samples in candidates):
         return {UNSPLIT: np.array([samples[0] for samples in candidates], np.int32)}

@@ -1,6 +1,7 @@
 """What the names of files and folders say about splits and keys."""
 
 import re
+from collections.abc import Container
 from functools import lru_cache
 
 from reportgen.core.dataset import SPLIT_SYNONYMS, SPLITS, UNSPLIT
@@ -64,13 +65,29 @@ def split_named(name: str) -> str | None:
 
 
 def split_mentioned(name: str) -> str | None:
-    """The split that is one of the words of a name.
+    """The first split among the words of a name.
 
     >>> [split_mentioned(name) for name in ("instances_val2017.json", "image_info_test-dev.json", "interval.json")]
     ['val', 'test', None]
     """
-    words = re.findall("[a-z]+", re.sub("train[-_]val", "trainval", name.lower()))
-    return next((_SPLIT_OF_WORD[word] for word in words if word in _SPLIT_OF_WORD), None)
+    return next(iter(splits_mentioned(name)), None)
+
+
+def splits_mentioned(name: str, *, own: Container[str] = (), ignoring: Container[str] = ()) -> list[str]:
+    """The splits among the words of a name, in order. A dataset's `own` names of splits stand as they are.
+
+    >>> splits_mentioned("dev_vs_holdout.json", own=["holdout"])
+    ['val', 'holdout']
+    """
+    name = re.sub("(?<![a-z])train[-_]val", "trainval", name.lower())
+    name = re.sub("(?<![a-z])test[-_]dev(?![a-z])", "test", name)
+    splits = []
+    for word in re.findall("[a-z]+", name):
+        if word in own:
+            splits.append(word)
+        elif word in _SPLIT_OF_WORD and word not in ignoring:
+            splits.append(_SPLIT_OF_WORD[word])
+    return splits
 
 
 def split_of_path(name: str) -> str:

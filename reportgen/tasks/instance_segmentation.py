@@ -11,15 +11,15 @@ import polars as pl
 from msgspec.structs import replace
 from pycocotools import mask as codec
 
-from reportgen.core.dataset import Floats, Indices, Mask
+from reportgen.core.dataset import Floats
 from reportgen.core.errors import InputError
 from reportgen.imaging.contours import patches, simplified
+from reportgen.imaging.run_lengths import RunLengths, compressed, to_crop
 from reportgen.tasks.objects.matching import Overlaps
 from reportgen.tasks.objects.metrics import IOU_THRESHOLDS, METRICS
 from reportgen.tasks.objects.pairs import CandidatePairs, box_pairs
 from reportgen.tasks.objects.task import ObjectTask
 
-RunLengths = dict[str, Any]  # pycocotools' compressed form
 _MASK_MAP = "Average precision of the masks over all classes, from loose to tight overlap"
 _MARKS = ("side", "centre_x", "centre_y")
 _MOST_AREAS_AT_ONCE = 255  # pycocotools counts them in a byte
@@ -64,45 +64,10 @@ class InstanceSegmentation(ObjectTask):
         """The largest piece of the mask, simplified."""
         shape = msgspec.json.decode(row.get("segmentation") or "[]")
         if isinstance(shape, dict):
-            pixels, corner = _within_its_box(shape)
+            pixels, corner = to_crop(RunLengths(size=shape["size"], counts=shape["counts"]))
             return next((patch.points for patch in patches(pixels, corner=corner)), None) or super().outline(row)
         rings = [np.reshape(ring, (-1, 2)).astype(np.float32) for ring in shape]
         return tuple(simplified(max(rings, key=cv2.contourArea)).ravel().tolist()) if rings else super().outline(row)
-
-
-def _within_its_box(shape: RunLengths) -> tuple[Mask, tuple[int, int]]:
-    """A mask's pixels and their top left corner, without unpacking the rest of what may be a large scene."""
-    height, counts = shape["size"][0], shape["counts"]
-    edges = np.cumsum(_unpacked(counts) if isinstance(counts, str) else np.array(counts, np.int64))
-    spans = edges[: len(edges) // 2 * 2].reshape(-1, 2)
-    spans = spans[spans[:, 0] < spans[:, 1]]
-    if not len(spans):
-        return np.zeros((1, 1), bool), (0, 0)
-    columns, rows = np.divmod(spans - [0, 1], height)
-    wraps = (columns[:, 0] != columns[:, 1]).any()
-    top, bottom = (0, height) if wraps else (int(rows.min()), int(rows.max()) + 1)
-    left, right = int(columns.min()), int(columns.max()) + 1
-    within = (columns - left) * (bottom - top) + rows - top + [0, 1]
-    lengths = np.diff(within.ravel(), prepend=0, append=(right - left) * (bottom - top))
-    return np.repeat(np.arange(len(lengths)) % 2 == 1, lengths).reshape(right - left, -1).T, (left, top)
-
-
-def _unpacked(text: str) -> Indices:
-    """COCO's counts: five bits a character, signed, and from the fourth on as a change from the one two before.
-
-    >>> _unpacked("52203").tolist()
-    [5, 2, 2, 2, 5]
-    """
-    digits = np.frombuffer(text.encode(), np.uint8).astype(np.int64) - 48
-    last = np.flatnonzero(digits & 32 == 0)
-    lengths = np.diff(last, prepend=-1)
-    first = last - lengths + 1
-    places = np.arange(lengths.sum()) - np.repeat(first, lengths)
-    unsigned = np.add.reduceat((digits[: len(places)] & 31) << (5 * places), first)
-    counts = unsigned - ((digits[last] & 16) << (5 * lengths - 4))  # the last character's top bit is the sign
-    for start in (1, 2):
-        counts[start::2] = counts[start::2].cumsum()
-    return counts.clip(0)
 
 
 def _marks(shape: Any) -> tuple[float, float, float]:
@@ -124,7 +89,7 @@ def _outlines(table: pl.DataFrame) -> pl.Series:
     return table.select(pl.coalesce(given, box)).to_series() if given.null_count() else given
 
 
-def _masks(outlines: pl.Series, key: str, size: list[int], side: str) -> list[RunLengths]:
+def _masks(outlines: pl.Series, key: str, size: list[int], side: str) -> list[Any]:
     if not all(size):
         raise InputError(
             f"The size of {key} is unknown, and masks need it.", "Give its width and height in the labels."
@@ -139,10 +104,10 @@ def _masks(outlines: pl.Series, key: str, size: list[int], side: str) -> list[Ru
     return masks
 
 
-def _compressed(shape: Any, size: list[int]) -> RunLengths:
+def _compressed(shape: Any, size: list[int]) -> Any:
     if isinstance(shape, list):
         return codec.merge(codec.frPyObjects(shape, *size))
-    return shape if isinstance(shape["counts"], str) else codec.frPyObjects(shape, *shape["size"])
+    return compressed(shape)
 
 
 TASK = InstanceSegmentation()

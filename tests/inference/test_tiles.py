@@ -15,7 +15,7 @@ from reportgen.core.model_settings import ModelSettings
 from reportgen.core.sections import Map
 from reportgen.core.settings import Settings
 from reportgen.imaging import scenes
-from reportgen.inference.decoding.rotated import corner_points
+from reportgen.imaging.boxes import corner_points
 from reportgen.inference.model import load_model
 from reportgen.inference.tiles.grid import grid_over
 from tests.drawn_scenes import DETECTOR, TILE_PX, objects_of, write_coco, write_small_images

@@ -7,13 +7,13 @@ import polars as pl
 import pytest
 from pycocotools.coco import COCO
 
+from reportgen.core.class_ids import COCO_IDS
 from reportgen.core.dataset import OUTLINE_SCHEMA
 from reportgen.core.errors import InputError
 from reportgen.core.predictions import DETECTION_SCHEMA
 from reportgen.core.settings import Settings
 from reportgen.readers.datasets import read_dataset
 from reportgen.readers.predictions import coco_results, read_predictions
-from reportgen.readers.predictions.categories import COCO_IDS
 from tests.readers.examples import changed, detection, exact_results, findings, is_exact, read, saved
 
 DATASET = detection()
@@ -140,6 +140,33 @@ def test_ids_may_repeat_between_splits(tmp_path):
         read(misses, dataset)
     with pytest.raises(InputError, match="earlier file also predicts"):
         read_predictions(files[:1] * 2, dataset, Settings())
+
+
+@pytest.mark.parametrize(
+    ("name", "split"),
+    [
+        ("preds_dev.json", "val"),
+        ("preds_minival.json", "val"),
+        ("Valid/preds.json", "val"),
+        ("pretrain_val.json", "val"),
+        ("detections_test-dev2017.json", "test"),
+        ("test_eval.json", "test"),
+        ("dev/eval/preds_test.json", "test"),
+        ("preds_holdout.json", "holdout"),
+        ("eval_results.json", None),
+        ("dev/preds.json", None),
+        ("val_and_test.json", None),
+    ],
+)
+def test_a_file_name_gives_the_split_that_it_would_give_labels(tmp_path, name, split):
+    dataset = detection(splits=["val"] * 10 + ["test"] * 10 + ["holdout"] * 10, ids=[*range(10)] * 3)
+    misses = changed(exact_results(dataset)[:30], bbox=lambda box: [0, 0, 1, 9])
+    file = saved(tmp_path / "a" / "b" / name, misses)
+    if split is None:
+        with pytest.raises(InputError, match="could belong to"):
+            read(file, dataset)
+    else:
+        assert (read(file, dataset).ran == dataset.in_split(split)).all()
 
 
 @pytest.mark.parametrize(

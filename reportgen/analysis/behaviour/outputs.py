@@ -1,17 +1,17 @@
 """Compares and mirrors a model's outputs, whatever their form: class scores, objects, masks or values."""
 
-import io
 import json
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
-from PIL import Image
 
 from reportgen.analysis.context import Context
 from reportgen.core.dataset import Floats
 from reportgen.core.predictions import Predictions
 from reportgen.imaging.boxes import box_iou, boxes_of
+from reportgen.imaging.masks import decode_png, encode_png
+from reportgen.imaging.run_lengths import from_crop, to_crop, to_json
 
 _CONFIDENT = 0.25  # where the report has no single threshold
 _MOST_OBJECTS = 200
@@ -31,7 +31,7 @@ def movement(context: Context, before: Predictions, first: int, after: Predictio
     if rows.is_empty():
         return np.nan
     if "mask" in rows.columns:
-        return float(np.mean(np.asarray(_mask(rows["mask"][0])) != np.asarray(_mask(others["mask"][0]))))
+        return float(np.mean(decode_png(rows["mask"][0]) != decode_png(others["mask"][0])))
     if "value" in rows.columns:
         return abs(rows["value"][0] - others["value"][0])
     threshold = context.evaluation.threshold if context.evaluation else None
@@ -73,25 +73,18 @@ def mirrored(predictions: Predictions, sizes: Floats, *, axis: int) -> Predictio
     return replace(predictions, rows=rows)
 
 
-def _mask(file: bytes) -> Image.Image:
-    return Image.open(io.BytesIO(file))
-
-
 def _mirrored_mask(file: bytes, axis: int) -> bytes:
-    flipped = _mask(file).transpose((Image.Transpose.FLIP_LEFT_RIGHT, Image.Transpose.FLIP_TOP_BOTTOM)[axis])
-    flipped.save(buffer := io.BytesIO(), "PNG", compress_level=1)
-    return buffer.getvalue()
+    return encode_png(np.flip(decode_png(file), 1 - axis))
 
 
 def _mirrored_outline(text: str, extent: float, axis: int) -> str:
-    from pycocotools import mask
-
     outline = json.loads(text)
     if isinstance(outline, list):
         for polygon in outline:
             polygon[axis::2] = [extent - value for value in polygon[axis::2]]
         return json.dumps(outline)
-    if isinstance(outline["counts"], list):
-        outline = mask.frPyObjects(outline, *outline["size"])
-    runs = mask.encode(np.asfortranarray(np.flip(mask.decode(outline), 1 - axis)))
-    return json.dumps({**runs, "counts": runs["counts"].decode()})
+    crop, corner = to_crop(outline)
+    height, width = outline["size"]
+    x, y = corner
+    moved = (x, height - y - crop.shape[0]) if axis else (width - x - crop.shape[1], y)
+    return to_json(from_crop(np.flip(crop, 1 - axis), moved, (width, height)))

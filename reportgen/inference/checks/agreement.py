@@ -1,18 +1,19 @@
 """How far one image's result agrees with its labels: a quick figure for comparing set-ups, not a metric."""
 
-import io
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from PIL import Image
 
 from reportgen.core.dataset import Dataset
-from reportgen.imaging.boxes import box_iou, boxes_of
+from reportgen.core.errors import InputError
+from reportgen.imaging.boxes import box_iou, boxes_of, to_xywh
+from reportgen.imaging.masks import COLOUR, packed, read_mask
 from reportgen.inference.result import Array, ImageResult
 
 MOST_PAIRS = 100
 MATCHING_IOU = 0.5
+_GRID_SIDE = 64
 
 
 class ClassEvidence(NamedTuple):
@@ -43,8 +44,8 @@ def pair_up(result: ImageResult | None, labels: pl.DataFrame, dataset: Dataset) 
 def _object_pairs(result: ImageResult, labels: pl.DataFrame) -> ClassEvidence:
     """Each hit weighs its score times the precision so far, so that a flood of sure but random boxes earns little."""
     assert result.boxes is not None and result.score is not None and result.label is not None
-    corners = result.boxes[:MOST_PAIRS]
-    boxes = np.concatenate([corners[:, :2], (corners[:, 2:] - corners[:, :2]).clip(0)], axis=1)
+    boxes = to_xywh(result.boxes[:MOST_PAIRS], "xyxy")
+    boxes[:, 2:] = boxes[:, 2:].clip(0)
     overlaps = box_iou(boxes[:, None], boxes_of(labels)[None])
     hits, found = [], []
     for rank in np.flatnonzero(overlaps.max(axis=1, initial=0) >= MATCHING_IOU):
@@ -58,19 +59,17 @@ def _object_pairs(result: ImageResult, labels: pl.DataFrame) -> ClassEvidence:
 
 def _pixel_pairs(predicted_png: bytes, path: str, dataset: Dataset) -> ClassEvidence:
     """Shares of a grid of sample points."""
+    colours = {int(packed(colour)): label for colour, label in dataset.colours.items()}
     try:
-        with Image.open(path) as truth_file, Image.open(io.BytesIO(predicted_png)) as predicted_file:
-            truth, predicted = (
-                np.asarray(each.resize((64, 64), Image.Resampling.NEAREST), int)
-                for each in (truth_file, predicted_file)
-            )
-    except OSError:
+        truth = read_mask(path, name=path, named=colours, by_index=True).on_grid(_GRID_SIDE)
+        predicted = read_mask(predicted_png, name=path).on_grid(_GRID_SIDE)
+    except InputError:
         return NO_PAIRS  # The task reports masks that cannot be read.
-    if truth.ndim == 3 and dataset.colours:
-        label = [dataset.colours.get(tuple(colour), -1) for colour in truth[..., :3].reshape(-1, 3).tolist()]
-    else:
-        places = {value: place for place, value in enumerate(dataset.class_ids or range(len(dataset.classes) or 255))}
-        label = [places.get(value, -1) for value in np.atleast_3d(truth)[..., 0].ravel().tolist()]
-    pairs, counts = np.unique([predicted.ravel(), label], axis=1, return_counts=True)
+    if not colours:  # Colours that nothing names go by their red.
+        truth = np.where(truth >= COLOUR, (truth - COLOUR) >> 16, truth)
+    values = dataset.class_ids or range(len(dataset.classes) or 255)
+    label_of = {value: place for place, value in enumerate(values)} | colours
+    label = [label_of.get(code, -1) for code in truth.tolist()]
+    pairs, counts = np.unique([predicted, label], axis=1, return_counts=True)
     known = pairs[1] >= 0
     return ClassEvidence(pairs[0, known], pairs[1, known], counts[known] / predicted.size)

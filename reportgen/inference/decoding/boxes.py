@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from reportgen.core.model_settings import ModelSettings
+from reportgen.imaging.boxes import denormalised, to_xyxy
 from reportgen.inference.feed import Frame
 from reportgen.inference.result import Array, ImageResult
 from reportgen.inference.runtime.network import open_session
@@ -37,18 +38,10 @@ def likely_candidates(fields: Array, settings: ModelSettings, *, extras: int = 0
 
 def to_corners(boxes: Array, frame: Frame, settings: ModelSettings) -> Array:
     """Boxes in the model's convention as xyxy on the canvas."""
-    first, second = boxes[:, :2], boxes[:, 2:4]
-    match settings.box_format:
-        case "cxcywh":
-            first, second = first - second / 2, first + second / 2
-        case "xywh":
-            second = first + second
-        case "yxyx":
-            first, second = first[:, ::-1], second[:, ::-1]
-    corners = np.concatenate([first, second], axis=1)
+    corners = to_xyxy(boxes, settings.box_format or "xyxy")
     if settings.box_units == "original":
         return corners * np.tile(frame.scale, 2) + frame.corner * 2
-    return corners * (frame.canvas * 2) if settings.box_units == "fraction" else corners
+    return denormalised(corners, "xyxy", frame.canvas) if settings.box_units == "fraction" else corners
 
 
 def choose(corners: Array, scores: Array, settings: ModelSettings) -> Chosen:

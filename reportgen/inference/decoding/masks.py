@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
-from pycocotools.mask import frPyObjects
 
 from reportgen.core.model_settings import ModelSettings
+from reportgen.imaging.run_lengths import from_crop, to_json
 from reportgen.inference.decoding.boxes import choose_finished, objects, to_corners
 from reportgen.inference.feed import Frame
 from reportgen.inference.result import Array, ImageResult
@@ -29,21 +29,10 @@ def resampled(values: Array, extent: Array, window: Sequence[int], interpolation
 
 def run_lengths(values: Array, extent: Array, box: Array, frame: Frame, *, above: float) -> str:
     """COCO's compressed mask, as JSON, of the pixels in `box` where the map passes a level. Only `box` is visited."""
-    width, height = frame.original
     left, top, right, bottom = window = [int(side) for side in np.rint(box)]
-    edges = np.zeros(0, int)
-    if right > left and bottom > top:
-        columns = np.zeros((right - left, bottom - top + 2), bool)
-        columns[:, 1:-1] = above < resampled(values, extent, window).T
-        column, row = np.divmod(np.flatnonzero(columns[:, 1:] != columns[:, :-1]), bottom - top + 1)
-        edges = (left + column) * height + top + row
-        if bottom - top == height:  # A run may carry on into the next column.
-            places, repeats = np.unique(edges, return_counts=True)
-            edges = places[repeats == 1]
-    counts = np.diff(np.concatenate([[0], edges[edges < width * height], [width * height]])).tolist()
-    text = frPyObjects({"size": [height, width], "counts": counts}, height, width)["counts"].decode()
-    escaped = text.replace("\\", "\\\\")
-    return f'{{"size":[{height},{width}],"counts":"{escaped}"}}'
+    is_empty = right <= left or bottom <= top
+    crop = np.zeros((0, 0), bool) if is_empty else resampled(values, extent, window) > above
+    return to_json(from_crop(crop, (left, top), frame.original))
 
 
 def decode_with_masks(

@@ -4,18 +4,12 @@ import numpy as np
 import shapely
 
 from reportgen.core.model_settings import ModelSettings
+from reportgen.imaging.boxes import corner_points
 from reportgen.inference.decoding.boxes import MAX_CANDIDATES, Chosen, best_first
 from reportgen.inference.feed import Frame
 from reportgen.inference.result import Array, ImageResult
 
 _AT_ONCE = 512  # boxes whose neighbours are compared together, which bounds memory
-
-
-def corner_points(boxes: Array) -> Array:
-    """Boxes × 4 corners × (x, y)."""
-    cos, sin = np.cos(boxes[:, 4]), np.sin(boxes[:, 4])
-    axes = np.stack([np.stack([cos, sin], 1) * boxes[:, 2:3], np.stack([-sin, cos], 1) * boxes[:, 3:4]], 1)
-    return boxes[:, None, :2] + np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]]) @ axes
 
 
 def choose_rotated(boxes: Array, scores: Array, settings: ModelSettings) -> Chosen:

@@ -13,10 +13,11 @@ import polars as pl
 from PIL import Image
 
 from reportgen.core.dataset import Dataset
-from reportgen.core.limits import MAX_IMAGE_PIXELS
+from reportgen.core.errors import InputError
 from reportgen.core.settings import Settings
 from reportgen.imaging.boxes import boxes_of
 from reportgen.imaging.images import UnreadableImage
+from reportgen.imaging.masks import open_mask
 from reportgen.imaging.scenes import Window, open_scene
 from reportgen.inference.cache import Cache
 from reportgen.inference.checks.setup_check import check_setup
@@ -79,8 +80,8 @@ def _objects_in(objects: pl.DataFrame, windows: Iterable[Window]) -> Iterator[tu
 
 def _masks_in(row: pl.DataFrame, windows: Iterable[Window], folder: Path) -> Iterator[tuple[Window, pl.DataFrame]]:
     """A mask that cannot be read is for the task to report."""
-    with suppress(OSError), Image.open(row["mask"][0]) as mask:
-        for x, y, width, height in windows if mask.width * mask.height <= MAX_IMAGE_PIXELS else ():
+    with suppress(InputError), open_mask(row["mask"][0], name="") as mask:
+        for x, y, width, height in windows:
             file = folder / f"{row['sample'][0]}-{x}-{y}.png"
             mask.crop((x, y, x + width, y + height)).save(file)
             yield (x, y, width, height), row.with_columns(mask=pl.lit(str(file)))

@@ -1,6 +1,5 @@
 """A model that sees a scene tile by tile."""
 
-import io
 import math
 from collections.abc import Mapping, Sequence
 from contextlib import closing
@@ -8,7 +7,6 @@ from dataclasses import dataclass, replace
 
 import msgspec
 import numpy as np
-from PIL import Image
 
 from reportgen.core.dataset import OBJECT_TASKS, Dataset
 from reportgen.core.errors import InputError
@@ -18,6 +16,7 @@ from reportgen.core.predictions import ModelInfo, Predictions
 from reportgen.core.settings import Settings
 from reportgen.core.tiles import TiledPredictions
 from reportgen.imaging.images import Decoded, Pixels
+from reportgen.imaging.masks import decode_png
 from reportgen.imaging.scenes import HeldScene, Scene
 from reportgen.inference.base import Model
 from reportgen.inference.cache import fingerprint
@@ -122,6 +121,6 @@ def _stitched(results: Sequence[ImageResult], grid: Grid) -> ImageResult:
     """Each pixel takes its class from the tile whose core holds it."""
     labels = np.zeros(grid.size[::-1], np.uint16)
     for result, (x, y, *_), (left, top, right, bottom) in zip(results, grid.tiles, grid.cores, strict=True):
-        tile = np.asarray(Image.open(io.BytesIO(result.mask or b"")))
+        tile = decode_png(result.mask or b"")
         labels[top:bottom, left:right] = tile[top - y : bottom - y, left - x : right - x]
     return mask_result(labels)

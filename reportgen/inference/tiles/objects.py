@@ -14,8 +14,7 @@ import numpy as np
 import shapely
 from pycocotools import mask as codec
 
-from reportgen.inference.decoding.masks import run_lengths
-from reportgen.inference.feed import Frame
+from reportgen.imaging.run_lengths import from_crop, to_json
 from reportgen.inference.result import Array, ImageResult
 from reportgen.inference.tiles.grid import Grid
 
@@ -173,7 +172,4 @@ def _placed(found: _Found, members: list[int], grid: Grid) -> str:
     pixels = np.zeros((extent[2:] - extent[:2])[::-1], bool, order="F")
     for row, (left, top, right, bottom) in zip(members, tiles - np.tile(extent[:2], 2), strict=True):
         pixels[top:bottom, left:right] |= _unpacked(found, row).view(bool)
-    columns, rows = (np.flatnonzero(pixels.any(axis=axis)) for axis in (0, 1))
-    left, top, right, bottom = (columns[0], rows[0], columns[-1] + 1, rows[-1] + 1) if len(rows) else (0, 0, 0, 0)
-    box = np.array([left, top, right, bottom]) + np.tile(extent[:2], 2)
-    return run_lengths(pixels[top:bottom, left:right], box, box, Frame(grid.size, grid.size, grid.size), above=0.5)
+    return to_json(from_crop(pixels, (extent[0], extent[1]), grid.size))

@@ -19,7 +19,7 @@ from reportgen.core.errors import InputError
 from reportgen.core.findings import Finding
 from reportgen.core.wording import counted, listed
 from reportgen.readers.datasets.draft import PLACEHOLDER_COLUMN, Draft, Sample
-from reportgen.readers.datasets.hierarchy import endless
+from reportgen.readers.datasets.hierarchy import class_in_cycle
 from reportgen.readers.datasets.image_files import image_size
 from reportgen.readers.datasets.objects import object_table
 from reportgen.readers.datasets.source import Source
@@ -52,7 +52,7 @@ def build(draft: Draft, source: Source, layout: str) -> Dataset:
         labels=labels,
         classes=tuple(classes),
         class_ids=tuple(map(draft.class_ids.__getitem__, classes)) if len(draft.class_ids) == len(classes) else (),
-        parents={} if endless(draft.parents) else draft.parents,
+        parents={} if class_in_cycle(draft.parents) else draft.parents,
         ignored_classes=draft.ignored_classes,
         colours=draft.colours,
         metadata=_metadata(draft, order),

@@ -26,7 +26,7 @@ def with_hierarchy(dataset: Dataset, path: Path) -> Dataset:
     for child, parent in links:
         if child != parent and parents.setdefault(child, parent) != parent:
             raise InputError(f'"{child}" is below both "{parents[child]}" and "{parent}".', "Keep one.", file=path)
-    if looped := endless(parents):
+    if looped := class_in_cycle(parents):
         raise InputError(f'The parents of "{looped}" never end.', "Remove the loop.", file=path)
     if classes and classes.isdisjoint(parents):
         fix = f"Use the dataset's names, such as {listed(dataset.classes[:3])}."
@@ -37,10 +37,10 @@ def with_hierarchy(dataset: Dataset, path: Path) -> Dataset:
     return replace(dataset, parents=parents, files=(*dataset.files, path), notes=notes)
 
 
-def endless(parents: dict[str, str]) -> str | None:
+def class_in_cycle(parents: dict[str, str]) -> str | None:
     """A class whose ancestors loop, or number more than the limit on nesting.
 
-    >>> endless({"a": "b", "b": "a"}), endless({"a": "b"})
+    >>> class_in_cycle({"a": "b", "b": "a"}), class_in_cycle({"a": "b"})
     ('a', None)
     """
     ancestors = parents

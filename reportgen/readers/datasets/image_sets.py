@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from reportgen.readers import names
 from reportgen.readers.datasets.draft import Draft
-from reportgen.readers.datasets.pairing import Pair, identity
+from reportgen.readers.datasets.pairing import Pair, pairing_key
 from reportgen.readers.datasets.source import Source
 from reportgen.readers.datasets.split_files import splits_of_files
 from reportgen.readers.text import read_lines
@@ -21,8 +21,8 @@ def in_image_sets(
     lists = [name for name in lists if preferred in names.folders(name.lower())] or lists
     if not lists:
         return pairs
-    known = {identity(sample.key): (sample, file) for sample, file in pairs}
-    known |= {identity(file.name): (sample, file) for sample, file in pairs if file and "/" not in sample.key}
+    known = {pairing_key(sample.key): (sample, file) for sample, file in pairs}
+    known |= {pairing_key(file.name): (sample, file) for sample, file in pairs if file and "/" not in sample.key}
     listed: list[Pair] = []
     unknown, used = [], set()
     for name, split in splits_of_files(None, source, lists).items():
@@ -31,7 +31,7 @@ def in_image_sets(
             line.replace("\\", "/") for _, line in read_lines(source.root / name) if line[0] != "#"
         ):
             spellings = (f"{line}.xml", line, names.base(line), f"{line.split()[0]}.xml")
-            if pair := next(filter(None, (known.get(identity(spelling)) for spelling in spellings)), None):
+            if pair := next(filter(None, (known.get(pairing_key(spelling)) for spelling in spellings)), None):
                 listed.append((replace(pair[0], split=split), pair[1]))
                 used.add(id(pair[0]))
             else:

@@ -9,52 +9,38 @@ import numpy as np
 import polars as pl
 
 from reportgen.core.wording import counted
+from reportgen.imaging import run_lengths
+from reportgen.imaging.boxes import enclosing_box
+from reportgen.imaging.run_lengths import RunLengths
 from reportgen.readers.datasets.draft import Draft, Shape
 
 _NUMBER = r"\s*-?[0-9]{1,9}(?:\.[0-9]+)?(?:[eE]-[0-9]+)?\s*"
 _RING = rf"\s*\[{_NUMBER},{_NUMBER}(?:,{_NUMBER},{_NUMBER}){{2,}}\]\s*"
 _GOOD_POLYGONS = rf"^\[{_RING}(?:,{_RING})*\]$"
 _MAX_COORDINATE = 1e9
-_MAX_MASK_PIXELS = 2**32  # COCO counts runs in 32 bits
 UNREADABLE = '{"size": [0, 0], "counts": []}'  # an outline that is then reported as faulty
 
 
-class _RunLengths(msgspec.Struct):
-    size: tuple[int, int]
-    counts: list[int] | str
-
-
-_DECODER = msgspec.json.Decoder(list[list[float] | float] | _RunLengths | None)
+_DECODER = msgspec.json.Decoder(list[list[float] | float] | RunLengths | None)
 
 
 def polygon(sample: int, label: int, ring: Sequence[float]) -> Shape:
     return Shape(sample, label, segmentation=msgspec.json.encode([ring]).decode())
 
 
-def turned(sample: int, label: int, box: Sequence[float], degrees: float) -> Shape:
+def rotated_box(sample: int, label: int, box: Sequence[float], degrees: float) -> Shape:
     return Shape(sample, label, box, corners=corners_of(box, degrees) if degrees and len(box) == 4 else None)
 
 
-def pasted(draft: Draft, sample: int, label: int, crop: np.ndarray, left: float, top: float) -> Shape:
+def cropped_mask(draft: Draft, sample: int, label: int, crop: np.ndarray, left: float, top: float) -> Shape:
     """A mask that covers only its own box, as run lengths over the whole image."""
     width, height = draft.samples[sample].width or 0, draft.samples[sample].height or 0
     box = (left, top, crop.shape[1], crop.shape[0])
-    if not (0 <= left < width - 0.5 and 0 <= top < height - 0.5 and width * height < _MAX_MASK_PIXELS):
+    if not (0 <= left < width - 0.5 and 0 <= top < height - 0.5 and width * height < run_lengths.MAX_PIXELS):
         return Shape(sample, label, box, segmentation=UNREADABLE)
     width, height, left, top = round(width), round(height), int(left), int(top)
-    columns, rows = np.nonzero(np.diff(crop[: height - top, : width - left].T, prepend=False, append=False))
-    edges, repeats = np.unique((columns + left) * height + rows + top, return_counts=True)
-    runs = np.diff(edges[repeats == 1], prepend=0, append=width * height)  # a run may go on in the next column
-    return Shape(sample, label, segmentation=msgspec.json.encode(_RunLengths((height, width), runs.tolist())).decode())
-
-
-def between(x1: float, y1: float, x2: float, y2: float) -> tuple[float, float, float, float]:
-    """The box between two opposite corners, in either order."""
-    return min(x1, x2), min(y1, y2), abs(x2 - x1), abs(y2 - y1)
-
-
-def enclosing(points: Sequence[float]) -> tuple[float, float, float, float]:
-    return between(min(points[::2]), min(points[1::2]), max(points[::2]), max(points[1::2]))
+    mask = run_lengths.from_crop(crop[: height - top, : width - left], (left, top), (width, height))
+    return Shape(sample, label, segmentation=msgspec.json.encode(mask).decode())
 
 
 def corners_of(box: Sequence[float], degrees: float = 0) -> list[float]:
@@ -65,16 +51,16 @@ def corners_of(box: Sequence[float], degrees: float = 0) -> list[float]:
     """
     x, y, width, height = box
     offsets = [(dx * width / 2, dy * height / 2) for dx, dy in ((-1, -1), (1, -1), (1, 1), (-1, 1))]
-    return _around(x + width / 2, y + height / 2, offsets, degrees)
+    return _rotated_about(x + width / 2, y + height / 2, offsets, degrees)
 
 
 def ellipse(cx: float, cy: float, rx: float, ry: float, degrees: float = 0) -> list[float]:
     """A polygon of 64 points."""
     offsets = [(rx * math.cos(step * math.pi / 32), ry * math.sin(step * math.pi / 32)) for step in range(64)]
-    return _around(cx, cy, offsets, degrees)
+    return _rotated_about(cx, cy, offsets, degrees)
 
 
-def _around(cx: float, cy: float, offsets: list[tuple[float, float]], degrees: float) -> list[float]:
+def _rotated_about(cx: float, cy: float, offsets: list[tuple[float, float]], degrees: float) -> list[float]:
     angle = math.radians(degrees) if math.isfinite(degrees) else math.nan
     cos, sin = math.cos(angle), math.sin(angle)
     return [value for dx, dy in offsets for value in (cx + dx * cos - dy * sin, cy + dx * sin + dy * cos)]
@@ -122,7 +108,7 @@ def complete_shapes(draft: Draft, *, oriented: bool) -> None:
             _complete_outline(draft, shape, oriented=oriented)
     for shape in draft.shapes:
         if shape.corners is not None:
-            shape.box = enclosing(shape.corners) if _is_ring(shape.corners) else None
+            shape.box = enclosing_box(shape.corners) if _is_ring(shape.corners) else None
             shape.area = ring_area(shape.corners) if oriented else None
         if oriented and shape.box is not None and len(shape.box) == 4 and shape.corners is None:
             shape.corners = corners_of(shape.box)
@@ -136,7 +122,7 @@ def _complete_outline(draft: Draft, shape: Shape, *, oriented: bool) -> None:
     except msgspec.DecodeError:
         outline = [[]]
     shape.segmentation = None
-    if isinstance(outline, _RunLengths):
+    if outline is not None and not isinstance(outline, list):
         _complete_run_lengths(draft, shape, outline)
     elif outline:
         flat = [value for value in outline if isinstance(value, float)]
@@ -147,50 +133,20 @@ def _complete_outline(draft: Draft, shape: Shape, *, oriented: bool) -> None:
         if rings:
             points = [value for ring in rings for value in ring]
             shape.segmentation = msgspec.json.encode(rings).decode()
-            shape.box = shape.box or enclosing(points)
+            shape.box = shape.box or enclosing_box(points)
             shape.area = sum(map(ring_area, rings)) if shape.area is None else shape.area
             if oriented:
                 shape.corners = points if len(points) == 8 else _smallest_rectangle(points)
 
 
-def _complete_run_lengths(draft: Draft, shape: Shape, mask: _RunLengths) -> None:
-    height, width = mask.size
-    runs = mask.counts if isinstance(mask.counts, list) else _expand(mask.counts)
-    if (
-        min(mask.size) <= 0
-        or min(runs, default=-1) < 0
-        or sum(runs) != height * width
-        or height * width >= _MAX_MASK_PIXELS
-    ):
+def _complete_run_lengths(draft: Draft, shape: Shape, mask: RunLengths) -> None:
+    if not run_lengths.fills_its_size(mask):
         draft.fault("masks whose run lengths do not fill their size (ignored; a box beside them counts)", shape.sample)
         return
     shape.segmentation = msgspec.json.encode(mask).decode()
-    shape.area = float(sum(runs[1::2])) if shape.area is None else shape.area
-    if shape.box is None:
-        from pycocotools import mask as codec
-
-        shape.box = codec.toBbox(codec.frPyObjects({"size": mask.size, "counts": runs}, height, width)).tolist()
-
-
-def _expand(text: str) -> list[int]:
-    """COCO's compressed run lengths. Its own decoder trusts them, and so cannot check them.
-
-    >>> _expand("0d0n0")
-    [0, 20, 30]
-    """
-    runs: list[int] = []
-    value = shift = 0
-    for code in text.encode():
-        digit = code - 48
-        if not 0 <= digit < 64 or shift > 35:
-            return []
-        value |= (digit & 31) << shift
-        shift += 5
-        if digit < 32:
-            value -= (1 << shift) if digit & 16 else 0
-            runs.append(value + runs[-2] if len(runs) > 2 else value)
-            value = shift = 0
-    return [] if shift else runs
+    box, area = run_lengths.box_and_area(mask)
+    shape.box = box if shape.box is None else shape.box
+    shape.area = area if shape.area is None else shape.area
 
 
 def _is_ring(points: Sequence[float]) -> bool:

@@ -17,7 +17,7 @@ NAME_LISTS = ("classes.txt", "_classes.txt", "labels.txt", "names.txt", "_darkne
 _SUSPICIOUS_SHARE = 0.25
 
 
-def identity(name: str) -> str:
+def pairing_key(name: str) -> str:
     """What an image and its label file share: the path without usual folders or the extension."""
     kept = [folder for folder in names.folders(name) if not names.is_structural(folder)]
     return folded("/".join([*kept, names.stem(names.base(name))]))
@@ -35,22 +35,22 @@ def photographs(source: Source) -> list[Sample]:
 
 def pair_up(source: Source, files: Iterable[str], samples: list[Sample]) -> tuple[list[Pair], list[str]]:
     """Each image with its label file if it has one, and the label files that are left over."""
-    by_identity: dict[str, list[Sample]] = {}
+    by_key: dict[str, list[Sample]] = {}
     by_stem: dict[str, list[Sample]] = {}
     for sample in samples:
-        by_identity.setdefault(identity(sample.key), []).append(sample)
-        by_stem.setdefault(names.base(identity(sample.key)), []).append(sample)
+        by_key.setdefault(pairing_key(sample.key), []).append(sample)
+        by_stem.setdefault(names.base(pairing_key(sample.key)), []).append(sample)
     labels: dict[int, Path] = {}
     inexact = []
     for name in files:
         split = source.split_of(name)
-        owners = [sample for sample in by_identity.get(identity(name), ()) if sample.split == split]
+        owners = [sample for sample in by_key.get(pairing_key(name), ()) if sample.split == split]
         labels.update({id(sample): source.root / name for sample in owners})
         inexact += [] if owners else [name]
     orphans = []
     for name in inexact:  # in a folder of another name, or split on one side only
         split = source.split_of(name)
-        near = by_identity.get(identity(name)) or by_stem.get(names.base(identity(name)), [])
+        near = by_key.get(pairing_key(name)) or by_stem.get(names.base(pairing_key(name)), [])
         owners = [sample for sample in near if split == sample.split or UNSPLIT in (split, sample.split)]
         if len(owners) == 1 and id(owners[0]) not in labels:
             labels[id(owners[0])] = source.root / name

@@ -7,10 +7,11 @@ import numpy as np
 
 from reportgen.core.errors import InputError
 from reportgen.core.wording import counted
+from reportgen.imaging.boxes import box_between
 from reportgen.readers.datasets.draft import Draft, Shape, check_class_count
 from reportgen.readers.datasets.fields import number
 from reportgen.readers.datasets.image_files import image_size
-from reportgen.readers.datasets.outlines import between, polygon
+from reportgen.readers.datasets.outlines import polygon
 from reportgen.readers.datasets.pairing import Pair, add_pairs
 from reportgen.readers.datasets.source import Source
 from reportgen.readers.text import read_lines
@@ -52,7 +53,7 @@ def add_label_files(
         pixels = [round(value * size[axis % 2], 6) for axis, value in enumerate(values)]
         label = labels[class_id]
         draft.shapes.append(
-            Shape(index, label, between(*pixels)) if len(pixels) == 4 else polygon(index, label, pixels)
+            Shape(index, label, box_between(*pixels)) if len(pixels) == 4 else polygon(index, label, pixels)
         )
     if clipped := len(draft.faults.get(_CLIPPED, ())):
         draft.notes.append(f"Clipped {counted(clipped, 'shape')} to the image.")

@@ -17,7 +17,7 @@ from reportgen.core.wording import counted
 from reportgen.readers.keys import KEY_COLUMNS
 from reportgen.readers.predictions.coverage import coverage
 from reportgen.readers.predictions.pandas_index import keyed_by_index
-from reportgen.readers.predictions.prediction_file import Part, Reader
+from reportgen.readers.predictions.prediction_file import PredictionFile, Reader
 from reportgen.readers.predictions.scores import confidence_floor
 from reportgen.readers.tables import Table, as_path, open_table
 from reportgen.readers.text import reading
@@ -41,8 +41,8 @@ _TABLE_FORMATS = {"x": "box table", "value": "value table", "mask": "masks", "la
 def read_predictions(sources: Sequence[Source], dataset: Dataset, settings: Settings) -> Predictions:
     """One model's predictions, from one source or from several that cover different samples."""
     keyed = (keyed_by_index(source, dataset, settings) for source in sources)
-    parts = [FORMATS[_format_of(source, dataset)](source, dataset, settings) for source in keyed]
-    return _combined(parts, ModelInfo(name=_name(sources), hash=_hash(sources, parts)), dataset, settings)
+    files = [FORMATS[_format_of(source, dataset)](source, dataset, settings) for source in keyed]
+    return _combined(files, ModelInfo(name=_name(sources), hash=_hash(sources, files)), dataset, settings)
 
 
 def read_prediction_steps(source: Source, dataset: Dataset, settings: Settings) -> dict[str, dict[float, Predictions]]:
@@ -59,10 +59,10 @@ def read_prediction_steps(source: Source, dataset: Dataset, settings: Settings) 
         series, own_steps = table.filter(inside), steps.filter(inside)
         for step in own_steps.unique().sort():
             rows = series.filter(own_steps == step)
-            parts = [FORMATS[_format_of(rows, dataset)](rows, dataset, settings)]
-            model = ModelInfo(name=f"{name} {step:g}", hash=_hash([rows], parts))
+            files = [FORMATS[_format_of(rows, dataset)](rows, dataset, settings)]
+            model = ModelInfo(name=f"{name} {step:g}", hash=_hash([rows], files))
             key = int(step) if step.is_integer() else step
-            found.setdefault(name, {})[key] = _combined(parts, model, dataset, settings)
+            found.setdefault(name, {})[key] = _combined(files, model, dataset, settings)
     return found
 
 
@@ -80,55 +80,57 @@ def _format_of(source: Source, dataset: Dataset) -> str:
     return "coco" if is_coco and table_format == "box table" else table_format
 
 
-def _combined(parts: Sequence[Part], model: ModelInfo, dataset: Dataset, settings: Settings) -> Predictions:
-    given = _given(parts, dataset)
-    classes = tuple(dict.fromkeys(name for part in parts for name in part.classes))
-    rows = parts[0].rows if len(parts) == 1 else pl.concat([_relabelled(p, classes) for p in parts], how="diagonal")
-    ran, findings = coverage(parts, given, rows, dataset, settings)
-    if parts[0].lists_objects:
+def _combined(files: Sequence[PredictionFile], model: ModelInfo, dataset: Dataset, settings: Settings) -> Predictions:
+    given = _given(files, dataset)
+    classes = tuple(dict.fromkeys(name for file in files for name in file.classes))
+    rows = (
+        files[0].rows if len(files) == 1 else pl.concat([_relabelled(file, classes) for file in files], how="diagonal")
+    )
+    ran, findings = coverage(files, given, rows, dataset, settings)
+    if files[0].lists_objects:
         findings += confidence_floor(rows["score"])
     return Predictions(
         model=model,
         ran=ran,
         rows=rows,
-        scores=_scores(parts, classes),
+        scores=_scores(files, classes),
         classes=classes,
-        unknown_classes=parts[0].unknown_classes,
-        notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
-        findings=tuple(dict.fromkeys([*(finding for part in parts for finding in part.findings), *findings])),
+        unknown_classes=files[0].unknown_classes,
+        notes=tuple(dict.fromkeys(note for file in files for note in file.notes)),
+        findings=tuple(dict.fromkeys([*(finding for file in files for finding in file.findings), *findings])),
     )
 
 
-def _given(parts: Sequence[Part], dataset: Dataset) -> Mask:
+def _given(files: Sequence[PredictionFile], dataset: Dataset) -> Mask:
     given = np.zeros(len(dataset), bool)
-    for part in parts:
-        if len(again := part.samples[given[part.samples]]):
+    for file in files:
+        if len(again := file.samples[given[file.samples]]):
             cause = f"An earlier file also predicts {counted(len(again), 'sample')}, such as {dataset.keys(again)[0]}."
             fix = "Give one file per split, with the split in its name. To compare models, make a report of each."
-            raise InputError(cause, fix, file=part.file)
-        given[part.samples] = True
+            raise InputError(cause, fix, file=file.path)
+        given[file.samples] = True
     return given
 
 
-def _relabelled(part: Part, classes: tuple[str, ...]) -> pl.DataFrame:
-    if "label" not in part.rows.columns:
-        return part.rows
+def _relabelled(file: PredictionFile, classes: tuple[str, ...]) -> pl.DataFrame:
+    if "label" not in file.rows.columns:
+        return file.rows
     position = {name: number for number, name in enumerate(classes)}
-    labels = pl.Series([position[name] for name in part.classes], dtype=pl.Int32)
-    return part.rows.with_columns(label=labels.gather(part.rows["label"]))
+    labels = pl.Series([position[name] for name in file.classes], dtype=pl.Int32)
+    return file.rows.with_columns(label=labels.gather(file.rows["label"]))
 
 
-def _scores(parts: Sequence[Part], classes: tuple[str, ...]) -> Floats | None:
-    if len(parts) == 1 or all(part.scores is None for part in parts):
-        return parts[0].scores
-    samples = np.sort(np.concatenate([part.samples for part in parts]))
+def _scores(files: Sequence[PredictionFile], classes: tuple[str, ...]) -> Floats | None:
+    if len(files) == 1 or all(file.scores is None for file in files):
+        return files[0].scores
+    samples = np.sort(np.concatenate([file.samples for file in files]))
     scores = np.empty((len(samples), len(classes)), np.float32)
-    for part in parts:
-        if part.scores is None or len(part.classes) != len(classes):
+    for file in files:
+        if file.scores is None or len(file.classes) != len(classes):
             cause = "This file lacks score columns that another of the files has."
-            raise InputError(cause, "Give every file the same columns.", file=part.file)
-        columns = np.array([classes.index(name) for name in part.classes])
-        scores[np.ix_(np.searchsorted(samples, part.samples), columns)] = part.scores
+            raise InputError(cause, "Give every file the same columns.", file=file.path)
+        columns = np.array([classes.index(name) for name in file.classes])
+        scores[np.ix_(np.searchsorted(samples, file.samples), columns)] = file.scores
     return scores
 
 
@@ -144,15 +146,15 @@ def _name(sources: Sequence[Source]) -> str:
     return shared[: max(0, *map(shared.rfind, "_-. "))] or stems[0]
 
 
-def _hash(sources: Sequence[Source | Table], parts: Sequence[Part]) -> str:
+def _hash(sources: Sequence[Source | Table], files: Sequence[PredictionFile]) -> str:
     """Of a single file's bytes; of what was read, where the source is a folder or a value in memory."""
     digests = []
-    for source, part in zip(sources, parts, strict=True):
+    for source, file in zip(sources, files, strict=True):
         if (path := as_path(source)) and path.is_file():
-            with reading(path), path.open("rb") as file:
-                digests.append(hashlib.file_digest(file, "sha256").hexdigest())
+            with reading(path), path.open("rb") as stream:
+                digests.append(hashlib.file_digest(stream, "sha256").hexdigest())
         else:
-            digest = hashlib.sha256(part.rows.rechunk().write_ipc(None).getbuffer())
-            digest.update(b"" if part.scores is None else np.ascontiguousarray(part.scores).data)
+            digest = hashlib.sha256(file.rows.rechunk().write_ipc(None).getbuffer())
+            digest.update(b"" if file.scores is None else np.ascontiguousarray(file.scores).data)
             digests.append(digest.hexdigest())
     return digests[0] if len(digests) == 1 else hashlib.sha256("".join(sorted(digests)).encode()).hexdigest()

@@ -7,10 +7,11 @@ import polars as pl
 
 from reportgen.core.dataset import OUTLINE_SCHEMA, Dataset, Floats
 from reportgen.core.settings import Settings, Source
-from reportgen.readers.keys import KEY_COLUMNS, encode
-from reportgen.readers.predictions.detections import Detections, enclosing_boxes, no_detections, tie_to_dataset
-from reportgen.readers.predictions.images import locate, names_in
-from reportgen.readers.predictions.prediction_file import Part
+from reportgen.imaging.boxes import enclosing_boxes, to_xywh
+from reportgen.readers.keys import KEY_COLUMNS, factorize
+from reportgen.readers.predictions.detections import Detections, match_to_dataset, no_detections
+from reportgen.readers.predictions.images import match_samples, names_in
+from reportgen.readers.predictions.prediction_file import PredictionFile
 from reportgen.readers.tables import Table, open_table
 
 LABEL = ("label", "class_name", "class", "category", "category_name", "category_id", "class_id")
@@ -22,7 +23,7 @@ _SIZES = tuple(
 )
 
 
-def read(source: Source, dataset: Dataset, settings: Settings) -> Part:
+def read(source: Source, dataset: Dataset, settings: Settings) -> PredictionFile:
     table = open_table(source, expected=(*KEY_COLUMNS, "label", "score", *_CORNERS[0]))
     label, score = table.require(*LABEL), table.require(*SCORE)
     layout = next((names for names in (_ROTATED, *_CORNERS, *_SIZES) if all(map(table.find, names))), _CORNERS[0])
@@ -31,12 +32,15 @@ def read(source: Source, dataset: Dataset, settings: Settings) -> Part:
         pl.all_horizontal(pl.selectors.by_name(label, score, *map(table.require, layout)).is_null())
     )
     table, nothing_found = table.filter(~blank.to_series()), table.filter(blank.to_series())
-    part = tie_to_dataset(_detections(table, layout, dataset), dataset, settings) if table.frame.height else None
-    part = part or no_detections(table.file)
+    predictions = (
+        match_to_dataset(_detections(table, layout, dataset), dataset, settings) if table.frame.height else None
+    )
+    predictions = predictions or no_detections(table.file)
     if nothing_found.frame.is_empty():
-        return part
+        return predictions
     return replace(
-        part, samples=np.union1d(part.samples, locate(names_in(nothing_found, dataset), dataset, settings)[0])
+        predictions,
+        samples=np.union1d(predictions.samples, match_samples(names_in(nothing_found, dataset), dataset, settings)[0]),
     )
 
 
@@ -45,8 +49,8 @@ def _detections(table: Table, layout: tuple[str, ...], dataset: Dataset) -> Dete
     rotated = layout == _ROTATED
     outlines = {"corners": pl.Series(values, dtype=OUTLINE_SCHEMA["corners"])} if rotated else {}
     corners = layout in _CORNERS
-    boxes = np.hstack([values[:, :2], values[:, 2:] - values[:, :2]]) if corners else values
-    categories, codes = encode(table.text(table.require(*LABEL)))
+    boxes = to_xywh(values, "xyxy") if corners else values
+    categories, codes = factorize(table.text(table.require(*LABEL)))
     return Detections(
         file=table.file,
         images=names_in(table, dataset),

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from reportgen.core.class_ids import COCO_IDS, OWN_IDS, POSITIONS, Basis, Numbering, numeric_ids
 from reportgen.core.dataset import Dataset, Indices, Mask
 from reportgen.core.errors import InputError
 from reportgen.core.findings import Finding, Severity
@@ -15,12 +16,17 @@ from reportgen.core.names import class_key
 from reportgen.core.settings import Settings
 from reportgen.core.wording import counted, listed
 
-COCO_IDS = [number for number in range(1, 91) if number not in (12, 26, 29, 30, 45, 66, 68, 69, 71, 83)]
-OWN_IDS = "the labels' own ids"
-POSITIONS = "positions in the list of classes, counted from 0"
+_DESCRIPTIONS = {  # in the order in which they are tried
+    OWN_IDS: "the labels' own ids",
+    POSITIONS: "positions in the list of classes, counted from 0",
+    Numbering(Basis.POSITIONS, 1): "positions in the list of classes, counted from 1",
+    Numbering(Basis.IDS, -1): "the labels' ids less one",
+    Numbering(Basis.IDS, 1): "the labels' ids plus one",
+    Numbering(Basis.COCO_IDS): "COCO's ids, from 1 to 90",
+    Numbering(Basis.COCO_POSITIONS): "COCO's 80 classes, counted from 0",
+}
 _MOST = 0.7  # the share of probes that settles a question
 _ENOUGH_PROBES = 20
-_BY_OVERLAP = "the classes of the labels that their boxes lie on"
 
 
 @dataclass(frozen=True)
@@ -32,8 +38,10 @@ class Classes:
 
 
 @dataclass(frozen=True)
-class _Numbering:
-    name: str
+class _Candidate:
+    """A numbering, tried on the probes."""
+
+    numbering: Numbering | None  # None where the boxes gave each id its class
     labels: Indices  # each category's class, or -1
     right: Mask  # per probe: whether its class is then that of a label that it lies on
 
@@ -41,13 +49,23 @@ class _Numbering:
     def is_complete(self) -> bool:
         return bool((self.labels >= 0).all())
 
-    def beats(self, other: "_Numbering", *, by: int = 1) -> bool:
+    @property
+    def description(self) -> str:
+        return _DESCRIPTIONS[self.numbering] if self.numbering else "the classes of the labels that their boxes lie on"
+
+    def beats(self, other: "_Candidate", *, by: int = 1) -> bool:
         wins, losses = (self.right & ~other.right).sum(), (other.right & ~self.right).sum()
         return bool(wins >= by and wins > 3 * losses)
 
 
-def resolve(
-    categories: Sequence[str], pairs: pl.DataFrame, dataset: Dataset, settings: Settings, *, file: object, usual: str
+def resolve_classes(
+    categories: Sequence[str],
+    pairs: pl.DataFrame,
+    dataset: Dataset,
+    settings: Settings,
+    *,
+    file: object,
+    usual: Numbering,
 ) -> Classes:
     """`pairs` is the evidence: a `probe` prediction, its `category` (an index), and a `label` that it lies on.
 
@@ -64,7 +82,7 @@ def resolve(
 
 
 def _read(
-    categories: Sequence[str], pairs: pl.DataFrame, dataset: Dataset, settings: Settings, file: object, usual: str
+    categories: Sequence[str], pairs: pl.DataFrame, dataset: Dataset, settings: Settings, file: object, usual: Numbering
 ) -> Classes:
     plain = [re.sub(r"^(\d+)\.0+$", r"\1", category) for category in categories]
     if not plain or not all(re.fullmatch(r"-?\d{1,18}", category) for category in plain):
@@ -73,24 +91,24 @@ def _read(
         return _named(plain, dataset)
     if set(plain) <= set(settings.class_map) - set(dataset.classes):
         return _named([settings.class_map[category] for category in plain], dataset)
-    numberings = _numberings([int(category) for category in plain], pairs, dataset, usual)
-    chosen = _choose(numberings, pairs, dataset, usual)
+    candidates = _candidates([int(category) for category in plain], pairs, dataset, usual)
+    chosen = _choose(candidates, pairs, dataset, usual)
     if _has_no_order(dataset):
         chosen = _by_overlap(chosen, len(plain), pairs, dataset)
     if chosen is None:
         raise _no_numbering(plain, dataset, file)
-    strangers = [category for category, label in zip(plain, chosen.labels, strict=True) if label < 0]
+    unknown_ids = [category for category, label in zip(plain, chosen.labels, strict=True) if label < 0]
     names = [dataset.classes[n] if n >= 0 else f"category {c}" for c, n in zip(plain, chosen.labels, strict=True)]
     classes = _named(names, dataset)
     note = _note(chosen, plain, names)
-    notes = () if chosen.name == usual and not _has_no_order(dataset) else (note,)
-    findings = _shift_not_applied(chosen, numberings)
-    if chosen.name != usual:
-        severity: Severity = "medium" if chosen.name == _BY_OVERLAP else "low"
+    notes = () if chosen.numbering == usual and not _has_no_order(dataset) else (note,)
+    findings = _shift_not_applied(chosen, candidates)
+    if chosen.numbering != usual:
+        severity: Severity = "medium" if chosen.numbering is None else "low"
         findings.append(Finding("setup", severity, note, "Check that this is right.", subject="class ids"))
-    if strangers:
+    if unknown_ids:
         message = (
-            f"The predictions use {counted(len(strangers), 'category id')} that the labels lack: {_ids(strangers)}."
+            f"The predictions use {counted(len(unknown_ids), 'category id')} that the labels lack: {_ids(unknown_ids)}."
         )
         action = "They match no labelled class. If they should, name every id under [class_map] in reportgen.toml."
         findings.append(Finding("setup", "medium", message, action, subject="unknown class ids"))
@@ -110,7 +128,7 @@ def _has_no_order(dataset: Dataset) -> bool:
     return not dataset.class_ids and "x" in dataset.labels.columns
 
 
-def _by_overlap(guess: _Numbering | None, count: int, pairs: pl.DataFrame, dataset: Dataset) -> _Numbering | None:
+def _by_overlap(guess: _Candidate | None, count: int, pairs: pl.DataFrame, dataset: Dataset) -> _Candidate | None:
     """The guess, unless the boxes clearly give another order: then that order, or nothing if they leave gaps in it."""
     votes = pairs.group_by("category", "label").len().sort("len", "category", "label", descending=[True, False, False])
     labels = np.full(count, -1)
@@ -121,18 +139,18 @@ def _by_overlap(guess: _Numbering | None, count: int, pairs: pl.DataFrame, datas
     spare = np.setdiff1d(np.arange(len(dataset.classes)), labels)
     if len(spare) == (labels < 0).sum() == 1:
         labels[labels < 0] = spare
-    found = _Numbering(_BY_OVERLAP, labels, _right(labels, pairs))
+    found = _Candidate(None, labels, _right(labels, pairs))
     if seen < 2 or found.right.mean() < _MOST or (guess and not _overrules(found, guess)):
         return guess
     return found if found.is_complete else None
 
 
-def _shift_not_applied(chosen: _Numbering, numberings: list[_Numbering]) -> list[Finding]:
+def _shift_not_applied(chosen: _Candidate, candidates: list[_Candidate]) -> list[Finding]:
     """Too few classes were predicted to tell a shifted list from a model that is always wrong."""
-    rival = next((other for other in numberings if other.is_complete and other.right.all()), None)
+    rival = next((other for other in candidates if other.is_complete and other.right.all()), None)
     if not rival or chosen.right.any() or len(chosen.right) < 2:
         return []
-    message = f"No checked prediction has its label's class, though all would if the ids were {rival.name}."
+    message = f"No checked prediction has its label's class, though all would if the ids were {rival.description}."
     action = "If they are, name each of the predictions' class ids under [class_map] in reportgen.toml."
     return [Finding("setup", "high", message, action, subject="shifted class ids")]
 
@@ -192,26 +210,20 @@ def _named(names: Sequence[str], dataset: Dataset) -> Classes:
     return Classes(tuple(known), np.array(labels, np.int32))
 
 
-def _numberings(numbers: list[int], pairs: pl.DataFrame, dataset: Dataset, usual: str) -> list[_Numbering]:
+def _candidates(numbers: list[int], pairs: pl.DataFrame, dataset: Dataset, usual: Numbering) -> list[_Candidate]:
     """The distinct ways to read the numbers, the usual one first."""
-    own = {int(i): label for label, i in enumerate(dataset.class_ids) if re.fullmatch(r"-?\d+", str(i))}
-    positions = {label: label for label in range(len(dataset.classes))}
-    tables = {
-        OWN_IDS: own,
-        POSITIONS: positions,
-        "positions in the list of classes, counted from 1": {label + 1: label for label in positions},
-        "the labels' ids less one": {number - 1: label for number, label in own.items()},
-        "the labels' ids plus one": {number + 1: label for number, label in own.items()},
+    ids = numeric_ids(dataset, in_text=True)
+    applies = {
+        Basis.COCO_IDS: len(dataset.classes) == len(COCO_IDS),
+        Basis.COCO_POSITIONS: "person" in dataset.classes or max(ids, default=0) > len(ids),
     }
-    if len(positions) == len(COCO_IDS):
-        tables["COCO's ids, from 1 to 90"] = dict(zip(COCO_IDS, positions, strict=True))
-    if "person" in dataset.classes or max(own, default=0) > len(own):
-        tables["COCO's 80 classes, counted from 0"] = {n: own[i] for n, i in enumerate(COCO_IDS) if i in own}
-    found: dict[bytes, _Numbering] = {}
-    for name in sorted(tables, key=lambda name: name != usual):
-        labels = np.array([tables[name].get(number, -1) for number in numbers])
+    numberings = [numbering for numbering in _DESCRIPTIONS if applies.get(numbering.basis, True)]
+    found: dict[bytes, _Candidate] = {}
+    for numbering in sorted(numberings, key=lambda numbering: numbering != usual):
+        label_of = numbering.labels(dataset, ids)
+        labels = np.array([label_of.get(number, -1) for number in numbers])
         if (labels >= 0).any():
-            found.setdefault(labels.tobytes(), _Numbering(name, labels, _right(labels, pairs)))
+            found.setdefault(labels.tobytes(), _Candidate(numbering, labels, _right(labels, pairs)))
     return list(found.values())
 
 
@@ -220,33 +232,33 @@ def _right(labels: Indices, pairs: pl.DataFrame) -> Mask:
     return np.bincount(probes, labels[pairs["category"].to_numpy()] == pairs["label"].to_numpy()) > 0
 
 
-def _overrules(other: _Numbering, usual: _Numbering) -> bool:
+def _overrules(other: _Candidate, usual: _Candidate) -> bool:
     return other.beats(usual, by=4) or bool(other.right.all() and not usual.right.any())
 
 
-def _choose(numberings: list[_Numbering], pairs: pl.DataFrame, dataset: Dataset, usual: str) -> _Numbering | None:
-    if not numberings:
+def _choose(candidates: list[_Candidate], pairs: pl.DataFrame, dataset: Dataset, usual: Numbering) -> _Candidate | None:
+    if not candidates:
         return None
-    best = max(numberings, key=lambda numbering: (numbering.right.sum(), numbering.is_complete))
+    best = max(candidates, key=lambda candidate: (candidate.right.sum(), candidate.is_complete))
     agrees = best.right.sum() * 2 >= len(best.right) > 0
-    if (first := numberings[0]).name == usual and first.is_complete:
+    if (first := candidates[0]).numbering == usual and first.is_complete:
         # A poor model may call every dog a cat; only a shifted list explains several classes at once.
         explained = pairs.filter(best.labels[pairs["category"].to_numpy()] == pairs["label"].to_numpy())
         shifted = agrees and explained["label"].n_unique() > 1 and _overrules(best, first)
         return best if shifted and best.is_complete else first
-    rivals = [other for other in numberings if other is not best and other.is_complete >= best.is_complete]
-    if agrees and all(best.beats(other) or best.name == usual for other in rivals):
+    rivals = [other for other in candidates if other is not best and other.is_complete >= best.is_complete]
+    if agrees and all(best.beats(other) or best.numbering == usual for other in rivals):
         return best
-    complete = [numbering for numbering in numberings if numbering.is_complete]
-    # Too few matches to judge by, but only one reading has a class for every number.
+    complete = [candidate for candidate in candidates if candidate.is_complete]
+    # Too few matches to box_fit by, but only one reading has a class for every number.
     fills_the_list = len(complete) == 1 and len(complete[0].labels) == len(dataset.classes)
     return complete[0] if fills_the_list and len(best.right) < _ENOUGH_PROBES else None
 
 
-def _note(chosen: _Numbering, categories: list[str], names: list[str]) -> str:
+def _note(chosen: _Candidate, categories: list[str], names: list[str]) -> str:
     known = sorted(np.flatnonzero(chosen.labels >= 0), key=lambda number: int(categories[number]))
-    examples = [f'{categories[at]} is "{names[at]}"' for at in (known if chosen.name == _BY_OVERLAP else known[:1])]
-    note = f"The predictions' class ids were read as {chosen.name}, so {listed(examples, most=12)}."
+    examples = [f'{categories[at]} is "{names[at]}"' for at in (known if chosen.numbering is None else known[:1])]
+    note = f"The predictions' class ids were read as {chosen.description}, so {listed(examples, most=12)}."
     if len(chosen.right):
         note += f" Then {chosen.right.sum():,} of {len(chosen.right):,} checked predictions have their label's class."
     return note

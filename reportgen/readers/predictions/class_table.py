@@ -7,18 +7,19 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from reportgen.core.class_ids import OWN_IDS, POSITIONS
 from reportgen.core.dataset import Dataset, Floats, Indices
 from reportgen.core.errors import InputError
 from reportgen.core.names import class_key
 from reportgen.core.predictions import CHOICE_SCHEMA
 from reportgen.core.settings import Settings, Source
 from reportgen.core.wording import listed
-from reportgen.readers.keys import KEY_COLUMNS, encode, first_rows, key_column
-from reportgen.readers.predictions import categories
+from reportgen.readers.keys import KEY_COLUMNS, factorize, first_rows, key_column
 from reportgen.readers.predictions.box_table import LABEL, SCORE
+from reportgen.readers.predictions.categories import resolve_classes
 from reportgen.readers.predictions.images import samples_of_rows
 from reportgen.readers.predictions.overlap import PROBES
-from reportgen.readers.predictions.prediction_file import Part
+from reportgen.readers.predictions.prediction_file import PredictionFile
 from reportgen.readers.predictions.scores import confidences, probabilities
 from reportgen.readers.predictions.value_table import PREDICTION
 from reportgen.readers.tables import Table, open_table
@@ -30,23 +31,23 @@ _NO_AND_YES = (("0", "1"), ("false", "true"), ("no", "yes"))
 _PREFIX = re.compile(r"(?i)^(p|prob|proba|probability|score|logit)[_ :]")
 
 
-def read(source: Source, dataset: Dataset, settings: Settings) -> Part:
+def read(source: Source, dataset: Dataset, settings: Settings) -> PredictionFile:
     table = open_table(source, expected=("file_name", "row"))
     samples, notes = samples_of_rows(table, dataset, settings)
     columns = _score_columns(table, dataset, settings)
-    part = (
+    predictions = (
         _from_scores(table, samples, columns, dataset, settings)
         if columns
         else _from_labels(table, samples, dataset, settings)
     )
-    return replace(part, notes=(*notes, *part.notes))
+    return replace(predictions, notes=(*notes, *predictions.notes))
 
 
 def _is_multilabel(dataset: Dataset, settings: Settings) -> bool:
     return (settings.task or dataset.task) == "multilabel"
 
 
-def _from_labels(table: Table, samples: Indices, dataset: Dataset, settings: Settings) -> Part:
+def _from_labels(table: Table, samples: Indices, dataset: Dataset, settings: Settings) -> PredictionFile:
     if not (column := "column_1" if table.is_bare else table.find(*_CHOICE)):
         fix = f"Add one, or a score column for each class: {listed(dataset.classes)}."
         raise InputError(
@@ -62,11 +63,11 @@ def _from_labels(table: Table, samples: Indices, dataset: Dataset, settings: Set
         frame = _one_label_a_row(frame, dataset)
     else:
         frame = frame[first_rows(replace(table, frame=frame), samples, ["label", "score"], dataset)]
-    names, codes = encode(frame["label"])
+    names, codes = factorize(frame["label"])
     pairs = _pairs(frame["sample"].to_numpy(), codes, dataset)
-    classes = categories.resolve(names, pairs, dataset, settings, file=table.file, usual=categories.OWN_IDS)
-    return Part(
-        file=table.file,
+    classes = resolve_classes(names, pairs, dataset, settings, file=table.file, usual=OWN_IDS)
+    return PredictionFile(
+        path=table.file,
         samples=np.unique(samples),
         rows=frame.with_columns(label=classes.labels[codes]).cast(CHOICE_SCHEMA),
         classes=classes.names,
@@ -123,7 +124,9 @@ def _positive_class(dataset: Dataset) -> str | None:
     return next((names[yes] for no, yes in _NO_AND_YES if names.keys() == {no, yes}), None)
 
 
-def _from_scores(table: Table, samples: Indices, columns: dict[str, str], dataset: Dataset, settings: Settings) -> Part:
+def _from_scores(
+    table: Table, samples: Indices, columns: dict[str, str], dataset: Dataset, settings: Settings
+) -> PredictionFile:
     multilabel = _is_multilabel(dataset, settings)
     rows = first_rows(table, samples, list(columns), dataset)
     columns, notes = _without_other_measures(table, columns, dataset, settings)
@@ -131,16 +134,16 @@ def _from_scores(table: Table, samples: Indices, columns: dict[str, str], datase
     alone = len(columns) == 1  # one logit needs a sigmoid
     notes += probabilities(scores, lambda row, *why: table.error(rows[row], *why), multilabel=multilabel or alone)
     pairs = _pairs(samples[rows], scores.argmax(axis=1), dataset)
-    numbering = categories.POSITIONS if table.is_bare and not settings.class_map else categories.OWN_IDS
-    classes = categories.resolve(list(columns.values()), pairs, dataset, settings, file=table.file, usual=numbering)
+    numbering = POSITIONS if table.is_bare and not settings.class_map else OWN_IDS
+    classes = resolve_classes(list(columns.values()), pairs, dataset, settings, file=table.file, usual=numbering)
     names = [classes.names[label] for label in classes.labels]
     if len(set(names)) < len(names):
         twice = next(name for name in names if names.count(name) > 1)
         raise InputError(f'Two columns hold scores of "{twice}".', "Keep one of them.", file=table.file)
     if alone and not multilabel:
         scores, names = _with_complement(scores, names[0], table, dataset)
-    return Part(
-        file=table.file,
+    return PredictionFile(
+        path=table.file,
         samples=samples[rows],
         rows=CHOICE_SCHEMA.to_frame(),
         scores=scores,

@@ -7,29 +7,29 @@ from contextlib import suppress
 from itertools import chain, count
 from operator import attrgetter
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
 import numpy as np
 import polars as pl
-from msgspec import Meta, Raw, Struct
+from msgspec import Raw, Struct
 
 from reportgen.core.dataset import OUTLINE_SCHEMA, Dataset, Floats
 from reportgen.core.errors import InputError
 from reportgen.core.settings import Settings, Source
-from reportgen.imaging.boxes import BOX
+from reportgen.imaging.boxes import BOX, corner_points, enclosing_boxes
+from reportgen.imaging.run_lengths import RunLengths, box_and_area, is_well_formed
 from reportgen.readers.documents import decode_json
 from reportgen.readers.predictions import box_table
-from reportgen.readers.predictions.detections import Detections, enclosing_boxes, no_detections, tie_to_dataset
-from reportgen.readers.predictions.images import Names
-from reportgen.readers.predictions.prediction_file import Part
-from reportgen.readers.predictions.scores import Blame
+from reportgen.readers.predictions.detections import Detections, match_to_dataset, no_detections
+from reportgen.readers.predictions.images import ImageNames
+from reportgen.readers.predictions.prediction_file import PredictionFile
+from reportgen.readers.predictions.scores import RowError
 from reportgen.readers.tables import as_path
 from reportgen.readers.text import read_text
 
 _BATCH_CHARACTERS = 1_000_000
 _BETWEEN_RESULTS = re.compile(r"\}\s*,\s*\{")
-_Side = Annotated[int, Meta(gt=0, lt=2**16)]
 
 
 class _Result(Struct, gc=False):
@@ -57,12 +57,7 @@ class _Document(Struct):
     categories: list[_Entry] = []
 
 
-class _RunLengths(Struct):
-    size: tuple[_Side, _Side]
-    counts: str | list[Annotated[int, Meta(ge=0, lt=2**32)]]
-
-
-def read(source: Source, dataset: Dataset, settings: Settings) -> Part:
+def read(source: Source, dataset: Dataset, settings: Settings) -> PredictionFile:
     path = as_path(source)
     file = path or "the predictions"
     text = read_text(path) if path else _as_json(source)
@@ -74,7 +69,7 @@ def read(source: Source, dataset: Dataset, settings: Settings) -> Part:
     for batch in _batches(text, file):
         columns.add(batch)
     del text
-    return tie_to_dataset(columns.detections(), dataset, settings) if columns.size else no_detections(file)
+    return match_to_dataset(columns.detections(), dataset, settings) if columns.size else no_detections(file)
 
 
 def _as_json(records: Source) -> str:
@@ -122,7 +117,7 @@ class _Columns:
         self._frames: list[pl.DataFrame] = []
         self._codes: dict[str, dict[Any, int]] = defaultdict(lambda: defaultdict(count().__next__))
 
-    def blame(self, row: int, cause: str, fix: str) -> InputError:
+    def row_error(self, row: int, cause: str, fix: str) -> InputError:
         return InputError(cause, fix, file=self.file, place=f"at [{row}]")
 
     def add(self, results: list[_Result]) -> None:
@@ -132,7 +127,7 @@ class _Columns:
         for field in ("image_id", "file_name", "category_id"):
             codes = map(self._codes[field].__getitem__, map(attrgetter(field), results))
             columns[field] = np.fromiter(codes, np.int32, len(results))
-        columns |= _shapes(results, lambda row, cause, fix: self.blame(self.size + row, cause, fix))
+        columns |= _shapes(results, lambda row, cause, fix: self.row_error(self.size + row, cause, fix))
         self._frames.append(pl.DataFrame(columns))
         self.size += len(results)
 
@@ -143,7 +138,7 @@ class _Columns:
         names = [str(name) for name in self._codes[key]]
         return Detections(
             file=self.file,
-            images=Names(names, frame[key].to_numpy(), self.file, self.blame, are_ids=key == "image_id"),
+            images=ImageNames(names, frame[key].to_numpy(), self.file, self.row_error, are_ids=key == "image_id"),
             categories=[str(category) for category in self._codes["category_id"]],
             category_codes=frame["category_id"].to_numpy(),
             scores=frame["score"].to_numpy(),
@@ -152,7 +147,7 @@ class _Columns:
         )
 
 
-def _shapes(results: list[_Result], blame: Blame) -> dict[str, Any]:
+def _shapes(results: list[_Result], row_error: RowError) -> dict[str, Any]:
     """The box of each result, and its outline where the batch has any."""
     columns: dict[str, Any] = {}
     boxes: list[Any] = list(map(attrgetter("bbox"), results))
@@ -161,42 +156,34 @@ def _shapes(results: list[_Result], blame: Blame) -> dict[str, Any]:
         if (outlines := texts.replace(["", "null", "[]"], None)).null_count() < len(outlines):
             columns["segmentation"] = outlines
     if any(map(attrgetter("poly"), results)) or any(map(attrgetter("rbox"), results)):
-        corners = np.array([_corners(result, row, blame) for row, result in enumerate(results)])
+        corners = np.array([_corners(result, row, row_error) for row, result in enumerate(results)])
         columns["corners"] = pl.Series(corners, dtype=OUTLINE_SCHEMA["corners"])
         boxes = enclosing_boxes(corners).tolist()
     elif not all(boxes):
-        measured = [(box, None) if box else _measure(results[row], row, blame) for row, box in enumerate(boxes)]
+        measured = [(box, None) if box else _measure(results[row], row, row_error) for row, box in enumerate(boxes)]
         boxes = [box for box, _ in measured]
         columns["area"] = pl.Series([area for _, area in measured], dtype=pl.Float64)
     if set(map(len, boxes)) != {4}:
         row = next(row for row, box in enumerate(boxes) if len(box) != 4)
-        raise blame(row, f'"bbox" holds {len(boxes[row])} numbers.', "Write it as [x, y, width, height].")
+        raise row_error(row, f'"bbox" holds {len(boxes[row])} numbers.', "Write it as [x, y, width, height].")
     values = np.fromiter(chain.from_iterable(boxes), float, 4 * len(boxes)).reshape(-1, 4)
     return columns | dict(zip(BOX, values.T, strict=True))
 
 
-def _corners(result: _Result, row: int, blame: Blame) -> Floats:
+def _corners(result: _Result, row: int, row_error: RowError) -> Floats:
     if result.poly:
         return np.array(result.poly)
     if not result.rbox:
-        raise blame(row, 'Other results have "poly" or "rbox", and this one has neither.', "Add its four corners.")
-    x, y, width, height, radians = result.rbox
-    turn = np.array([[np.cos(radians), np.sin(radians)], [-np.sin(radians), np.cos(radians)]])
-    return ((np.array([[1, 1], [1, -1], [-1, -1], [-1, 1]]) * [width / 2, height / 2]) @ turn + [x, y]).ravel()
+        raise row_error(row, 'Other results have "poly" or "rbox", and this one has neither.', "Add its four corners.")
+    return corner_points(np.array([result.rbox]))[0, [2, 1, 0, 3]].ravel()  # in the order of Ultralytics' "poly"
 
 
-def _measure(result: _Result, row: int, blame: Blame) -> tuple[list[float], float | None]:
+def _measure(result: _Result, row: int, row_error: RowError) -> tuple[list[float], float | None]:
     """The box around a mask, and for run lengths their area, which pycocotools sizes a detection without a box by."""
-    from pycocotools import mask
-
     with suppress(msgspec.DecodeError, ValueError, RecursionError):
-        outline = msgspec.json.decode(result.segmentation, type=_RunLengths | list[list[float]])
+        outline = msgspec.json.decode(result.segmentation, type=RunLengths | list[list[float]])
         if isinstance(outline, list):
             return enclosing_boxes(np.concatenate(outline)[None])[0].tolist(), None
-        runs = {"size": list(outline.size), "counts": outline.counts}
-        if isinstance(outline.counts, list):
-            runs = mask.frPyObjects(runs, *outline.size)
-        elif not re.fullmatch(r"[0-o]*[0-O]", outline.counts):  # the decoder would read past any other ending
-            raise ValueError
-        return mask.toBbox(runs).tolist(), float(mask.area(runs))
-    raise blame(row, 'There is no "bbox", and no usable "segmentation".', "Add the box as [x, y, width, height].")
+        if is_well_formed(outline):
+            return box_and_area(outline)
+    raise row_error(row, 'There is no "bbox", and no usable "segmentation".', "Add the box as [x, y, width, height].")

@@ -12,24 +12,24 @@ from reportgen.core.settings import Settings
 from reportgen.core.splits import headline_split
 from reportgen.core.wording import counted
 from reportgen.readers.keys import split_named_by
-from reportgen.readers.predictions.prediction_file import Part
+from reportgen.readers.predictions.prediction_file import PredictionFile
 
 
 def coverage(
-    parts: Sequence[Part], given: Mask, rows: pl.DataFrame, dataset: Dataset, settings: Settings
+    files: Sequence[PredictionFile], given: Mask, rows: pl.DataFrame, dataset: Dataset, settings: Settings
 ) -> tuple[Mask, list[Finding]]:
     """A list of objects covers each split that it mentions as a whole; other formats cover only their rows."""
     splits = [split for split in dataset.splits if given[dataset.in_split(split)].any()]
-    if not parts[0].lists_objects:
+    if not files[0].lists_objects:
         return given, [finding for split in splits for finding in _partly_covered(split, given, dataset)]
     counts = np.bincount(rows["sample"].to_numpy(), minlength=len(dataset))
     findings = [finding for split in splits for finding in _stops_short(split, given, counts, dataset)]
-    empty = [part for part in parts if part.rows.is_empty()]
+    empty = [file for file in files if file.rows.is_empty()]
     blank = {
-        split_named_by(Path(Path(part.file).name), dataset)
+        split_named_by(Path(Path(file.path).name), dataset)
         or headline_split(dataset, dataset.samples["labelled"].to_numpy(), settings)
-        for part in empty
-        if not len(part.samples)
+        for file in empty
+        if not len(file.samples)
     }
     if empty:
         message = f"{'The predictions hold' if rows.is_empty() else 'One file holds'} no detections at all."

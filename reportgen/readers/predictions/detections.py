@@ -7,28 +7,29 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from reportgen.core.class_ids import OWN_IDS, Numbering
 from reportgen.core.dataset import Dataset, Floats, Indices
 from reportgen.core.findings import Finding, Severity
 from reportgen.core.predictions import DETECTION_SCHEMA
 from reportgen.core.settings import Settings
 from reportgen.core.wording import counted
-from reportgen.readers.predictions.categories import OWN_IDS, resolve
-from reportgen.readers.predictions.images import Names, locate
+from reportgen.readers.predictions.categories import resolve_classes
+from reportgen.readers.predictions.images import ImageNames, match_samples
 from reportgen.readers.predictions.overlap import MATCH, STANDARD, Convention, Fit, fits, image_sizes, most_confident
-from reportgen.readers.predictions.prediction_file import Part
+from reportgen.readers.predictions.prediction_file import PredictionFile
 from reportgen.readers.predictions.scores import confidences
 
 _MOST_PAIRS = 3_000_000  # each probe meets every label of its image, and a scene may have 100,000
-_AS_SIZES = Convention("left, top, width and height in pixels, rather than corners")
+_AS_SIZES = Convention("xywh", "left, top, width and height in pixels, rather than corners", against_header=True)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Detections:
     file: Path | str
-    images: Names
+    images: ImageNames
     categories: Sequence[str]
     category_codes: Indices
-    numbering: str = OWN_IDS  # what the format means by a category's number
+    numbering: Numbering = OWN_IDS  # what the format means by a category's number
     scores: Floats
     boxes: Floats  # four numbers a row
     convention: Convention = STANDARD  # what the format means by them
@@ -37,22 +38,20 @@ class Detections:
     notes: tuple[str, ...] = ()
 
 
-def enclosing_boxes(corners: Floats) -> Floats:
-    """x, y, width and height around each row of x1, y1, x2, y2, ..."""
-    points = corners.reshape(len(corners), corners.shape[1] // 2, 2)
-    return np.hstack([points.min(axis=1), np.ptp(points, axis=1)])
+def no_detections(file: Path | str) -> PredictionFile:
+    return PredictionFile(
+        path=file, samples=np.empty(0, np.int32), rows=DETECTION_SCHEMA.to_frame(), lists_objects=True
+    )
 
 
-def no_detections(file: Path | str) -> Part:
-    return Part(file=file, samples=np.empty(0, np.int32), rows=DETECTION_SCHEMA.to_frame(), lists_objects=True)
-
-
-def tie_to_dataset(found: Detections, dataset: Dataset, settings: Settings) -> Part:
+def match_to_dataset(found: Detections, dataset: Dataset, settings: Settings) -> PredictionFile:
     """Rows stay in the file's order. Boxes in the wrong convention are reported, never converted."""
     finite = np.isfinite(found.boxes).all(axis=1) & np.isfinite(found.scores)
     if not finite.any():
-        raise found.images.blame(0, "No box has finite numbers and a finite score.", "Fix the code that wrote them.")
-    scores, score_notes = confidences(np.where(finite, found.scores, np.nan), found.images.blame)
+        raise found.images.row_error(
+            0, "No box has finite numbers and a finite score.", "Fix the code that wrote them."
+        )
+    scores, score_notes = confidences(np.where(finite, found.scores, np.nan), found.images.row_error)
     probes = most_confident(scores, found.category_codes)
     densest = np.bincount(dataset.labels["sample"].to_numpy()).max(initial=0)
     probes = probes[:: max(1, len(probes) * densest // _MOST_PAIRS)]
@@ -65,19 +64,19 @@ def tie_to_dataset(found: Detections, dataset: Dataset, settings: Settings) -> P
         others = fits(found.written[probes], on, dataset)
         return {(_AS_SIZES if key == STANDARD else key): fit for key, fit in others.items()} | {STANDARD: own[STANDARD]}
 
-    images, image_notes = locate(found.images, dataset, settings, lambda samples: _best(fits_on(samples))[1])
+    images, image_notes = match_samples(found.images, dataset, settings, lambda samples: _best(fits_on(samples))[1])
     by_convention = fits_on(images)
     pairs = _best(by_convention)[1].pairs
     pairs = pairs.with_columns(category=found.category_codes[probes][pairs["probe"].to_numpy()])
-    classes = resolve(found.categories, pairs, dataset, settings, file=found.file, usual=found.numbering)
+    classes = resolve_classes(found.categories, pairs, dataset, settings, file=found.file, usual=found.numbering)
     samples = images[found.images.codes]
     boxes = found.boxes
     if found.convention != STANDARD:
         boxes = found.convention.pixels(boxes, image_sizes(samples, dataset))
     columns = [samples, classes.labels[found.category_codes], scores, *boxes.T]
     rows = pl.DataFrame(dict(zip(DETECTION_SCHEMA, columns, strict=True)), DETECTION_SCHEMA)
-    return Part(
-        file=found.file,
+    return PredictionFile(
+        path=found.file,
         samples=np.unique(images),
         rows=rows.with_columns(**found.outlines).filter(finite),
         classes=classes.names,
@@ -88,8 +87,8 @@ def tie_to_dataset(found: Detections, dataset: Dataset, settings: Settings) -> P
             *_not_finite(samples[~finite], len(finite), dataset),
             *(
                 _other_convention(by_convention, found.convention, dataset)
-                or _inside_out(rows, dataset)
-                or _astray(rows[probes], _best(by_convention)[1], dataset)
+                or _negative_sizes(rows, dataset)
+                or _off_the_labels(rows[probes], _best(by_convention)[1], dataset)
             ),
         ),
     )
@@ -102,12 +101,14 @@ def _best(by_convention: dict[Convention, Fit]) -> tuple[Convention, Fit]:
 def _other_convention(by_convention: dict[Convention, Fit], stated: Convention, dataset: Dataset) -> list[Finding]:
     best, fit = _best(by_convention)
     own = by_convention.get(stated, fit)
-    fractions = any(convention.fractions for convention in by_convention)
+    fractions = any(convention.normalised for convention in by_convention)
     if fit.clearly_beats(own):
         matches = [(reading.iou >= MATCH).sum() for reading in (fit, own)]
-        message = f"The predicted boxes seem to be {best.name}. Of {counted(len(fit.iou), 'box', 'boxes')} checked,"
+        message = (
+            f"The predicted boxes seem to be {best.description}. Of {counted(len(fit.iou), 'box', 'boxes')} checked,"
+        )
         message += f" that puts {matches[0]:,} on a label, against {matches[1]:,} as they are scored here."
-    elif fractions and not stated.fractions and (dataset.labels["width"] > 3).sum() * 2 > dataset.labels.height:
+    elif fractions and not stated.normalised and (dataset.labels["width"] > 3).sum() * 2 > dataset.labels.height:
         message = "The predicted boxes all lie within one pixel, so they seem to be normalised to 0-1."
     else:
         return []
@@ -124,7 +125,7 @@ def _not_finite(samples: Indices, total: int, dataset: Dataset) -> list[Finding]
     return [Finding("setup", severity, message, action, dataset.keys(np.unique(samples)), subject="not finite")]
 
 
-def _astray(probes: pl.DataFrame, fit: Fit, dataset: Dataset) -> list[Finding]:
+def _off_the_labels(probes: pl.DataFrame, fit: Fit, dataset: Dataset) -> list[Finding]:
     """Boxes that miss the labels under every convention."""
     hits = int((fit.iou >= MATCH).sum())
     starts = probes.select("x", "y").to_numpy()
@@ -140,7 +141,7 @@ def _astray(probes: pl.DataFrame, fit: Fit, dataset: Dataset) -> list[Finding]:
     return []
 
 
-def _inside_out(rows: pl.DataFrame, dataset: Dataset) -> list[Finding]:
+def _negative_sizes(rows: pl.DataFrame, dataset: Dataset) -> list[Finding]:
     wrong = rows["sample"].filter((rows["width"] < 0) | (rows["height"] < 0))
     if wrong.is_empty():
         return []

@@ -5,19 +5,21 @@ from pathlib import Path
 
 from reportgen.core.dataset import Indices
 from reportgen.core.errors import InputError
-from reportgen.readers.predictions.images import Names
+from reportgen.readers.predictions.images import ImageNames
 
 
 def files_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
     """At any depth, without hidden files."""
     files = (path for path in folder.rglob("*") if path.suffix.lower() in suffixes and path.is_file())
-    return sorted(path for path in files if not any(part.startswith(".") for part in path.relative_to(folder).parts))
+    return sorted(
+        path for path in files if not any(predictions.startswith(".") for predictions in path.relative_to(folder).parts)
+    )
 
 
-def names_of(files: list[Path], folder: Path, codes: Indices, lines: Indices | None = None) -> Names:
+def names_of(files: list[Path], folder: Path, codes: Indices, lines: Indices | None = None) -> ImageNames:
     """The images that the files are named after. `codes` and `lines` give each row's file and place in it."""
 
-    def blame(row: int, cause: str, fix: str) -> InputError:
+    def row_error(row: int, cause: str, fix: str) -> InputError:
         return InputError(
             cause,
             fix,
@@ -25,4 +27,4 @@ def names_of(files: list[Path], folder: Path, codes: Indices, lines: Indices | N
             place="" if lines is None else f"line {lines[row]}",
         )
 
-    return Names([path.relative_to(folder).with_suffix("").as_posix() for path in files], codes, folder, blame)
+    return ImageNames([path.relative_to(folder).with_suffix("").as_posix() for path in files], codes, folder, row_error)

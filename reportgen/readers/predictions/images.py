@@ -13,42 +13,42 @@ from reportgen.core.splits import headline_split
 from reportgen.core.wording import listed
 from reportgen.readers import keys
 from reportgen.readers.predictions.overlap import Fit
-from reportgen.readers.predictions.scores import Blame
+from reportgen.readers.predictions.scores import RowError
 from reportgen.readers.tables import Table
 
-Judge = Callable[[Indices], Fit]  # how well the boxes fit, given a sample for each name
+BoxFit = Callable[[Indices], Fit]  # how well the boxes fit, given a sample for each name
 
 
 @dataclass(frozen=True)
-class Names:
+class ImageNames:
     """The distinct names of images in one source."""
 
     values: Sequence[str]
     codes: Indices  # each row's index into `values`
     file: object
-    blame: Blame
+    row_error: RowError
     are_ids: bool = False
 
 
-def names_in(table: Table, dataset: Dataset) -> Names:
+def names_in(table: Table, dataset: Dataset) -> ImageNames:
     column = keys.key_column(table, dataset)
     values, codes = keys.distinct_names(table, column, dataset)
-    return Names(values, codes, table.file, table.error, are_ids=column == table.find("image_id"))
+    return ImageNames(values, codes, table.file, table.error, are_ids=column == table.find("image_id"))
 
 
-def locate(
-    names: Names, dataset: Dataset, settings: Settings, judge: Judge | None = None
+def match_samples(
+    names: ImageNames, dataset: Dataset, settings: Settings, box_fit: BoxFit | None = None
 ) -> tuple[Indices, tuple[str, ...]]:
     """The sample of each name, and notes on the choices made."""
     by_id = keys.by_id(names.values, dataset) if names.are_ids else []
     by_name = keys.by_name(names.values, dataset)
-    id_readings = keys.readings(by_id, dataset) if by_id else {}
-    name_readings = keys.readings(by_name, dataset)
-    if not id_readings and not name_readings:
+    id_assignments = keys.assignments(by_id, dataset) if by_id else {}
+    name_assignments = keys.assignments(by_name, dataset)
+    if not id_assignments and not name_assignments:
         raise _unmatched(names, max(by_name, by_id, key=lambda found: sum(map(bool, found))), dataset)
-    if id_readings and not _stems_win(id_readings, name_readings, names, dataset, judge):
-        return _one_split(id_readings, names, dataset, settings, judge)
-    samples, notes = _one_split(name_readings, names, dataset, settings, judge)
+    if id_assignments and not _ids_are_stems(id_assignments, name_assignments, names, dataset, box_fit):
+        return _one_split(id_assignments, names, dataset, settings, box_fit)
+    samples, notes = _one_split(name_assignments, names, dataset, settings, box_fit)
     if names.are_ids and dataset.samples["id"].is_not_null().any():
         notes += (
             "The predictions' image ids fit the file names rather than the labels' ids, and were joined on those.",
@@ -62,7 +62,7 @@ def samples_of_rows(table: Table, dataset: Dataset, settings: Settings) -> tuple
         raise InputError("The table has no rows.", "Write the predictions again.", file=table.file)
     if not table.is_bare and (isinstance(table.file, Path) or table.find(*keys.KEY_COLUMNS)):
         names = names_in(table, dataset)
-        samples, notes = locate(names, dataset, settings)
+        samples, notes = match_samples(names, dataset, settings)
         return samples[names.codes], notes
     ordered = dataset.samples["position"].arg_sort().to_numpy().astype(np.int32)
     options = {split: ordered[dataset.in_split(split)[ordered]] for split in (UNSPLIT, *dataset.splits)}
@@ -70,18 +70,18 @@ def samples_of_rows(table: Table, dataset: Dataset, settings: Settings) -> tuple
     if not options:
         cause = f"The {table.frame.height:,} rows have no key, and no split has that many samples."
         raise InputError(cause, 'Add a header with "file_name", or "row" for tabular data.', file=table.file)
-    samples, notes = _one_split(options, Names([], ordered, table.file, table.error), dataset, settings, None)
+    samples, notes = _one_split(options, ImageNames([], ordered, table.file, table.error), dataset, settings, None)
     return samples, (*notes, "The predictions name no samples, and were taken in the dataset's order.")
 
 
-def _stems_win(
-    ids: dict[str, Indices], stems: dict[str, Indices], names: Names, dataset: Dataset, judge: Judge | None
+def _ids_are_stems(
+    ids: dict[str, Indices], stems: dict[str, Indices], names: ImageNames, dataset: Dataset, box_fit: BoxFit | None
 ) -> bool:
     """Ids are the standard, and stand unless the boxes speak against them."""
     others = [found for found in stems.values() if not any(np.array_equal(found, own) for own in ids.values())]
-    if not others or judge is None:
+    if not others or box_fit is None:
         return False
-    by_id, by_stem = (max(map(judge, found), key=lambda fit: fit.total) for found in (ids.values(), others))
+    by_id, by_stem = (max(map(box_fit, found), key=lambda fit: fit.total) for found in (ids.values(), others))
     if by_stem.clearly_beats(by_id):
         return True
     if by_stem.is_good and by_stem.total >= by_id.total:
@@ -94,11 +94,11 @@ def _stems_win(
 
 
 def _one_split(
-    options: dict[str, Indices], names: Names, dataset: Dataset, settings: Settings, judge: Judge | None
+    options: dict[str, Indices], names: ImageNames, dataset: Dataset, settings: Settings, box_fit: BoxFit | None
 ) -> tuple[Indices, tuple[str, ...]]:
     if len(options) == 1 or UNSPLIT in options:
         return next(iter(options.values())), ()
-    fits = {split: judge(samples) for split, samples in options.items()} if judge else {}
+    fits = {split: box_fit(samples) for split, samples in options.items()} if box_fit else {}
     best = (split for split, fit in fits.items() if all(fit.clearly_beats(fits[s]) for s in fits if s != split))
     whole = [split for split, samples in options.items() if len(samples) == dataset.in_split(split).sum()]
     clues = {
@@ -116,13 +116,13 @@ def _one_split(
     raise InputError(cause, "Put the split in the file's name, or pass --split.", file=names.file)
 
 
-def _unmatched(names: Names, candidates: keys.Candidates, dataset: Dataset) -> InputError:
+def _unmatched(names: ImageNames, candidates: keys.Candidates, dataset: Dataset) -> InputError:
     unknown = [number for number, samples in enumerate(candidates) if not samples]
     number = unknown[0] if unknown else next(n for n, samples in enumerate(candidates) if len(samples) > 1)
     name, row = names.values[number], int(np.argmax(names.codes == number)) if len(names.codes) else 0
     if not unknown:
         cause = f'"{name}" could be {" or ".join(dataset.keys(list(candidates[number][:2])))}.'
-        return names.blame(row, cause, "Write the path with its folder, or give one file per split.")
+        return names.row_error(row, cause, "Write the path with its folder, or give one file per split.")
     known = dataset.samples["key"].head(5000).to_list()
     others = f" That is so for {len(unknown):,} of the {len(candidates):,} named." if len(unknown) > 1 else ""
     ids = dataset.samples["id"].drop_nulls().head(3).to_list() if names.are_ids else []
@@ -130,4 +130,4 @@ def _unmatched(names: Names, candidates: keys.Candidates, dataset: Dataset) -> I
     fix += f" with ids {listed(ids)}." if ids else "."
     if dataset.features.width and name.isdecimal() and known[0] == "0":
         fix = f"Count rows from 0: the table's last is {len(dataset) - 1}."
-    return names.blame(row, f'"{name}" is not a sample of the dataset{closest(name, known)}.{others}', fix)
+    return names.row_error(row, f'"{name}" is not a sample of the dataset{closest(name, known)}.{others}', fix)

@@ -1,12 +1,13 @@
 """How well the most confident boxes sit on the labels, as evidence for one reading of a file over another."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
 
 from reportgen.core.dataset import Dataset, Floats, Indices
-from reportgen.imaging.boxes import BOX, box_iou, boxes_of
+from reportgen.core.model_settings import BoxFormat
+from reportgen.imaging.boxes import BOX, box_iou, boxes_of, denormalised, to_xywh
 
 PROBES = 500
 _PROBES_PER_CLASS = 20
@@ -17,35 +18,32 @@ MATCH = 0.5
 class Convention:
     """A meaning of a box's four numbers."""
 
-    name: str
-    corners: bool = False
-    centred: bool = False
-    fractions: bool = False
-    y_first: bool = False
+    box_format: BoxFormat
+    description: str = field(compare=False)
+    normalised: bool = False  # fractions of the image, not pixels
+    against_header: bool = False  # in a table whose columns are named as corners
 
     def is_possible(self, boxes: Floats) -> bool:
-        ordered = not self.corners or (boxes[:, 2:] >= boxes[:, :2]).mean() > 0.99
-        return bool(ordered and (not self.fractions or np.abs(boxes).max() <= 1.5))
+        if self.box_format in ("xyxy", "yxyx") and not (boxes[:, 2:] >= boxes[:, :2]).mean() > 0.99:
+            return False
+        return bool(not self.normalised or np.abs(boxes).max() <= 1.5)
 
     def pixels(self, boxes: Floats, sizes: Floats) -> Floats:
         """As x, y, width and height, given the width and height of each box's image."""
-        boxes = boxes[:, [1, 0, 3, 2]] if self.y_first else boxes
-        boxes = boxes * np.tile(sizes, 2) if self.fractions else boxes
-        start, extent = boxes[:, :2], boxes[:, 2:]
-        return np.hstack([start - extent / 2 if self.centred else start, extent - start if self.corners else extent])
+        return to_xywh(denormalised(boxes, self.box_format, sizes) if self.normalised else boxes, self.box_format)
 
 
-STANDARD = Convention("left, top, width and height in pixels")
-YOLO = Convention("centre, width and height as fractions of the image (0-1)", centred=True, fractions=True)
+STANDARD = Convention("xywh", "left, top, width and height in pixels")
+YOLO = Convention("cxcywh", "centre, width and height as fractions of the image (0-1)", normalised=True)
 CONVENTIONS = (
     STANDARD,
-    Convention("corners (x1, y1, x2, y2) in pixels", corners=True),
-    Convention("centre, width and height in pixels", centred=True),
-    Convention("left, top, width and height as fractions of the image (normalised to 0-1)", fractions=True),
-    Convention("corners (x1, y1, x2, y2) as fractions of the image (normalised to 0-1)", corners=True, fractions=True),
+    Convention("xyxy", "corners (x1, y1, x2, y2) in pixels"),
+    Convention("cxcywh", "centre, width and height in pixels"),
+    Convention("xywh", "left, top, width and height as fractions of the image (normalised to 0-1)", normalised=True),
+    Convention("xyxy", "corners (x1, y1, x2, y2) as fractions of the image (normalised to 0-1)", normalised=True),
     YOLO,
-    Convention("corners with y first (y1, x1, y2, x2) in pixels", corners=True, y_first=True),
-    Convention("corners with y first (y1, x1, y2, x2), normalised to 0-1", corners=True, fractions=True, y_first=True),
+    Convention("yxyx", "corners with y first (y1, x1, y2, x2) in pixels"),
+    Convention("yxyx", "corners with y first (y1, x1, y2, x2), normalised to 0-1", normalised=True),
 )
 
 

@@ -12,8 +12,8 @@ from reportgen.core.settings import Settings, Source
 
 
 @dataclass(frozen=True, kw_only=True)
-class Part:
-    file: Path | str
+class PredictionFile:
+    path: Path | str  # a file, a folder, or words for a value in memory
     samples: Indices  # those that the source mentions; in the order of `scores`, where it has them
     rows: pl.DataFrame
     scores: Floats | None = None
@@ -24,4 +24,4 @@ class Part:
     findings: tuple[Finding, ...] = ()
 
 
-Reader = Callable[[Source, Dataset, Settings], Part]
+Reader = Callable[[Source, Dataset, Settings], PredictionFile]

@@ -9,7 +9,7 @@ from reportgen.core.dataset import Floats
 from reportgen.core.errors import InputError
 from reportgen.core.findings import Finding
 
-Blame = Callable[[int, str, str], InputError]  # from a row, a cause and a fix
+RowError = Callable[[int, str, str], InputError]  # from a row, a cause and a fix
 
 _ROUNDING = 1e-3
 _HARMFUL_FLOOR = 0.095  # 0.1, once rounded
@@ -18,7 +18,7 @@ _FIX = "Write scores as probabilities from 0 to 1."
 _PERCENT = "Scores run from 0 to 100, and were read as percentages."
 
 
-def confidences(scores: Floats, blame: Blame) -> tuple[Floats, tuple[str, ...]]:
+def confidences(scores: Floats, row_error: RowError) -> tuple[Floats, tuple[str, ...]]:
     """One score a row, and a note if they were converted. NaN stands for no score."""
     outside = (scores < 0) | (scores > 1 + _ROUNDING)
     if not outside.any():
@@ -27,10 +27,10 @@ def confidences(scores: Floats, blame: Blame) -> tuple[Floats, tuple[str, ...]]:
     if np.nanmin(scores) >= 0 and 50 <= np.nanmax(scores) <= 100 and (outside.mean() > 0.5 or outside.sum() >= 20):
         return scores / 100, (_PERCENT,)
     row = int(outside.argmax())
-    raise blame(row, f"The score {scores[row]:g} is not between 0 and 1.", _FIX)
+    raise row_error(row, f"The score {scores[row]:g} is not between 0 and 1.", _FIX)
 
 
-def probabilities(scores: Floats, blame: Blame, *, multilabel: bool) -> tuple[str, ...]:
+def probabilities(scores: Floats, row_error: RowError, *, multilabel: bool) -> tuple[str, ...]:
     """Convert a score per class in place, and say so."""
     low, high = scores.min(axis=1), scores.max(axis=1)
     outside = (low < -_ROUNDING) | (high > 1 + _ROUNDING)
@@ -52,7 +52,7 @@ def probabilities(scores: Floats, blame: Blame, *, multilabel: bool) -> tuple[st
             scores /= scores.sum(axis=1, keepdims=True)
             return ("Scores were read as logits, and put through a softmax.",)
     row = int(outside.argmax())
-    raise blame(row, f"The score {low[row] if low[row] < 0 else high[row]:g} is not between 0 and 1.", _FIX)
+    raise row_error(row, f"The score {low[row] if low[row] < 0 else high[row]:g} is not between 0 and 1.", _FIX)
 
 
 def confidence_floor(scores: pl.Series) -> list[Finding]:

@@ -8,17 +8,17 @@ from reportgen.core.dataset import VALUE_SCHEMA, Dataset
 from reportgen.core.settings import Settings, Source
 from reportgen.readers.keys import KEY_COLUMNS, first_rows
 from reportgen.readers.predictions.images import samples_of_rows
-from reportgen.readers.predictions.prediction_file import Part
+from reportgen.readers.predictions.prediction_file import PredictionFile
 from reportgen.readers.tables import open_table
 
 PREDICTION = ("prediction", "predictions", "predicted", "pred", "y_pred")
 
 
-def read(source: Source, dataset: Dataset, settings: Settings) -> Part:
+def read(source: Source, dataset: Dataset, settings: Settings) -> PredictionFile:
     table = open_table(source, expected=(*KEY_COLUMNS, "prediction"))
     column = "column_1" if table.is_bare and table.frame.width == 1 else table.require(*PREDICTION)
     samples, notes = samples_of_rows(table, dataset, settings)
     values = table.numbers(column)
     rows = first_rows(replace(table, frame=values.to_frame()), samples, [column], dataset)
     frame = pl.DataFrame({"sample": samples[rows], "value": values.gather(rows)}, VALUE_SCHEMA)
-    return Part(file=table.file, samples=samples[rows], rows=frame, notes=notes)
+    return PredictionFile(path=table.file, samples=samples[rows], rows=frame, notes=notes)

@@ -7,18 +7,18 @@ import msgspec
 import numpy as np
 import polars as pl
 
+from reportgen.core.class_ids import POSITIONS
 from reportgen.core.dataset import OUTLINE_SCHEMA, Dataset, Indices
 from reportgen.core.errors import InputError
 from reportgen.core.limits import MAX_SMALL_FILE_BYTES
 from reportgen.core.settings import Settings, Source
 from reportgen.core.wording import counted
-from reportgen.readers.keys import encode
-from reportgen.readers.predictions.categories import POSITIONS
-from reportgen.readers.predictions.detections import Detections, no_detections, tie_to_dataset
+from reportgen.readers.keys import factorize
+from reportgen.readers.predictions.detections import Detections, match_to_dataset, no_detections
 from reportgen.readers.predictions.folders import files_in, names_of
 from reportgen.readers.predictions.overlap import YOLO, fits, image_sizes, most_confident
-from reportgen.readers.predictions.prediction_file import Part
-from reportgen.readers.predictions.scores import Blame
+from reportgen.readers.predictions.prediction_file import PredictionFile
+from reportgen.readers.predictions.scores import RowError
 from reportgen.readers.text import read_lines, read_text
 
 _NOT_PREDICTIONS = ("classes.txt", "labels.txt", "readme.txt")
@@ -29,7 +29,7 @@ _KEYPOINTS = (
 )
 
 
-def read(source: Source, dataset: Dataset, settings: Settings) -> Part:
+def read(source: Source, dataset: Dataset, settings: Settings) -> PredictionFile:
     folder = Path(source)
     files = [path for path in files_in(folder, [".txt"]) if path.name.lower() not in _NOT_PREDICTIONS]
     if not files and any(folder.iterdir()):
@@ -40,8 +40,8 @@ def read(source: Source, dataset: Dataset, settings: Settings) -> Part:
     if lines.is_empty():
         return no_detections(folder)
     names = names_of(files, folder, lines["file"].to_numpy(), lines["line"].to_numpy())
-    fields = _fields(lines["text"], names.blame)
-    categories, codes = encode(fields["category"])
+    fields = _fields(lines["text"], names.row_error)
+    categories, codes = factorize(fields["category"])
     repeats = listed.height - lines.height
     found = Detections(
         file=folder,
@@ -54,9 +54,9 @@ def read(source: Source, dataset: Dataset, settings: Settings) -> Part:
         convention=YOLO,
         notes=(f"Left out {counted(repeats, 'repeated row')}, which a second run appends.",) if repeats else (),
     )
-    part = tie_to_dataset(found, dataset, settings)
-    _refuse_other_layout(fields, part.rows["sample"].to_numpy(), dataset, names.blame)
-    return _with_outlines(part, fields["shape"], dataset)
+    predictions = match_to_dataset(found, dataset, settings)
+    _refuse_other_layout(fields, predictions.rows["sample"].to_numpy(), dataset, names.row_error)
+    return _with_outlines(predictions, fields["shape"], dataset)
 
 
 def _class_names(folder: Path, numbers: list[str]) -> list[str]:
@@ -66,7 +66,7 @@ def _class_names(folder: Path, numbers: list[str]) -> list[str]:
     return [names[number] for number in numbers] if names.keys() >= set(numbers) else numbers
 
 
-def _refuse_other_layout(fields: pl.DataFrame, samples: Indices, dataset: Dataset, blame: Blame) -> None:
+def _refuse_other_layout(fields: pl.DataFrame, samples: Indices, dataset: Dataset, row_error: RowError) -> None:
     """Rows of one length may be a box and keypoints, or a confidence and a box. The labels tell."""
     lengths = fields["shape"].list.len()
     if lengths.n_unique() > 1:
@@ -79,7 +79,7 @@ def _refuse_other_layout(fields: pl.DataFrame, samples: Indices, dataset: Datase
         fits(boxes, samples[probes], dataset).get(YOLO) for boxes in (_centred_boxes(shapes).to_numpy(), other)
     )
     if own and rival and rival.clearly_beats(own):
-        raise blame(0, *why)
+        raise row_error(0, *why)
 
 
 def _lines(files: list[Path]) -> pl.DataFrame:
@@ -90,14 +90,14 @@ def _lines(files: list[Path]) -> pl.DataFrame:
     return lines.with_columns(text.str.strip_chars()).filter(text != "")
 
 
-def _fields(lines: pl.Series, blame: Blame) -> pl.DataFrame:
+def _fields(lines: pl.Series, row_error: RowError) -> pl.DataFrame:
     words = lines.str.extract_all(r"\S+")
     numbers = words.list.eval(pl.element().cast(pl.Float64, strict=False))
     length, last = numbers.list.len().cast(pl.Int64), numbers.list.last()
 
     def refuse(wrong: pl.Series, cause: str, fix: str) -> None:
         if wrong.any():
-            raise blame(wrong.arg_true()[0], cause, fix)
+            raise row_error(wrong.arg_true()[0], cause, fix)
 
     layout = "Write the class's number, the coordinates from 0 to 1, and the confidence."
     refuse(
@@ -125,9 +125,9 @@ def _centred_boxes(shapes: pl.Series) -> pl.DataFrame:
     return pl.DataFrame({str(at): shapes.list.get(at).zip_with(is_box, other) for at, other in enumerate(around)})
 
 
-def _with_outlines(part: Part, shapes: pl.Series, dataset: Dataset) -> Part:
+def _with_outlines(predictions: PredictionFile, shapes: pl.Series, dataset: Dataset) -> PredictionFile:
     """Four points are a rotated box where the labels are, and otherwise a polygon."""
-    rows, lengths = part.rows, shapes.list.len()
+    rows, lengths = predictions.rows, shapes.list.len()
     sizes = image_sizes(rows["sample"].to_numpy(), dataset)
     if "corners" in dataset.labels.columns and (lengths == 8).all():
         corners = shapes.list.to_array(8).to_numpy() * np.tile(sizes, 4)
@@ -138,6 +138,6 @@ def _with_outlines(part: Part, shapes: pl.Series, dataset: Dataset) -> Part:
         rows = rows.with_columns(segmentation=pl.Series(texts))
     placed = rows.filter((pl.col("x") + pl.col("y")).is_finite())
     if placed.height == rows.height:
-        return replace(part, rows=rows)
+        return replace(predictions, rows=rows)
     note = f"Left out {counted(rows.height - placed.height, 'prediction')} on images whose size is unknown."
-    return replace(part, rows=placed, notes=(*part.notes, note))
+    return replace(predictions, rows=placed, notes=(*predictions.notes, note))

@@ -13,7 +13,8 @@ from reportgen.core.findings import Finding
 from reportgen.core.limits import MAX_CLASSES
 from reportgen.core.settings import Settings
 from reportgen.core.wording import counted, listed, show
-from reportgen.imaging.masks import COLOUR, NO_CLASS, name_of, on_all_cores, packed, read_mask
+from reportgen.imaging.masks import COLOUR, NO_CLASS, name_of, packed, read_mask
+from reportgen.system.threads import on_all_cores
 
 USUAL_VOID = 255
 _VOID_COLOUR = int(packed((224, 224, 192)))  # Pascal VOC's

@@ -11,11 +11,11 @@ from reportgen.core.dataset import Indices, Mask
 from reportgen.core.errors import InputError
 from reportgen.core.outcomes import Outcomes
 from reportgen.core.predictions import Predictions
-from reportgen.imaging.masks import COLOUR, NO_CLASS, name_of, on_all_cores, read_mask, runs_of
+from reportgen.imaging.masks import COLOUR, NO_CLASS, NO_CLASS_CODE, name_of, read_mask, runs_of
+from reportgen.system.threads import on_all_cores
 from reportgen.tasks.semantic_segmentation.legend import USUAL_VOID, MaskDataset
 
 BOUNDARY_SHARE = 0.02  # of the diagonal: the width of the band that boundary IoU compares
-_UNREADABLE = 2**16 - 1  # what inference writes where it has no class
 _PRIME = 65_521
 
 
@@ -63,11 +63,12 @@ class MaskPairs:
         dataset, renumbering = self._dataset, self._predictions.renumbering
         if self._by_index:
             label = renumbering[code] if 0 <= code < len(renumbering) else NO_CLASS
-        elif code in dataset.legend or code >= COLOUR or code in (USUAL_VOID, _UNREADABLE):
+        elif code in dataset.legend or code >= COLOUR or code in (USUAL_VOID, NO_CLASS_CODE):
             label = dataset.label_of(code)
         else:
             with self._lock:
-                self.classes += [name_of(code)] * (name_of(code) not in self.classes)
+                if name_of(code) not in self.classes:
+                    self.classes.append(name_of(code))
                 label = self.classes.index(name_of(code))
         return NO_CLASS if label == NO_CLASS or self.classes[label] in dataset.ignored_classes else label
 

@@ -14,7 +14,7 @@ from reportgen.core.result import Result
 from reportgen.core.sections import Axis, Bars, Matrix, Section, Selection, Series
 from reportgen.core.settings import Settings
 from reportgen.core.wording import counted, show
-from reportgen.imaging.masks import on_all_cores
+from reportgen.system.threads import on_all_cores
 from reportgen.tasks.base import Flip, SampleScores, Task
 from reportgen.tasks.evaluation import Evaluation
 from reportgen.tasks.scorer import Scorer

@@ -1,28 +1,33 @@
 """A table with a row for each box: an image, a class, and two corners or a corner and a size."""
 
+import numpy as np
 import polars as pl
 
+from reportgen.core.model_settings import BoxFormat
+from reportgen.imaging.boxes import box_between, denormalised, to_xywh
 from reportgen.readers.datasets.draft import Draft, Shape
 from reportgen.readers.datasets.fields import is_true
 from reportgen.readers.datasets.image_files import image_size
 from reportgen.readers.datasets.label_tables import LABEL_COLUMNS, add_images, add_metadata, image_tables
-from reportgen.readers.datasets.outlines import between
 from reportgen.readers.datasets.source import Source
 from reportgen.readers.tables import Table
 
-# Columns, and how much of the size lies before the first two: None where the last two are a corner.
-_CONVENTIONS: dict[tuple[str, ...], float | None] = {
-    ("x_min", "y_min", "x_max", "y_max"): None,
-    ("x1", "y1", "x2", "y2"): None,
-    ("xtl", "ytl", "xbr", "ybr"): None,
-    ("left", "top", "right", "bottom"): None,
-    **{(x, y, *size): 0.5 for x, y in (("cx", "cy"), ("x_center", "y_center")) for size in ("wh", ("width", "height"))},
+_CONVENTIONS: dict[tuple[str, ...], BoxFormat] = {
+    ("x_min", "y_min", "x_max", "y_max"): "xyxy",
+    ("x1", "y1", "x2", "y2"): "xyxy",
+    ("xtl", "ytl", "xbr", "ybr"): "xyxy",
+    ("left", "top", "right", "bottom"): "xyxy",
     **{
-        (x, y, *size): 0.0
+        (x, y, *size): "cxcywh"
+        for x, y in (("cx", "cy"), ("x_center", "y_center"))
+        for size in ("wh", ("width", "height"))
+    },
+    **{
+        (x, y, *size): "xywh"
         for x, y in ("xy", ("x_min", "y_min"), ("left", "top"))
         for size in ("wh", ("width", "height"))
     },
-    ("bbox_x", "bbox_y", "bbox_width", "bbox_height"): 0.0,
+    ("bbox_x", "bbox_y", "bbox_width", "bbox_height"): "xywh",
 }
 _NOT_METADATA = ("width", "height", "image_width", "image_height", "iscrowd", "crowd", "difficult", "area")
 _LARGEST_FRACTION = 1.01
@@ -52,18 +57,18 @@ def _add_boxes(draft: Draft, source: Source, table: Table, samples: list[int]) -
     given = pl.DataFrame([table.numbers(name, required=False) for name in columns])
     has_box = given.select(pl.any_horizontal(pl.all().is_not_null())).to_series()  # a blank row is a background image
     table, samples = table.filter(has_box), pl.Series(samples, dtype=pl.Int64).filter(has_box).to_list()
-    boxes = pl.DataFrame([table.numbers(name) for name in columns])
-    labels = table.text(label_column)
-    fractions = boxes.height and boxes.to_numpy().max() <= _LARGEST_FRACTION
-    if fractions:
+    values = np.column_stack([table.numbers(name).to_numpy() for name in columns])
+    labels, box_format = table.text(label_column), _CONVENTIONS[columns]
+    if len(values) and values.max() <= _LARGEST_FRACTION:
         draft.notes.append("No coordinate is above 1, so they were read as fractions of the image.")
+        sizes = [_frame(draft, table, sample, row) for row, sample in enumerate(samples)]
+        values = denormalised(values, box_format, sizes)
+    if box_format == "xyxy":  # Labelling tools write the corners in the order in which they were drawn.
+        boxes = [box_between(*corners) for corners in values.tolist()]
+    else:
+        boxes = to_xywh(values, box_format).tolist()
     flags = [_flags(table, *spellings) for spellings in (("iscrowd", "crowd"), ("difficult",))]
-    for row, (sample, label, (a, b, c, d)) in enumerate(zip(samples, labels, boxes.iter_rows(), strict=True)):
-        if fractions:
-            width, height = _frame(draft, table, sample, row)
-            a, b, c, d = a * width, b * height, c * width, d * height
-        before = _CONVENTIONS[columns]
-        box = between(a, b, c, d) if before is None else (a - before * c, b - before * d, c, d)
+    for row, (sample, label, box) in enumerate(zip(samples, labels, boxes, strict=True)):
         draft.shapes.append(Shape(sample, draft.label(label), box, None, flags[0][row], flags[1][row]))
 
 

@@ -10,6 +10,8 @@ import numpy as np
 
 from reportgen.core.errors import InputError
 from reportgen.core.limits import MAX_IMAGE_PIXELS, MAX_VIDEO_FRAMES
+from reportgen.imaging.boxes import box_between
+from reportgen.imaging.run_lengths import alternating
 from reportgen.readers import names
 from reportgen.readers.datasets import outlines
 from reportgen.readers.datasets.draft import Draft, Sample, Shape
@@ -157,7 +159,7 @@ def _add_shape(draft: Draft, sample: int, element: Element, owner: Element, path
             draft.tags.append((sample, label))
             return
         case "box":
-            shape = outlines.turned(sample, label, outlines.between(*values("xtl", "ytl", "xbr", "ybr")), degrees)
+            shape = outlines.rotated_box(sample, label, box_between(*values("xtl", "ytl", "xbr", "ybr")), degrees)
         case "polygon":
             shape = outlines.polygon(sample, label, series("points"))
         case "ellipse":
@@ -176,5 +178,5 @@ def _mask(draft: Draft, sample: int, label: int, runs: list[float], box: list[fl
     whole = all(value >= 0 and value.is_integer() for value in (*runs, *box))
     if not whole or not 0 < sum(runs) == box[2] * box[3] <= MAX_IMAGE_PIXELS:
         return Shape(sample, label, box, segmentation=outlines.UNREADABLE)
-    crop = np.repeat(np.arange(len(runs)) % 2 == 1, np.array(runs, int)).reshape(int(box[3]), int(box[2]))
-    return outlines.pasted(draft, sample, label, crop, box[0], box[1])
+    crop = alternating(np.array(runs, int)).reshape(int(box[3]), int(box[2]))
+    return outlines.cropped_mask(draft, sample, label, crop, box[0], box[1])

@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import Raw, Struct
 
+from reportgen.imaging.boxes import box_between
 from reportgen.readers import names
 from reportgen.readers.datasets import outlines
 from reportgen.readers.datasets.draft import Draft, Sample, Shape
@@ -118,11 +119,11 @@ def _add_annotation(draft: Draft, sample: int, annotation: _Annotation, labels: 
             draft.tags.append((sample, label))
             return
         case "bbox":
-            shape = outlines.turned(sample, label, annotation.bbox or (), degrees)
+            shape = outlines.rotated_box(sample, label, annotation.bbox or (), degrees)
         case "mask":
             shape = Shape(sample, label, segmentation=str(annotation.rle, "utf-8", "replace"))
         case "ellipse" if len(points) == 4:
-            x, y, width, height = outlines.between(*points)
+            x, y, width, height = box_between(*points)
             ring = outlines.ellipse(x + width / 2, y + height / 2, width / 2, height / 2, degrees)
             shape = outlines.polygon(sample, label, ring)
         case _:

@@ -4,11 +4,11 @@ import re
 from pathlib import Path
 
 from reportgen.core.errors import InputError
+from reportgen.imaging.boxes import box_between
 from reportgen.readers import names
 from reportgen.readers.datasets.draft import Draft, Sample, Shape
 from reportgen.readers.datasets.fields import number
 from reportgen.readers.datasets.image_sets import in_image_sets
-from reportgen.readers.datasets.outlines import between
 from reportgen.readers.datasets.pairing import Pair, add_pairs, pair_by_name, photographs, text_label_files
 from reportgen.readers.datasets.source import Source
 from reportgen.readers.text import read_lines
@@ -59,4 +59,4 @@ def _shape(draft: Draft, sample: int, line: str, path: Path, place: str) -> Shap
         fix = f"Write a class name without spaces, and then {_NUMBERS} numbers."
         raise InputError("This is not a KITTI row.", fix, file=path, place=place)
     corners = (number(field, "A coordinate", path, place) for field in fields[_CORNERS])
-    return Shape(sample, draft.label(name), between(*corners))
+    return Shape(sample, draft.label(name), box_between(*corners))

@@ -9,6 +9,7 @@ import numpy as np
 from msgspec import Struct
 
 from reportgen.core.limits import MAX_IMAGE_PIXELS
+from reportgen.imaging.boxes import enclosing_box
 from reportgen.readers import names
 from reportgen.readers.datasets import outlines
 from reportgen.readers.datasets.draft import Draft, Shape
@@ -74,14 +75,14 @@ def _object(draft: Draft, sample: int, label: int, written: _Shape) -> Shape:
     ring = _ring(written)
     match written.shape_type:
         case "rectangle":
-            return Shape(sample, label, outlines.enclosing(ring))
+            return Shape(sample, label, enclosing_box(ring))
         case "oriented_rectangle" if len(ring) == 8:
             return Shape(sample, label, corners=ring)
         case "mask":
-            box = outlines.enclosing(ring)
+            box = enclosing_box(ring)
             if (crop := _pixels(written.mask or "")) is None:
                 return Shape(sample, label, box, segmentation=outlines.UNREADABLE)
-            return outlines.pasted(draft, sample, label, crop, box[0], box[1])
+            return outlines.cropped_mask(draft, sample, label, crop, box[0], box[1])
     return outlines.polygon(sample, label, ring)
 
 

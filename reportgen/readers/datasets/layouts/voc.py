@@ -6,10 +6,10 @@ from xml.etree.ElementTree import Element
 
 from reportgen.core.errors import InputError
 from reportgen.core.limits import MAX_SMALL_FILE_BYTES
+from reportgen.imaging.boxes import box_between
 from reportgen.readers.datasets.draft import Draft, Shape
 from reportgen.readers.datasets.fields import is_true, number, size_in
 from reportgen.readers.datasets.image_sets import in_image_sets
-from reportgen.readers.datasets.outlines import between
 from reportgen.readers.datasets.pairing import add_pairs, pair_by_name, photographs
 from reportgen.readers.datasets.source import Source
 from reportgen.readers.documents import read_xml
@@ -49,4 +49,4 @@ def _add_object(draft: Draft, sample: int, element: Element, path: Path, place: 
     if x2 < x1 or y2 < y1:
         draft.fault("boxes with their corners swapped (put in order)", sample)
     difficult = is_true(element.findtext("difficult"))
-    draft.shapes.append(Shape(sample, draft.label(name), between(x1, y1, x2, y2), difficult=difficult))
+    draft.shapes.append(Shape(sample, draft.label(name), box_between(x1, y1, x2, y2), difficult=difficult))
