@@ -12,7 +12,7 @@ from PIL import Image
 from reportgen.core.dataset import Indices, Mask
 from reportgen.core.errors import InputError
 from reportgen.core.limits import MAX_IMAGE_PIXELS
-from reportgen.imaging.images import Size
+from reportgen.imaging.images import Size, open_image
 
 COLOUR = 1 << 40  # added to 0xRRGGBB, which puts colours above every grey value
 NO_CLASS = -1
@@ -72,13 +72,11 @@ def runs_of(*layers: Indices | Mask) -> tuple[Indices, Indices]:
 def open_mask(source: str | bytes, *, name: str) -> Iterator[Image.Image]:
     """A path or a file's bytes. Damage that shows while it is open is an error about `name`."""
     try:
-        with Image.open(io.BytesIO(source) if isinstance(source, bytes) else source) as image:
+        with open_image(source) as image:
             if image.width * image.height > MAX_IMAGE_PIXELS:
                 cause = f"The mask is {image.width:,} × {image.height:,}, past {MAX_IMAGE_PIXELS:,} pixels."
                 raise InputError(cause, "Cut the image and its mask up.", file=name)
             yield image
-    except Image.DecompressionBombError:
-        raise InputError("The mask is too large.", "Cut the image and its mask up.", file=name) from None
     except (OSError, SyntaxError, ValueError, IndexError):
         raise InputError("The mask is missing, cut short or damaged.", "Write it again.", file=name) from None
 

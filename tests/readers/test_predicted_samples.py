@@ -123,5 +123,5 @@ def test_masks_are_matched_by_name(tmp_path):
     found = read(tmp_path, dataset)
     assert found.rows.rows() == [(name, (tmp_path / f"{name}_pred.png").read_bytes()) for name in (1, 4)]
     saved(tmp_path / "2_pred.png", "damaged")
-    with pytest.raises(InputError, match=r"2_pred\.png: This mask is damaged"):
+    with pytest.raises(InputError, match=r"2_pred\.png: The mask is .* damaged"):
         read(tmp_path, dataset)
