@@ -9,6 +9,7 @@ from reportgen.core.dataset import Indices, Mask
 from reportgen.core.names import class_key
 from reportgen.core.outcomes import Outcomes
 from reportgen.core.report import Report
+from reportgen.stats.graphs import connected_components
 from reportgen.tasks.base import Task
 
 
@@ -108,16 +109,12 @@ def align(task: Task, old: Report, new: Report, pairs: SamplePairs) -> Aligned:
 
 def shared_groups(old: Report, new: Report, pairs: SamplePairs) -> Indices:
     """Per pair, a group. Samples belong together when either report says so."""
-    groups = np.arange(len(pairs))
     sides = [report.samples["group"].gather(rows) for report, rows in ((old, pairs.old), (new, pairs.new))]
-    while True:
-        merged = groups
-        for side in sides:
-            lowest = pl.when(pl.col("group").is_null()).then("first").otherwise(pl.col("first").min().over("group"))
-            merged = pl.DataFrame({"group": side, "first": merged}).select(lowest).to_series().to_numpy()
-        if np.array_equal(merged, groups):
-            return groups
-        groups = merged[merged]
+    first_of_group = pl.col("pair").min().over("group").alias("first")
+    edges = pl.concat(
+        side.to_frame().with_row_index("pair").drop_nulls().select("pair", first_of_group) for side in sides
+    )
+    return connected_components(len(pairs), edges["pair"].to_numpy(), edges["first"].to_numpy())
 
 
 def _pairs(table: pl.DataFrame) -> SamplePairs:

@@ -1,4 +1,4 @@
-"""Gathers equal rows and near-identical vectors without comparing all pairs."""
+"""Groups equal rows and near-identical vectors without comparing all pairs."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from reportgen.core.dataset import Floats, Indices, Mask
+from reportgen.stats.graphs import connected_components
 from reportgen.system.threads import thread_count
 
 _ROUNDS = 16
@@ -28,45 +29,51 @@ def first_equal_rows(table: pl.DataFrame) -> Indices:
 def build_context(
     vectors: Floats, plausible: Callable[[Indices, Indices], Mask], confirmed: Callable[[int, int], bool] | None = None
 ) -> Indices:
-    """Per row, the lowest row of its group.
+    """Per row, the lowest row of its group of near-duplicates.
 
-    Each round sorts one row of every group by a random-hyperplane hash, which puts near-identical rows side by side,
-    and joins neighbours that pass both tests. A row is given up on after a few refusals by the costly second test,
-    so that test runs a bounded number of times a row, however many rows look alike.
+    Locality-sensitive hashing with random hyperplanes (SimHash), searched by sorted neighbourhood. Each round sorts
+    one row of every group by its hash, which puts near-identical rows side by side, and links neighbours that pass
+    both tests. The groups are the connected components of those links. A row is given up on after a few refusals by
+    the costly second test, so that test runs a bounded number of times a row, however many rows look alike.
 
     >>> points = np.array([[1.0, 0], [0, 1], [1, 0.001], [-1, 0]])
     >>> build_context(points, lambda rows, others: np.abs(points[rows] - points[others]).max(axis=1) < 0.01).tolist()
     [0, 1, 0, 3]
     """
-    leader = np.arange(len(vectors))
+    groups: Indices = np.arange(len(vectors))
     refusals = np.zeros(len(vectors), int)
     refused: set[tuple[int, int]] = set()
     centred = vectors - vectors.sum(axis=0) / max(len(vectors), 1)
     random = np.random.default_rng(0)
     for _ in range(_ROUNDS):
-        planes = random.standard_normal((vectors.shape[1], _BITS), np.float32)
-        active = np.flatnonzero(leader == np.arange(len(leader)))
-        codes = np.packbits(centred[active] @ planes > 0, axis=1).view(">u4")[:, 0]
-        order = active[np.argsort(codes, kind="stable")]
+        representatives = np.flatnonzero(groups == np.arange(len(groups)))
+        order = representatives[np.argsort(_simhash(centred[representatives], random), kind="stable")]
         for step in range(1, _WINDOW + 1):
-            pairs = np.sort([order[:-step], order[step:]], axis=0)
-            open_pairs = [
+            neighbours = np.sort([order[:-step], order[step:]], axis=0)
+            candidates = [
                 (row, other)
-                for row, other in pairs[:, plausible(pairs[0], pairs[1])].T.tolist()
-                if _top(leader, row) != _top(leader, other)
+                for row, other in neighbours[:, plausible(neighbours[0], neighbours[1])].T.tolist()
+                if groups[row] != groups[other]
                 and (row, other) not in refused
                 and min(refusals[row], refusals[other]) < _MOST_REFUSALS
             ]
-            for (row, other), same in zip(open_pairs, _verdicts(confirmed, open_pairs), strict=True):
+            links = []
+            for (row, other), same in zip(candidates, _verdicts(confirmed, candidates), strict=True):
                 if same:
-                    first, second = sorted((_top(leader, row), _top(leader, other)))
-                    leader[second] = first
+                    links.append((row, other))
                 else:
                     refused.add((row, other))
                     refusals[[row, other]] += 1
-    while not np.array_equal(higher := leader[leader], leader):
-        leader = higher
-    return leader
+            if links:
+                sources, targets = groups[np.transpose(links)]
+                groups = connected_components(len(groups), sources, targets)[groups]
+    return groups
+
+
+def _simhash(centred: Floats, random: np.random.Generator) -> Indices:
+    """For each vector, one bit for the side that it lies on of each random hyperplane."""
+    planes = random.standard_normal((centred.shape[1], _BITS), np.float32)
+    return np.packbits(centred @ planes > 0, axis=1).view(">u4")[:, 0]
 
 
 def _verdicts(confirmed: Callable[[int, int], bool] | None, pairs: list[tuple[int, int]]) -> list[bool]:
@@ -74,10 +81,3 @@ def _verdicts(confirmed: Callable[[int, int], bool] | None, pairs: list[tuple[in
         return [True] * len(pairs)
     with ThreadPoolExecutor(thread_count()) as pool:
         return list(pool.map(confirmed, *zip(*pairs, strict=True)))
-
-
-def _top(leader: Indices, row: int) -> int:
-    while leader[row] != row:
-        leader[row] = leader[leader[row]]
-        row = int(leader[row])
-    return row
