@@ -11,7 +11,7 @@ from charset_normalizer.utils import any_specified_encoding
 
 from reportgen.core.errors import InputError
 from reportgen.core.limits import MAX_FILE_BYTES, MAX_NESTING, MAX_SMALL_FILE_BYTES
-from reportgen.readers.text import WESTERN_CODE_PAGE, as_text, read_bytes, read_text
+from reportgen.readers.text import WESTERN_CODE_PAGE, decode_text, read_bytes, read_text
 
 _DECLARATION_BYTES = 100
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
@@ -25,7 +25,7 @@ def read_xml(path: Path, *, limit: int = MAX_FILE_BYTES) -> Element:
     from defusedxml import ElementTree as GuardedTree
 
     data = read_bytes(path, limit=limit)
-    text = as_text(data, path, code_page=_declared_code_page(data)).lstrip()
+    text = decode_text(data, path, code_page=_declared_code_page(data)).text.lstrip()
     try:  # entities can only be declared in a DOCTYPE, and the guarded parser is several times slower
         root: Element = (GuardedTree if "<!DOCTYPE" in text else ElementTree).fromstring(text)
     except DefusedXmlException as error:

@@ -137,7 +137,7 @@ def _chosen_columns(table: Table, dataset: Dataset, settings: Settings) -> list[
             left_out["not named by --columns"].append(name)
             continue
         column = table.inferred(name)
-        if column.dtype not in (pl.String, pl.Float64, pl.Int64, pl.Boolean, pl.Date):
+        if column.dtype not in (pl.String, pl.Float64, pl.Int64, pl.Boolean, pl.Date, pl.Datetime):
             left_out["not single values"].append(name)
         elif name not in asked and (reason := _ambiguous_dates(column) or reason_to_leave_out(column)):
             left_out[reason].append(name)

@@ -36,14 +36,25 @@ def sliced(column: pl.Series, *, origin: Origin = "metadata") -> SampleColumn:
     if column.dtype.is_numeric():
         return _binned(column.name, column.cast(pl.Float64).to_numpy(), origin)
     if column.dtype in (pl.Date, pl.Datetime):
-        periods = (column.dt.strftime(period) for period in _PERIODS)
-        column = next((text for text in periods if text.n_unique() <= _MOST_PERIODS), column.dt.strftime("%Y"))
+        column = _periods(column)
     text = column.cast(pl.String)
     counts = text.drop_nulls().alias("level").value_counts().sort("count", "level", descending=[True, False])
     levels = sorted(counts["level"].head(MOST_LEVELS))
     codes = text.replace_strict(levels, range(len(levels)), default=len(levels), return_dtype=pl.Int32).to_numpy()
     others = ["(other)"] if len(counts) > MOST_LEVELS else []
     return category_column(column.name, levels + others, np.where(text.is_null(), -1, codes), origin=origin)
+
+
+def _periods(moments: pl.Series) -> pl.Series:
+    """Each value's day, week, month or year, whichever is the shortest to give few levels. Within one day, its hour.
+
+    >>> _periods(pl.Series(["2024-02-01 08:30", "2024-02-01 14:05"]).str.to_datetime()).to_list()
+    ['2024-02-01 08:00', '2024-02-01 14:00']
+    """
+    if moments.dtype == pl.Datetime and moments.drop_nulls().dt.date().n_unique() == 1:
+        return moments.dt.strftime("%Y-%m-%d %H:00")
+    periods = (moments.dt.strftime(period) for period in _PERIODS)
+    return next((text for text in periods if text.n_unique() <= _MOST_PERIODS), moments.dt.strftime("%Y"))
 
 
 def _binned(name: str, values: Floats, origin: Origin) -> SampleColumn:

@@ -1,5 +1,7 @@
+import csv
+import io
 import random
-from datetime import date
+from datetime import date, datetime, time
 
 import numpy as np
 import pandas as pd
@@ -9,8 +11,8 @@ import xlsxwriter
 
 from reportgen.core.errors import InputError
 from reportgen.readers.documents import read_json
-from reportgen.readers.tables import open_table, read_table, typed
-from reportgen.readers.text import as_text, read_text
+from reportgen.readers.tables import FORMATS, open_table, read_table, typed
+from reportgen.readers.text import decode_text, read_text
 from tests.readers.examples import saved
 
 CLEAN = "file_name,site,cover\n007,Café,0.5\n010,São Paulo,12.25\n"
@@ -50,7 +52,7 @@ def test_text_that_looks_odd_is_never_taken_for_another_encoding(encoding, tmp_p
     rng = random.Random(0)
     for _ in range(200):
         text = "".join(rng.choices("ab,\néüÅß°€µ²×Ø", k=rng.randint(0, 30))) + "é."
-        assert as_text(text.encode(encoding), tmp_path / "t") == text
+        assert decode_text(text.encode(encoding), tmp_path / "t").text == text
 
 
 def test_other_formats_and_python_values_give_the_same_table(tmp_path):
@@ -74,6 +76,64 @@ def test_a_workbook_keeps_every_digit_and_its_dates_and_row_numbers(tmp_path):
     assert table.where(0) == "line 4"
 
 
+def test_a_workbooks_date_and_time_cells_read_as_they_are_shown(tmp_path):
+    cells = {"day": date(2024, 2, 1), "at": datetime(2024, 2, 1, 14, 30, 7), "clock": time(8, 1)}
+    pl.DataFrame([cells]).write_excel(tmp_path / "t.xlsx")
+    frame = read_table(tmp_path / "t.xlsx")
+    assert frame.row(0) == ("2024-02-01", "2024-02-01 14:30:07", "08:01:00")
+    assert typed(frame).row(0)[:2] == (cells["day"], cells["at"])
+
+
+def test_typed_timestamps_and_day_numbers_keep_their_time_of_day():
+    noon = datetime(2024, 3, 9, 12)
+    zoned = pl.Series([noon]).dt.replace_time_zone("Asia/Tokyo")
+    assert typed(pl.DataFrame({"at": [noon], "zoned": zoned, "date": ["45360.5"]})).row(0) == (noon,) * 3
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_cells_and_line_numbers_agree_with_the_csv_module(seed, tmp_path):
+    rng = random.Random(seed)
+    separator, quoting = rng.choice(",;\t|"), rng.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+    file = io.StringIO()
+    writer = csv.writer(file, delimiter=separator, quoting=quoting, lineterminator="\n")
+    writer.writerows([["A title"], [], ["name", "a", "b"]])
+    rows, places = [], []
+    for number in range(rng.randint(1, 90)):
+        file.write("\n" * rng.randint(0, 1))
+        places.append(f"line {len(file.getvalue().splitlines()) + 1}")
+        rows.append((f"n{number}", *("".join(rng.choices(f'xé "\n{separator}', k=rng.randint(1, 5))) for _ in "ab")))
+        writer.writerow(rows[-1])
+    table = open_table(saved(tmp_path / "t.csv", file.getvalue()), expected=["name"])
+    assert list(zip(*map(table.as_written, ["name", "a", "b"]), strict=True)) == rows
+    assert [table.where(row) for row in range(len(rows))] == places
+
+
+def test_a_quote_inside_a_cell_joins_no_rows(tmp_path):
+    frame = read_table(saved(tmp_path / "t.csv", 'name,a\n5" nail,1\n3" screw,2\n "x,y" ,3\nshort\n'))
+    assert frame.rows() == [('5" nail', "1"), ('3" screw', "2"), ("x,y", "3"), ("short", None)]
+
+
+def test_a_column_can_be_had_as_written(tmp_path):
+    file = saved(tmp_path / "t.csv", "Title\nName,Work Class\na, Private\n\nb,NA\nc,Yes\nd,\n")
+    table = open_table(file, expected=["work_class"])
+    assert table.as_written("work_class").to_list() == [" Private", "NA", "Yes", None]
+    assert table.text("work_class", required=False)[0] == "Private"
+    assert table.filter(table.frame["Name"] != "b").as_written("work_class").to_list() == [" Private", "Yes", None]
+
+
+def test_a_missing_column_names_a_guessed_encoding(tmp_path):
+    (tmp_path / "t.csv").write_bytes("имя,a\nx,1\n".encode("cp1251"))
+    with pytest.raises(InputError, match="read as Windows-1252"):
+        open_table(tmp_path / "t.csv").require("имя")
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_a_git_lfs_pointer_is_named(suffix, tmp_path):
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 12345\n"
+    with pytest.raises(InputError, match="Git LFS pointer"):
+        open_table(saved(tmp_path / f"t{suffix}", pointer))
+
+
 def test_numbers_without_a_header_lose_no_row(shared):
     frame = typed(read_table(shared / "casp/CASP.csv"))
     assert frame.columns[-1] == "column_10"
@@ -92,7 +152,10 @@ def test_numbers_without_a_header_lose_no_row(shared):
         (["120 m", "80 m", "#DIV/0!"], [120, 80, None]),
         (["TRUE", "no"], [True, False]),
         (["20210116"], [date(2021, 1, 16)]),
-        (["2021-01-16T08:30:00Z", "16 Jan 2021", "January 16, 2021", "2021/1/16"], [date(2021, 1, 16)] * 4),
+        (["2021-01-16T00:00:00Z", "16 Jan 2021", "January 16, 2021", "2021/1/16"], [date(2021, 1, 16)] * 4),
+        (["2021-01-16T08:30:05.25+02:00", "NA"], [datetime(2021, 1, 16, 8, 30, 5, 250_000), None]),
+        (["1/16/21 12:05 AM", "1/16/21 12:05 PM"], [datetime(2021, 1, 16, 0, 5), datetime(2021, 1, 16, 12, 5)]),
+        (["16 Jan 2021, 2:30 pm", "17 Jan 2021"], [datetime(2021, 1, 16, 14, 30), datetime(2021, 1, 17)]),
         (["16.01.2021", "02.01.2021"], [date(2021, 1, 16), date(2021, 1, 2)]),
         (["1/16/21", "1/2/21"], [date(2021, 1, 16), date(2021, 1, 2)]),
     ],
@@ -126,6 +189,9 @@ def test_other_columns_settle_a_decimal_mark():
         ("name,a\nx,1\ny,1,5\n", "line 3: This row has 3 values"),
         ("name,a\nx,1,5\ny,1,5\n", "line 2: This row has 3 values"),
         ('name,a\nx,1\n"y,2\n', "line 3: A quotation mark"),
+        ('name,a\n"x"y",1\n"z"y",2\n', "line 2: A quotation mark"),
+        pytest.param("name,a\n" + "x,1\n" * 99 + "y,1,5\n", "line 101: This row has 3 values", id="late wide row"),
+        pytest.param('name,a\n"\n",1\n' + "x,1\n" * 999 + "," * 9999, "line 1003: .*10,000 values", id="huge row"),
         ("name,a,a\nx,1,2\n", 'Two columns are named "a"'),
         ("\n\n", "empty"),
     ],

@@ -2,13 +2,11 @@
 
 import re
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
 import polars as pl
 
-from reportgen.core.dataset import Indices
 from reportgen.core.settings import Source
 from reportgen.readers.tables.arrays import from_python, read_array
 from reportgen.readers.tables.delimited import read_delimited
@@ -30,13 +28,12 @@ def open_table(source: Source, *, expected: Collection[str] = ()) -> Table:
     elif (path := as_path(source)) is None:
         table = Table(from_python(source))
     else:
-        frame, lines = FORMATS.get(path.suffix.lower(), read_delimited)(path, expected)
-        table = Table(frame, path) if lines is None else Table(frame, path, lines, "line {}")
+        table = FORMATS.get(path.suffix.lower(), read_delimited)(path, expected)
     found = {name: table.find(name) for name in reversed(list(expected))}
     # polars would take these names for patterns; `find` sees past the space.
     renames = {name: f"{name} " for name in table.frame.columns if re.fullmatch(r"\*|\^.*\$", name, re.DOTALL)}
     renames |= {old: name for name, old in found.items() if old and old not in found}
-    return replace(table, frame=table.frame.rename(renames)) if renames else table
+    return table.rename(renames) if renames else table
 
 
 def read_table(source: Source, *, expected: Collection[str] = ()) -> pl.DataFrame:
@@ -58,11 +55,11 @@ def as_path(source: Source) -> Path | None:
 
 
 # By suffix. Any other file is read as delimited text.
-FORMATS: Mapping[str, Callable[[Path, Collection[str]], tuple[pl.DataFrame, Indices | None]]] = {
+FORMATS: Mapping[str, Callable[[Path, Collection[str]], Table]] = {
     **dict.fromkeys((".csv", ".tsv"), read_delimited),
     **dict.fromkeys((".parquet", ".pq"), read_parquet),
     **dict.fromkeys((".jsonl", ".ndjson"), read_json_lines),
     **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), read_workbook),
-    ".npy": lambda path, _: (from_python(read_array(path)), None),
+    ".npy": lambda path, _: Table(from_python(read_array(path)), path),
     ".json": read_json_records,
 }

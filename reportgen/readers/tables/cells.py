@@ -17,9 +17,13 @@ _SPELLING: dict[DecimalMark, str] = {
     ",": r"^[+-]?([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d*)?([eE][+-]?\d+)?$",
 }
 _EITHER_MARK = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
-_TIME_OF_DAY = r"(?i)(T|,? +)\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(Z|UTC|[+-]\d\d(:?\d\d)?)?$"
+_TIME_OF_DAY = (
+    r"(?i)(?:T|,? +)(?<hour>[01]?\d|2[0-4]):(?<minute>[0-5]\d)(?::(?<second>(?:[0-5]\d|60)(?:[.,]\d+)?))?"
+    r" ?(?<half>[ap]m)? ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?)?$"
+)
 _LOOKALIKES = {"−": "-"} | {chr(ord(plain) + 0xFEE0): plain for plain in "0123456789+-.,"}  # and full-width forms
 _SERIAL_OF_1970 = 25_569
+_SECONDS_A_DAY = 86_400
 _NAMED_MONTH = {
     r"^\d\d?-[A-Za-z]+-\d{4}$": "%d-%B-%Y",
     r"^\d\d?-[A-Za-z]+-\d\d$": "%d-%B-%y",
@@ -95,6 +99,34 @@ def date_readings(text: pl.Series) -> list[pl.Series]:
     return readings
 
 
+def with_time_of_day(dates: pl.Series, text: pl.Series) -> pl.Series:
+    """The dates, at the times that `text` gives. The clock time is kept as written, whatever its time zone.
+
+    >>> text = pl.Series(["16 Jan 2021, 2:30 pm"])
+    >>> with_time_of_day(date_readings(text)[0], text).item().isoformat()
+    '2021-01-16T14:30:00'
+    """
+    clock = text.str.extract_groups(_TIME_OF_DAY).struct.unnest()
+    hour, half = pl.col("hour").cast(pl.Int64), pl.col("half").str.to_lowercase()
+    hour = (
+        pl.when((half == "am") & (hour == 12))
+        .then(0)
+        .when((half == "pm") & (hour < 12))
+        .then(hour + 12)
+        .otherwise(hour)
+    )
+    second = pl.col("second").str.replace(",", ".").cast(pl.Float64).fill_null(0)
+    microseconds = (second * 1e6).round().cast(pl.Int64)
+    since_midnight = pl.duration(hours=hour, minutes=pl.col("minute").cast(pl.Int64), microseconds=microseconds)
+    times = clock.select(since_midnight.fill_null(pl.duration(hours=0))).to_series()
+    return date_or_timestamp(dates.cast(pl.Datetime("us")) + times)
+
+
+def date_or_timestamp(moments: pl.Series) -> pl.Series:
+    """Date if every value is at midnight, else Datetime."""
+    return moments.dt.date() if (moments == moments.dt.truncate("1d")).all() else moments.cast(pl.Datetime("us"))
+
+
 def without_unit(text: pl.Series) -> pl.Series:
     """Without a short word that follows every value, as in "120 m"."""
     units = text.str.extract(r"\d\s([\p{L}°/]{1,4})$")
@@ -106,7 +138,8 @@ def serial_dates(numbers: pl.Series) -> pl.Series | None:
     """A spreadsheet's day numbers as dates, if the column's name and range leave no doubt."""
     if "date" not in re.findall(r"[a-z]+", numbers.name.lower()) or not numbers.is_between(30_000, 60_000).all():
         return None
-    return (numbers.floor() - _SERIAL_OF_1970).cast(pl.Int32).cast(pl.Date)
+    seconds = ((numbers - _SERIAL_OF_1970) * _SECONDS_A_DAY).round().cast(pl.Int64)
+    return date_or_timestamp((seconds * 1000).cast(pl.Datetime("ms")))
 
 
 def _digits(text: pl.Series) -> pl.Series:

@@ -1,39 +1,48 @@
-"""CSV and its kin, with any of the usual separators."""
+"""CSV and its kin, with any of the usual separators. polars does the parsing."""
 
-import csv
-import io
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
-from reportgen.core.dataset import Indices
 from reportgen.core.errors import InputError
-from reportgen.readers.tables.grids import (
-    TOP_ROWS,
-    Rows,
-    is_mostly_blank,
-    under_header,
-)
-from reportgen.readers.text import read_text
+from reportgen.readers.tables.grids import TOP_ROWS, is_mostly_blank, under_header
+from reportgen.readers.tables.table import Table
+from reportgen.readers.text import decode_text, read_bytes
 
 _SEPARATORS = "\t;|,"  # in a tie, commas are the likeliest to be part of the values
-_RECORDS_AT_ONCE = 20_000
+_QUOTED = r'"[^"]*(?:""[^"]*)*"'
 
 
-def read_delimited(path: Path, expected: Collection[str]) -> Rows:
-    text = read_text(path).rstrip("\x1a").replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    top = "".join(line[0] for line in islice(re.finditer(r".*\S.*\n?", text), TOP_ROWS))
+def read_delimited(path: Path, expected: Collection[str]) -> Table:
+    text, encoding = decode_text(read_bytes(path), path)
+    text = text.rstrip("\x1a")
+    if "\r" in text:
+        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    top = "".join(line[0] for line in islice(re.finditer(r"(?m)^.*\S.*\n?", text), TOP_ROWS))
     if not top:
         raise InputError("The file is empty.", "Write or copy it again.", file=path)
     separator = max(_SEPARATORS, key=lambda candidate: _regularity(top, candidate))
-    rows = _split_cells(text, separator, path) or _quoted_cells(text, separator, path)
+    data = text.encode()
     del text
-    return under_header(*rows, expected, path)
+    if not _has_standard_quotes(data, separator):
+        data = _with_standard_quotes(data.decode(), separator, path).encode()
+    grid = _parse(data, separator, int(_widths(top, separator).to_numpy().max()), path)
+    del data
+    return replace(under_header(grid, partial(_line_of, grid), expected, path), encoding=encoding)
+
+
+def _widths(text: str, separator: str) -> pl.Series:
+    """The number of cells in each row."""
+    rows = pl.Series([text]).str.replace_all(_QUOTED, "").str.split("\n")[0]
+    widths: pl.Series = rows.str.count_matches(separator, literal=True) + 1
+    return widths
 
 
 def _regularity(top: str, separator: str) -> int:
@@ -42,47 +51,70 @@ def _regularity(top: str, separator: str) -> int:
     return max((count for width, count in widths.items() if width), default=0)
 
 
-def _split_cells(text: str, separator: str, path: Path) -> Rows | None:
-    """The fast way, which serves unless quotes hold a separator, a line break or another quote."""
-    lines = pl.read_lines(text.encode()).to_series()
-    numbers = np.arange(1, len(lines) + 1)
-    if '"' in text:
-        cell = rf'( *"[^"{separator}]*" *|[^"{separator}]*)'
-        if not lines.str.contains(rf"^{cell}([{separator}]{cell})*$").all():
-            return None
-        lines = lines.str.replace_all('"', "", literal=True)
-    widths = lines.str.count_matches(separator, literal=True).to_numpy().astype(int) + 1
-    _refuse_wide_rows(widths, numbers, path)
-    return lines.str.splitn(separator, int(widths.max())).struct.unnest(), numbers
+def _has_standard_quotes(data: bytes, separator: str) -> bool:
+    """Whether cells are quoted as RFC 4180 asks. On any other quoting, polars fails or silently joins rows."""
+    if b'"' not in data:
+        return True
+    cell = f'(?:{_QUOTED}|[^"{separator}\n]*)'
+    cells = f"^{cell}(?:[{separator}\n]{cell})*$"
+    line = pl.col("line")
+    quoting = pl.scan_lines(data, name="line").filter(line.str.contains('"', literal=True))
+    # Line by line takes the least memory. Lines are joined only where a cell may span several.
+    checks = (line.str.contains(cells).all(), line.str.join("\n").str.contains(cells))
+    return any(quoting.select(check).collect(engine="streaming").item() for check in checks)
 
 
-def _records(text: str, separator: str, path: Path) -> Iterator[tuple[int, list[str]]]:
-    padded = re.compile(rf'(?<=[^"{separator}\n]") +(?=[{separator}\n])')
-    reader = csv.reader(io.StringIO(padded.sub("", text)), delimiter=separator, skipinitialspace=True, strict=True)
-    line = 1
-    try:
-        for record in reader:
-            yield line, record
-            line = reader.line_num + 1
-    except csv.Error:
+def _with_standard_quotes(text: str, separator: str, path: Path) -> str:
+    """Without padding around quoted cells, and with quotes around a cell that holds one.
+
+    >>> print(_with_standard_quotes('5" nail, "a,b" ', ",", Path()))
+    "5"" nail","a,b"
+    """
+    end = f"{separator}\n"
+
+    def requoted(match: re.Match[str]) -> str:
+        if match["quoted"]:
+            return match["quoted"]
+        if not match[0].lstrip(" ").startswith('"'):
+            return '"' + match[0].replace('"', '""') + '"'
+        line = text.count("\n", 0, match.start()) + 1
         fix = 'Put quotes around the whole value, and write a quote inside it as "".'
-        raise InputError("A quotation mark is not closed.", fix, file=path, place=f"line {line}") from None
+        raise InputError("A quotation mark is not closed.", fix, file=path, place=f"line {line}")
+
+    padded = f" *(?P<quoted>{_QUOTED}) *(?![^{end}])"
+    stray = f'[^"{end}]*+"[^{end}]*'
+    return re.sub(f"(?<![^{end}])(?:{padded}|{stray})", requoted, text)
 
 
-def _quoted_cells(text: str, separator: str, path: Path) -> Rows:
-    records, batches, lines = _records(text, separator, path), [], []
-    while batch := list(islice(records, _RECORDS_AT_ONCE)):
-        numbers, rows = zip(*batch, strict=True)
-        _refuse_wide_rows(np.array([len(row) for row in rows]), np.array(numbers), path)
-        width = max(1, *map(len, rows))
-        columns = zip(*(row + [""] * (width - len(row)) for row in rows), strict=True)
-        batches.append(pl.DataFrame({str(number): column for number, column in enumerate(columns)}))
-        lines.append(np.array(numbers))
-    return pl.concat(batches, how="diagonal", rechunk=True), np.concatenate(lines)
+def _parse(data: bytes, separator: str, likely_width: int, path: Path) -> pl.DataFrame:
+    """Every row, titles and empty ones too, filled up with nulls to the width of the widest."""
+    # No row is wider than the first ones in nearly every file, which spares counting the cells of each.
+    if likely_width * data.count(b"\n") <= 2 * len(data):  # in a full grid, every cell takes a byte
+        with suppress(pl.exceptions.ComputeError, pl.exceptions.SchemaError):
+            return _read_csv(data, separator, likely_width)
+    widths = _widths(data.decode(), separator).to_numpy()
+    widest = int(widths.max())
+    if is_mostly_blank(widest * len(widths), filled=int(widths.sum())):  # one row would set the size of the grid
+        cause = f"This row has {widest:,} values, far more than the others."
+        raise InputError(
+            cause, "Correct or remove it.", file=path, place=_line_in_text(data.decode(), int(widths.argmax()))
+        )
+    return _read_csv(data, separator, widest)
 
 
-def _refuse_wide_rows(widths: Indices, lines: Indices, path: Path) -> None:
-    """One very long row would otherwise set the size of the whole grid."""
-    if is_mostly_blank(int(widths.max()) * len(widths), filled=int(widths.sum())):
-        cause = f"This row has {widths.max():,} values, far more than the others."
-        raise InputError(cause, "Correct or remove it.", file=path, place=f"line {lines[widths.argmax()]}")
+def _read_csv(data: bytes, separator: str, width: int) -> pl.DataFrame:
+    schema = {f"column_{number}": pl.String for number in range(1, width + 1)}
+    return pl.read_csv(data, has_header=False, separator=separator, schema=schema, missing_columns="insert")
+
+
+def _line_of(grid: pl.DataFrame, row: int) -> str:
+    """Each row above takes a line, and one more for every line break inside its cells."""
+    breaks = sum(column.str.count_matches("\n", literal=True).sum() for column in grid.head(row))
+    return f"line {row + breaks + 1}"
+
+
+def _line_in_text(text: str, row: int) -> str:
+    """As `_line_of`, for a file that cannot be made a grid."""
+    rows = re.finditer(f'(?:{_QUOTED}|[^"\n]+)*+\n?', text)
+    line = text.count("\n", 0, next(islice(rows, row, None)).start()) + 1
+    return f"line {line}"

@@ -1,29 +1,18 @@
 """The table in a grid of text cells: its header, found below any title, and its rows."""
 
-import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 from statistics import median_low
 
+import numpy as np
 import polars as pl
 
-from reportgen.core.dataset import Indices
 from reportgen.core.errors import InputError
-from reportgen.core.names import folded
 from reportgen.readers.tables.cells import to_numbers
-
-Rows = tuple[pl.DataFrame, Indices]  # cells, and the file's own number of each row
+from reportgen.readers.tables.table import Table, column_key
 
 TOP_ROWS = 60  # where the header is looked for
-
-
-def column_key(name: str) -> str:
-    """What is left of a column's name whatever its letter case and spacing.
-
-    >>> column_key("File Name") == column_key("file_name")
-    True
-    """
-    return re.sub(r"[\s_-]+", "", folded(name)).rstrip(".")
 
 
 def check_cell_count(count: int, limit: int, path: Path) -> None:
@@ -62,41 +51,49 @@ def _is_headerless(row: Sequence[str | None]) -> bool:
     return not numbered and to_numbers(pl.Series(cells), lambda: ".").null_count() == 0
 
 
-def under_header(cells: pl.DataFrame, lines: Indices, expected: Collection[str], path: Path) -> Rows:
-    stripped = pl.all().str.strip_chars()
-    cells = cells.select(pl.when(stripped != "").then(stripped))
-    cells, lines = _keep(cells, lines, pl.any_horizontal(pl.all().is_not_null()))
-    if cells.is_empty():
+def under_header(grid: pl.DataFrame, locate: Callable[[int], str], expected: Collection[str], path: Path) -> Table:
+    """The grid's table, trimmed and without empty rows. `locate` words the place of a row of the grid."""
+    table = Table(pl.DataFrame(map(_trimmed, grid)), path, np.arange(grid.height), locate)
+    table = _keep(table, pl.any_horizontal(pl.all().is_not_null()))
+    if table.frame.is_empty():
         raise InputError("The table is empty.", "Write or copy it again.", file=path)
-    start = _header_row(cells.head(TOP_ROWS).rows(), expected)
-    header = cells.row(start)
-    cells, lines = cells.slice(start), lines[start:]
+    start = _header_row(table.frame.head(TOP_ROWS).rows(), expected)
+    header = table.frame.row(start)
     if _is_headerless(header):
         header = tuple(cell and f"column_{number}" for number, cell in enumerate(header, 1))
+        table = table.rows_from(start)
     else:
         repeats_header = pl.all_horizontal(pl.nth(number).eq_missing(name) for number, name in enumerate(header[:8]))
-        cells, lines = _keep(cells, lines, ~repeats_header)
-    return pl.DataFrame(_named_columns(cells, header, lines, path)), lines
+        table = _keep(table.rows_from(start + 1), ~repeats_header)
+    names = _column_names(table, header)
+    return replace(table, frame=table.frame[list(names)], untrimmed=grid[list(names)]).rename(names)
 
 
-def _keep(cells: pl.DataFrame, lines: Indices, condition: pl.Expr) -> Rows:
-    kept = cells.select(condition).to_series()
-    return (cells, lines) if kept.all() else (cells.filter(kept), lines[kept.to_numpy()])
+def _trimmed(column: pl.Series) -> pl.Series:
+    """Null for an empty cell. A column that needs no trimming is not copied."""
+    if not column.str.contains(r"^\s|\s$|^$").any():
+        return column
+    return column.str.strip_chars().replace("", None)
 
 
-def _named_columns(cells: pl.DataFrame, header: Sequence[str | None], lines: Indices, path: Path) -> list[pl.Series]:
+def _keep(table: Table, condition: pl.Expr) -> Table:
+    kept = table.frame.select(condition).to_series()
+    return table if kept.all() else table.filter(kept)
+
+
+def _column_names(table: Table, header: Sequence[str | None]) -> dict[str, str]:
+    """The name for each of the grid's columns that has one or holds something."""
     last = max(number for number, name in enumerate(header, 1) if name)
-    columns: dict[str, pl.Series] = {}
-    for number, (name, column) in enumerate(zip(header, cells, strict=True), 1):
+    columns: dict[str, str] = {}
+    for number, (name, column) in enumerate(zip(header, table.frame, strict=True), 1):
         if name is None and column.null_count() == len(column):
             continue
         if number > last:
-            line = lines[column.is_not_null().arg_true()[0]]
             cause = f"This row has {number} values or more, and the header has {last}."
             fix = "Put quotes around a value that holds the separator, or name the column."
-            raise InputError(cause, fix, file=path, place=f"line {line}")
+            raise table.error(column.is_not_null().arg_true()[0], cause, fix)
         name = name or f"column_{number}"
         if name in columns:
-            raise InputError(f'Two columns are named "{name}".', "Rename or remove one.", file=path)
-        columns[name] = column.alias(name)
-    return list(columns.values())
+            raise InputError(f'Two columns are named "{name}".', "Rename or remove one.", file=table.file)
+        columns[name] = column.name
+    return {in_grid: name for name, in_grid in columns.items()}

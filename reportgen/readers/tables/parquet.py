@@ -10,17 +10,18 @@ import polars as pl
 from reportgen.core.errors import InputError
 from reportgen.core.limits import MAX_TABLE_CELLS
 from reportgen.readers.tables.grids import check_cell_count
+from reportgen.readers.tables.table import Table
 from reportgen.readers.text import reading
 
 
-def read_parquet(path: Path, expected: Collection[str]) -> tuple[pl.DataFrame, None]:
+def read_parquet(path: Path, expected: Collection[str]) -> Table:
     with reading(path), _without_panic_text():
         try:
             table = pl.scan_parquet(path, glob=False, hive_partitioning=False)
             check_cell_count(
                 table.select(pl.len()).collect().item() * len(table.collect_schema()), MAX_TABLE_CELLS, path
             )
-            return table.collect(), None
+            return Table(table.collect(), path)
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
             raise InputError("This is not a readable Parquet file.", "Write or copy it again.", file=path) from None
 

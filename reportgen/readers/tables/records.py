@@ -6,24 +6,26 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-import numpy as np
 import polars as pl
 
 from reportgen.core.errors import InputError
-from reportgen.readers.documents import decode_json, read_json
-from reportgen.readers.tables.grids import Rows, is_mostly_blank
-from reportgen.readers.text import read_text
+from reportgen.readers.documents import decode_json
+from reportgen.readers.tables.grids import is_mostly_blank
+from reportgen.readers.tables.table import Table
+from reportgen.readers.text import decode_text, read_bytes
 
 
-def read_json_lines(path: Path, expected: Collection[str]) -> Rows:
-    lines = {number: line for number, line in enumerate(re.split(r"\r*\n|\r", read_text(path)), 1) if line.strip()}
+def read_json_lines(path: Path, expected: Collection[str]) -> Table:
+    text, encoding = decode_text(read_bytes(path), path)
+    lines = {number: line for number, line in enumerate(re.split(r"\r*\n|\r", text), 1) if line.strip()}
     try:
         records = decode_json(f"[{','.join(lines.values())}]", list[dict[str, Any]], file=path)
     except InputError:  # the line is found below
         records = []
     if len(records) != len(lines):
         records = [_json_record(line, number, path) for number, line in lines.items()]
-    return _as_text(records, path), np.array(list(lines))
+    numbers = list(lines)
+    return Table(_as_text(records, path), path, locate=lambda row: f"line {numbers[row]}", encoding=encoding)
 
 
 def _json_record(line: str, number: int, path: Path) -> dict[str, Any]:
@@ -33,8 +35,9 @@ def _json_record(line: str, number: int, path: Path) -> dict[str, Any]:
     return decode_json(line, dict[str, Any], file=path, first_line=number)
 
 
-def read_json_records(path: Path, expected: Collection[str]) -> tuple[pl.DataFrame, None]:
-    return _as_text(read_json(path, list[dict[str, Any]]), path), None
+def read_json_records(path: Path, expected: Collection[str]) -> Table:
+    text, encoding = decode_text(read_bytes(path), path)
+    return Table(_as_text(decode_json(text, list[dict[str, Any]], file=path), path), path, encoding=encoding)
 
 
 def _as_text(records: Sequence[Mapping[str, Any]], path: Path) -> pl.DataFrame:

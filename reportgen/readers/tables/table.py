@@ -1,6 +1,7 @@
 """A table whose columns can be asked for as text, numbers or whatever they hold."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
@@ -11,12 +12,26 @@ import polars as pl
 
 from reportgen.core.dataset import Floats, Indices
 from reportgen.core.errors import InputError, closest
+from reportgen.core.names import folded
 from reportgen.core.wording import listed
 from reportgen.readers.tables import cells
-from reportgen.readers.tables.grids import column_key
+from reportgen.readers.text import encoding_hint
 
 _COLUMNS_AT_ONCE = 64
 _FIRST_VALUES = 20  # enough to tell what a column is meant to hold
+
+
+def column_key(name: str) -> str:
+    """What is left of a column's name whatever its letter case and spacing.
+
+    >>> column_key("File Name") == column_key("file_name")
+    True
+    """
+    return re.sub(r"[\s_-]+", "", folded(name)).rstrip(".")
+
+
+def _position(source_row: int) -> str:
+    return f"row {source_row} (counted from 0)"
 
 
 @dataclass(frozen=True)
@@ -25,8 +40,10 @@ class Table:
 
     frame: pl.DataFrame
     file: Path | str = "the table"
-    lines: Indices | None = None  # the source's own number of each row, where that is not its position
-    place: str = "row {} (counted from 0)"
+    source_rows: Indices | None = None  # each row's position in the source, where that is not its position here
+    locate: Callable[[int], str] = _position  # words a position in the source; called only for a message
+    untrimmed: pl.DataFrame | None = None  # all the source's rows, where `frame` holds trimmed cells
+    encoding: str | None = None  # of a text file, for `encoding_hint`
 
     @property
     def is_bare(self) -> bool:
@@ -34,7 +51,7 @@ class Table:
         return self.frame.columns == [f"column_{number + 1}" for number in range(self.frame.width)]
 
     def where(self, row: int) -> str:
-        return self.place.format(row if self.lines is None else self.lines[row])
+        return self.locate(int(row if self.source_rows is None else self.source_rows[row]))
 
     def error(self, row: int, cause: str, fix: str = "", *, column: str = "") -> InputError:
         place = self.where(row)
@@ -42,7 +59,16 @@ class Table:
 
     def filter(self, kept: pl.Series) -> "Table":
         rows = kept.arg_true().to_numpy()
-        return replace(self, frame=self.frame.filter(kept), lines=rows if self.lines is None else self.lines[rows])
+        source_rows = rows if self.source_rows is None else self.source_rows[rows]
+        return replace(self, frame=self.frame.filter(kept), source_rows=source_rows)
+
+    def rows_from(self, start: int) -> "Table":
+        source_rows = np.arange(self.frame.height) if self.source_rows is None else self.source_rows
+        return replace(self, frame=self.frame.slice(start), source_rows=source_rows[start:])
+
+    def rename(self, names: dict[str, str]) -> "Table":
+        untrimmed = None if self.untrimmed is None else self.untrimmed.rename(names, strict=False)
+        return replace(self, frame=self.frame.rename(names), untrimmed=untrimmed)
 
     def find(self, *names: str) -> str | None:
         """The first of these columns that the table has, whatever its letter case and spacing."""
@@ -55,7 +81,16 @@ class Table:
             return found
         columns = self.frame.columns
         cause = f'There is no column "{names[0]}"{closest(names[0], columns)}.'
-        raise InputError(cause, f"Add or rename it. The columns are {listed(columns, most=12)}.", file=self.file)
+        fix = f"Add or rename it. The columns are {listed(columns, most=12)}.{encoding_hint(self.encoding)}"
+        raise InputError(cause, fix, file=self.file)
+
+    def as_written(self, name: str) -> pl.Series:
+        """A column as text, with its padding and words such as "NA" and "Yes" untouched. An empty cell is null."""
+        name = self.require(name)
+        if self.untrimmed is None or name not in self.untrimmed.columns:
+            return self.text(name, required=False)
+        column = self.untrimmed[name]
+        return column if self.source_rows is None else column.gather(self.source_rows)
 
     def text(self, name: str, *, required: bool = True) -> pl.Series:
         """A column as text; 3.0 in a numeric column is "3"."""
@@ -113,12 +148,12 @@ class Table:
         return matrix
 
     def inferred(self, name: str) -> pl.Series:
-        """A column as Float64, Int64, Boolean or Date where every value is one beyond doubt, else as String."""
+        """A column as Float64, Int64, Boolean, Date or Datetime where every value is one beyond doubt, else String."""
         column = self.frame[name]
         if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Boolean, pl.Date):
             return column
         if column.dtype == pl.Datetime:
-            return column.dt.date()
+            return cells.date_or_timestamp(column.dt.replace_time_zone(None))
         if column.dtype.is_float() or column.dtype.is_decimal():
             return column.cast(pl.Float64).fill_nan(None)
         if column.dtype == pl.Duration:
@@ -129,7 +164,7 @@ class Table:
             return text
         first = given.drop_nulls().head(_FIRST_VALUES)
         if cells.date_readings(first) and len(dates := cells.date_readings(given)) == 1:
-            return dates[0]
+            return cells.with_time_of_day(dates[0], given)
         if (truths := cells.to_booleans(given)).null_count() == blanks:
             return truths
         if given.str.contains(r"^0\d+$|^\d{16,}$").any():  # identifiers

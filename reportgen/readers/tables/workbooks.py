@@ -7,22 +7,16 @@ import zlib
 from collections.abc import Collection
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
 from reportgen.core.errors import InputError
 from reportgen.core.limits import MAX_FILE_BYTES, MAX_SHEET_CELLS
-from reportgen.readers.tables.grids import (
-    TOP_ROWS,
-    Rows,
-    check_cell_count,
-    count_expected,
-    under_header,
-)
+from reportgen.readers.tables.grids import TOP_ROWS, check_cell_count, count_expected, under_header
+from reportgen.readers.tables.table import Table
 from reportgen.readers.text import read_bytes
 
 
-def read_workbook(path: Path, expected: Collection[str]) -> Rows:
+def read_workbook(path: Path, expected: Collection[str]) -> Table:
     """The sheet with the most expected columns, else the first that holds anything."""
     import fastexcel
 
@@ -37,11 +31,13 @@ def read_workbook(path: Path, expected: Collection[str]) -> Rows:
         ]
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, RuntimeError, ValueError, EOFError):
         raise InputError("This is not a readable workbook.", "Save it again, as .xlsx or CSV.", file=path) from None
-    grids = [pl.DataFrame(map(_in_full, text, numbers)) for text, numbers in sheets if not text.is_empty()]
+    grids = [
+        pl.DataFrame(map(_plain_dates, map(_in_full, text, numbers))) for text, numbers in sheets if not text.is_empty()
+    ]
     if not grids:
         raise InputError("The workbook is empty.", "Check that it is the right file.", file=path)
     cells = max(grids, key=lambda grid: max(count_expected(row, expected) for row in grid.head(TOP_ROWS).rows()))
-    return under_header(cells, np.arange(1, cells.height + 1), expected, path)
+    return under_header(cells, lambda row: f"line {row + 1}", expected, path)
 
 
 def _within_limits(workbook: bytes, path: Path) -> bytes:
@@ -57,6 +53,15 @@ def _within_limits(workbook: bytes, path: Path) -> bytes:
             height = max(int(row) for _, row in filled)
             check_cell_count(width * height, MAX_SHEET_CELLS, path)
     return workbook
+
+
+def _plain_dates(text: pl.Series) -> pl.Series:
+    """The workbook reader gives a date the time 00:00:00, and a time of day the date 1899-12-31; take them off."""
+    text = text.str.replace(r"^1899-12-31 (\d\d:\d\d:\d\d(\.\d+)?)$", "$1")
+    timestamps = text.filter(text.str.contains(r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d"))
+    if not timestamps.str.ends_with(" 00:00:00").all():
+        return text
+    return text.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1")
 
 
 def _in_full(text: pl.Series, numbers: pl.Series) -> pl.Series:
