@@ -19,7 +19,7 @@ def test_the_drawing_of_a_crowded_scene_stays_small_and_keeps_the_errors(tmp_pat
 def test_a_diff_of_masks_draws_each_version_s_wrong_pixels(tmp_path):
     example = semantic_segmentation.write(tmp_path)
     old, new = (reportgen.evaluate(**example.options, predictions=at, **QUICK) for at in (example.weak, example.strong))
-    drawings = diff_reports(old.report, new.report, Settings()).album.drawings
+    drawings = diff_reports(old.report, new.report, Settings()).pictures.drawings
     for layer, output in (("old", old), ("new", new)):
         own = {drawing.sample: drawing.shapes for drawing in output.report.album.drawings}
         assert {drawing.sample: drawing.shapes for drawing in drawings if drawing.layer == layer} == own

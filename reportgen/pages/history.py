@@ -10,14 +10,15 @@ from reportgen.compare.report_sets import distinct, named_checks, shared_task
 from reportgen.compare.summary import Change, DiffSummary
 from reportgen.core.checks import Check
 from reportgen.core.estimates import Estimate, Metric, Verdict
-from reportgen.core.page import Album, Page, SampleTable
+from reportgen.core.page import Page, SampleTable
 from reportgen.core.report import SUMMARY_VERSION, Estimates, Report
 from reportgen.core.sections import Axis, Column, Curve, Figure, Section, Series, Table
 from reportgen.core.settings import Settings
 from reportgen.core.wording import counted, listed, show
 from reportgen.gates.rules import check_report
 from reportgen.pages.diff.page import Compared, data_columns, summarise
-from reportgen.pages.pictures.reused import album_of_report
+from reportgen.pages.pictures.budget import Candidates
+from reportgen.pages.pictures.reused import stored_pictures
 from reportgen.pages.trajectories import follow_samples
 from reportgen.tasks.base import Task
 
@@ -115,9 +116,7 @@ def history_of(reports: Sequence[Report], settings: Settings) -> Compared[Histor
         ),
     )
     summary = HistorySummary(task=task.name, metric=metric.id, series=runs, gates=checks)
-    return Compared(
-        page, Album() if settings.no_images else album_of_report(task, latest, page, settings.max_size), summary
-    )
+    return Compared(page, Candidates() if settings.no_images else stored_pictures(task, latest), summary)
 
 
 def _by_series(reports: Sequence[Report]) -> dict[str, dict[str, Report]]:

@@ -11,12 +11,13 @@ from reportgen.compare.report_sets import distinct, named_checks, shared_task
 from reportgen.compare.summary import Change, DiffSummary
 from reportgen.core.checks import Check
 from reportgen.core.estimates import Estimate, Metric, Verdict
-from reportgen.core.page import Album, Page, SampleTable
+from reportgen.core.page import Page, SampleTable
 from reportgen.core.report import SUMMARY_VERSION, Report
 from reportgen.core.sections import AnyBlock, Axis, Column, Forest, Interval, Scatter, Section, Series, Table
 from reportgen.core.settings import Settings
 from reportgen.core.wording import counted, listed, show
 from reportgen.pages.diff.page import Compared, summarise
+from reportgen.pages.pictures.budget import Candidates
 
 _SAME_SIZE, _SAME_TIME = 0.01, 0.05  # relative differences too small to choose a build by
 
@@ -68,7 +69,7 @@ def compare_variants(reports: Sequence[Report], settings: Settings) -> Compared[
         samples=SampleTable(noun=reports[0].page.samples.noun),
     )
     return Compared(
-        page, Album(), VariantsSummary(task=task.name, metric=metric.id, variants=tuple(rows), gates=checks)
+        page, Candidates(), VariantsSummary(task=task.name, metric=metric.id, variants=tuple(rows), gates=checks)
     )
 
 

@@ -12,9 +12,10 @@ from reportgen.core.sections import Region
 from reportgen.core.settings import Settings
 from reportgen.gates.rules import validate
 from reportgen.pages.diff.page import Compared, diff_reports
+from reportgen.pages.documents import page_document
 from reportgen.pipeline.output import Output, branded, destinations, named_inputs, refuse_to_overwrite, write_output
 from reportgen.pipeline.rendering import Renderer
-from reportgen.record import embed, read_report
+from reportgen.record import read_report
 from reportgen.record.reading import NotAReportError
 from reportgen.system.progress import notify
 
@@ -68,7 +69,8 @@ def _run(compare: Callable[[], Compared[Any]], sources: Sequence[ReportSource], 
     with Renderer() as renderer:
         comparison = compare()
         page = branded(comparison.page, settings)
-        output = Output(embed(renderer.render(page), page, comparison.album), page, comparison.summary)
+        html = page_document(page, comparison.pictures, renderer.render, max_size=settings.max_size)
+    output = Output(html, page, comparison.summary)
     write_output(output, settings)
     return output
 

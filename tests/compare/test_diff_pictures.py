@@ -34,7 +34,7 @@ def missed(result):
 def test_examples_take_pixels_from_either_report_and_start_with_the_regressed_site(outputs):
     result = diff(with_pictures(outputs["old"], range(60)), with_pictures(outputs["broken"], range(180, IMAGES)))
     assert set(sites()[missed(result)[:12]]) == {"tundra"}
-    assert set(missed(result)) <= {picture.sample for picture in result.album.pictures}
+    assert set(missed(result)) <= {picture.sample for picture in result.pictures.essential}
     assert min(missed(result)) < 60 < max(missed(result))
 
 
@@ -43,14 +43,14 @@ def test_pictures_that_neither_report_holds_are_fetched(outputs):
         return [Picture(-1, WHOLE, 320, key.encode()) for key, _ in requests]
 
     result = diff(outputs["old"].report, outputs["broken"].report, fetch=fetch)
-    pictured = {picture.sample: picture.data.decode() for picture in result.album.pictures}
+    pictured = {picture.sample: picture.data.decode() for picture in result.pictures.essential}
     assert [pictured[sample] for sample in missed(result)] == [f"{sample + 1:04}.jpg" for sample in missed(result)]
 
 
 def test_the_page_keeps_its_budget_and_no_images_leaves_pixels_out(outputs):
     old, new = with_pictures(outputs["old"], range(IMAGES), size=50_000), outputs["broken"].report
-    assert 2_500_000 < len(reportgen.diff(old, new, resamples=100, max_size="4MB").html.encode()) < 4_000_000
-    assert not diff(old, new, no_images=True).album.pictures
+    assert 3_900_000 < len(reportgen.diff(old, new, resamples=100, max_size="4MB").html.encode()) < 4_000_000
+    assert not diff(old, new, no_images=True).pictures.within(10_000_000).pictures
 
 
 def test_a_diff_of_masks_draws_the_wrong_pixels_of_each_version(tmp_path):
@@ -59,7 +59,7 @@ def test_a_diff_of_masks_draws_the_wrong_pixels_of_each_version(tmp_path):
         reportgen.evaluate(**example.options, predictions=predictions, no_map=True, resamples=100).report
         for predictions in (example.weak, example.strong)
     )
-    drawings = diff(old, new).album.drawings
+    drawings = diff(old, new).pictures.drawings
     for layer, report in (("old", old), ("new", new)):
         drawn = {drawing.sample: drawing.shapes for drawing in drawings if drawing.layer == layer}
         assert drawn

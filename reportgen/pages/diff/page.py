@@ -13,7 +13,7 @@ from reportgen.compare.summary import DiffSummary, Version
 from reportgen.compare.verdicts import largest_loss
 from reportgen.core.columns import number_column
 from reportgen.core.dataset import Floats
-from reportgen.core.page import Album, Page, SampleColumn, SampleTable
+from reportgen.core.page import Page, SampleColumn, SampleTable
 from reportgen.core.report import Report
 from reportgen.core.sections import Section
 from reportgen.core.settings import Settings
@@ -23,7 +23,8 @@ from reportgen.pages.diff.flips import flip_counts, flip_sections
 from reportgen.pages.diff.maps import compare_maps, saliency_sections
 from reportgen.pages.diff.other_changes import other_change_sections, tracked_findings
 from reportgen.pages.diff.scores import score_sections
-from reportgen.pages.pictures.reused import Fetch, Pixels, album_of
+from reportgen.pages.pictures.budget import Candidates
+from reportgen.pages.pictures.reused import Fetch, Pixels, diff_pictures
 
 SummaryKind = TypeVar("SummaryKind")
 
@@ -34,7 +35,7 @@ _OUTCOMES = {"worse": "#d4502f", "unchanged": "#76849a", "better": "#1fa187"}
 @dataclass(frozen=True)
 class Compared(Generic[SummaryKind]):
     page: Page
-    album: Album
+    pictures: Candidates
     summary: SummaryKind
 
 
@@ -83,7 +84,7 @@ def diff_reports(old: Report, new: Report, settings: Settings, *, fetch: Fetch |
         samples=SampleTable(new.page.samples.keys, tuple(columns), comparison.noun, _WORSENING if by_sample else ""),
     )
     order = np.argsort(-worsening, kind="stable").tolist()
-    return Compared(page, album_of(comparison, page, pixels, order, settings.max_size), summary)
+    return Compared(page, diff_pictures(comparison, page, pixels, order), summary)
 
 
 def summarise(comparison: Comparison, settings: Settings) -> DiffSummary:

@@ -1,56 +1,44 @@
-"""Spends what is left of the size budget: on failures first, then thumbnails, then other samples."""
+"""The pictures that a report wants, cut from its dataset: failures first, then other samples."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain
 
 import numpy as np
 
 from reportgen.analysis.context import Context
 from reportgen.core.image_facts import THUMBNAIL_PX
-from reportgen.core.page import Album, Drawing, Page, Picture
+from reportgen.core.page import Drawing, Page, Picture
 from reportgen.core.sections import Gallery, Map
+from reportgen.pages.pictures.budget import Candidates
 from reportgen.pages.pictures.cutting import Request, crop_for, cut_pictures
 from reportgen.pages.pictures.thinning import thinned
-from reportgen.record.script_elements import Part
 from reportgen.stats.sampling import by_lowest_hash, in_turn
 
 _PER_FINDING, _WORST, _MOST_PICTURES = 6, 160, 420
 _MOST_WITHOUT_PIXELS = 96  # drawn on a plain ground, where the dataset has no image files
-_THUMBNAIL_SHARE = 0.4  # of the room that the galleries leave
 
 
-class AlbumMaker:
-    """The galleries' pictures are cut at once, so that the pipeline can weigh them against the embeddings."""
+def report_pictures(context: Context, page: Page) -> Candidates:
+    """The essential pictures are cut at once, so that their size can be weighed against the embeddings."""
+    return _Chooser(context, page).candidates()
 
+
+class _Chooser:
     def __init__(self, context: Context, page: Page) -> None:
         self._context, self._page = context, page
         self._sizes = context.dataset.samples.select("width", "height").rows()
         self._with_pixels = context.images is not None and not context.settings.no_images
+
+    def candidates(self) -> Candidates:
         essential = list(dict.fromkeys(chain(self._in_galleries(), self._in_findings())))
         wanted = list(dict.fromkeys(chain(essential, self._others())))
-        self._others_wanted = wanted[len(essential) : _MOST_PICTURES if context.images else _MOST_WITHOUT_PIXELS]
-        self._crops = [(sample, region) for sample, region in essential if region]
-        self._drawings = self._draw(dict.fromkeys(sample for sample, _ in (*essential, *self._others_wanted)))
-        self._drawings_bytes = _packed_bytes(self._drawings)
-        self._essential = list(self._cut(essential))
-
-    @property
-    def essential_bytes(self) -> int:
-        return _cost(self._essential) + self._drawings_bytes
-
-    def within(self, room: int) -> Album:
-        drawings, drawings_bytes = self._drawings, self._drawings_bytes
-        while drawings and drawings_bytes > room / 2:
-            drawings = drawings[: len(drawings) // 2]
-            drawings_bytes = _packed_bytes(drawings)
-        room -= drawings_bytes
-        pictures = list(_while_room(self._essential, room))
-        room -= _cost(pictures)
-        reserved = _cost(_while_room(self._thumbnails(pictures), int(room * _THUMBNAIL_SHARE)))
-        others = list(_while_room(self._cut(self._others_wanted), room - reserved))
-        room -= _cost(others)
-        pictures += others
-        return Album((*pictures, *_while_room(self._thumbnails(pictures), room)), drawings)
+        others = wanted[len(essential) : _MOST_PICTURES if self._context.images else _MOST_WITHOUT_PIXELS]
+        return Candidates(
+            essential=list(self._cut(essential)),
+            drawings=self._draw([*essential, *others]),
+            others=lambda: self._cut(others),
+            thumbnails=self._thumbnails,
+        )
 
     def _cut(self, requests: list[Request]) -> Iterator[Picture]:
         context = self._context
@@ -92,18 +80,20 @@ class AlbumMaker:
             yield from ((sample, None) for sample in list(spread)[:_WORST])
         yield from ((sample, None) for sample in shuffled[:_MOST_PICTURES].tolist())
 
-    def _draw(self, samples: Iterable[int]) -> tuple[Drawing, ...]:
+    def _draw(self, requests: Sequence[Request]) -> tuple[Drawing, ...]:
         context, evaluation = self._context, self._context.evaluation
+        samples = dict.fromkeys(sample for sample, _ in requests)
+        crops = [(sample, region) for sample, region in requests if region]
         sized = np.array([sample for sample in samples if all(self._sizes[sample])], int)
         evaluated = evaluation.evaluated[sized] if evaluation else np.zeros(len(sized), bool)
         shapes = context.task.label_shapes(context.dataset, sized[~evaluated])
         if evaluation:
             shapes |= context.task.shapes(evaluation.outcomes, sized[evaluated])
         for sample, drawn in shapes.items():
-            shapes[sample] = thinned(drawn, [region for cropped, region in self._crops if cropped == sample])
+            shapes[sample] = thinned(drawn, [region for cropped, region in crops if cropped == sample])
         return tuple(Drawing(sample, self._sizes[sample], shapes.get(sample, ())) for sample in sized.tolist())
 
-    def _thumbnails(self, pictures: list[Picture]) -> Iterator[Picture]:
+    def _thumbnails(self, pictures: Sequence[Picture]) -> Iterator[Picture]:
         """For the map, of the samples that have no whole picture."""
         images = self._context.images
         has_map = any(isinstance(block, Map) for section in self._page.sections for block in section.blocks)
@@ -115,19 +105,3 @@ class AlbumMaker:
             if sample not in whole and (data := thumbnails[sample]):
                 width, height = self._sizes[sample]
                 yield Picture(sample, (0, 0, width, height), round(THUMBNAIL_PX * width / max(width, height)), data)
-
-
-def _packed_bytes(drawings: tuple[Drawing, ...]) -> int:
-    return len(Part.gzip(drawings).text)
-
-
-def _cost(pictures: Iterable[Picture]) -> int:
-    return sum(picture.embedded_bytes for picture in pictures)
-
-
-def _while_room(pictures: Iterable[Picture], room: int) -> Iterator[Picture]:
-    for picture in pictures:
-        room -= picture.embedded_bytes
-        if room < 0:
-            return
-        yield picture

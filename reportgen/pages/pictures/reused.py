@@ -1,10 +1,9 @@
-"""Pixels from either report, with both versions' shapes to draw over them."""
+"""The pictures that a diff or history wants, from those that its reports hold, with the shapes to draw."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 
-import msgspec
 import numpy as np
 from msgspec.structs import replace
 
@@ -12,16 +11,14 @@ from reportgen.compare.comparison import SIDES, Comparison
 from reportgen.core.dataset import Indices
 from reportgen.core.image_facts import THUMBNAIL_PX
 from reportgen.core.outcomes import Outcomes
-from reportgen.core.page import Album, Drawing, Page, Picture, Shape
+from reportgen.core.page import Drawing, Page, Picture, Shape
 from reportgen.core.report import Report
 from reportgen.core.sections import Gallery, Region
+from reportgen.pages.pictures.budget import Candidates
 from reportgen.pages.pictures.thinning import thinned
 from reportgen.tasks.base import Task
 
 Fetch = Callable[[list[tuple[str, Region | None]]], list[Picture | None]]
-
-DEFAULT_SIZE = 10_000_000
-_FIXED_BYTES = 2_000_000  # scripts, styles and markup
 
 
 class Pixels:
@@ -51,59 +48,39 @@ class Pixels:
         return (max(self._by_sample[sample], key=_extent) for sample in samples if self._by_sample.get(sample))
 
 
-def album_of(
-    comparison: Comparison, page: Page, pixels: Pixels | None, order: Sequence[int], size: int | None
-) -> Album:
-    """The galleries' pictures first, then those of the samples in `order`, while there is room."""
+def diff_pictures(comparison: Comparison, page: Page, pixels: Pixels | None, order: Sequence[int]) -> Candidates:
+    """The galleries' pictures first, then those of the samples in `order`."""
     galleries = [block for section in page.sections for block in section.blocks if isinstance(block, Gallery)]
     panels = [item.panels[0] for gallery in galleries for item in gallery.items]
     shown = [pixels.showing(panel.sample, panel.focus) for panel in panels] if pixels else []
-    wanted = chain(filter(None, shown), pixels.overviews(order) if pixels else ())
+    essential = dict.fromkeys(filter(None, shown))
+    others = [picture for picture in pixels.overviews(order) if picture not in essential] if pixels else []
     crops: dict[int, list[Region]] = defaultdict(list)
     for panel in panels:
         crops[panel.sample] += [panel.focus] if panel.focus else []
-
-    def draw(samples: set[int]) -> Iterator[Drawing]:
-        return _both_versions(comparison, samples | crops.keys(), crops)
-
-    return _filled(page, size, dict.fromkeys(wanted), draw)
+    samples = [*crops, *(picture.sample for picture in others)]
+    drawings = _in_order(_both_versions(comparison, set(samples), crops), samples)
+    return Candidates(essential=list(essential), drawings=drawings, others=lambda: others)
 
 
-def album_of_report(task: Task, report: Report, page: Page, size: int | None) -> Album:
+def stored_pictures(task: Task, report: Report) -> Candidates:
     """One report's pictures, smallest first so that the most samples have one, drawn at its own threshold."""
-
-    def draw(samples: set[int]) -> Iterator[Drawing]:
-        assert report.outcomes
-        scored = np.flatnonzero(report.samples["headline"].to_numpy())
-        scored = scored[np.isin(scored, list(samples))]
-        for sample, shapes in _shapes(task, report, report.outcomes, scored, scored).items():
-            yield Drawing(sample, report.samples["width", "height"].row(sample), thinned(shapes, ()))
-
-    return _filled(page, size, sorted(report.album.pictures, key=lambda picture: len(picture.data)), draw)
-
-
-def _filled(
-    page: Page, size: int | None, wanted: Iterable[Picture], draw: Callable[[set[int]], Iterable[Drawing]]
-) -> Album:
-    """As many of the pictures as fit beside the page, each with its drawings."""
-    pictures = tuple(wanted)
-    room = (size or DEFAULT_SIZE) - _FIXED_BYTES - _packed_size(page)
-    costs = np.array([picture.embedded_bytes for picture in pictures], int)
-    pictures = pictures[: int((costs.cumsum() <= room).sum())]
+    assert report.outcomes
+    pictures = sorted(report.album.pictures, key=lambda picture: len(picture.data))
     samples = [picture.sample for picture in pictures]
-    drawings = tuple(draw(set(samples)))
-    unpaid: Counter[int] = Counter()
-    for drawing in drawings:
-        unpaid[drawing.sample] += _packed_size(drawing)
-    costs = costs[: len(samples)] + np.array([unpaid.pop(sample, 0) for sample in samples], int)
-    count = int((costs.cumsum() <= room - unpaid.total()).sum())
-    left_out = set(samples[count:]) - set(samples[:count]) - {drawing.sample for drawing in draw(set())}
-    return Album(pictures[:count], tuple(drawing for drawing in drawings if drawing.sample not in left_out))
+    scored = np.flatnonzero(report.samples["headline"].to_numpy())
+    scored = scored[np.isin(scored, samples)]
+    sizes = report.samples["width", "height"]
+    drawings = (
+        Drawing(sample, sizes.row(sample), thinned(shapes, ()))
+        for sample, shapes in _shapes(task, report, report.outcomes, scored, scored).items()
+    )
+    return Candidates(drawings=_in_order(drawings, samples), others=lambda: pictures)
 
 
-def _packed_size(value: object) -> int:
-    """A page's JSON packs to under half its size."""
-    return len(msgspec.json.encode(value)) // 2
+def _in_order(drawings: Iterable[Drawing], samples: Sequence[int]) -> tuple[Drawing, ...]:
+    ranks = {sample: rank for rank, sample in enumerate(dict.fromkeys(samples))}
+    return tuple(sorted(drawings, key=lambda drawing: ranks[drawing.sample]))
 
 
 def _both_versions(comparison: Comparison, samples: set[int], crops: Mapping[int, list[Region]]) -> Iterator[Drawing]:

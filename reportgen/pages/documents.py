@@ -1,0 +1,52 @@
+"""Puts a page, its data and its pictures into one HTML document, within the size budget."""
+
+import math
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+from msgspec import structs
+
+from reportgen.core.page import Page
+from reportgen.core.report import Report
+from reportgen.core.wording import show
+from reportgen.pages.pictures.budget import Candidates, room_left, size_budget
+from reportgen.record import embed_parts, page_parts, report_parts
+from reportgen.system.progress import notify
+
+Render = Callable[[Page], str]
+
+
+def page_document(page: Page, pictures: Candidates, render: Render, *, max_size: int | None) -> str:
+    """For a page that is no record of an evaluation, such as a diff."""
+    html, parts = render(page), page_parts(page)
+    album = pictures.within(room_left(size_budget(page, max_size), html, parts))
+    return embed_parts(html, parts, album, kind=page.kind)
+
+
+def report_document(
+    report: Report, choose_pictures: Callable[[], Candidates], render: Render, *, max_size: int | None
+) -> tuple[str, Report]:
+    """The document, and the report as it is stored there.
+
+    The budget goes to outcomes, then failure pictures, then embeddings, then the rest; it changes no number.
+    """
+    budget, classes = size_budget(report.page, max_size), report.outcomes.classes if report.outcomes else ()
+    with ThreadPoolExecutor(2) as pool:
+        rendering, packing = pool.submit(render, report.page), pool.submit(report_parts, report)
+        pictures, parts = choose_pictures(), page_parts(report.page)
+        html, parts = rendering.result(), parts | packing.result()
+
+    def room() -> int:
+        return room_left(budget, html, parts, classes=classes)
+
+    if (stored := report.embedding) and (excess := pictures.essential_bytes - room()) > 0:
+        bytes_each = len(stored.samples) + 4 * len(stored.mean)
+        report = replace(report, embedding=stored.leading(len(stored.scales) - math.ceil(excess / bytes_each)))
+        parts |= report_parts(replace(report, outcomes=None))
+    if room() < 0:
+        notify(caveat := f"The results alone exceed the size budget of {show(budget, 'bytes')}; they are stored whole.")
+        report = replace(report, page=structs.replace(report.page, caveats=(*report.page.caveats, caveat)))
+        html, parts = render(report.page), parts | page_parts(report.page)
+    report = replace(report, album=pictures.within(room()))
+    return embed_parts(html, parts, report.album, kind="report", report=report), report
