@@ -4,12 +4,32 @@ from reportgen.analysis import behaviour, embedding, trust
 from reportgen.analysis.entry import Analysis
 
 ANALYSES = (
-    Analysis("Dataset", f"{__name__}.overview", essential=True),
-    Analysis("Performance", f"{__name__}.performance", ("evaluation",), essential=True),
-    Analysis("Plausibility", f"{__name__}.plausibility", ("evaluation",)),
-    Analysis("Class hierarchy", f"{__name__}.hierarchy", ("evaluation",)),
-    Analysis("Slices", f"{__name__}.slices", ("evaluation", "metadata"), essential=True),
-    Analysis("Training curves", f"{__name__}.training", option="training_log", essential=True),
+    Analysis(
+        "dataset",
+        "Dataset",
+        f"{__name__}.overview",
+        essential=True,
+        codes=("class-imbalance", "class-absent", "small-class"),
+    ),
+    Analysis(
+        "performance",
+        "Performance",
+        f"{__name__}.performance",
+        ("evaluation",),
+        essential=True,
+        codes=("error-type", "setup"),
+    ),
+    Analysis("plausibility", "Plausibility", f"{__name__}.plausibility", ("evaluation",), codes=("setup",)),
+    Analysis("hierarchy", "Class hierarchy", f"{__name__}.hierarchy", ("evaluation",)),
+    Analysis("slices", "Slices", f"{__name__}.slices", ("evaluation", "metadata"), essential=True),
+    Analysis(
+        "training",
+        "Training curves",
+        f"{__name__}.training",
+        option="training_log",
+        essential=True,
+        codes=("training",),
+    ),
     *trust.ANALYSES,
     *embedding.ANALYSES,
     *behaviour.ANALYSES,

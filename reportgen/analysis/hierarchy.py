@@ -19,7 +19,7 @@ def analyse(context: Context) -> Result:
     evaluation = context.evaluation
     assert evaluation
     if not (context.dataset.parents and (levels := list(levels_of(evaluation, context.settings)))):
-        return Result()
+        return Result(not_run="no-hierarchy")
     task = evaluation.task
     classes = counted(sum(row.support > 0 for row in evaluation.headline.classes), "class", "classes")
     names = [classes, *map(_name, levels)]

@@ -1,7 +1,8 @@
-"""Runs every analysis that has what it needs, and says why the others did not run."""
+"""Runs every analysis that has what it needs, and records what came of each."""
 
 import warnings
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from importlib.metadata import EntryPoint, entry_points
@@ -9,17 +10,19 @@ from importlib.metadata import EntryPoint, entry_points
 from reportgen.analysis import ANALYSES
 from reportgen.analysis.context import Context
 from reportgen.analysis.entry import Analysis
+from reportgen.core.analysis_status import AnalysisStatus, NotRunReason, Outcome
 from reportgen.core.errors import InputError
 from reportgen.core.result import Result, merged
 
 PLUGIN_GROUP = "reportgen.analyses"
-_WITHOUT = {
-    "evaluation": "there is no model and there are no predictions",
-    "metadata": "there is no metadata (--metadata)",
-    "images": "there are no image files",
-    "embedded": "there is no map, or nothing to embed",
-    "map": "there is no map, or nothing to embed",
-    "predict": "it needs a model to run (--model)",
+PLUGIN_PREFIX = "plugin:"  # of a plug-in's id, before its name
+_REASON_WITHOUT: dict[str, NotRunReason] = {  # by the field of `Context` that is missing
+    "evaluation": "no-predictions",
+    "metadata": "no-metadata",
+    "images": "no-images",
+    "embedded": "no-embedding",
+    "map": "no-embedding",
+    "predict": "no-model",
 }
 
 
@@ -34,13 +37,15 @@ def run_analyses(context: Context) -> Result:
 def _results(context: Context) -> Iterator[Result]:
     for analysis in ANALYSES:
         if analysis.option and not getattr(context.settings, analysis.option):
-            continue
-        if lacking := [need for need in analysis.needs if not getattr(context, need)]:
-            yield Result(skipped=((analysis.title, _WITHOUT[lacking[0]]),))
+            yield _with_status(analysis, Result(not_run="not-requested"))
+        elif lacking := [need for need in analysis.needs if not getattr(context, need)]:
+            yield _with_status(analysis, Result(not_run=_REASON_WITHOUT[lacking[0]]))
         else:
             yield _guarded(analysis, import_module(analysis.module).analyse, context)
     for plugin in entry_points(group=PLUGIN_GROUP):
-        yield _guarded(Analysis(plugin.name, plugin.module), partial(_run_plugin, plugin), context)
+        yield _guarded(
+            Analysis(f"{PLUGIN_PREFIX}{plugin.name}", plugin.name, plugin.module), partial(_run_plugin, plugin), context
+        )
 
 
 def _run_plugin(plugin: EntryPoint, context: Context) -> Result:
@@ -49,9 +54,15 @@ def _run_plugin(plugin: EntryPoint, context: Context) -> Result:
 
 def _guarded(analysis: Analysis, analyse: Callable[[Context], Result], context: Context) -> Result:
     try:
-        return analyse(context)
+        return _with_status(analysis, analyse(context))
     except Exception as error:
         if analysis.essential or isinstance(error, InputError):
             raise
         warnings.warn(f"{analysis.title} failed and is left out: {error!r}", AnalysisWarning, stacklevel=1)
-        return Result(skipped=((analysis.title, f"it failed with {type(error).__name__}"),))
+        return _with_status(analysis, Result(not_run="failed"), error=type(error).__name__)
+
+
+def _with_status(analysis: Analysis, result: Result, *, error: str = "") -> Result:
+    codes = tuple(dict.fromkeys(finding.code for finding in result.findings))
+    outcome: Outcome = "found" if codes else "not-run" if result.not_run else "nothing-found"
+    return replace(result, analyses=(AnalysisStatus(analysis.id, outcome, result.not_run, error, codes),))

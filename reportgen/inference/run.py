@@ -110,11 +110,31 @@ def _guesses(
         )
         action = "Set `bands`, `pixel_range` and `nodata` under [inference] to what the model was trained on."
         findings.append(
-            Finding("setup", "medium", message.strip(), action, dataset.keys(list(many_bands)), subject="bands")
+            Finding(
+                "setup",
+                "medium",
+                message.strip(),
+                action,
+                dataset.keys(list(many_bands)),
+                subject="bands",
+                headline="The image bands were guessed",
+                id="setup:bands",
+            )
         )
     elif len(tops) > 1:
         action = f"To scale them all alike, set pixel_range = [0, {tops[-1]:.0f}] under [inference]."
-        findings.append(Finding("setup", "medium", scaling, action, dataset.keys(list(whites)), subject="pixel range"))
+        findings.append(
+            Finding(
+                "setup",
+                "medium",
+                scaling,
+                action,
+                dataset.keys(list(whites)),
+                subject="pixel range",
+                headline="Images are scaled differently",
+                id="setup:pixel-range",
+            )
+        )
     return (scaling,) if whites else (), findings
 
 
@@ -133,6 +153,7 @@ def _unreadable(dataset: Dataset, lost: list[int], predicted: int) -> Iterator[F
             f"{message} {counting}",
             "Restore the files, or remove them from the dataset.",
             keys,
+            headline="Some images cannot be read",
         )
 
 
@@ -150,4 +171,6 @@ def _resized(dataset: Dataset, readable: Sequence[Examined]) -> Iterator[Finding
             "If the images were resized after labelling, scale the labels too; otherwise correct the sizes.",
             keys,
             subject="image size",
+            headline="Labels and files differ in size",
+            id="invalid-annotation:image-size",
         )

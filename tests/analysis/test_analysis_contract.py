@@ -1,41 +1,37 @@
 """What holds for every registered analysis."""
 
 from dataclasses import fields
+from functools import cache
 from importlib import import_module
+from typing import get_args
 
-import numpy as np
 import pytest
-from PIL import Image
 
 from reportgen.analysis import ANALYSES
 from reportgen.analysis.context import Context
-from reportgen.analysis.embedding.mapping import Mapper
+from reportgen.core.analysis_status import NotRunReason
 from reportgen.core.settings import Settings
-from reportgen.pipeline.inputs import build_context, load_dataset
+from reportgen.pages.report.not_run import REASONS
+from tests.analysis.examples import EXAMPLES, pictures
 
-every_analysis = pytest.mark.parametrize("analysis", ANALYSES, ids=lambda analysis: analysis.title)
-
-
-def redness(picture):
-    share = picture[..., 0].mean() / 255
-    return {"red": share, "other": 1 - share}
+every_analysis = pytest.mark.parametrize("analysis", ANALYSES, ids=lambda analysis: analysis.id)
 
 
 @pytest.fixture(scope="module")
-def context(tmp_path_factory):
-    """A small run with all that an analysis can ask for."""
-    root, rng, rows = tmp_path_factory.mktemp("contract"), np.random.default_rng(0), ["file_name,label,split,site"]
-    for number in range(80):
-        pixels = rng.integers(100, size=(32, 32, 3), dtype=np.uint8)
-        pixels[..., 0] += 150 * (number % 2)
-        Image.fromarray(pixels).save(root / f"{number}.png")
-        rows.append(f"{number}.png,{('other', 'red')[number % 2]},{('train', 'test')[number // 40]},s{number // 30}")
-    (root / "labels.csv").write_text("\n".join(rows), encoding="utf-8")
-    (root / "log.csv").write_text("epoch,loss,val_loss\n1,3,4\n2,2,3\n3,1,2", encoding="utf-8")
-    options = {"domain": "site", "condense": 8, "training_log": root / "log.csv", "reducer": "pca", "resamples": 100}
-    settings = Settings(data=(root / "labels.csv",), model=redness, **options)
-    with Mapper(settings) as mapper:
-        yield build_context(load_dataset(settings), settings, mapper)
+def context_for(tmp_path_factory):
+    return cache(lambda example: example(tmp_path_factory.mktemp(example.__name__)))
+
+
+def analysed(analysis, context):
+    return import_module(analysis.module).analyse(context)
+
+
+def test_every_analysis_has_an_id_of_its_own_and_an_example():
+    assert sorted(analysis.id for analysis in ANALYSES) == sorted(name for name in EXAMPLES if EXAMPLES[name])
+
+
+def test_every_reason_for_not_running_has_words():
+    assert set(REASONS) == set(get_args(NotRunReason))
 
 
 @every_analysis
@@ -45,15 +41,28 @@ def test_an_analysis_asks_only_for_what_a_run_can_have(analysis):
 
 
 @every_analysis
-def test_an_analysis_repeats_itself_and_points_only_at_what_exists(analysis, context):
-    result, again = (import_module(analysis.module).analyse(context) for _ in range(2))
-    assert (result.sections, result.findings) == (again.sections, again.findings)
-    ids = [section.id for section in result.sections]
-    assert len(ids) == len(set(ids))
-    assert all(section.title and section.topic for section in result.sections)
-    for finding in result.findings:
-        assert finding.action
-        assert finding.section in ("", *ids)
-        assert set(finding.samples) <= set(context.dataset.samples["key"])
-    for column in result.columns:
-        assert column.kind == "tags" or len(column.values or column.codes) == len(context.dataset)
+def test_the_examples_raise_exactly_the_findings_that_an_analysis_declares(analysis, context_for):
+    results = [analysed(analysis, context_for(example)) for example in EXAMPLES[analysis.id]]
+    assert {finding.code for result in results for finding in result.findings} == set(analysis.codes)
+    for result in results:
+        assert result.not_run is None
+        assert result.findings if analysis.codes else (result.sections or result.columns)
+
+
+@every_analysis
+def test_an_analysis_repeats_itself_and_points_only_at_what_exists(analysis, context_for):
+    for context in map(context_for, dict.fromkeys([pictures, *EXAMPLES[analysis.id]])):
+        result, again = analysed(analysis, context), analysed(analysis, context)
+        assert (result.sections, result.findings) == (again.sections, again.findings)
+        ids = [section.id for section in result.sections]
+        assert len(ids) == len(set(ids))
+        assert all(section.title and section.topic for section in result.sections)
+        assert len({finding.id for finding in result.findings}) == len(result.findings)
+        for finding in result.findings:
+            assert finding.action
+            assert finding.headline
+            assert finding.id.partition(":")[0] == finding.code
+            assert finding.section in ("", *ids)
+            assert set(finding.samples) <= set(context.dataset.samples["key"])
+        for column in result.columns:
+            assert column.kind == "tags" or len(column.values or column.codes) == len(context.dataset)

@@ -3,6 +3,8 @@
 from reportgen.analysis.entry import Analysis
 
 ANALYSES = (
-    Analysis("Robustness", f"{__name__}.robustness", ("predict",), option="robustness"),
-    Analysis("Saliency", f"{__name__}.saliency", ("predict",), option="saliency"),
+    Analysis(
+        "robustness", "Robustness", f"{__name__}.robustness", ("predict",), option="robustness", codes=("fragile",)
+    ),
+    Analysis("saliency", "Saliency", f"{__name__}.saliency", ("predict",), option="saliency"),
 )

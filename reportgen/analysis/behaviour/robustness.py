@@ -9,7 +9,7 @@ import polars as pl
 from PIL import Image, ImageEnhance, ImageFilter, ImageOps
 
 from reportgen.analysis.behaviour.outputs import mirrored, movement
-from reportgen.analysis.behaviour.running import NO_IMAGES, chosen_samples, picture_of, predict_all
+from reportgen.analysis.behaviour.running import chosen_samples, picture_of, predict_all
 from reportgen.analysis.context import Context
 from reportgen.analysis.phrases import amount
 from reportgen.core.columns import plain
@@ -70,7 +70,7 @@ class Effect:
 def analyse(context: Context) -> Result:
     samples = chosen_samples(context, IMAGES)
     if not len(samples):
-        return Result(skipped=(("Robustness", NO_IMAGES),))
+        return Result(not_run="no-images")
     metric = context.task.metric(context.task.decides_slices)
     before = _run(context, samples, Change("none", "", lambda image: image))
     baseline = _scores(context, metric, before, samples)

@@ -14,8 +14,6 @@ from reportgen.stats.sampling import by_lowest_hash
 
 _BYTES_AT_ONCE = 100_000_000
 
-NO_IMAGES = "There is no readable image to run the model on."
-
 
 def chosen_samples(context: Context, count: int) -> Indices:
     """Readable images of the headline split, in order. Two reports on one dataset choose the same."""

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from reportgen.analysis.behaviour.outputs import movement
-from reportgen.analysis.behaviour.running import NO_IMAGES, chosen_samples, picture_of, predict_all
+from reportgen.analysis.behaviour.running import chosen_samples, picture_of, predict_all
 from reportgen.analysis.context import Context
 from reportgen.core.columns import plain
 from reportgen.core.dataset import Floats, Mask
@@ -35,7 +35,7 @@ _NO_MOVEMENT = 1e-5
 def analyse(context: Context) -> Result:
     samples = chosen_samples(context, IMAGES).tolist()
     if not samples:
-        return Result(skipped=(("Saliency", NO_IMAGES),))
+        return Result(not_run="no-images")
     heats, on_objects = {}, {}
     for sample in track(samples, "Saliency", total=len(samples)):
         picture = picture_of(context, sample)
@@ -44,8 +44,7 @@ def analyse(context: Context) -> Result:
             if (labelled := _labelled_cells(context, sample, picture)).any():
                 on_objects[sample] = (heat[labelled].sum() / heat.sum(), labelled.mean())
     if not heats:
-        reason = f"On {counted(len(samples), 'image')}, the model predicted nothing that hiding a part could change."
-        return Result(skipped=(("Saliency", reason),))
+        return Result(not_run="no-variation")
 
     blocks: list[AnyBlock] = []
     if on_objects:

@@ -3,11 +3,11 @@
 from reportgen.analysis.entry import Analysis
 
 ANALYSES = (
-    Analysis("Clusters", f"{__name__}.clusters", ("embedded",)),
-    Analysis("Probes", f"{__name__}.probes", ("embedded",)),
-    Analysis("Shift between splits", f"{__name__}.shift", ("embedded",)),
-    Analysis("Coverage by train", f"{__name__}.coverage", ("embedded",)),
-    Analysis("Corner cases", f"{__name__}.outliers", ("embedded",)),
-    Analysis("Condensed subset", f"{__name__}.condense", ("embedded",), option="condense"),
-    Analysis("Map", f"{__name__}.overview", ("embedded", "map")),  # last, as it waits for the worker
+    Analysis("clusters", "Clusters", f"{__name__}.clusters", ("embedded",)),
+    Analysis("probes", "Probes", f"{__name__}.probes", ("embedded",)),
+    Analysis("shift", "Shift between splits", f"{__name__}.shift", ("embedded",), codes=("split-shift",)),
+    Analysis("coverage", "Coverage by train", f"{__name__}.coverage", ("embedded",), codes=("uncovered-region",)),
+    Analysis("outliers", "Corner cases", f"{__name__}.outliers", ("embedded",), codes=("outlier",)),
+    Analysis("condense", "Condensed subset", f"{__name__}.condense", ("embedded",), option="condense"),
+    Analysis("map", "Map", f"{__name__}.overview", ("embedded", "map")),  # last, as it waits for the worker
 )

@@ -25,7 +25,7 @@ def analyse(context: Context) -> Result:
     trained = domains.filter(dataset.in_split("train")).drop_nulls()
     tested = domains.gather(evaluation.headline.members)
     if trained.is_empty() or evaluation.split not in set(dataset.splits) - {"train"} or not tested.count():
-        return Result(skipped=((_TOPIC, f"it needs {name} for both train and a held-out split"),))
+        return Result(not_run="no-domain-values")
     seen = tested.is_in(trained.unique().implode()).fill_null(False).to_numpy()
     unseen = tested.is_not_null().to_numpy() & ~seen
     if not unseen.any():

@@ -38,8 +38,7 @@ _TOPIC = "Duplicates and leakage"
 def analyse(context: Context) -> Result:
     matches = find_matches(context)
     if matches is None:
-        skipped = Result(skipped=((_TOPIC, "there are no image files or features to compare"),))
-        return merged([skipped, conflicting_labels(context, None)])
+        return merged([Result(not_run="no-inputs"), conflicting_labels(context, None)])
     if matches.by_chance:
         title = "Rows repeat, about as often as so few different values make them"
         guide = "These repeats are not counted as leaks or duplicates."

@@ -8,7 +8,7 @@ import numpy as np
 from reportgen.analysis.context import Context
 from reportgen.analysis.embedding import clusters
 from reportgen.core.dataset import Floats, Indices, Mask
-from reportgen.tasks.base import Suspect
+from reportgen.tasks.base import Suspect, SuspectKind
 from reportgen.tasks.evaluation import Evaluation
 
 _LEAST_CONFIDENCE = 0.6
@@ -33,7 +33,7 @@ def suspect_reliability(context: Context, evaluation: Evaluation, suspects: Sequ
     ranked = _ranked_predictions(evaluation)
     confidence = np.array([suspect.confidence for suspect in suspects])
     on_object = np.array([suspect.region is not None for suspect in suspects])
-    renamed = on_object & np.array([suspect.kind == "wrong class" for suspect in suspects])
+    renamed = on_object & np.array([suspect.kind == SuspectKind.WRONG_CLASS for suspect in suspects])
 
     reliability = _local_precision(ranked, confidence)
     # A detector's false boxes say nothing of how well it names the objects that it does find.

@@ -12,10 +12,11 @@ from reportgen.analysis.trust.label_confidence import suspect_reliability
 from reportgen.core.columns import plain
 from reportgen.core.dataset import Floats, Mask
 from reportgen.core.findings import Finding, Severity
+from reportgen.core.predictions import Predictions
 from reportgen.core.result import Result
 from reportgen.core.sections import AnyBlock, GalleryItem, Panel, Section
 from reportgen.core.wording import counted, show
-from reportgen.tasks.base import Suspect
+from reportgen.tasks.base import Suspect, SuspectKind
 from reportgen.tasks.evaluation import Evaluation
 
 _PICTURED = 12
@@ -29,10 +30,10 @@ class _Kind(NamedTuple):
     fault: str  # completes "3 labels may be"
 
 
-_KINDS = {  # by `Suspect.kind`
-    "wrong class": _Kind("wrong-class", "Wrong class", "The model contradicts some labels", "wrong"),
-    "missing label": _Kind("missing-label", "Missing label", "The model sees what has no label", "missing"),
-    "extra label": _Kind("extra-label", "Extra label", "The model does not see what is labelled", "wrong"),
+_KINDS: dict[str, _Kind] = {
+    SuspectKind.WRONG_CLASS: _Kind("wrong-class", "Wrong class", "The model contradicts some labels", "wrong"),
+    SuspectKind.MISSING_LABEL: _Kind("missing-label", "Missing label", "The model sees what has no label", "missing"),
+    SuspectKind.EXTRA_LABEL: _Kind("extra-label", "Extra label", "The model does not see what is labelled", "wrong"),
 }
 
 
@@ -41,7 +42,7 @@ def analyse(context: Context) -> Result:
     assert evaluation
     suspects = context.task.suspects(evaluation.outcomes)
     if not suspects:
-        return Result()
+        return Result(not_run=None if _has_confidences(evaluation.predictions) else "no-confidences")
     reliability, likely = suspect_reliability(context, evaluation, suspects)
     kinds = np.array([suspect.kind for suspect in suspects])
     findings, blocks, extras = [], [], []
@@ -62,6 +63,10 @@ def analyse(context: Context) -> Result:
     section = Section("label-errors", "Data", title, "Likely label errors", guide, (*blocks, *extras), not likely.any())
     table = _table(context, suspects, reliability, likely)
     return Result((section,), tuple(findings), tables={"label_suspects": table})
+
+
+def _has_confidences(predictions: Predictions) -> bool:
+    return predictions.scores is not None or bool(predictions.rows.get_column("score", default=pl.Series()).count())
 
 
 def _shown(context: Context, suspects: Sequence[Suspect], title: str, *, folded: bool = False) -> AnyBlock:

@@ -20,8 +20,12 @@ _PICTURED = 8
 def analyse(context: Context) -> Result:
     evaluation = context.evaluation
     assert evaluation
-    if "train" not in evaluation.splits or evaluation.split not in set(context.dataset.splits) - {"train"}:
-        return Result()
+    if "train" not in context.dataset.splits:
+        return Result(not_run="no-train-split")
+    if "train" not in evaluation.splits:
+        return Result(not_run="no-train-predictions")
+    if evaluation.split not in set(context.dataset.splits) - {"train"}:
+        return Result(not_run="no-held-out-split")
     return merged([_gap(context, evaluation), _unfitted(context, evaluation)])
 
 

@@ -58,8 +58,8 @@ def analyse(context: Context) -> Result:
     groups = clusters.analyse(context).columns if context.embedded else ()
     slices = slices_of([*context.metadata, *properties, *groups], members, ids=ids)
     if not len(slices.parts):
-        reason = f"no metadata, image property or embedding parts the split into {FEWEST_SAMPLES} or more a side"
-        return Result(columns=properties, skipped=((_TOPIC, reason),))
+        too_few = len(members) < 2 * FEWEST_SAMPLES
+        return Result(columns=properties, not_run="too-few-samples" if too_few else "no-slices")
     errors = np.nan_to_num(context.task.sample_scores(evaluation.headline.outcomes).errors)
     found = (
         _described(context, slices, weak, errors) for weak in weak_slices(slices, errors, evaluation.headline.units)

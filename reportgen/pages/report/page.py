@@ -9,6 +9,7 @@ from reportgen.core.page import Page, SampleColumn, SampleTable
 from reportgen.core.report import Summary
 from reportgen.core.result import Result
 from reportgen.pages.report import first_screen
+from reportgen.pages.report.not_run import not_run_in_words
 from reportgen.pages.report.provenance import model_section, provenance_section
 
 
@@ -29,7 +30,7 @@ def report_page(context: Context, summary: Summary, result: Result) -> Page:
         checks=summary.gates,
         findings=summary.findings,
         sections=(*result.sections, *model, provenance_section(summary)),
-        skipped=result.skipped,
+        skipped=not_run_in_words(result.analyses) + result.skipped,
         classes=tuple(sorted(labels, key=lambda name: -labels[name])),
         samples=SampleTable(
             tuple(context.dataset.samples["key"]), (*columns, *context.metadata), context.noun, next(ranks, "")

@@ -108,7 +108,17 @@ def report_orphans(draft: Draft, orphans: list[str]) -> None:
     if orphans:
         message = f"Left out {counted(len(orphans), 'label file')} with no image: {listed(orphans, most=3)}."
         action = "Restore the images or remove the label files."
-        draft.findings.append(Finding("unreadable-image", "medium", message, action, subject="labels without images"))
+        draft.findings.append(
+            Finding(
+                "unreadable-image",
+                "medium",
+                message,
+                action,
+                subject="labels without images",
+                headline="Label files have no image",
+                id="unreadable-image:labels-without-images",
+            )
+        )
 
 
 def _note_missing_labels(draft: Draft, pairs: list[Pair]) -> None:
@@ -121,4 +131,14 @@ def _note_missing_labels(draft: Draft, pairs: list[Pair]) -> None:
         draft.notes.append(f"{message}: {listed(empty, most=3)}.")
         if len(empty) > _SUSPICIOUS_SHARE * (len(pairs) - len(unlabelled)):
             action = "Check that the label files are named after the images; an empty file marks a background image."
-            draft.findings.append(Finding("setup", "medium", f"{message}.", action, subject="missing label files"))
+            draft.findings.append(
+                Finding(
+                    "setup",
+                    "medium",
+                    f"{message}.",
+                    action,
+                    subject="missing label files",
+                    headline="Many images have no label file",
+                    id="setup:missing-label-files",
+                )
+            )

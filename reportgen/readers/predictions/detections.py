@@ -113,7 +113,17 @@ def _other_convention(by_convention: dict[Convention, Fit], stated: Convention, 
     else:
         return []
     action = "Write the boxes in pixels: [x, y, width, height] in COCO results, corners in a table."
-    return [Finding("setup", "high", message, action, subject="box convention")]
+    return [
+        Finding(
+            "setup",
+            "high",
+            message,
+            action,
+            subject="box convention",
+            headline="The boxes follow another convention",
+            id="setup:box-convention",
+        )
+    ]
 
 
 def _not_finite(samples: Indices, total: int, dataset: Dataset) -> list[Finding]:
@@ -122,7 +132,18 @@ def _not_finite(samples: Indices, total: int, dataset: Dataset) -> list[Finding]
     message = f"Left out {len(samples):,} of {counted(total, 'prediction')}, whose box or score is NaN or infinite."
     severity: Severity = "high" if len(samples) > 0.01 * total else "medium"
     action = "Find where the model overflows; half precision is a common cause."
-    return [Finding("setup", severity, message, action, dataset.keys(np.unique(samples)), subject="not finite")]
+    return [
+        Finding(
+            "setup",
+            severity,
+            message,
+            action,
+            dataset.keys(np.unique(samples)),
+            subject="not finite",
+            headline="Some outputs are not numbers",
+            id="setup:not-finite",
+        )
+    ]
 
 
 def _off_the_labels(probes: pl.DataFrame, fit: Fit, dataset: Dataset) -> list[Finding]:
@@ -133,11 +154,31 @@ def _off_the_labels(probes: pl.DataFrame, fit: Fit, dataset: Dataset) -> list[Fi
     checked = f"Of the {counted(probes.height, 'most confident box', 'most confident boxes')},"
     if outside > 0.2 * probes.height and not fit.is_good:
         message = f"{checked} {outside:,} lie outside their image, so they seem to be for images of another size."
-        return [Finding("setup", "high", message, "Scale them to the original images.", subject="box scale")]
+        return [
+            Finding(
+                "setup",
+                "high",
+                message,
+                "Scale them to the original images.",
+                subject="box scale",
+                headline="The boxes are at another scale",
+                id="setup:box-scale",
+            )
+        ]
     if fit.most >= 20 and hits <= 0.01 * fit.most and probes["score"].to_numpy().mean() >= 0.5:
         message = f"{checked} {hits:,} lie on a labelled object of any class."
         action = "Check that they are in pixels of the original images, and that the image ids are this dataset's."
-        return [Finding("setup", "medium", message, action, subject="boxes off the labels")]
+        return [
+            Finding(
+                "setup",
+                "medium",
+                message,
+                action,
+                subject="boxes off the labels",
+                headline="The boxes miss the labels",
+                id="setup:boxes-off-the-labels",
+            )
+        ]
     return []
 
 
@@ -149,4 +190,15 @@ def _negative_sizes(rows: pl.DataFrame, dataset: Dataset) -> list[Finding]:
     severity: Severity = "high" if len(wrong) > 0.05 * rows.height else "low"
     samples = dataset.keys(wrong.unique().sort().to_numpy())
     action = "They can match no label. Check the order of the coordinates."
-    return [Finding("setup", severity, message, action, samples, subject="negative boxes")]
+    return [
+        Finding(
+            "setup",
+            severity,
+            message,
+            action,
+            samples,
+            subject="negative boxes",
+            headline="Some boxes have a negative size",
+            id="setup:negative-boxes",
+        )
+    ]

@@ -64,4 +64,14 @@ def confidence_floor(scores: pl.Series) -> list[Finding]:
         return []
     message = f"No prediction scores below {floor:.2f}, so weaker ones were cut. That understates mAP and recall."
     action = "Write the predictions again with a confidence floor of 0.001."
-    return [Finding("setup", "medium", message, action, subject="confidence floor")]
+    return [
+        Finding(
+            "setup",
+            "medium",
+            message,
+            action,
+            subject="confidence floor",
+            headline="Weak predictions were cut off",
+            id="setup:confidence-floor",
+        )
+    ]

@@ -114,7 +114,16 @@ def _likely_void(evaluation: Evaluation, dataset: MaskDataset) -> Iterator[Findi
         )
         action = f"If it does, add --void {code}. Otherwise name the classes in a classes.txt beside the masks."
         cost = score - (evaluation.headline.metrics["miou"].value or 0)
-        yield Finding("setup", "high", message, action, cost=cost, subject="void")
+        yield Finding(
+            "setup",
+            "high",
+            message,
+            action,
+            cost=cost,
+            subject="void",
+            headline="A mask value may mean unlabelled",
+            id="setup:void",
+        )
 
 
 def _shifted(evaluation: Evaluation) -> Iterator[Finding]:
@@ -132,7 +141,15 @@ def _shifted(evaluation: Evaluation) -> Iterator[Finding]:
             "Save predicted masks with the labels' values, or name each value of the labels in a classes.txt beside "
             'them, with "void" for the unlabelled one.'
         )
-        yield Finding("setup", "high", message, action, subject="class ids")
+        yield Finding(
+            "setup",
+            "high",
+            message,
+            action,
+            subject="class ids",
+            headline="Class ids are numbered differently",
+            id="setup:class-ids",
+        )
 
 
 def _resized(dataset: MaskDataset, pairs: MaskPairs) -> Iterator[Finding]:
@@ -142,4 +159,13 @@ def _resized(dataset: MaskDataset, pairs: MaskPairs) -> Iterator[Finding]:
             "and were resized to them by nearest neighbour."
         )
         action = "Resize the model's scores before taking the best class, which gives finer outlines."
-        yield Finding("setup", "low", message, action, dataset.keys(sorted(pairs.resized)), subject="mask size")
+        yield Finding(
+            "setup",
+            "low",
+            message,
+            action,
+            dataset.keys(sorted(pairs.resized)),
+            subject="mask size",
+            headline="Predicted masks were resized",
+            id="setup:mask-size",
+        )

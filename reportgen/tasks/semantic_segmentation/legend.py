@@ -136,7 +136,15 @@ def _guessed(void: int | None, totals: Mapping[int, int], classes: int) -> Itera
             f"last of the {classes:,} classes. It was taken as void, so those pixels are not scored."
         )
         action = f"Confirm it with --void {void}, or name it in a classes.txt beside the masks if it is a class."
-        yield Finding("setup", "low", message, action, subject="void")
+        yield Finding(
+            "setup",
+            "low",
+            message,
+            action,
+            subject="void",
+            headline="A mask value may mean unlabelled",
+            id="setup:void",
+        )
 
 
 def _unnamed(codes: Sequence[int], keys: tuple[str, ...]) -> Iterator[Finding]:
@@ -146,4 +154,13 @@ def _unnamed(codes: Sequence[int], keys: tuple[str, ...]) -> Iterator[Finding]:
             "Such values, and black, count as classes of their own; other colours are not scored."
         )
         action = "Name them in the dataset's class file, or give the one that means unlabelled with --void."
-        yield Finding("invalid-annotation", "medium", message, action, keys, subject="mask values")
+        yield Finding(
+            "invalid-annotation",
+            "medium",
+            message,
+            action,
+            keys,
+            subject="mask values",
+            headline="Some mask values have no class",
+            id="invalid-annotation:mask-values",
+        )

@@ -114,7 +114,7 @@ def test_a_detector_of_the_labelled_squares_has_all_its_saliency_on_them(context
 
 def test_saliency_is_skipped_for_a_model_that_finds_nothing(context):
     result = saliency.analyse(replace(context, predict=lambda pictures: square_detector([0 * p for p in pictures])))
-    assert (result.sections, len(result.skipped)) == ((), 1)
+    assert (result.sections, result.not_run) == ((), "no-variation")
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning:pycocotools")
