@@ -13,6 +13,7 @@ from scipy.special import ndtr, ndtri
 
 from reportgen.compare.judging import Slice, Trial
 from reportgen.core.dataset import Dataset
+from reportgen.core.kinds import Kind
 from reportgen.core.predictions import ModelInfo, Predictions
 from reportgen.core.settings import Settings
 from reportgen.stats.resampling import bootstrap_weights, ones
@@ -76,7 +77,7 @@ class World:
         )
         order = np.arange(self.images)
         samples = pl.DataFrame({"key": order.astype(str), "id": order.astype(str), "position": order})
-        dataset = Dataset(name="", layout="", task=TASK.name, samples=samples, labels=labels, classes=CLASSES)
+        dataset = Dataset(name="", layout="", kind=Kind.BOXES, samples=samples, labels=labels, classes=CLASSES)
         everything = np.ones(self.images, bool)
         model = ModelInfo(name="", hash="")
         predictions = Predictions(model=model, ran=everything, rows=rows.sort("sample"), classes=CLASSES)

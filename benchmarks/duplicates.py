@@ -20,6 +20,7 @@ from threadpoolctl import threadpool_limits
 from reportgen.analysis.trust.matches import image_matches
 from reportgen.core.dataset import Dataset
 from reportgen.core.image_facts import MINIATURE_PX, ImageFacts
+from reportgen.core.kinds import Kind
 from reportgen.core.settings import Settings
 
 SIDE_PX = 128
@@ -47,7 +48,7 @@ def workload(folder, count):
         miniatures[row] = cv2.resize(cv2.imread(path)[..., ::-1], miniatures.shape[1:3], interpolation=cv2.INTER_AREA)
     table = pl.DataFrame({"path": paths, "split": np.where(in_test, "test", "train"), "hash": rows.astype(str)})
     table = table.with_columns(width=SIDE_PX, height=SIDE_PX)
-    dataset = Dataset(name="generated", layout="", task="", samples=table, labels=pl.DataFrame())
+    dataset = Dataset(name="generated", layout="", kind=Kind.BOXES, samples=table, labels=pl.DataFrame())
     return dataset, ImageFacts(table, miniatures), source
 
 

@@ -67,7 +67,7 @@ class Dataset:
 
     name: str
     layout: str
-    task: str  # the task that these labels call for
+    kind: Kind  # what the labels were read as; objects may carry further geometry
     samples: pl.DataFrame  # SAMPLE_SCHEMA
     labels: pl.DataFrame  # one of the label schemas above, sorted by sample
     classes: tuple[str, ...] = ()
@@ -111,8 +111,8 @@ class Dataset:
         return np.bincount(self.labels["sample"].to_numpy(), minlength=len(self)) > 0
 
     @property
-    def kind(self) -> Kind:
-        return next(kind for kind in Kind if kind.task == self.task)
+    def task(self) -> str:
+        return self.kind.task
 
     @property
     def is_table(self) -> bool:

@@ -22,7 +22,7 @@ _IMAGE_SUFFIX = re.compile(f"({'|'.join(map(re.escape, IMAGE_SUFFIXES))})$")
 
 def key_column(table: Table, dataset: Dataset) -> str:
     """The column that names each row's sample."""
-    is_table = dataset.features.width or (not dataset.has_images and dataset.samples["key"][0].isdecimal())
+    is_table = dataset.is_table or (not dataset.has_images and dataset.samples["key"][0].isdecimal())
     return table.require(*(("row", *KEY_COLUMNS) if is_table else KEY_COLUMNS))
 
 

@@ -18,6 +18,7 @@ from sklearn.svm import LinearSVC
 
 from reportgen.core.dataset import SAMPLE_SCHEMA, VALUE_SCHEMA, Dataset
 from reportgen.core.errors import InputError
+from reportgen.core.kinds import Kind
 from tests.inference.toys import coco_dataset, found, noise, run
 
 X = np.random.default_rng(0).normal(size=(60, 3)).astype(np.float32)
@@ -25,11 +26,11 @@ KINDS = np.array(["pear", "apple", "fig"])[X.argmax(axis=1)]
 FEATURES = pl.DataFrame(X, schema=["a", "b c", "d"])
 
 
-def table(features=FEATURES, task="regression", classes=()):
+def table(features=FEATURES, kind=Kind.VALUES, classes=()):
     samples = pl.DataFrame([{"key": str(row), "split": "all"} for row in range(len(features))], SAMPLE_SCHEMA)
     labels = VALUE_SCHEMA.to_frame()
     return Dataset(
-        name="t", layout="table", task=task, samples=samples, labels=labels, features=features, classes=classes
+        name="t", layout="table", kind=kind, samples=samples, labels=labels, features=features, classes=classes
     )
 
 
@@ -54,14 +55,14 @@ def test_a_regressor_equals_scikit_learn_on_the_chosen_rows(batch, tmp_path):
 )
 def test_a_classifier_equals_scikit_learn(estimator, labels, zipmap, tmp_path):
     fitted = estimator.fit(X, labels)
-    predictions = run(saved(to_onnx(fitted, X, options={"zipmap": zipmap}), tmp_path), table(task="classification"))[1]
+    predictions = run(saved(to_onnx(fitted, X, options={"zipmap": zipmap}), tmp_path), table(kind=Kind.ONE_CLASS))[1]
     assert predictions.classes == tuple(map(str, fitted.classes_))
     assert predictions.scores == pytest.approx(fitted.predict_proba(X), abs=1e-4)
 
 
 def test_decision_values_give_labels_without_scores(tmp_path):
     fitted = LinearSVC().fit(X, KINDS)
-    predictions = run(saved(to_onnx(fitted, X), tmp_path), table(task="classification"))[1]
+    predictions = run(saved(to_onnx(fitted, X), tmp_path), table(kind=Kind.ONE_CLASS))[1]
     assert [predictions.classes[label] for label in predictions.rows["label"]] == fitted.predict(X).tolist()
     assert predictions.scores is None
 
@@ -92,7 +93,7 @@ def test_a_table_that_does_not_fit_the_model_is_refused(features, given, message
 
 def test_a_function_of_a_table_gets_its_features():
     assert run(lambda rows: rows["a"] * 2, table())[1].rows["value"].to_numpy() == pytest.approx(X[:, 0] * 2)
-    predictions = run(lambda rows: KINDS, table(task="classification"))[1]
+    predictions = run(lambda rows: KINDS, table(kind=Kind.ONE_CLASS))[1]
     assert [predictions.classes[label] for label in predictions.rows["label"]] == KINDS.tolist()
 
 

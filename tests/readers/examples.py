@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from reportgen.core.dataset import CLASS_SCHEMA, OBJECT_SCHEMA, SAMPLE_SCHEMA, VALUE_SCHEMA, Dataset
+from reportgen.core.kinds import Kind
 from reportgen.core.settings import Settings
 from reportgen.readers.predictions import read_predictions
 
@@ -31,19 +32,19 @@ def detection(count=30, *, keys=None, splits="all", ids=None, classes=CLASSES, c
     labels = pl.DataFrame([(*map(int, row), 192, False, False) for row in rows], OBJECT_SCHEMA, orient="row")
     frame = samples(keys, splits=splits, ids=ids or range(101, 101 + len(keys)))
     return Dataset(
-        name="d", layout="coco", task="detection", samples=frame, labels=labels, classes=classes, class_ids=class_ids
+        name="d", layout="coco", kind=Kind.BOXES, samples=frame, labels=labels, classes=classes, class_ids=class_ids
     )
 
 
-def classification(count=6, *, classes=CLASSES, task="classification", **options):
+def classification(count=6, *, classes=CLASSES, kind=Kind.ONE_CLASS, **options):
     labels = pl.DataFrame({"sample": range(count), "label": np.arange(count) % len(classes)}).cast(CLASS_SCHEMA)
     frame = samples(options.pop("keys", [f"{number}.jpg" for number in range(count)]), **options)
-    return Dataset(name="d", layout="folders", task=task, samples=frame, labels=labels, classes=classes)
+    return Dataset(name="d", layout="folders", kind=kind, samples=frame, labels=labels, classes=classes)
 
 
 def regression(count=4):
     labels = pl.DataFrame({"sample": range(count), "value": range(count)}).cast(VALUE_SCHEMA)
-    dataset = classification(count, keys=[str(row) for row in range(count)], task="regression")
+    dataset = classification(count, keys=[str(row) for row in range(count)], kind=Kind.VALUES)
     return replace(dataset, labels=labels, classes=(), features=pl.DataFrame({"size": np.arange(count) / 2}))
 
 

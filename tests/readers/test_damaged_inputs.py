@@ -13,6 +13,7 @@ import pytest
 
 from reportgen.analysis.training import training_section
 from reportgen.core.errors import InputError
+from reportgen.core.kinds import Kind
 from reportgen.core.settings import Settings
 from reportgen.readers.embeddings import read_embeddings
 from reportgen.readers.metadata import with_metadata
@@ -60,7 +61,7 @@ INPUTS = {
     ),
     "tags.csv": (
         "file_name,label\n0.jpg,car;van\n1.jpg,\n",
-        lambda path: read(path, classification(2, task="multilabel")),
+        lambda path: read(path, classification(2, kind=Kind.SEVERAL_CLASSES)),
     ),
     "steps.csv": (
         "series,step,row,prediction\na,1,0,0.5\na,2,1,2\n",

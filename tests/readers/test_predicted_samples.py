@@ -8,6 +8,7 @@ from scipy.special import expit, softmax
 
 from reportgen.core.dataset import MASK_SCHEMA
 from reportgen.core.errors import InputError
+from reportgen.core.kinds import Kind
 from reportgen.core.settings import Settings
 from reportgen.readers.predictions import read_prediction_steps, read_predictions
 from tests.readers.examples import CLASSES, classification, findings, read, regression, samples, saved
@@ -41,7 +42,9 @@ def test_score_columns_become_probabilities_in_the_order_of_the_samples(source):
 
 
 def test_multilabel_logits_go_through_a_sigmoid():
-    assert read(table(LOGITS), classification(task="multilabel")).scores == pytest.approx(expit(LOGITS), abs=1e-6)
+    assert read(table(LOGITS), classification(kind=Kind.SEVERAL_CLASSES)).scores == pytest.approx(
+        expit(LOGITS), abs=1e-6
+    )
 
 
 def test_the_model_may_know_more_classes_or_fewer():
@@ -69,7 +72,8 @@ def test_only_the_rows_given_have_run(tmp_path):
 
 def test_a_multilabel_cell_lists_labels_or_none(tmp_path):
     found = read(
-        saved(tmp_path / "p.csv", 'file_name,label\n0.jpg,"car, van"\n1.jpg,\n'), classification(2, task="multilabel")
+        saved(tmp_path / "p.csv", 'file_name,label\n0.jpg,"car, van"\n1.jpg,\n'),
+        classification(2, kind=Kind.SEVERAL_CLASSES),
     )
     assert (found.rows.rows(), found.ran.all()) == ([(0, 0, None), (0, 2, None)], True)
 
@@ -117,7 +121,7 @@ def test_steps_are_read_for_each_series_in_rising_order():
 
 
 def test_masks_are_matched_by_name(tmp_path):
-    dataset = replace(DATASET, labels=MASK_SCHEMA.to_frame(), task="semantic-segmentation")
+    dataset = replace(DATASET, labels=MASK_SCHEMA.to_frame(), kind=Kind.PIXEL_MASKS)
     for name in (4, 1):
         Image.new("L", (2, 2), name).save(tmp_path / f"{name}_pred.png")
     found = read(tmp_path, dataset)

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from reportgen.core.dataset import CLASS_SCHEMA, SAMPLE_SCHEMA, Dataset
+from reportgen.core.kinds import asked_kind
 from reportgen.core.predictions import CHOICE_SCHEMA, ModelInfo, Predictions
 from reportgen.core.settings import Settings
 from reportgen.tasks import TASKS
@@ -22,7 +23,7 @@ def evaluated(truth, scores=None, *, rows=None, classes=None, labelled=None, spl
     dataset = Dataset(
         name="data",
         layout="table",
-        task=task.name,
+        kind=asked_kind(task.name),
         samples=samples.drop("row").cast(SAMPLE_SCHEMA),
         labels=pl.DataFrame(dict(zip(CLASS_SCHEMA, pairs, strict=True)), CLASS_SCHEMA),
         classes=classes[:labelled],

@@ -27,7 +27,7 @@ def label_pairs(context: Context) -> tuple[Indices, Indices]:
     """Points and the labels that they have, each pair once."""
     assert context.embedded
     dataset = context.dataset
-    if "label" not in dataset.labels.columns:
+    if not dataset.kind.has_classes:
         return np.empty(0, int), np.empty(0, int)
     pairs = unignored_labels(dataset).select("sample", "label").unique(maintain_order=True)
     points = per_sample(context, np.arange(len(context.embedded.samples)), blank=-1)[pairs["sample"].to_numpy()]

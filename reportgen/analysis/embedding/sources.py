@@ -30,7 +30,7 @@ def embedded_samples(
         return _finite(given, EmbeddingSource("coordinates" if given.shape[1] == 2 else "given"))
     if from_model is not None and (embedded := _finite(from_model, EmbeddingSource("model", layer or ""))):
         return embedded
-    if dataset.features.width:
+    if dataset.is_table:
         return _finite(standardised(dataset.features), EmbeddingSource("features"))
     if images is not None:
         vectors = describe(images.miniatures)

@@ -27,7 +27,7 @@ class Matches:
 def find_matches(context: Context) -> Matches | None:
     """None when there are neither features nor readable images to compare."""
     dataset, images = context.dataset, context.images
-    if dataset.features.width:
+    if dataset.is_table:
         return row_matches(dataset)
     if images is None or images.table["hash"].null_count() == len(dataset):
         return None

@@ -61,7 +61,7 @@ class Trials:
         self._renamed = {class_key(name): class_key(target) for name, target in class_map.items()}
         self._pairs: dict[str, list[ClassEvidence]] = {}
         self._runs: dict[tuple[Any, ...], int] = {}
-        labels = dataset.labels.filter(~pl.col("crowd")) if "crowd" in dataset.labels.columns else dataset.labels
+        labels = dataset.labels.filter(~pl.col("crowd")) if dataset.kind.has_objects else dataset.labels
         usable = np.isin(np.arange(len(dataset)), labels["sample"]) & dataset.samples["path"].is_not_null().to_numpy()
         split = next((name for name in ("val", "train") if (usable & dataset.in_split(name)).sum() >= 8), None)
         jobs = [job for job in jobs_for(dataset, usable & dataset.in_split(split or UNSPLIT)) if job.predict]

@@ -34,7 +34,7 @@ _READING = ("bands", "pixel_range", "nodata")
 def check_on_tiles(
     model: ImageModel, dataset: Dataset, settings: Settings, namings: Sequence[Naming], cache: Cache
 ) -> ImageModel:
-    if not {"x", "mask"} & set(dataset.labels.columns):
+    if not dataset.kind.has_places:
         return model
     as_saved = msgspec.structs.replace(model.settings, **dict.fromkeys(_READING))  # The tiles are 8-bit RGB already.
     with tempfile.TemporaryDirectory(prefix="reportgen-") as folder:
@@ -59,7 +59,7 @@ def _labelled_tiles(dataset: Dataset, settings: Settings, folder: Path) -> Datas
         with suppress(UnreadableImage), open_scene(path, size=(width, height), settings=settings.inference) as scene:
             windows = grid_over(scene.size, tile_px=settings.tile, overlap=0).windows
             shuffled = (windows[at] for at in by_lowest_hash(map(str, windows)))
-            cut = _masks_in(rows, shuffled, folder) if "mask" in rows.columns else _objects_in(rows, shuffled)
+            cut = _masks_in(rows, shuffled, folder) if dataset.kind.has_pixel_masks else _objects_in(rows, shuffled)
             for window, inside in islice(cut, SAMPLE_SIZE // len(scenes)):
                 file = folder / f"{len(samples)}.bmp"
                 Image.fromarray(scene.window(window)).save(file)

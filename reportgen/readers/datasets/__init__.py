@@ -7,6 +7,7 @@ from typing import Any
 
 from reportgen.core.dataset import Dataset
 from reportgen.core.errors import InputError
+from reportgen.core.kinds import Kind, asked_kind
 from reportgen.core.settings import Settings
 from reportgen.core.wording import counted, listed
 from reportgen.readers import names
@@ -46,7 +47,7 @@ def read_dataset(given: Any, settings: Settings) -> Dataset:
 def _recognised(source: Source) -> Dataset:
     refuse_unsupported(source)
     # Masks often lie beside boxes, and only the task tells which are meant.
-    first = ["masks"] if source.settings.task == "semantic-segmentation" else []
+    first = ["masks"] if asked_kind(source.settings.task) is Kind.PIXEL_MASKS else []
     for name in (*first, *LAYOUTS):
         if files := LAYOUTS[name].find(source):
             return _read(name, source, files)

@@ -1,4 +1,4 @@
-"""Turns any layout's draft into a Dataset: keys, order, task, notes and findings."""
+"""Turns any layout's draft into a Dataset: keys, order, kind, notes and findings."""
 
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -8,15 +8,14 @@ import polars as pl
 
 from reportgen.core.dataset import (
     CLASS_SCHEMA,
-    CLASS_TASKS,
     MASK_SCHEMA,
-    OBJECT_TASKS,
     SAMPLE_SCHEMA,
     VALUE_SCHEMA,
     Dataset,
 )
 from reportgen.core.errors import InputError
 from reportgen.core.findings import Finding
+from reportgen.core.kinds import Kind, asked_kind
 from reportgen.core.wording import counted, listed
 from reportgen.readers.datasets.draft import PLACEHOLDER_COLUMN, Draft, Sample
 from reportgen.readers.datasets.hierarchy import class_in_cycle
@@ -31,23 +30,23 @@ _MAX_SIDE_PX = 2**31 - 1
 def build(draft: Draft, source: Source, layout: str) -> Dataset:
     if not draft.samples:
         raise InputError("It holds no images.", "Check --data, or name their folder with --images.", file=source.given)
-    task = _task(draft, source)
+    kind = _kind(draft, source)
     samples = _sample_table(draft, needs_sizes=bool(draft.shapes))
-    labels = _label_table(draft, samples, task)
+    labels = _label_table(draft, samples, kind)
     findings = (*draft.findings, *_missing_images(draft, samples), *_invalid_annotations(draft, samples))
 
     order = samples["key"].arg_sort().to_numpy()
     labels = _renumbered(labels, "sample", order).sort("sample", maintain_order=True)
     classes = list(draft.classes) if draft.classes_declared else sorted(draft.classes)
-    if "label" in labels.columns:
+    if kind.has_class_per_row:
         labels = _renumbered(labels, "label", np.array([draft.classes[name] for name in classes], int))
     if draft.skipped:
-        kinds = listed([counted(count, kind) for kind, count in sorted(draft.skipped.items())], most=9)
+        kinds = listed([counted(count, shape) for shape, count in sorted(draft.skipped.items())], most=9)
         draft.notes.append(f"Skipped {kinds}, which cannot be scored in this task.")
     return Dataset(
         name=source.name,
         layout=layout,
-        task=task,
+        kind=kind,
         samples=samples[order],
         labels=labels,
         classes=tuple(classes),
@@ -67,21 +66,21 @@ def _metadata(draft: Draft, order: np.ndarray) -> pl.DataFrame:
     return pl.DataFrame([column for column in columns if column.name != PLACEHOLDER_COLUMN])
 
 
-def _task(draft: Draft, source: Source) -> str:
-    """The task asked for, if these labels can serve it, else the one that they call for."""
-    natural = "classification" if draft.tags and not draft.shapes and draft.task in OBJECT_TASKS else draft.task
+def _kind(draft: Draft, source: Source) -> Kind:
+    """The kind that --task asks for, if these labels can be read as that, else their own."""
+    natural = Kind.ONE_CLASS if draft.tags and not draft.shapes and draft.kind.has_objects else draft.kind
     several = max(Counter(sample for sample, _ in set(draft.tags)).values(), default=0) > 1
-    natural = "multilabel" if natural == "classification" and several else natural
-    asked = source.settings.task
+    natural = Kind.SEVERAL_CLASSES if natural is Kind.ONE_CLASS and several else natural
+    asked = asked_kind(source.settings.task)
     possible = [natural]
-    if natural in OBJECT_TASKS:
-        possible += ["detection", "oriented-detection", "multilabel"]
-        possible += ["instance-segmentation"] if any(shape.segmentation for shape in draft.shapes) else []
+    if natural.has_objects:
+        possible += [Kind.BOXES, Kind.ROTATED_BOXES, Kind.SEVERAL_CLASSES]
+        possible += [Kind.INSTANCE_MASKS] if any(shape.segmentation for shape in draft.shapes) else []
     if draft.tags:
-        possible += ["multilabel"] if several else CLASS_TASKS
+        possible += [Kind.SEVERAL_CLASSES] if several else [Kind.ONE_CLASS, Kind.SEVERAL_CLASSES]
     if asked and asked not in possible and any(sample.labelled for sample in draft.samples):
-        fix = f"Leave out --task, or use one of: {', '.join(dict.fromkeys(possible))}."
-        raise InputError(f'These labels cannot be used for the task "{asked}".', fix, file=source.given)
+        fix = f"Leave out --task, or use one of: {', '.join(kind.task for kind in dict.fromkeys(possible))}."
+        raise InputError(f'These labels cannot be used for the task "{asked.task}".', fix, file=source.given)
     return asked or natural
 
 
@@ -147,14 +146,14 @@ def _differing_folders(paths: list[str | None]) -> list[str]:
     return [""] * len(paths)
 
 
-def _label_table(draft: Draft, samples: pl.DataFrame, task: str) -> pl.DataFrame:
-    if task in OBJECT_TASKS:
+def _label_table(draft: Draft, samples: pl.DataFrame, kind: Kind) -> pl.DataFrame:
+    if kind.has_objects:
         draft.skipped += Counter({"image tag": len(draft.tags)})
-        return object_table(draft, samples, oriented=task == "oriented-detection")
-    if task in CLASS_TASKS:
+        return object_table(draft, samples, oriented=kind is Kind.ROTATED_BOXES)
+    if kind.has_sample_classes:
         tags = draft.tags or [(shape.sample, shape.label) for shape in draft.shapes]
         return pl.DataFrame(list(dict.fromkeys(tags)), schema=CLASS_SCHEMA, orient="row")
-    if task == "regression":
+    if kind.has_values:
         return pl.DataFrame(draft.values, schema=VALUE_SCHEMA, orient="row")
     return pl.DataFrame(draft.masks, schema=MASK_SCHEMA, orient="row")
 

@@ -11,6 +11,7 @@ from msgspec import Struct
 from reportgen.core.dataset import UNSPLIT
 from reportgen.core.errors import InputError
 from reportgen.core.findings import Finding
+from reportgen.core.kinds import Kind
 from reportgen.core.limits import MAX_CLASSES
 from reportgen.core.wording import counted, listed
 from reportgen.system.progress import notify
@@ -47,7 +48,7 @@ class Shape(Struct, gc=False):
 class Draft:
     """Samples and classes are referred to by the order in which they were added."""
 
-    task: str = "detection"
+    kind: Kind = Kind.BOXES
     samples: list[Sample] = field(default_factory=list)
     shapes: list[Shape] = field(default_factory=list)
     tags: list[tuple[int, int]] = field(default_factory=list)  # sample and class, for whole images

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from reportgen.core.errors import InputError
+from reportgen.core.kinds import Kind, asked_kind
 from reportgen.core.wording import counted
 from reportgen.imaging.boxes import box_between
 from reportgen.readers.datasets.draft import Draft, Shape, check_class_count
@@ -38,8 +39,8 @@ def add_label_files(
         classes = {class_id: str(class_id) for class_id in range(max(row[1] for row in rows) + 1)}
         draft.notes.append("No file names the classes, so they go by their numbers; add data.yaml or classes.txt.")
     labels = draft.declare(sorted(classes.items()))
-    draft.task = "oriented-detection" if _are_rotated_boxes([row[2] for row in rows]) else draft.task
-    oriented = (source.settings.task or draft.task) == "oriented-detection"
+    draft.kind = Kind.ROTATED_BOXES if _are_rotated_boxes([row[2] for row in rows]) else draft.kind
+    oriented = (asked_kind(source.settings.task) or draft.kind) is Kind.ROTATED_BOXES
     for index, class_id, values in rows:
         if len(values) == 4:
             x, y, width, height = values

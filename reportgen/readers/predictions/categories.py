@@ -125,7 +125,7 @@ def _clear_votes(pairs: pl.DataFrame, *, least: int) -> pl.DataFrame:
 
 def _has_no_order(dataset: Dataset) -> bool:
     """Whether objects' classes have only names, so that a model's numbers may follow any order."""
-    return not dataset.class_ids and "x" in dataset.labels.columns
+    return not dataset.class_ids and dataset.kind.has_objects
 
 
 def _by_overlap(guess: _Candidate | None, count: int, pairs: pl.DataFrame, dataset: Dataset) -> _Candidate | None:
@@ -192,7 +192,7 @@ def _other_names(classes: Classes, pairs: pl.DataFrame, dataset: Dataset) -> lis
 
 def _has_other_ids(dataset: Dataset) -> bool:
     """Whether classes that are named by numbers also carry a COCO file's ids."""
-    return "x" in dataset.labels.columns and bool(dataset.samples["id"].is_not_null().any())
+    return dataset.kind.has_objects and bool(dataset.samples["id"].is_not_null().any())
 
 
 def _named(names: Sequence[str], dataset: Dataset) -> Classes:

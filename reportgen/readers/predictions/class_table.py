@@ -10,6 +10,7 @@ import polars as pl
 from reportgen.core.class_ids import OWN_IDS, POSITIONS
 from reportgen.core.dataset import Dataset, Floats, Indices
 from reportgen.core.errors import InputError
+from reportgen.core.kinds import Kind, asked_kind
 from reportgen.core.names import class_key
 from reportgen.core.predictions import CHOICE_SCHEMA
 from reportgen.core.settings import Settings, Source
@@ -44,7 +45,7 @@ def read(source: Source, dataset: Dataset, settings: Settings) -> PredictionFile
 
 
 def _is_multilabel(dataset: Dataset, settings: Settings) -> bool:
-    return (settings.task or dataset.task) == "multilabel"
+    return (asked_kind(settings.task) or dataset.kind) is Kind.SEVERAL_CLASSES
 
 
 def _from_labels(table: Table, samples: Indices, dataset: Dataset, settings: Settings) -> PredictionFile:

@@ -47,7 +47,7 @@ def _partly_covered(split: str, given: Mask, dataset: Dataset) -> Iterator[Findi
     missing = np.flatnonzero(inside & ~given)
     if len(missing) and split != "train":
         # A table without splits holds the training rows too, and nobody predicts those.
-        held_out = split == UNSPLIT and dataset.features.width > 0
+        held_out = split == UNSPLIT and dataset.is_table
         yield Finding(
             "setup",
             "low" if held_out else "high",

@@ -128,6 +128,6 @@ def _unmatched(names: ImageNames, candidates: keys.Candidates, dataset: Dataset)
     ids = dataset.samples["id"].drop_nulls().head(3).to_list() if names.are_ids else []
     fix = f"Check that the predictions are for this dataset, which has {listed(known[:3])}"
     fix += f" with ids {listed(ids)}." if ids else "."
-    if dataset.features.width and name.isdecimal() and known[0] == "0":
+    if dataset.is_table and name.isdecimal() and known[0] == "0":
         fix = f"Count rows from 0: the table's last is {len(dataset) - 1}."
     return names.row_error(row, f'"{name}" is not a sample of the dataset{closest(name, known)}.{others}', fix)

@@ -22,7 +22,7 @@ def keyed_by_index(source: Source, dataset: Dataset, settings: Settings) -> Sour
     if open_table(frame.head(1)).find(*KEY_COLUMNS):
         return source
     data = next(iter(settings.data), None)
-    if frame.index.inferred_type == "string" and not dataset.features.width:
+    if frame.index.inferred_type == "string" and not dataset.is_table:
         return frame.rename_axis("file_name")
     rows = _rows_of(frame.index, data, len(dataset))
     frame = frame.reset_index(drop=True)

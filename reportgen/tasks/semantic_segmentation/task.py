@@ -87,16 +87,19 @@ class SemanticSegmentation(Task):
         sizeable = pl.col("labelled") > _SMALLEST_REGION * pl.col("labelled").sum().over("sample")
         rows = class_counts(old).filter(sizeable).join(class_counts(new), on=["sample", "label"], suffix="_new")
 
-        def flip(name: str, *, better: bool) -> Flip:
+        def flip(flip_id: str, name: str, *, better: bool) -> Flip:
             change = (pl.col("iou_new") - pl.col("iou")) * (1 if better else -1)
             cases = rows.filter(change >= _LARGE_CHANGE).sort(-change, "sample", "label")
             captions = tuple(
                 f"{new.classes[label]}: IoU {show(before)} → {show(after)}"
                 for label, before, after in cases["label", "iou", "iou_new"].iter_rows()
             )
-            return Flip(name, "region", better, cases["sample"].to_numpy(), captions)
+            samples, labels = cases["sample"].to_numpy(), cases["label"].to_numpy()
+            return Flip(name, "region", better, samples, captions, id=flip_id, labels=labels)
 
-        return flip("much worse", better=False), flip("much better", better=True)
+        return flip("much_worse_regions", "much worse", better=False), flip(
+            "much_better_regions", "much better", better=True
+        )
 
     def confusion(self, outcomes: Outcomes, steps: Floats | None = None) -> Matrix:
         return pixel_confusion(outcomes)

@@ -7,6 +7,7 @@ from reportgen.analysis.context import Context, Embedded
 from reportgen.core.columns import category_column
 from reportgen.core.dataset import CLASS_SCHEMA, SAMPLE_SCHEMA, Dataset
 from reportgen.core.embedding import EmbeddingSource
+from reportgen.core.kinds import Kind
 from reportgen.core.settings import Settings
 from reportgen.tasks import TASKS
 
@@ -38,9 +39,8 @@ def dataset_of(count, *, splits="test", groups=None, labels=((), ()), paths=None
     if not isinstance(labels, pl.DataFrame):
         labels = pl.DataFrame(dict(zip(CLASS_SCHEMA, labels, strict=True)), schema=CLASS_SCHEMA).sort("sample")
     classes = tuple(f"class {number}" for number in range((labels["label"].max() or 0) + 1))
-    return Dataset(
-        name="toy", layout="toy", task="detection", samples=samples, labels=labels, classes=classes, **fields
-    )
+    kind = Kind.BOXES if "x" in labels.columns else Kind.SEVERAL_CLASSES
+    return Dataset(name="toy", layout="toy", kind=kind, samples=samples, labels=labels, classes=classes, **fields)
 
 
 def context_of(vectors, *, metadata=None, settings=None, **options):

@@ -5,6 +5,7 @@ import pytest
 from pycocotools import mask as codec
 
 from reportgen.core.errors import InputError
+from reportgen.core.kinds import Kind
 from tests.readers.datasets import writers
 from tests.readers.datasets.test_every_layout import survive_mutations
 from tests.readers.datasets.writers import boxes, picture, put, read, splits
@@ -111,7 +112,7 @@ def test_further_files_count_unless_they_repeat_images(tmp_path):
 def test_polygons_give_corners_for_oriented_detection(tmp_path):
     diamond = [10, 0, 20, 10, 10, 20, 0, 10]
     path = coco_file(tmp_path, {"segmentation": [diamond]}, {"bbox": [1, 2, 3, 4]})
-    assert read(path).task == "detection"
+    assert read(path).kind == Kind.BOXES
     assert read(path, task="oriented-detection").labels["corners"].to_list() == [diamond, [1, 2, 4, 2, 4, 6, 1, 6]]
 
 

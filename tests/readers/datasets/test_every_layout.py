@@ -40,7 +40,7 @@ def test_a_clean_dataset_keeps_the_contract_and_raises_nothing(layout, tmp_path)
     keys = dataset.samples["key"].to_list()
     assert dataset.layout == layout
     assert dataset.samples.schema == core.SAMPLE_SCHEMA
-    assert dict(dataset.labels.schema) == dict(SCHEMAS[dataset.task])
+    assert dict(dataset.labels.schema) == dict(SCHEMAS[dataset.kind.task])
     assert keys == sorted(set(keys))
     assert dataset.splits == ("train", "val")
     assert sorted(dataset.samples["position"]) == list(range(len(dataset)))

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 from reportgen.core.errors import InputError
+from reportgen.core.kinds import Kind
 from reportgen.core.settings import Settings
 from reportgen.readers.datasets import read_datasets
 from tests.readers.datasets import writers
@@ -15,7 +16,7 @@ from tests.readers.datasets.writers import boxes, picture, put, read, splits, ta
 def test_a_table_has_typed_features_and_blank_targets_are_unlabelled(tmp_path):
     path = put(tmp_path / "homes.csv", "Rooms;Town;Split;Price\n2;Ulm;Training;1,5\n3;Kiel;TEST;\n4;Ulm;test;2,25\n")
     dataset = read(path, target="price")
-    assert (dataset.task, dataset.labels.rows()) == ("regression", [(0, 1.5), (2, 2.25)])
+    assert (dataset.kind, dataset.labels.rows()) == (Kind.VALUES, [(0, 1.5), (2, 2.25)])
     assert dataset.features.rows() == [(2, "Ulm"), (3, "Kiel"), (4, "Ulm")]
     assert dataset.samples.select("split", "labelled").rows() == [("train", True), ("test", False), ("test", True)]
 
@@ -26,7 +27,7 @@ def test_a_table_has_typed_features_and_blank_targets_are_unlabelled(tmp_path):
 )
 def test_words_and_two_whole_numbers_are_classes(values, task, classes):
     dataset = read(pl.DataFrame({"x": [1, 2, 3], "y": values}), target="y", task=task)
-    assert (dataset.task, dataset.class_ids) == ("classification", classes)
+    assert (dataset.kind, dataset.class_ids) == (Kind.ONE_CLASS, classes)
     assert [dataset.class_ids[label] for label in dataset.labels["label"]] == values
 
 
@@ -92,7 +93,10 @@ def test_multilabel_tables_agree_whatever_their_form(tmp_path, text):
     picture(tmp_path / "b.png")
     put(tmp_path / "labels.csv", text)
     dataset = read(tmp_path)
-    assert (dataset.task, tags(dataset)) == ("multilabel", [("a.png", "cat"), ("a.png", "dog"), ("b.png", "dog")])
+    assert (dataset.kind, tags(dataset)) == (
+        Kind.SEVERAL_CLASSES,
+        [("a.png", "cat"), ("a.png", "dog"), ("b.png", "dog")],
+    )
 
 
 def test_a_comma_in_a_single_label_is_part_of_its_name():

@@ -10,6 +10,7 @@ import pytest
 from pycocotools.coco import COCO
 
 from reportgen.core.errors import InputError
+from reportgen.core.kinds import Kind
 from tests.readers.datasets.writers import boxes, read, splits, tags
 
 
@@ -43,7 +44,7 @@ def test_coco_objects_equal_those_of_pycocotools(shared, folder, file):
     assert [(*row, dataset.class_ids[label], json.loads(outline)) for *row, label, outline in rows] == expected
     assert dataset.samples.sort("position")["id"].to_list() == [str(i["id"]) for i in reference.dataset["images"]]
     assert dataset.has_images == (folder == "coco250")
-    assert (dataset.task, dataset.splits, dataset.parents["cat"]) == ("detection", ("val",), "animal")
+    assert (dataset.kind, dataset.splits, dataset.parents["cat"]) == (Kind.BOXES, ("val",), "animal")
     assert dataset.findings == ()
     assert read(shared / folder / file).samples.equals(dataset.samples)
 
@@ -63,7 +64,7 @@ def test_imagenet_folders_are_its_classes(shared):
 
 def test_camvid_masks_pair_with_their_images(shared):
     dataset = read(shared / "camvid20")
-    assert (dataset.task, len(dataset), dataset.classes) == ("semantic-segmentation", 20, ())
+    assert (dataset.kind, len(dataset), dataset.classes) == (Kind.PIXEL_MASKS, 20, ())
     for image, mask in zip(dataset.samples["path"], dataset.labels["mask"], strict=True):
         assert Path(mask) == shared / "camvid20/valannot" / Path(image).relative_to(shared / "camvid20/val")
 

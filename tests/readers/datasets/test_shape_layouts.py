@@ -11,6 +11,7 @@ from PIL import Image
 from pycocotools import mask as codec
 
 from reportgen.core.errors import InputError
+from reportgen.core.kinds import Kind
 from tests.readers.datasets.test_every_layout import survive_mutations
 from tests.readers.datasets.writers import boxes, picture, put, read, splits, tags, voc_xml
 
@@ -93,7 +94,7 @@ def test_a_cvat_mask_runs_along_the_rows_of_its_box(tmp_path):
 
 def test_cvat_tags_alone_are_classification(tmp_path):
     dataset = read(cvat_file(tmp_path, '<tag label="car"/>'))
-    assert (dataset.task, tags(dataset)) == ("classification", [("a.png", "car")])
+    assert (dataset.kind, tags(dataset)) == (Kind.ONE_CLASS, [("a.png", "car")])
 
 
 def labelme_file(root):
@@ -135,7 +136,7 @@ def test_getis_empty_label_is_no_class(tmp_path):
     for stem in "ab":
         picture(tmp_path / f"images/default/{stem}.png")
     dataset = read(tmp_path)
-    assert (dataset.task, dataset.classes, dataset.parents) == ("oriented-detection", ("car",), {"car": "vehicle"})
+    assert (dataset.kind, dataset.classes, dataset.parents) == (Kind.ROTATED_BOXES, ("car",), {"car": "vehicle"})
     assert (list(splits(dataset)), boxes(dataset)) == (["a.png", "b.png"], [("b.png", "car", 0, 0, 4, 4)])
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from reportgen.core.errors import InputError
+from reportgen.core.kinds import Kind
 from reportgen.core.settings import Settings
 from reportgen.readers.datasets import read_datasets
 from tests.readers.datasets.writers import boxes, darknet, picture, put, read, splits, tags, voc_xml, yolo
@@ -74,7 +75,7 @@ def test_a_datumaro_box_and_polygon_of_one_group_are_one_object(tmp_path):
 
 def test_a_tag_for_a_parent_does_not_make_a_hierarchy_multilabel(tmp_path):
     dataset = read(datumaro_file(tmp_path, [{"type": "label", "label_id": label} for label in (0, 1)]))
-    assert (dataset.task, tags(dataset)) == ("classification", [("a", "car")])
+    assert (dataset.kind, tags(dataset)) == (Kind.ONE_CLASS, [("a", "car")])
 
 
 @pytest.mark.parametrize(

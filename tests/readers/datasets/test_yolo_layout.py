@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 from reportgen.core.errors import InputError
+from reportgen.core.kinds import Kind
 from tests.readers.datasets import writers
 from tests.readers.datasets.writers import boxes, picture, put, read, splits
 
@@ -18,7 +19,7 @@ def one_image(root, rows, yaml="names: [car]"):
 
 def test_a_polygon_is_kept_with_its_enclosing_box(tmp_path):
     dataset = read(one_image(tmp_path, "0 0.1 0.1 0.5 0.1 0.5 0.5"))
-    assert (dataset.task, boxes(dataset)) == ("detection", [("a.png", "car", 10, 10, 40, 40)])
+    assert (dataset.kind, boxes(dataset)) == (Kind.BOXES, [("a.png", "car", 10, 10, 40, 40)])
     assert json.loads(dataset.labels["segmentation"][0]) == [[10, 10, 50, 10, 50, 50]]
 
 
@@ -49,9 +50,9 @@ def test_a_bad_row_is_refused_by_file_and_line(tmp_path, row, cause):
 
 def test_rotated_boxes_are_recognised_and_not_clipped(tmp_path):
     dataset = read(one_image(tmp_path, "0 0.1 -0.1 0.3 0.1 0.1 0.3 -0.1 0.1"))
-    assert (dataset.task, dataset.findings) == ("oriented-detection", ())
+    assert (dataset.kind, dataset.findings) == (Kind.ROTATED_BOXES, ())
     assert dataset.labels["corners"].to_list() == [[10, -10, 30, 10, 10, 30, -10, 10]]
-    assert read(one_image(tmp_path, "0 0.1 0.1 0.9 0.2 0.5 0.9 0.4 0.8")).task == "detection"
+    assert read(one_image(tmp_path, "0 0.1 0.1 0.9 0.2 0.5 0.9 0.4 0.8")).kind == Kind.BOXES
 
 
 def test_keypoints_are_not_taken_for_a_polygon(tmp_path):

@@ -4,6 +4,7 @@ import re
 
 import polars as pl
 
+from reportgen.core.kinds import Kind, asked_kind
 from reportgen.readers import names
 from reportgen.readers.datasets.draft import Draft
 from reportgen.readers.datasets.label_tables import (
@@ -34,8 +35,8 @@ def find(source: Source) -> list[str]:
 
 
 def read(source: Source, files: list[str]) -> Draft:
-    draft = Draft(task="classification")
-    target, task = source.settings.target, source.settings.task
+    draft = Draft(kind=Kind.ONE_CLASS)
+    target, asked = source.settings.target, asked_kind(source.settings.task)
     for table, samples in add_images(draft, source, files):
         if not target and not table.find(*LABEL_COLUMNS) and (indicators := _indicators(table)).width:
             _add_indicators(draft, indicators, samples)
@@ -43,13 +44,13 @@ def read(source: Source, files: list[str]) -> Draft:
             continue
         column = table.require(target) if target else table.require(*LABEL_COLUMNS, "category")
         add_metadata(draft, table, samples, [column])
-        if lists := _lists(table, column, asked=task == "multilabel"):
-            draft.task = "multilabel"
+        if lists := _lists(table, column, asked=asked is Kind.SEVERAL_CLASSES):
+            draft.kind = Kind.SEVERAL_CLASSES
             pairs = zip(samples, lists, strict=True)
             draft.tags += [(sample, draft.label(name)) for sample, classes in pairs for name in classes]
         else:
-            numeric = task == "regression" or (not task and table.inferred(column).dtype.is_float())
-            draft.task = "regression" if numeric else draft.task
+            numeric = asked is Kind.VALUES or (not asked and table.inferred(column).dtype.is_float())
+            draft.kind = Kind.VALUES if numeric else draft.kind
             _add_targets(draft, table, column, samples, numeric=numeric)
     return draft
 
@@ -70,7 +71,7 @@ def _add_indicators(draft: Draft, indicators: pl.DataFrame, samples: list[int]) 
         label = draft.label(column.name)
         draft.tags += [(samples[row], label) for row in column.arg_true()]
     if (indicators.sum_horizontal() != 1).any():
-        draft.task = "multilabel"
+        draft.kind = Kind.SEVERAL_CLASSES
 
 
 def _lists(table: Table, column: str, *, asked: bool) -> list[list[str]]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import Raw, Struct
 
+from reportgen.core.kinds import Kind
 from reportgen.imaging.boxes import box_between
 from reportgen.readers import names
 from reportgen.readers.datasets import outlines
@@ -73,7 +74,7 @@ def read(source: Source, files: list[str]) -> Draft:
         content = read_json(path, _File)
         draft.files.append(path)
         project = (content.infos or {}).get("GetiProjectTask")
-        draft.task = "oriented-detection" if project == "detection_oriented" else draft.task
+        draft.kind = Kind.ROTATED_BOXES if project == "detection_oriented" else draft.kind
         declared = dict(enumerate(content.categories.label.labels if content.categories.label else ()))
         empty = {key for key, label in declared.items() if project and label.name.lower() in _EMPTY_LABELS}
         labels = draft.declare((key, label.name) for key, label in declared.items() if key not in empty)

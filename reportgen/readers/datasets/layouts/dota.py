@@ -3,6 +3,7 @@
 import re
 
 from reportgen.core.errors import InputError
+from reportgen.core.kinds import Kind
 from reportgen.readers.datasets.draft import Draft, Shape
 from reportgen.readers.datasets.fields import number
 from reportgen.readers.datasets.pairing import add_text_pairs, text_label_files
@@ -22,7 +23,7 @@ def find(source: Source) -> list[str]:
 
 
 def read(source: Source, files: list[str]) -> Draft:
-    draft = Draft(task="oriented-detection")
+    draft = Draft(kind=Kind.ROTATED_BOXES)
     for sample, path in add_text_pairs(draft, source, files):
         for line_number, line in read_lines(path):
             if line.lower().startswith(_HEADERS):

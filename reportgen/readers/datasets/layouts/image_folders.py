@@ -1,6 +1,7 @@
 """Images with no label files: in a folder for each class, or not labelled at all."""
 
 from reportgen.core.dataset import UNSPLIT
+from reportgen.core.kinds import Kind, asked_kind
 from reportgen.core.wording import counted
 from reportgen.readers import names
 from reportgen.readers.datasets.draft import Draft, Sample
@@ -15,7 +16,7 @@ def find(source: Source) -> list[str]:
 def read(source: Source, files: list[str]) -> Draft:
     refuse_unread_labels(source, "annotation")
     depth = _depth_of_classes(files)
-    draft = Draft(task="classification")
+    draft = Draft(kind=Kind.ONE_CLASS)
     folders = {}
     for name in files:
         parts = name.split("/")
@@ -25,11 +26,11 @@ def read(source: Source, files: list[str]) -> Draft:
         index = draft.add(Sample("/".join(parts[len(above) :]), split, str(source.root / name), labelled=False))
         if len(parts) > depth + 1 and parts[depth] != "no_label":  # where Datumaro and CVAT put unlabelled images
             folders[index] = parts[depth]
-    task = source.settings.task
-    if task not in (None, "classification", "multilabel") or len(set(folders.values())) < (1 if task else 2):
+    asked = asked_kind(source.settings.task)
+    if (asked and not asked.has_sample_classes) or len(set(folders.values())) < (1 if asked else 2):
         refuse_unread_labels(source, r"instances|coco|label.*\.(json|xml|csv)")
         refuse_class_lists(source)
-        draft.task = task or "detection"
+        draft.kind = asked or Kind.BOXES
         draft.notes.append("No labels were found, so nothing is scored.")
         return draft
     for index, folder in folders.items():

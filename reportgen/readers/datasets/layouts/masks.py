@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from reportgen.core.errors import InputError
+from reportgen.core.kinds import Kind, asked_kind
 from reportgen.readers import names
 from reportgen.readers.datasets.draft import Draft, Sample
 from reportgen.readers.datasets.image_sets import in_image_sets
@@ -21,7 +22,7 @@ Entry = tuple[int | None, str, tuple[int, int, int] | None]  # value, name, colo
 
 def find(source: Source) -> list[str]:
     masks = [name for name in source.offered(*_MASK_SUFFIXES) if source.is_folder and _as_photograph(name)]
-    if not masks or source.settings.task == "semantic-segmentation":
+    if not masks or asked_kind(source.settings.task) is Kind.PIXEL_MASKS:
         return masks
     photos = _photographs(source, masks)
     stems = {names.stem(names.base(photo.key)) for photo in photos}
@@ -32,7 +33,7 @@ def find(source: Source) -> list[str]:
 
 
 def read(source: Source, files: list[str]) -> Draft:
-    draft = Draft(task="semantic-segmentation")
+    draft = Draft(kind=Kind.PIXEL_MASKS)
     aliases = {_as_photograph(name) or name: name for name in files}
     draft.left_out(sorted(set(files) - set(aliases.values())), "mask", "of images that have another")
     pairs, orphans = pair_up(source, aliases, _photographs(source, files))

@@ -7,6 +7,7 @@ import polars as pl
 
 from reportgen.core.dataset import CLASS_SCHEMA, SAMPLE_SCHEMA, UNSPLIT, VALUE_SCHEMA, Dataset
 from reportgen.core.errors import InputError
+from reportgen.core.kinds import Kind, asked_kind
 from reportgen.core.wording import counted, listed
 from reportgen.readers import names
 from reportgen.readers.datasets.draft import Draft, check_class_count
@@ -29,8 +30,8 @@ def read(source: Source, files: list[str]) -> Dataset:
     tables = {name: load(source, name) for name in splits}
     first = max(tables.values(), key=lambda table: table.frame.width)
     target = _target(log, source, first)
-    task = _task(log, source, first, target)
-    parts = [_rows(table, splits[name], target, task) for name, table in tables.items()]
+    kind = _kind(log, source, first, target)
+    parts = [_rows(table, splits[name], target, kind) for name, table in tables.items()]
     samples, targets = pl.concat(part[0] for part in parts), pl.concat(part[1] for part in parts)
     features = Table(pl.concat((part[2] for part in parts), how="diagonal_relaxed"))
     if samples.is_empty():
@@ -43,7 +44,7 @@ def read(source: Source, files: list[str]) -> Dataset:
     dataset = Dataset(
         name=source.name,
         layout="table",
-        task=task,
+        kind=kind,
         samples=samples,
         labels=pl.DataFrame({"value": targets}).with_row_index("sample").drop_nulls(),
         features=pl.DataFrame([features.inferred(name) for name in features.frame.columns]),
@@ -51,7 +52,7 @@ def read(source: Source, files: list[str]) -> Dataset:
         notes=tuple(log.notes),
         findings=tuple(log.findings),
     )
-    return replace(dataset, labels=dataset.labels.cast(VALUE_SCHEMA)) if task == "regression" else _classified(dataset)
+    return replace(dataset, labels=dataset.labels.cast(VALUE_SCHEMA)) if kind.has_values else _classified(dataset)
 
 
 def _splits(log: Draft, source: Source, files: list[str]) -> dict[str, str]:
@@ -77,28 +78,28 @@ def _target(log: Draft, source: Source, table: Table) -> str:
     raise InputError("It is not clear which column the model predicts.", fix, file=table.file)
 
 
-def _task(log: Draft, source: Source, table: Table, target: str) -> str:
+def _kind(log: Draft, source: Source, table: Table, target: str) -> Kind:
     """Numbers call for regression, unless there are just two whole ones, or the predictions are of classes."""
-    if asked := source.settings.task:
-        if asked not in ("regression", "classification"):
+    if asked := asked_kind(source.settings.task):
+        if asked not in (Kind.VALUES, Kind.ONE_CLASS):
             fix = "Use --task regression or classification, or add a file_name column that names images."
-            raise InputError(f'A table of features cannot be used for the task "{asked}".', fix, file=table.file)
+            raise InputError(f'A table of features cannot be used for the task "{asked.task}".', fix, file=table.file)
         return asked
     values = table.inferred(target).drop_nulls()
     if values.dtype == pl.String and values.n_unique() > _FEW_VALUES:
         # A stray word among numbers is an error to point at, not a reason to see thousands of classes.
         mostly_numbers = values.str.contains(r"^[-+]?(0|[1-9][0-9]*)?([.,][0-9]+)*$").sum() > 0.9 * len(values)
-        return "regression" if mostly_numbers else "classification"
+        return Kind.VALUES if mostly_numbers else Kind.ONE_CLASS
     if not values.dtype.is_numeric():
-        return "classification"
+        return Kind.ONE_CLASS
     whole, distinct = (values % 1 == 0).all(), values.n_unique()
     if whole and distinct == 2 and len(values) > 2:
-        return "classification"
+        return Kind.ONE_CLASS
     if whole and distinct <= len(values) / 2 and _predicts_classes(source, values):
-        return "classification"
+        return Kind.ONE_CLASS
     if whole and distinct <= min(_FEW_VALUES, len(values) / 2):
         log.notes.append(f'"{target}" has only {distinct} values; if they are classes, add --task classification.')
-    return "regression"
+    return Kind.VALUES
 
 
 def _predicts_classes(source: Source, targets: pl.Series) -> bool:
@@ -108,14 +109,14 @@ def _predicts_classes(source: Source, targets: pl.Series) -> bool:
     return any(holds_classes(given, classes) for given in source.settings.predictions[:1])
 
 
-def _rows(table: Table, file_split: str, target: str, task: str) -> tuple[pl.DataFrame, pl.Series, pl.DataFrame]:
+def _rows(table: Table, file_split: str, target: str, kind: Kind) -> tuple[pl.DataFrame, pl.Series, pl.DataFrame]:
     """Samples, targets and features. A file without the target, such as a hidden test set, is unlabelled."""
     count = table.frame.height
     split_column, splits = splits_of_rows(table, file_split)
     if not (column := table.find(target)):
-        targets = pl.Series([None] * count, dtype=pl.Float64 if task == "regression" else pl.String)
+        targets = pl.Series([None] * count, dtype=pl.Float64 if kind.has_values else pl.String)
     else:
-        targets = table.numbers(column, required=False) if task == "regression" else class_names(table, column)
+        targets = table.numbers(column, required=False) if kind.has_values else class_names(table, column)
     rows = pl.Series(np.arange(count))
     given = {"key": rows, "split": pl.Series(splits), "labelled": targets.is_not_null(), "id": rows, "position": rows}
     blank = pl.Series([None] * count)

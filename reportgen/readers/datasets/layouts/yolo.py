@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from reportgen.core.errors import InputError
+from reportgen.core.kinds import Kind
 from reportgen.readers import names
 from reportgen.readers.datasets.draft import Draft, check_class_count
 from reportgen.readers.datasets.pairing import Pair, pair_up, photographs, report_orphans, text_label_files
@@ -40,7 +41,7 @@ def read(source: Source, files: list[str]) -> Draft:
     if not pairs:
         pairs, orphans = pair_up(source, text_label_files(source), photographs(source))
         report_orphans(draft, orphans)
-    draft.task = "oriented-detection" if content.get("task") == "obb" else draft.task
+    draft.kind = Kind.ROTATED_BOXES if content.get("task") == "obb" else draft.kind
     add_label_files(draft, source, pairs, classes, keypoints="kpt_shape" in content)
     return draft
 
