@@ -3,7 +3,7 @@
 import numpy as np
 
 from reportgen.analysis.context import Context, Embedded
-from reportgen.analysis.embedding.space import components_of, once, origin_of, per_sample
+from reportgen.analysis.embedding.distances import components_of, once, origin_of, per_sample
 from reportgen.core.columns import category_column
 from reportgen.core.dataset import Indices
 from reportgen.core.result import Result

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 
 from reportgen.analysis.context import Context
-from reportgen.analysis.embedding.samples import label_pairs
-from reportgen.analysis.embedding.space import components_of, gaps_to, points_in
+from reportgen.analysis.embedding.distances import components_of, gaps_to, points_in
+from reportgen.analysis.embedding.points import label_pairs
 from reportgen.core.columns import category_column
 from reportgen.core.dataset import Floats, Indices, Mask
 from reportgen.core.errors import InputError

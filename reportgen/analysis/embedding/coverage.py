@@ -6,8 +6,7 @@ import numpy as np
 
 from reportgen.analysis.context import Context
 from reportgen.analysis.embedding.clusters import clusters
-from reportgen.analysis.embedding.samples import SHOWN, examples
-from reportgen.analysis.embedding.space import (
+from reportgen.analysis.embedding.distances import (
     folds_of,
     gaps_to,
     neighbours_of,
@@ -16,6 +15,7 @@ from reportgen.analysis.embedding.space import (
     points_in,
     units_in,
 )
+from reportgen.analysis.embedding.points import SHOWN, examples
 from reportgen.core.columns import number_column, plain
 from reportgen.core.dataset import Floats, Indices
 from reportgen.core.findings import Finding

@@ -8,11 +8,11 @@ from typing import Self
 import numpy as np
 
 from reportgen.analysis.context import Embedded
+from reportgen.analysis.embedding.distances import components_of
 from reportgen.analysis.embedding.layout_cache import layout_key, recall, remember
-from reportgen.analysis.embedding.placing import placed, scores_in
+from reportgen.analysis.embedding.out_of_sample import placed, scores_in
 from reportgen.analysis.embedding.reducers import REDUCERS, reduce, suited_method
 from reportgen.analysis.embedding.sources import embedded_samples
-from reportgen.analysis.embedding.space import components_of
 from reportgen.core.dataset import Floats
 from reportgen.core.embedding import StoredEmbedding
 from reportgen.core.settings import Settings

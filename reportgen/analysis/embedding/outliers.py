@@ -6,8 +6,8 @@ import numpy as np
 
 from reportgen.analysis.context import Context, Embedded
 from reportgen.analysis.embedding.clusters import cluster_names, clusters
-from reportgen.analysis.embedding.samples import SHOWN, examples, single_labels
-from reportgen.analysis.embedding.space import NEIGHBOURS, components_of, neighbours_of, origin_of, per_sample
+from reportgen.analysis.embedding.distances import NEIGHBOURS, components_of, neighbours_of, origin_of, per_sample
+from reportgen.analysis.embedding.points import SHOWN, examples, single_labels
 from reportgen.core.columns import category_column, number_column
 from reportgen.core.dataset import Floats, Indices, Mask
 from reportgen.core.findings import Finding

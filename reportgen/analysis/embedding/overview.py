@@ -4,10 +4,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from reportgen.analysis.context import Context
+from reportgen.analysis.embedding.average_colour import average_colours
+from reportgen.analysis.embedding.points import either, single_labels
 from reportgen.analysis.embedding.reducers import FEWEST_FOR_NEIGHBOURS, REDUCERS
-from reportgen.analysis.embedding.samples import either, single_labels
 from reportgen.analysis.embedding.sources import describe_source
-from reportgen.analysis.embedding.swatches import average_colours
 from reportgen.core.columns import plain
 from reportgen.core.dataset import Floats, Indices
 from reportgen.core.embedding import StoredEmbedding

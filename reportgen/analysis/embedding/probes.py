@@ -7,9 +7,9 @@ import polars as pl
 
 from reportgen.analysis.context import Context
 from reportgen.analysis.embedding import linear_probe
+from reportgen.analysis.embedding.distances import components_of, folds_of, per_sample, units_in
 from reportgen.analysis.embedding.linear_probe import ProbeScore, held_out_guesses, learnable, probe_score, whitened
-from reportgen.analysis.embedding.samples import label_pairs, single_labels
-from reportgen.analysis.embedding.space import components_of, folds_of, per_sample, units_in
+from reportgen.analysis.embedding.points import label_pairs, single_labels
 from reportgen.core.columns import category_column, plain
 from reportgen.core.dataset import Floats, Indices
 from reportgen.core.page import SampleColumn

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.analysis.context import Context
+from reportgen.analysis.embedding.distances import components_of, folds_of, points_in, units_in
 from reportgen.analysis.embedding.linear_probe import ProbeScore, held_out_guesses, probe_score, whitened
-from reportgen.analysis.embedding.samples import either
+from reportgen.analysis.embedding.points import either
 from reportgen.analysis.embedding.sources import describe_source
-from reportgen.analysis.embedding.space import components_of, folds_of, points_in, units_in
 from reportgen.core.columns import plain
 from reportgen.core.dataset import SPLITS, UNSPLIT, Floats, Indices, Mask
 from reportgen.core.findings import Finding

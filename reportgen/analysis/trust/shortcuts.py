@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from reportgen.analysis.context import Context
-from reportgen.analysis.embedding.space import folds_of
+from reportgen.analysis.embedding.distances import folds_of
 from reportgen.analysis.trust.evidence import evidence
 from reportgen.core.columns import plain
 from reportgen.core.dataset import Dataset, Indices

@@ -13,8 +13,8 @@ from sklearn.manifold import trustworthiness
 from sklearn.neighbors import KNeighborsClassifier
 
 from reportgen.analysis.embedding import ANALYSES, overview, sources
+from reportgen.analysis.embedding.average_colour import average_colours
 from reportgen.analysis.embedding.mapping import Mapper, embedded_samples, reduce
-from reportgen.analysis.embedding.swatches import average_colours
 from reportgen.core.errors import InputError
 from reportgen.core.image_facts import ImageFacts
 from reportgen.core.settings import Settings

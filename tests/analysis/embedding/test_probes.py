@@ -6,7 +6,7 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 
 from reportgen.analysis.embedding import probes
-from reportgen.analysis.embedding.space import folds_of
+from reportgen.analysis.embedding.distances import folds_of
 from tests.analysis.embedding.worlds import blobs, column_of, context_of
 
 

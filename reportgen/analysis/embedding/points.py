@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from reportgen.analysis.context import Context
-from reportgen.analysis.embedding.space import per_sample
+from reportgen.analysis.embedding.distances import per_sample
 from reportgen.analysis.trust.evidence import evidence
 from reportgen.core.dataset import CLASS_SCHEMA, Indices
 from reportgen.core.sections import Gallery, GalleryItem, Panel, Table
