@@ -5,8 +5,9 @@ import dataclasses
 from msgspec.structs import replace
 
 from reportgen.analysis.context import Context
-from reportgen.analysis.embedding.mapping import Mapper, embedded_samples
+from reportgen.analysis.embedding.mapping import Mapper
 from reportgen.analysis.embedding.overview import FEWEST_POINTS
+from reportgen.analysis.embedding.sources import embedded_samples
 from reportgen.core.dataset import Dataset, Mask
 from reportgen.core.embedding import StoredEmbedding
 from reportgen.core.errors import InputError

@@ -1,4 +1,4 @@
-"""Nearest neighbours: exact for thousands of points, and within the nearest cells of a partition for more."""
+"""Nearest neighbours: exact for thousands of points, and approximate for more."""
 
 import numpy as np
 
@@ -6,8 +6,8 @@ from reportgen.stats.vectors import (
     Rows,
     Vectors,
     k_means,
-    one_thread,
     principal_components,
+    single_threaded_blas,
     squared_distances,
 )
 
@@ -17,13 +17,14 @@ _CELLS_SEARCHED = 10
 _PAIRS_AT_ONCE = 2_000_000
 
 
-@one_thread
+@single_threaded_blas
 def nearest(queries: Vectors, reference: Vectors, count: int) -> tuple[Rows, Vectors]:
     """For each query, its `count` nearest rows of `reference` and their distances, nearest first."""
     count = min(count, len(reference))
     centre = reference.mean(axis=0, dtype=np.float64).astype(np.float32)
     queries, reference = (np.subtract(part, centre, dtype=np.float32) for part in (queries, reference))
-    search = _exactly if len(queries) * len(reference) <= EXACT_UP_TO**2 or len(reference) <= EXACT_UP_TO else _by_cell
+    is_small = len(queries) * len(reference) <= EXACT_UP_TO**2 or len(reference) <= EXACT_UP_TO
+    search = _brute_force if is_small else _inverted_file
     rows, squares = search(queries, reference, count)
     order = np.lexsort((rows, squares), axis=1)
     return np.take_along_axis(rows, order, axis=1), np.sqrt(np.take_along_axis(squares, order, axis=1))
@@ -38,41 +39,43 @@ def nearest_others(vectors: Vectors, count: int) -> tuple[Rows, Vectors]:
     return rows[~itself].reshape(shape), distances[~itself].reshape(shape)
 
 
-def smallest(values: Vectors, count: int) -> tuple[Rows, Vectors]:
+def _k_smallest(values: Vectors, count: int) -> tuple[Rows, Vectors]:
     """The columns that hold each row's `count` smallest values, and those values, in no order."""
     order = values.argmin(axis=1)[:, None] if count == 1 else np.argpartition(values, count - 1, axis=1)
     columns = order[:, :count].copy()
     return columns, np.take_along_axis(values, columns, axis=1)
 
 
-def _exactly(queries: Vectors, reference: Vectors, count: int) -> tuple[Rows, Vectors]:
+def _brute_force(queries: Vectors, reference: Vectors, count: int) -> tuple[Rows, Vectors]:
     step = max(_PAIRS_AT_ONCE // len(reference), 1)
     blocks = (queries[start : start + step] for start in range(0, len(queries), step))
-    rows, squares = zip(*(smallest(squared_distances(block, reference), count) for block in blocks), strict=True)
+    rows, squares = zip(*(_k_smallest(squared_distances(block, reference), count) for block in blocks), strict=True)
     return np.concatenate(rows), np.concatenate(squares)
 
 
-def _by_cell(queries: Vectors, reference: Vectors, count: int) -> tuple[Rows, Vectors]:
+def _inverted_file(queries: Vectors, reference: Vectors, count: int) -> tuple[Rows, Vectors]:
+    """An inverted-file index (IVF-Flat): k-means cuts the reference into cells, and a query searches the nearest."""
     components = principal_components(reference, 32)
     centres, cells = k_means(components.scores, len(reference) // _CELL_SIZE, rounds=5)
     projected = (queries - components.mean) @ components.basis.T
-    searched, _ = _exactly(projected, centres, min(_CELLS_SEARCHED, len(centres)))
+    searched, _ = _brute_force(projected, centres, min(_CELLS_SEARCHED, len(centres)))
     rows = np.zeros((*searched.shape, count), np.int32)
     squares = np.full(rows.shape, np.inf, np.float32)
-    for members, searches in zip(_positions(cells, len(centres)), _positions(searched, len(centres)), strict=True):
+    members_by_cell, searches_by_cell = _inverted_lists(cells, len(centres)), _inverted_lists(searched, len(centres))
+    for members, searches in zip(members_by_cell, searches_by_cell, strict=True):
         asking, turn = np.divmod(searches, searched.shape[1])
         if len(asking):
             most = min(count, len(members))
-            found, squares[asking, turn, :most] = _exactly(queries[asking], reference[members], most)
+            found, squares[asking, turn, :most] = _brute_force(queries[asking], reference[members], most)
             rows[asking, turn, :most] = members[found]
-    columns, best = smallest(squares.reshape(len(queries), -1), count)
+    columns, best = _k_smallest(squares.reshape(len(queries), -1), count)
     best_rows = np.take_along_axis(rows.reshape(len(queries), -1), columns, axis=1)
     if (short := np.isinf(best).any(axis=1)).any():  # their cells held too few points
-        best_rows[short], best[short] = _exactly(queries[short], reference, count)
+        best_rows[short], best[short] = _brute_force(queries[short], reference, count)
     return best_rows, best
 
 
-def _positions(cells: Rows, count: int) -> list[Rows]:
+def _inverted_lists(cells: Rows, count: int) -> list[Rows]:
     """For each cell, where it stands in the flattened array."""
     sizes = np.bincount(cells.ravel(), minlength=count)
     return np.split(np.argsort(cells, axis=None, kind="stable"), np.cumsum(sizes)[:-1])

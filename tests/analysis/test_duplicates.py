@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from reportgen.analysis.trust import pixels
-from reportgen.analysis.trust.grouping import build_context
+from reportgen.analysis.trust.grouping import group_near_duplicates
 from tests.analysis.trust_cases import evaluated, findings, image_folders, pairs, section, stem, texture
 
 
@@ -116,7 +116,9 @@ def test_hundreds_of_copies_take_about_one_comparison_each(tmp_path, comparisons
 def test_rows_that_all_look_alike_cost_a_bounded_number_of_confirmations_each():
     asked = []
     vectors = np.random.default_rng(0).normal(size=(500, 8)).astype(np.float32)
-    groups = build_context(vectors, lambda rows, _: np.ones(len(rows), bool), lambda *pair: bool(asked.append(pair)))
+    groups = group_near_duplicates(
+        vectors, lambda rows, _: np.ones(len(rows), bool), lambda *pair: bool(asked.append(pair))
+    )
     assert groups.tolist() == list(range(500))
     assert len(asked) == len(set(asked)) <= 4 * 500
 

@@ -1,4 +1,4 @@
-"""Each image's average colour, as one of a few named swatches."""
+"""Each image's average colour, quantised by k-means to a small palette of named colours."""
 
 import colorsys
 
@@ -8,7 +8,7 @@ from reportgen.core.image_facts import ImageFacts
 from reportgen.core.page import SampleColumn
 from reportgen.stats.vectors import k_means
 
-SWATCHES = 6
+PALETTE_SIZE = 6
 # Each name holds up to this many degrees of hue.
 _HUES = {15: "red", 45: "brown", 70: "olive", 165: "green", 195: "teal", 255: "blue", 335: "purple", 360: "red"}
 _LIGHT_HUES = {"brown": "tan", "olive": "yellow"}
@@ -19,7 +19,7 @@ def average_colours(images: ImageFacts) -> SampleColumn | None:
     known = np.isfinite(means).all(axis=1)
     if not known.any():
         return None
-    centres, members = k_means(means[known].round(), SWATCHES)
+    centres, members = k_means(means[known].round(), PALETTE_SIZE)
     codes = np.full(len(means), -1)
     codes[known] = members
     colours = tuple("#" + bytes(centre).hex() for centre in centres.round().astype(np.uint8))

@@ -1,39 +1,48 @@
-"""Regions of the held-out splits that train does not cover."""
+"""Regions of the held-out splits that train does not cover.
+
+Out-of-distribution detection by nearest-neighbour distance, calibrated on held-out folds of train itself.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from reportgen.analysis.context import Context
-from reportgen.analysis.embedding.clusters import clusters
-from reportgen.analysis.embedding.distances import (
-    folds_of,
-    gaps_to,
-    neighbours_of,
-    origin_of,
-    per_sample,
-    points_in,
-    units_in,
-)
-from reportgen.analysis.embedding.points import SHOWN, examples
+from reportgen.analysis.embedding.clusters import cluster_name, clusters
+from reportgen.analysis.embedding.distances import knn_graph, nearest_distances
+from reportgen.analysis.embedding.examples import SHOWN, examples
+from reportgen.analysis.embedding.points import origin_of, per_sample, points_in, units_in
 from reportgen.core.columns import number_column, plain
 from reportgen.core.dataset import Floats, Indices
 from reportgen.core.findings import Finding
 from reportgen.core.result import Result
 from reportgen.core.sections import AnyBlock, Axis, Column, Histogram, Note, Section, Selection, Series, Table
 from reportgen.core.wording import counted, listed, show
-from reportgen.stats.vectors import some_rows
+from reportgen.stats.folds import group_k_fold
+from reportgen.stats.vectors import subsample_rows
 
 FEWEST_IN_TRAIN = 30
 FEWEST_IN_REGION = 5
-_CALIBRATED_ON = 2_000
+_CALIBRATION_POINTS = 2_000
 _MARGIN = 1.1  # over the distance that all but 1 in 50 train samples keep within
+
+
+@dataclass(frozen=True)
+class MetadataValue:
+    column: str
+    level: str
 
 
 @dataclass(frozen=True)
 class Region:
     points: Indices
-    description: str
+    trait: MetadataValue | int  # what sets it apart from train, or else its cluster
+
+    @property
+    def description(self) -> str:
+        if isinstance(self.trait, MetadataValue):
+            return f"mostly {self.trait.column} = {self.trait.level}"
+        return f"in {cluster_name(self.trait)}"
 
 
 def analyse(context: Context) -> Result:
@@ -43,96 +52,99 @@ def analyse(context: Context) -> Result:
     others = np.setdiff1d(np.arange(len(embedded.samples)), train)
     if len(train) < FEWEST_IN_TRAIN or len(others) < FEWEST_IN_REGION or embedded.source.kind == "coordinates":
         return Result()
-    usual = _gaps_within(context, train)
+    usual = _held_out_distances(context, train)
     if not usual.any():
         return Result()
     scale = np.median(usual[usual > 0])
-    usual, gaps = usual / scale, np.full(len(embedded.samples), np.nan)
-    gaps[others] = gaps_to(embedded, others, train) / scale
-    regions = _regions(context, gaps, limit=_MARGIN * max(np.quantile(usual, 0.98), 1))
+    usual, distances = usual / scale, np.full(len(embedded.samples), np.nan)
+    distances[others] = nearest_distances(embedded, others, train) / scale
+    regions = _regions(context, distances, limit=_MARGIN * max(np.quantile(usual, 0.98), 1))
 
     rest = listed([split for split in context.dataset.splits if split != "train" and len(points_in(context, split))])
-    blocks: list[AnyBlock] = [_histogram(usual, gaps[others], rest, context.noun)]
+    blocks: list[AnyBlock] = [_histogram(usual, distances[others], rest, context.noun)]
     title, findings = f"Train covers every region of {rest}", []
     if regions:
         points = np.concatenate([region.points for region in regions])
-        points = points[np.argsort(-gaps[points], kind="stable")]
+        points = points[np.argsort(-distances[points], kind="stable")]
         touched = [split for split in context.dataset.splits if np.isin(points, points_in(context, split)).any()]
         share = len(points) / sum(len(points_in(context, split)) for split in touched)
         title = f"Train has nothing like {counted(len(points), context.noun)} of {listed(touched)}"
-        captions = [f"{gap:.1f} times the usual distance from train" for gap in gaps[points[:SHOWN]]]
-        blocks += [_table(context, regions, gaps), examples(context, points, captions, title="Farthest from train")]
+        captions = [f"{distance:.1f} times the usual distance from train" for distance in distances[points[:SHOWN]]]
+        blocks += [
+            _table(context, regions, distances),
+            examples(context, points, captions, title="Farthest from train"),
+        ]
         findings.append(_finding(context, regions, points, title, share=share))
     if len(train) < (whole := context.dataset.in_split("train").sum()):
         blocks.append(Note(f"Judged on the {len(train):,} of train's {whole:,} {context.noun}s that are embedded."))
     guide = "A region is uncovered when similar samples all lie farther from train than train's own do from each other."
     section = Section("coverage", "Map", title, "Coverage by train", guide, tuple(blocks), folded=not regions)
-    by_sample = per_sample(context, gaps.round(2), blank=np.nan)
+    by_sample = per_sample(context, distances.round(2), blank=np.nan)
     column = number_column("Distance from train", by_sample, origin=origin_of(context))
     return Result(sections=(section,), findings=tuple(findings), columns=(column,))
 
 
-def _gaps_within(context: Context, train: Indices) -> Floats:
+def _held_out_distances(context: Context, train: Indices) -> Floats:
     """How far train's points are from the rest of train, with their own groups held out."""
     assert context.embedded
-    folds = folds_of(units_in(context, train))
-    asked = some_rows(len(train), _CALIBRATED_ON)
+    folds = group_k_fold(units_in(context, train))
+    asked = subsample_rows(len(train), _CALIBRATION_POINTS)
     return np.concatenate(
         [
-            gaps_to(context.embedded, train[asked[folds[asked] == fold]], train[folds != fold])
+            nearest_distances(context.embedded, train[asked[folds[asked] == fold]], train[folds != fold])
             for fold in np.unique(folds[asked])
         ]
     )
 
 
-def _regions(context: Context, gaps: Floats, *, limit: float) -> list[Region]:
+def _regions(context: Context, distances: Floats, *, limit: float) -> list[Region]:
     """Far points among far neighbours, by cluster, largest first. A far point by itself is a corner case."""
     assert context.embedded
-    far = gaps > limit
+    far = distances > limit
     if far.sum() < FEWEST_IN_REGION:
         return []
-    uncovered = far & (far[neighbours_of(context.embedded)[0]].sum(axis=1) >= FEWEST_IN_REGION - 1)
+    uncovered = far & (far[knn_graph(context.embedded)[0]].sum(axis=1) >= FEWEST_IN_REGION - 1)
     codes = clusters(context.embedded)
     parts = [np.flatnonzero(uncovered & (codes == code)) for code in np.unique(codes[uncovered])]
-    by_name: dict[str, list[Indices]] = {}
+    by_trait: dict[MetadataValue | int, list[Indices]] = {}
     for part in parts:
         if len(part) >= FEWEST_IN_REGION:
-            by_name.setdefault(_trait(context, part) or f"in cluster {codes[part[0]] + 1}", []).append(part)
-    regions = [Region(np.concatenate(joined), name) for name, joined in by_name.items()]
+            by_trait.setdefault(_trait(context, part) or int(codes[part[0]]), []).append(part)
+    regions = [Region(np.concatenate(joined), trait) for trait, joined in by_trait.items()]
     return sorted(regions, key=lambda region: -len(region.points))
 
 
-def _trait(context: Context, points: Indices) -> str:
+def _trait(context: Context, points: Indices) -> MetadataValue | None:
     """The metadata value that most sets those points apart from train, if one does."""
     assert context.embedded
     in_train = context.dataset.in_split("train")
-    best, trait = 0.6, ""
+    best, trait = 0.6, None
     for column in context.metadata:
         codes = np.array(column.codes, int) + 1
         if not codes.size or not (own := np.bincount(codes[context.embedded.samples[points]])[1:]).size:
             continue
         level = int(own.argmax())
         if (excess := own[level] / len(points) - np.mean(codes[in_train] == level + 1)) > best:
-            best, trait = excess, f"mostly {column.name} = {column.levels[level]}"
+            best, trait = excess, MetadataValue(column.name, column.levels[level])
     return trait
 
 
-def _histogram(usual: Floats, gaps: Floats, rest: str, noun: str) -> Histogram:
-    edges = np.linspace(0, np.ceil(max(np.quantile(usual, 0.999), np.quantile(gaps, 0.999)) * 2) / 2, 31)
+def _histogram(usual: Floats, distances: Floats, rest: str, noun: str) -> Histogram:
+    edges = np.linspace(0, np.ceil(max(np.quantile(usual, 0.999), np.quantile(distances, 0.999)) * 2) / 2, 31)
     series = tuple(
         Series(name, plain(np.histogram(np.minimum(values, edges[-1]), edges)[0] / len(values)))
-        for name, values in (("train", usual), (rest, gaps))
+        for name, values in (("train", usual), (rest, distances))
     )
     x = Axis(f"Distance to the nearest {noun} of train (1 = usual)")
     return Histogram(plain(edges), series, x, Axis(f"Share of {noun}s", "fraction"))
 
 
-def _table(context: Context, regions: list[Region], gaps: Floats) -> Table:
+def _table(context: Context, regions: list[Region], distances: Floats) -> Table:
     assert context.embedded
     columns = (
         Column("Region", tuple(region.description for region in regions)),
         Column(f"{context.noun.capitalize()}s", tuple(len(region.points) for region in regions), "count"),
-        Column("Distance from train", plain([np.median(gaps[region.points]) for region in regions], 1), "number"),
+        Column("Distance from train", plain([np.median(distances[region.points]) for region in regions], 1), "number"),
     )
     samples = context.embedded.samples
     selections = (Selection(f"Uncovered: {each.description}", tuple(samples[each.points].tolist())) for each in regions)

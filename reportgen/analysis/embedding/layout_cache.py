@@ -19,12 +19,12 @@ def layout_key(vectors: Floats, method: str) -> str:
     return _CODE.fingerprint(method, vectors.shape, contents)
 
 
-def recall(key: str) -> Floats | None:
+def load_layout(key: str) -> Floats | None:
     with Cache(enabled=True) as cache:
         coordinates = cache.get(key, np.ndarray)
     return None if coordinates is None else coordinates.copy()  # The cache's arrays are read-only.
 
 
-def remember(key: str, coordinates: Floats) -> None:
+def save_layout(key: str, coordinates: Floats) -> None:
     with Cache(enabled=True) as cache:
         cache.put(key, coordinates)

@@ -9,18 +9,18 @@ import numpy as np
 
 from reportgen.analysis.context import Embedded
 from reportgen.analysis.embedding.distances import components_of
-from reportgen.analysis.embedding.layout_cache import layout_key, recall, remember
-from reportgen.analysis.embedding.out_of_sample import placed, scores_in
-from reportgen.analysis.embedding.reducers import REDUCERS, reduce, suited_method
+from reportgen.analysis.embedding.layout_cache import layout_key, load_layout, save_layout
+from reportgen.analysis.embedding.out_of_sample import knn_interpolate, project_onto_basis
+from reportgen.analysis.embedding.reducers import REDUCERS, choose_reducer
 from reportgen.analysis.embedding.sources import embedded_samples
 from reportgen.core.dataset import Floats
 from reportgen.core.embedding import StoredEmbedding
 from reportgen.core.settings import Settings
-from reportgen.stats.vectors import Components
+from reportgen.stats.vectors import PrincipalComponents
 from reportgen.system.progress import notify
 from reportgen.system.worker import Worker, WorkerStoppedError
 
-__all__ = ["Mapper", "embedded_samples", "reduce"]
+__all__ = ["Mapper", "embedded_samples"]
 
 STORED_COMPONENTS = 32
 
@@ -51,21 +51,21 @@ class Mapper:
         """Starts on the map, and returns a function that waits for it. Call that before leaving the `with` block."""
         vectors = embedded.vectors
         if earlier is not None:
-            scores = scores_in(earlier, embedded)
+            scores = project_onto_basis(earlier, embedded)
             kept = min(float(scores.var(axis=0).sum() / (vectors.var(axis=0).sum() or 1)), 1.0)
-            components = Components(earlier.mean, earlier.basis, scores, kept)
-            return self._ready(_stored(embedded, components, earlier.reducer, placed(scores, earlier)))
+            components = PrincipalComponents(earlier.mean, earlier.basis, scores, kept)
+            return self._ready(_quantised(embedded, components, earlier.reducer, knn_interpolate(scores, earlier)))
         if embedded.source.kind == "coordinates":
-            none = Components(vectors.mean(axis=0), np.empty((0, 2), np.float32), vectors[:, :0], 0.0)
-            return self._ready(_stored(embedded, none, "none", vectors))
+            none = PrincipalComponents(vectors.mean(axis=0), np.empty((0, 2), np.float32), vectors[:, :0], 0.0)
+            return self._ready(_quantised(embedded, none, "none", vectors))
 
-        method = suited_method(self._settings.reducer, vectors, 2)
+        method = choose_reducer(self._settings.reducer, vectors, 2)
         components = components_of(embedded).leading(STORED_COMPONENTS)
-        linear = _stored(embedded, components, "pca", np.pad(components.scores[:, :2], ((0, 0), (0, 1)))[:, :2])
+        linear = _quantised(embedded, components, "pca", np.pad(components.scores[:, :2], ((0, 0), (0, 1)))[:, :2])
         if not REDUCERS[method].slow:
             return self._ready(linear)
         key = None if self._settings.no_cache else layout_key(vectors, method)
-        if key and (coordinates := recall(key)) is not None:
+        if key and (coordinates := load_layout(key)) is not None:
             return self._ready(replace(linear, reducer=method, coordinates=coordinates))
         self._worker = self._worker or Worker()
         pending = self._worker.submit(self._reducer.project, vectors, 2, 0)
@@ -78,7 +78,7 @@ class Mapper:
                 notify(f"{self._reducer.label} did not finish, so the map shows PCA instead. {error}")
                 return linear
             if key:
-                remember(key, coordinates)
+                save_layout(key, coordinates)
             return replace(linear, reducer=method, coordinates=coordinates)
 
         return finished
@@ -88,9 +88,12 @@ class Mapper:
         return lambda: stored
 
 
-def _stored(embedded: Embedded, components: Components, reducer: str, coordinates: Floats) -> StoredEmbedding:
-    reach = np.abs(components.scores).max(axis=0)
-    scales = np.where(reach > 0, reach / 127, 1).astype(np.float32)
+def _quantised(
+    embedded: Embedded, components: PrincipalComponents, reducer: str, coordinates: Floats
+) -> StoredEmbedding:
+    """Symmetric int8 quantisation, with a scale for each component."""
+    largest = np.abs(components.scores).max(axis=0)
+    scales = np.where(largest > 0, largest / 127, 1).astype(np.float32)
     return StoredEmbedding(
         source=embedded.source,
         reducer=reducer,

@@ -1,4 +1,4 @@
-"""Puts new samples on an earlier report's map."""
+"""Out-of-sample extension: puts new samples on an earlier report's map."""
 
 import numpy as np
 
@@ -8,12 +8,12 @@ from reportgen.core.dataset import Floats
 from reportgen.core.embedding import StoredEmbedding
 from reportgen.core.errors import InputError
 from reportgen.stats.neighbours import nearest
-from reportgen.stats.vectors import squared_lengths
+from reportgen.stats.vectors import squared_norms
 
 _NEIGHBOURS = 10
 
 
-def scores_in(earlier: StoredEmbedding, embedded: Embedded) -> Floats:
+def project_onto_basis(earlier: StoredEmbedding, embedded: Embedded) -> Floats:
     """The new vectors in the earlier report's principal components, once they prove to be of the same kind."""
 
     def refusal(cause: str) -> InputError:
@@ -38,17 +38,20 @@ def scores_in(earlier: StoredEmbedding, embedded: Embedded) -> Floats:
     chance = len(earlier.basis) / len(earlier.mean)
     least = 0.99 * (chance + (earlier.variance_kept - chance) / 5)
     unverified = embedded.learned and not embedded.source.layer
-    if unverified and squared_lengths(scores).sum() < least * np.sum(centred**2):
+    if unverified and squared_norms(scores).sum() < least * np.sum(centred**2):
         raise refusal("These embeddings vary in other directions than that map's, as another model's would.")
     return scores
 
 
-def placed(scores: Floats, earlier: StoredEmbedding) -> Floats:
-    """Among each point's nearest earlier points. Where those lie on several islands, it joins the strongest."""
+def knn_interpolate(scores: Floats, earlier: StoredEmbedding) -> Floats:
+    """Map coordinates by inverse distance weighting of each point's nearest earlier points.
+
+    Where those lie on several islands, only the ones near their weighted medoid count.
+    """
     rows, distances = nearest(scores, earlier.components, _NEIGHBOURS)
     weights = (distances.astype(float) + 1e-3 * distances[:, -1:] + 1e-12) ** -4
-    spots = earlier.coordinates[rows]
-    apart = np.linalg.norm(spots[:, :, None] - spots[:, None], axis=3)
-    middle = np.einsum("pij,pj->pi", apart, weights).argmin(axis=1)
-    weights *= apart[np.arange(len(rows)), middle] <= 0.05 * np.ptp(earlier.coordinates, axis=0).max()
-    return np.einsum("pi,pid->pd", weights / weights.sum(axis=1, keepdims=True), spots).astype(np.float32)
+    positions = earlier.coordinates[rows]
+    map_distances = np.linalg.norm(positions[:, :, None] - positions[:, None], axis=3)
+    medoid = np.einsum("pij,pj->pi", map_distances, weights).argmin(axis=1)
+    weights *= map_distances[np.arange(len(rows)), medoid] <= 0.05 * np.ptp(earlier.coordinates, axis=0).max()
+    return np.einsum("pi,pid->pd", weights / weights.sum(axis=1, keepdims=True), positions).astype(np.float32)

@@ -6,8 +6,9 @@ import numpy as np
 
 from reportgen.analysis.context import Context, Embedded
 from reportgen.analysis.embedding.clusters import cluster_names, clusters
-from reportgen.analysis.embedding.distances import NEIGHBOURS, components_of, neighbours_of, origin_of, per_sample
-from reportgen.analysis.embedding.points import SHOWN, examples, single_labels
+from reportgen.analysis.embedding.distances import NEIGHBOURS, components_of, knn_graph
+from reportgen.analysis.embedding.examples import SHOWN, examples
+from reportgen.analysis.embedding.points import origin_of, per_sample, single_labels
 from reportgen.core.columns import category_column, number_column
 from reportgen.core.dataset import Floats, Indices, Mask
 from reportgen.core.findings import Finding
@@ -26,21 +27,21 @@ def analyse(context: Context) -> Result:
     assert embedded
     if len(embedded.samples) < FEWEST_POINTS or embedded.source.kind == "coordinates":
         return Result()
-    apart = isolation(embedded)
-    order = np.argsort(-apart, kind="stable")
-    lower, upper = np.quantile(apart, [0.25, 0.75])
-    isolated = order[apart[order] > max(_ISOLATED, upper + 3 * (upper - lower))]
-    captions = [f"{apart[point]:.1f} times the usual distance from its neighbours" for point in order[:SHOWN]]
+    scores = outlier_scores(embedded)
+    order = np.argsort(-scores, kind="stable")
+    lower, upper = np.quantile(scores, [0.25, 0.75])
+    isolated = order[scores[order] > max(_ISOLATED, upper + 3 * (upper - lower))]
+    captions = [f"{scores[point]:.1f} times the usual distance from its neighbours" for point in order[:SHOWN]]
     heading = "Isolated" if len(isolated) else "The least typical, though none is isolated"
     blocks: list[AnyBlock] = [examples(context, isolated if len(isolated) else order[:4], captions, title=heading)]
 
     classes = single_labels(context)
     groups = clusters(embedded) if classes is None else classes
     names = cluster_names(groups) if classes is None else context.dataset.classes
-    between, across = borders(embedded, groups)
+    between, across = boundary_points(embedded, groups)
     real = ~np.isin(between, isolated)
     if classes is None:
-        real &= _parted_by_a_valley(components_of(embedded).scores, groups)[groups[between], groups[across]]
+        real &= _density_dips_between(components_of(embedded).scores, groups)[groups[between], groups[across]]
     between, across = between[real], across[real]
     if len(between):
         pairs = zip(groups[between[:SHOWN]], groups[across], strict=False)
@@ -48,32 +49,35 @@ def analyse(context: Context) -> Result:
         heading = "On a border" + (", each beside a neighbour from across it" if context.dataset.has_images else "")
         blocks.append(examples(context, between[: SHOWN // 2], captions, title=heading, beside=across[: SHOWN // 2]))
 
-    kinds = np.full(len(apart), -1)
+    kinds = np.full(len(scores), -1)
     kinds[between], kinds[isolated] = 1, 0
     origin = origin_of(context)
-    columns = [number_column("Isolation", per_sample(context, apart.round(2), blank=np.nan), origin=origin)]
+    columns = [number_column("Isolation", per_sample(context, scores.round(2), blank=np.nan), origin=origin)]
     if (kinds >= 0).any():
         codes = per_sample(context, kinds, blank=-1)
         columns.append(category_column("Corner case", ("isolated", "on a border"), codes, origin=origin))
     guide = "Isolated samples are rare cases or faulty files; those between groups are where labels and models waver."
     title = _title(context.noun, len(isolated), len(between))
-    far = isolated[apart[isolated] >= _WORTH_A_FINDING]
+    far = isolated[scores[isolated] >= _WORTH_A_FINDING]
     findings = (_finding(context, far),) if len(far) and embedded.learned else ()
     section = Section("corner-cases", "Map", title, "Corner cases", guide, tuple(blocks), folded=not findings)
     return Result(sections=(section,), findings=findings, columns=tuple(columns))
 
 
-def isolation(embedded: Embedded) -> Floats:
-    """Each point's distance to its neighbours, as a multiple of what is usual both nearby and overall."""
-    neighbours, distances = neighbours_of(embedded)
-    reach = np.median(distances, axis=1).astype(float)  # a few copies of an outlier do not hide it
-    overall = np.median(reach[reach > 0]) if reach.any() else 1.0
-    return reach / np.maximum(np.median(reach[neighbours], axis=1), overall)
+def outlier_scores(embedded: Embedded) -> Floats:
+    """Each point's distance to its neighbours, as a multiple of what is usual both nearby and overall.
+
+    A simplified local outlier factor (LOF), on medians.
+    """
+    neighbours, distances = knn_graph(embedded)
+    knn_distance = np.median(distances, axis=1).astype(float)  # a few copies of an outlier do not hide it
+    overall = np.median(knn_distance[knn_distance > 0]) if knn_distance.any() else 1.0
+    return knn_distance / np.maximum(np.median(knn_distance[neighbours], axis=1), overall)
 
 
-def borders(embedded: Embedded, groups: Indices) -> tuple[Indices, Indices]:
+def boundary_points(embedded: Embedded, groups: Indices) -> tuple[Indices, Indices]:
     """Points with many neighbours in a group that their own seldom touches, most first, and one such neighbour each."""
-    neighbours, _ = neighbours_of(embedded)
+    neighbours, _ = knn_graph(embedded)
     own, theirs = groups[:, None], groups[neighbours]
     shares = (theirs[:, :, None] == theirs[:, None, :]).mean(axis=2)
     _, link, links = np.unique((own + 1) * (groups.max() + 2) + theirs + 1, return_inverse=True, return_counts=True)
@@ -85,8 +89,11 @@ def borders(embedded: Embedded, groups: Indices) -> tuple[Indices, Indices]:
     return points, neighbours[points, excess[points].argmax(axis=1)]
 
 
-def _parted_by_a_valley(scores: Floats, codes: Indices) -> Mask:
-    """For each pair of clusters, whether points thin out between them. If not, k-means merely cut one crowd in two."""
+def _density_dips_between(scores: Floats, codes: Indices) -> Mask:
+    """For each pair of clusters, whether the density is bimodal along the line between their centres.
+
+    If not, k-means merely cut one crowd in two.
+    """
     members = [scores[codes == code] for code in range(codes.max() + 1)]
     centres = [points.mean(axis=0) for points in members]
     parted = np.zeros((len(members), len(members)), bool)
@@ -102,7 +109,9 @@ def _parted_by_a_valley(scores: Floats, codes: Indices) -> Mask:
 
 def _title(noun: str, isolated: int, between: int) -> str:
     first = f"{counted(isolated, noun)} {'is' if isolated == 1 else 'are'}" if isolated else f"No {noun} is"
-    return f"{first} unlike any other" + (f"; {between:,} lie{'s' * (between == 1)} between groups" if between else "")
+    if not between:
+        return f"{first} unlike any other"
+    return f"{first} unlike any other; {between:,} {'lies' if between == 1 else 'lie'} between groups"
 
 
 def _finding(context: Context, points: Indices) -> Finding:

@@ -1,11 +1,14 @@
 """The map: every sample as a point, near those that resemble it."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from msgspec.structs import replace
 
 from reportgen.analysis.context import Context
 from reportgen.analysis.embedding.average_colour import average_colours
-from reportgen.analysis.embedding.points import either, single_labels
+from reportgen.analysis.embedding.examples import either
+from reportgen.analysis.embedding.points import single_labels
 from reportgen.analysis.embedding.reducers import FEWEST_FOR_NEIGHBOURS, REDUCERS
 from reportgen.analysis.embedding.sources import describe_source
 from reportgen.core.columns import plain
@@ -17,10 +20,19 @@ from reportgen.core.sections import Layout, Map, Note, Section
 from reportgen.core.tiles import TileMap
 from reportgen.core.wording import counted, listed
 from reportgen.stats.neighbours import nearest_others
-from reportgen.stats.vectors import one_thread, some_rows
+from reportgen.stats.vectors import single_threaded_blas, subsample_rows
 
 FEWEST_POINTS = 4
 _CLEAR_GROUPING = 0.4  # agreement between neighbours, where chance is 0 and always is 1
+
+
+@dataclass(frozen=True)
+class _Grouping:
+    """Something by which the map's points may group."""
+
+    name: str
+    overlay: str
+    codes: Indices  # per point; -1 is unknown
 
 
 def analyse(context: Context) -> Result:
@@ -33,12 +45,14 @@ def analyse(context: Context) -> Result:
         reason = f"{counted(len(stored.samples), noun)} with an embedding, and a map needs {FEWEST_POINTS}."
         return Result(columns=columns, skipped=(("Map", f"There is too little to draw: {reason}"),))
 
-    title, overlay = _headline(context, stored, colours)
-    layout = replace(layout_of(_method(stored), stored.coordinates), density=plain(density(stored.coordinates), 2))
+    title, overlay = _title_and_overlay(context, stored, colours)
+    layout = replace(
+        layout_of(_reducer_label(stored), stored.coordinates), density=plain(density(stored.coordinates), 2)
+    )
     regions = tuple(map(tuple, stored.regions.tolist())) if isinstance(stored, TileMap) else ()
     blocks = (
         Map(tuple(stored.samples.tolist()), (layout,), regions, overlay=overlay),
-        Note(" ".join(filter(None, [_origin(context, stored), _not_placed(context, stored)]))),
+        Note(" ".join(filter(None, [_method_note(context, stored), _not_placed(context, stored)]))),
     )
     guide = f"Each point is one {noun}, near those that resemble it; the gaps between groups mean little."
     return Result(sections=(Section("map", "Map", title, "Embedding map", guide, blocks),), columns=columns)
@@ -51,9 +65,9 @@ def layout_of(name: str, coordinates: Floats) -> Layout:
     return Layout(name, x, y)
 
 
-@one_thread
+@single_threaded_blas
 def density(coordinates: Floats, *, cells: int = 128) -> Floats:
-    """How crowded the map is around each point, from 0 to 1."""
+    """A binned Gaussian kernel density estimate at each point, scaled so that the highest is 1."""
     spots = (coordinates - coordinates.min(axis=0)) / (np.ptp(coordinates, axis=0).max() or 1)
     column, row = np.rint(spots * (cells - 1)).astype(int).T
     counts = np.bincount(row * cells + column, minlength=cells**2).reshape(cells, cells)
@@ -67,36 +81,46 @@ def _noun(context: Context, stored: StoredEmbedding) -> str:
     return "tile" if isinstance(stored, TileMap) else context.noun
 
 
-def _method(stored: StoredEmbedding) -> str:
+def _reducer_label(stored: StoredEmbedding) -> str:
     return REDUCERS[stored.reducer].label if stored.reducer in REDUCERS else "Given coordinates"
 
 
-def _headline(context: Context, stored: StoredEmbedding, colours: SampleColumn | None) -> tuple[str, str]:
+def _title_and_overlay(context: Context, stored: StoredEmbedding, colours: SampleColumn | None) -> tuple[str, str]:
     """The title, and the overlay that shows it. Colour is named only where nothing else explains the map."""
-    nouns, splits = f"{_noun(context, stored)}s", context.dataset.samples["split"].rank("dense").to_numpy().astype(int)
-    by_sample = {(column.name, column.name): column.codes for column in context.metadata if column.codes}
-    candidates = {names: np.array(codes)[stored.samples] for names, codes in by_sample.items()}
-    if len(context.dataset.splits) > 1:
-        candidates["split", "Split"] = splits[stored.samples]
-    if not isinstance(stored, TileMap) and (classes := single_labels(context)) is not None and classes.max() >= 0:
-        candidates["class", "Label"] = classes
-    colours = None if isinstance(stored, TileMap) else colours  # A tile need not have its scene's colour.
-    last_resort = {("average colour", colours.name): np.array(colours.codes)[stored.samples]} if colours else {}
+    noun = _noun(context, stored)
+    groupings = _groupings(context, stored)
+    last_resort = []
+    if colours and not isinstance(stored, TileMap):  # A tile need not have its scene's colour.
+        last_resort = [_Grouping("average colour", colours.name, np.array(colours.codes)[stored.samples])]
 
-    rows = some_rows(len(stored.samples), 1500)
+    rows = subsample_rows(len(stored.samples), 1500)
     neighbours, _ = nearest_others(stored.coordinates[rows], 5)
-    for tier in (candidates, last_resort):
-        agreement = {names: _agreement(codes[rows], neighbours) for names, codes in tier.items()}
-        if max(agreement.values(), default=0) >= _CLEAR_GROUPING:
-            name, overlay = max(agreement, key=agreement.__getitem__)
-            return f"On the map, {nouns} group by {name}", overlay
-    if tried := [name for name, _ in candidates]:
-        return f"On the map, {nouns} do not clearly group by {either(tried)}", ""
-    return f"{counted(len(stored.samples), _noun(context, stored))}, arranged by similarity", ""
+    for tier in (groupings, last_resort):
+        homophily = [_homophily(grouping.codes[rows], neighbours) for grouping in tier]
+        if max(homophily, default=0) >= _CLEAR_GROUPING:
+            best = tier[int(np.argmax(homophily))]
+            return f"On the map, {noun}s group by {best.name}", best.overlay
+    if groupings:
+        return f"On the map, {noun}s do not clearly group by {either([each.name for each in groupings])}", ""
+    return f"{counted(len(stored.samples), noun)}, arranged by similarity", ""
 
 
-def _agreement(codes: Indices, neighbours: Indices) -> float:
-    """How much more often than by chance neighbours share a level, less two standard errors."""
+def _groupings(context: Context, stored: StoredEmbedding) -> list[_Grouping]:
+    groupings = [
+        _Grouping(column.name, column.name, np.array(column.codes)[stored.samples])
+        for column in context.metadata
+        if column.codes
+    ]
+    if len(context.dataset.splits) > 1:
+        splits = context.dataset.samples["split"].rank("dense").to_numpy().astype(int)
+        groupings.append(_Grouping("split", "Split", splits[stored.samples]))
+    if not isinstance(stored, TileMap) and (classes := single_labels(context)) is not None and classes.max() >= 0:
+        groupings.append(_Grouping("class", "Label", classes))
+    return groupings
+
+
+def _homophily(codes: Indices, neighbours: Indices) -> float:
+    """Adjusted homophily: how much more often than by chance neighbours share a level, less two standard errors."""
     known = (codes[:, None] >= 0) & (codes[neighbours] >= 0)
     sizes = np.bincount(codes[codes >= 0])
     if known.sum() < 50 or np.count_nonzero(sizes) < 2:
@@ -106,17 +130,17 @@ def _agreement(codes: Indices, neighbours: Indices) -> float:
     return float((same - chance - 2 * np.sqrt(same * (1 - same) / sizes.sum())) / (1 - chance))
 
 
-def _origin(context: Context, stored: StoredEmbedding) -> str:
+def _method_note(context: Context, stored: StoredEmbedding) -> str:
     points, asked = counted(len(stored.samples), _noun(context, stored)), REDUCERS[context.settings.reducer].label
     source = describe_source(stored.source)
     if stored.source.kind == "coordinates":
         return f"{points}, at {source}."
-    text = f"{_method(stored)} of {points}, from {source} ({counted(len(stored.mean), 'dimension')})."
+    text = f"{_reducer_label(stored)} of {points}, from {source} ({counted(len(stored.mean), 'dimension')})."
     if stored.source.kind == "descriptor":
         text += " There are no embeddings from a model, so the map shows looks, not content."
     if context.settings.map_from is not None:
         return f"{text} Each is placed among its nearest neighbours on the earlier report's map, however far they are."
-    if _method(stored) == asked:
+    if stored.reducer == context.settings.reducer:
         return text
     simple = len(stored.samples) < FEWEST_FOR_NEIGHBOURS or len(stored.mean) <= 2 or not stored.codes.any()
     return f"{text} {asked} {'has too little to work on' if simple else 'did not finish'}, so PCA stands in."

@@ -1,26 +1,41 @@
-"""The samples behind an embedding's points: their labels, and how to show them."""
+"""The samples behind an embedding's points: their splits, groups and labels. A point is a row of its vectors."""
 
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from reportgen.analysis.context import Context
-from reportgen.analysis.embedding.distances import per_sample
-from reportgen.analysis.trust.evidence import evidence
 from reportgen.core.dataset import CLASS_SCHEMA, Indices
-from reportgen.core.sections import Gallery, GalleryItem, Panel, Table
+from reportgen.core.page import Origin
+from reportgen.stats.resampling import units_of
 from reportgen.tasks.classes import unignored_labels
+from reportgen.tasks.evaluation import groups_of
 
-SHOWN = 6
+
+def units_in(context: Context, points: Indices) -> Indices:
+    """For those points, what is held out or shuffled as a whole, counted from 0: a group, or else the sample."""
+    assert context.embedded
+    return units_of(groups_of(context.dataset)[context.embedded.samples[points]])
 
 
-def either(names: Sequence[str]) -> str:
-    """
-    >>> either(["a"]), either(["a", "black and white"]), either(list("abcdef"))
-    ('a', 'a or black and white', 'a, b, c or 3 more')
-    """
-    *first, last = [*names[:3], f"{len(names) - 3} more"] if len(names) > 4 else names
-    return f"{', '.join(first)} or {last}" if first else last
+def points_in(context: Context, split: str) -> Indices:
+    assert context.embedded
+    return np.flatnonzero((context.dataset.samples["split"] == split).to_numpy()[context.embedded.samples])
+
+
+def per_sample(context: Context, values: NDArray[Any], *, blank: float) -> NDArray[Any]:
+    """From a value per point to a value per sample."""
+    assert context.embedded
+    spread = np.full(len(context.dataset), blank, np.result_type(values, blank))
+    spread[context.embedded.samples] = values
+    return spread
+
+
+def origin_of(context: Context) -> Origin:
+    """The heading under which columns that come from the embedding are listed."""
+    assert context.embedded
+    return "model" if context.embedded.learned else "image" if context.images else "dataset"
 
 
 def label_pairs(context: Context) -> tuple[Indices, Indices]:
@@ -44,14 +59,3 @@ def single_labels(context: Context) -> Indices | None:
     codes = np.full(len(context.embedded.samples), -1)
     codes[points] = classes
     return codes
-
-
-def examples(
-    context: Context, points: Indices, captions: Sequence[str], *, title: str, beside: Indices | None = None
-) -> Gallery | Table:
-    """The first few points as pictures, each with another `beside` it if given; a list where there are no pictures."""
-    assert context.embedded
-    rows = np.column_stack([points] if beside is None else [points, beside])[:SHOWN]
-    samples = context.embedded.samples[rows].tolist()
-    items = [GalleryItem(tuple(map(Panel, row)), caption) for row, caption in zip(samples, captions, strict=False)]
-    return evidence(context, items, title)

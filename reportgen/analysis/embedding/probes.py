@@ -7,17 +7,24 @@ import polars as pl
 
 from reportgen.analysis.context import Context
 from reportgen.analysis.embedding import linear_probe
-from reportgen.analysis.embedding.distances import components_of, folds_of, per_sample, units_in
-from reportgen.analysis.embedding.linear_probe import ProbeScore, held_out_guesses, learnable, probe_score, whitened
-from reportgen.analysis.embedding.points import label_pairs, single_labels
+from reportgen.analysis.embedding.distances import components_of
+from reportgen.analysis.embedding.linear_probe import (
+    ProbeScore,
+    cross_val_predict,
+    drop_rare_levels,
+    probe_score,
+    whiten,
+)
+from reportgen.analysis.embedding.points import label_pairs, per_sample, single_labels, units_in
 from reportgen.core.columns import category_column, plain
 from reportgen.core.dataset import Floats, Indices
 from reportgen.core.page import SampleColumn
 from reportgen.core.result import Result
 from reportgen.core.sections import AnyBlock, Axis, Bars, Column, Note, Section, Series, Table
 from reportgen.core.wording import counted, listed, show
+from reportgen.stats.folds import group_k_fold
 from reportgen.stats.neighbours import nearest
-from reportgen.stats.vectors import some_rows
+from reportgen.stats.vectors import subsample_rows
 
 FEWEST_POINTS = 20
 MOST_LABELS = 200
@@ -37,7 +44,7 @@ class Target:
 @dataclass(frozen=True)
 class Probe:
     target: Target
-    guesses: Indices
+    predictions: Indices
     score: ProbeScore
     recovered: bool
     recall: float
@@ -56,7 +63,7 @@ def analyse(context: Context) -> Result:
     units = units_in(context, np.arange(len(embedded.samples)))
     targets, unprobed = [], []
     for target in (*_columns(context), *_labels(context)):
-        codes = learnable(target.codes, units)
+        codes = drop_rare_levels(target.codes, units)
         if np.count_nonzero(np.bincount(codes + 1)[1:]) >= 2:
             targets.append(Target(target.name, codes, target.column, target.presence))
         else:
@@ -100,19 +107,19 @@ def _labels(context: Context) -> list[Target]:
 
 def _probes(scores: Floats, targets: list[Target], units: Indices) -> list[Probe]:
     """The best recovered first."""
-    folds = folds_of(units)
+    folds = group_k_fold(units)
     points, neighbours = _nearest_in_other_folds(scores, folds)
     probes = []
-    all_guesses = held_out_guesses(whitened(scores), [target.codes for target in targets], folds)
-    for target, guesses in zip(targets, all_guesses, strict=True):
-        found = probe_score(target.codes, guesses, units)
+    all_predictions = cross_val_predict(whiten(scores), [target.codes for target in targets], folds)
+    for target, predictions in zip(targets, all_predictions, strict=True):
+        found = probe_score(target.codes, predictions, units)
         recall = _recall(target, points, neighbours)
-        probes.append(Probe(target, guesses, found, found.beats_chance(among=len(targets)), *recall))
+        probes.append(Probe(target, predictions, found, found.beats_chance(among=len(targets)), *recall))
     return sorted(probes, key=lambda probe: (not probe.recovered, -probe.score.lift))
 
 
 def _nearest_in_other_folds(scores: Floats, folds: Indices) -> tuple[Indices, Indices]:
-    points = some_rows(len(scores), RECALL_SAMPLE)
+    points = subsample_rows(len(scores), RECALL_SAMPLE)
     neighbours = np.empty_like(points)
     for fold in np.unique(folds[points]):
         inside = folds[points] == fold
@@ -138,7 +145,7 @@ def _estimates(context: Context, probe: Probe) -> SampleColumn | None:
     blank = np.array(column.codes)[context.embedded.samples] < 0
     if not blank.any():
         return None
-    codes = per_sample(context, np.where(blank, probe.guesses, -1), blank=-1)
+    codes = per_sample(context, np.where(blank, probe.predictions, -1), blank=-1)
     return category_column(f"{column.name} (estimated for blanks)", column.levels, codes, origin="estimated")
 
 

@@ -1,13 +1,17 @@
-"""Whether splits, or several datasets, come from the same distribution, measured in the full embedding."""
+"""Whether splits, or several datasets, come from the same distribution, measured in the full embedding.
+
+It runs the energy test, and a classifier two-sample test (a domain classifier).
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from reportgen.analysis.context import Context
-from reportgen.analysis.embedding.distances import components_of, folds_of, points_in, units_in
-from reportgen.analysis.embedding.linear_probe import ProbeScore, held_out_guesses, probe_score, whitened
-from reportgen.analysis.embedding.points import either
+from reportgen.analysis.embedding.distances import components_of
+from reportgen.analysis.embedding.examples import either
+from reportgen.analysis.embedding.linear_probe import ProbeScore, cross_val_predict, probe_score, whiten
+from reportgen.analysis.embedding.points import points_in, units_in
 from reportgen.analysis.embedding.sources import describe_source
 from reportgen.core.columns import plain
 from reportgen.core.dataset import SPLITS, UNSPLIT, Floats, Indices, Mask
@@ -15,11 +19,12 @@ from reportgen.core.findings import Finding
 from reportgen.core.result import Result
 from reportgen.core.sections import Column, Note, Section, Selection, Table
 from reportgen.core.wording import listed, show
-from reportgen.stats.vectors import one_thread, some_rows, squared_distances
+from reportgen.stats.folds import group_k_fold
+from reportgen.stats.vectors import single_threaded_blas, squared_distances, subsample_rows
 
 FEWEST_POINTS = 10
 MOST_POINTS = 500  # of each side
-SHUFFLES = 499
+PERMUTATIONS = 499
 _SIZEABLE_ENERGY = 0.02  # about a sixth of a split coming from somewhere new
 _SIZEABLE_ACCURACY = 0.7
 
@@ -30,12 +35,13 @@ class Shift:
     points: Indices  # the least like the reference first
     energy: float
     p_value: float
-    told_apart: ProbeScore
+    domain_classifier: ProbeScore
 
     def is_clear(self, *, among: int) -> bool:
         """Significant and sizeable, overall or along some one direction."""
-        overall = self.p_value <= max(0.02 / among, 1 / (SHUFFLES + 1)) and self.energy >= _SIZEABLE_ENERGY
-        return overall or (self.told_apart.accuracy >= _SIZEABLE_ACCURACY and self.told_apart.beats_chance(among=among))
+        overall = self.p_value <= max(0.02 / among, 1 / (PERMUTATIONS + 1)) and self.energy >= _SIZEABLE_ENERGY
+        classifier = self.domain_classifier
+        return overall or (classifier.accuracy >= _SIZEABLE_ACCURACY and classifier.beats_chance(among=among))
 
 
 def analyse(context: Context) -> Result:
@@ -57,8 +63,8 @@ def analyse(context: Context) -> Result:
     method = f"Energy distance is measured in all dimensions of {describe_source(context.embedded.source)}"
     if any(len(points) > MOST_POINTS for points in sides.values()):
         method += f", on up to {MOST_POINTS} {context.noun}s of each side"
-    method += f", and its p-value comes from {SHUFFLES} shuffles that keep groups together."
-    if any((shift.told_apart.estimate.high or 0) < 0.5 for shift in shifts):
+    method += f", and its p-value comes from {PERMUTATIONS} shuffles that keep groups together."
+    if any((shift.domain_classifier.estimate.high or 0) < 0.5 for shift in shifts):
         method += " A probe scores under 50% where splits are more alike than random ones, as stratified splits are."
     if small := [split for split in context.dataset.splits if split not in sides]:
         method += f" Left out, with fewer than {FEWEST_POINTS} embedded {context.noun}s: {listed(small)}."
@@ -72,25 +78,28 @@ def _shift(context: Context, split: str, reference: Indices, points: Indices) ->
     both = np.concatenate([reference, points])
     sides = np.repeat([0, 1], [len(reference), len(points)])
     units = units_in(context, both)
-    scores = whitened(components_of(context.embedded).scores)[both]
-    told_apart = probe_score(sides, held_out_guesses(scores, [sides], folds_of(units))[0], units)
+    scores = whiten(components_of(context.embedded).scores)[both]
+    domain_classifier = probe_score(sides, cross_val_predict(scores, [sides], group_k_fold(units))[0], units)
     leaning = scores[sides == 1] @ (scores[sides == 1].mean(axis=0) - scores[sides == 0].mean(axis=0))
 
     rows = np.concatenate(
-        [some_rows(len(reference), MOST_POINTS), len(reference) + some_rows(len(points), MOST_POINTS)]
+        [subsample_rows(len(reference), MOST_POINTS), len(reference) + subsample_rows(len(points), MOST_POINTS)]
     )
     energy, p_value = energy_test(context.embedded.vectors[both[rows]], sides[rows] == 1, units[rows])
-    return Shift(split, points[np.argsort(-leaning, kind="stable")], energy, p_value, told_apart)
+    return Shift(split, points[np.argsort(-leaning, kind="stable")], energy, p_value, domain_classifier)
 
 
-@one_thread
+@single_threaded_blas
 def energy_test(vectors: Floats, second: Mask, units: Indices) -> tuple[float, float]:
-    """The energy distance between two sets, as a share of the mean distance across them, and its p-value."""
+    """The energy distance between two sets, as a share of the mean distance across them, and its p-value.
+
+    Székely and Rizzo's permutation test, with whole units permuted.
+    """
     centred = vectors - vectors.mean(axis=0)
     distances = np.sqrt(squared_distances(centred, centred))
     np.fill_diagonal(distances, 0)
     cells, cell = np.unique(units * 2 + second, return_inverse=True)  # a group on both sides is shuffled as two
-    shuffled = np.random.default_rng(0).permuted(np.tile(cells % 2, (SHUFFLES, 1)), axis=1)
+    shuffled = np.random.default_rng(0).permuted(np.tile(cells % 2, (PERMUTATIONS, 1)), axis=1)
     chosen = np.vstack([second, shuffled[:, cell]]).astype(np.float32)
 
     size = chosen.sum(axis=1, dtype=float)
@@ -111,7 +120,7 @@ def _table(context: Context, reference: str, shifts: list[Shift], clear: list[Sh
         Column(f"{context.noun.capitalize()}s", tuple(len(shift.points) for shift in shifts), "count"),
         Column("Energy distance", plain([shift.energy for shift in shifts], 3), "number"),
         Column("p-value", plain([shift.p_value for shift in shifts], 3), "number"),
-        Column("Told apart", tuple(shift.told_apart.estimate for shift in shifts), "fraction"),
+        Column("Told apart", tuple(shift.domain_classifier.estimate for shift in shifts), "fraction"),
         Column("Shifted", tuple("yes" if shift.split in shifted else "not clearly" for shift in shifts)),
     )
     samples = context.embedded.samples
@@ -130,8 +139,8 @@ def _finding(context: Context, reference: str, shift: Shift) -> Finding:
         "split-shift",
         "medium",
         f"The {context.noun}s of {shift.split} differ from those of {reference}: a probe on the embedding tells them "
-        f"apart {show(shift.told_apart.accuracy)} of the time, where alike sets give 50%, and their energy distance "
-        f"is {shift.energy:.2f} (p = {shift.p_value:.3f}).",
+        f"apart {show(shift.domain_classifier.accuracy)} of the time, where alike sets give 50%, and their energy "
+        f"distance is {shift.energy:.2f} (p = {shift.p_value:.3f}).",
         f"Expect scores on {reference} and {shift.split} to differ. If that is not intended, rebalance them.",
         context.dataset.keys(context.embedded.samples[shift.points]),
         subject=shift.split,

@@ -8,7 +8,7 @@ from reportgen.analysis.context import Embedded
 from reportgen.core.dataset import Dataset, Floats
 from reportgen.core.embedding import EmbeddingSource, SourceKind
 from reportgen.core.image_facts import ImageFacts
-from reportgen.stats.vectors import one_thread
+from reportgen.stats.vectors import single_threaded_blas
 
 SOURCE_PHRASES: dict[SourceKind, str] = {
     "model": "the model's embeddings",
@@ -31,9 +31,9 @@ def embedded_samples(
     if from_model is not None and (embedded := _finite(from_model, EmbeddingSource("model", layer or ""))):
         return embedded
     if dataset.is_table:
-        return _finite(standardised(dataset.features), EmbeddingSource("features"))
+        return _finite(standardise_features(dataset.features), EmbeddingSource("features"))
     if images is not None:
-        vectors = describe(images.miniatures)
+        vectors = image_descriptors(images.miniatures)
         vectors[images.table["brightness"].is_null().to_numpy()] = np.nan
         return _finite(vectors, EmbeddingSource("descriptor"))
     return None
@@ -56,7 +56,7 @@ def _finite(vectors: Floats, source: EmbeddingSource) -> Embedded | None:
     return Embedded(samples, kept.astype(precision, copy=False), source)
 
 
-def standardised(features: pl.DataFrame) -> Floats:
+def standardise_features(features: pl.DataFrame) -> Floats:
     """Numbers as standard scores, with blanks at the mean; text as a 0/1 column for each of its commonest values."""
     columns: list[Floats] = []
     for column in features:
@@ -70,14 +70,14 @@ def standardised(features: pl.DataFrame) -> Floats:
     return np.column_stack(columns) if columns else np.empty((features.height, 0))
 
 
-@one_thread
-def describe(miniatures: NDArray[np.uint8]) -> Floats:
+@single_threaded_blas
+def image_descriptors(miniatures: NDArray[np.uint8]) -> Floats:
     """Per image, a colour histogram, and colour and edge strength on a 4 × 4 grid. No other image affects it."""
     starts = range(0, len(miniatures), _IMAGES_AT_ONCE)
-    return np.concatenate([_describe(miniatures[start : start + _IMAGES_AT_ONCE]) for start in starts])
+    return np.concatenate([_batch_descriptors(miniatures[start : start + _IMAGES_AT_ONCE]) for start in starts])
 
 
-def _describe(miniatures: NDArray[np.uint8]) -> Floats:
+def _batch_descriptors(miniatures: NDArray[np.uint8]) -> Floats:
     count, side = miniatures.shape[:2]
     bins = (miniatures[:, ::2, ::2] // 64 @ np.array([16, 4, 1], np.uint8)).reshape(count, -1)
     histogram = np.bincount((bins + 64 * np.arange(count)[:, None]).ravel(), minlength=64 * count).reshape(count, 64)

@@ -5,14 +5,14 @@ import polars as pl
 
 from reportgen.analysis.context import Context, Embedded
 from reportgen.analysis.trust.evidence import evidence, named
-from reportgen.analysis.trust.grouping import build_context
+from reportgen.analysis.trust.grouping import group_near_duplicates
 from reportgen.core.dataset import Dataset, Indices, Mask
 from reportgen.core.findings import Finding
 from reportgen.core.result import Result
 from reportgen.core.sections import GalleryItem, Panel, Section
 from reportgen.core.wording import counted, listed, show
 from reportgen.stats.neighbours import nearest
-from reportgen.stats.vectors import some_rows
+from reportgen.stats.vectors import subsample_rows
 
 _PICTURED = 6
 _APART = 0.5  # standard deviations between two values that disagree
@@ -71,13 +71,13 @@ def _with_near_vectors(groups: Indices, embedded: Embedded) -> Indices:
     if width > _DIMENSIONS_COMPARED:
         vectors = vectors @ np.random.default_rng(0).standard_normal((width, _DIMENSIONS_COMPARED), np.float32)
     # The second neighbour, because the first is the twin where there is one.
-    reach = _NEAR * np.median(nearest(vectors[some_rows(len(vectors), 100)], vectors, 3)[1][:, 2])
+    reach = _NEAR * np.median(nearest(vectors[subsample_rows(len(vectors), 100)], vectors, 3)[1][:, 2])
 
     def near(rows: Indices, others: Indices) -> Mask:
         return np.linalg.norm(vectors[rows] - vectors[others], axis=1) < reach
 
     leader = np.arange(len(groups))
-    leader[samples] = samples[build_context(vectors, near)]
+    leader[samples] = samples[group_near_duplicates(vectors, near)]
     return leader[groups]
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from reportgen.analysis.trust.grouping import build_context, first_equal_rows
+from reportgen.analysis.trust.grouping import first_equal_rows, group_near_duplicates
 from reportgen.analysis.trust.pixels import TURNS, Array, Judge, turned
 from reportgen.core.dataset import Floats, Indices, Mask
 from reportgen.core.image_facts import MINIATURE_PX, ImageFacts
@@ -76,7 +76,7 @@ def copy_groups(images: ImageFacts, signatures: Signatures, judge: Judge) -> Ind
         return judge.is_copy(int(pair[0]), int(pair[1]), turn, resized=bool((sizes[pair[0]] != sizes[pair[1]]).any()))
 
     leader = np.arange(len(first_file))
-    leader[distinct] = distinct[build_context(signatures.however_turned[distinct], plausible, confirmed)]
+    leader[distinct] = distinct[group_near_duplicates(signatures.however_turned[distinct], plausible, confirmed)]
     return leader[first_file]
 
 

@@ -26,7 +26,7 @@ def first_equal_rows(table: pl.DataFrame) -> Indices:
     return rows.select(pl.col("index").min().over("values")).to_series().to_numpy().astype(np.int64)
 
 
-def build_context(
+def group_near_duplicates(
     vectors: Floats, plausible: Callable[[Indices, Indices], Mask], confirmed: Callable[[int, int], bool] | None = None
 ) -> Indices:
     """Per row, the lowest row of its group of near-duplicates.
@@ -37,7 +37,9 @@ def build_context(
     the costly second test, so that test runs a bounded number of times a row, however many rows look alike.
 
     >>> points = np.array([[1.0, 0], [0, 1], [1, 0.001], [-1, 0]])
-    >>> build_context(points, lambda rows, others: np.abs(points[rows] - points[others]).max(axis=1) < 0.01).tolist()
+    >>> def close(rows, others):
+    ...     return np.abs(points[rows] - points[others]).max(axis=1) < 0.01
+    >>> group_near_duplicates(points, close).tolist()
     [0, 1, 0, 3]
     """
     groups: Indices = np.arange(len(vectors))

@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 
 from reportgen.analysis.context import Context
-from reportgen.analysis.embedding.distances import folds_of
 from reportgen.analysis.trust.evidence import evidence
 from reportgen.core.columns import plain
 from reportgen.core.dataset import Dataset, Indices
@@ -17,6 +16,7 @@ from reportgen.core.result import Result
 from reportgen.core.sections import AnyBlock, Axis, Bars, GalleryItem, Panel, Section, Series
 from reportgen.core.wording import counted, listed, show
 from reportgen.stats.binning import sliced
+from reportgen.stats.folds import group_k_fold
 from reportgen.stats.resampling import units_of
 from reportgen.stats.sampling import by_lowest_hash
 from reportgen.stats.vectors import k_means
@@ -57,7 +57,7 @@ def analyse(context: Context) -> Result:
     samples = np.flatnonzero(np.isin(labels, judged))
     truth, names = np.searchsorted(judged, labels[samples]), [classes[label] for label in judged]
     units = units_of(groups_of(context.dataset)[samples])
-    folds = folds_of(units, count=_FOLDS)
+    folds = group_k_fold(units, count=_FOLDS)
     cues = [_tested(column, codes, truth, folds, samples) for column, codes in _cues(context, samples, names)]
     if not cues:
         return Result()

@@ -14,7 +14,9 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from reportgen.analysis.embedding import ANALYSES, overview, sources
 from reportgen.analysis.embedding.average_colour import average_colours
-from reportgen.analysis.embedding.mapping import Mapper, embedded_samples, reduce
+from reportgen.analysis.embedding.mapping import Mapper
+from reportgen.analysis.embedding.reducers import reduce
+from reportgen.analysis.embedding.sources import embedded_samples
 from reportgen.core.errors import InputError
 from reportgen.core.image_facts import ImageFacts
 from reportgen.core.settings import Settings
@@ -180,7 +182,7 @@ def test_features_are_standardised_with_blanks_at_the_mean_and_text_spelt_out():
     features = pl.DataFrame(
         {"size": [1, None, 3], "flat": [7.0] * 3, "kind": ["a", "b", "b"], "empty": pl.Series([None] * 3, dtype=float)}
     )
-    assert sources.standardised(features).tolist() == [[-1, 0, 0, 1, 0], [0, 0, 1, 0, 0], [1, 0, 1, 0, 0]]
+    assert sources.standardise_features(features).tolist() == [[-1, 0, 0, 1, 0], [0, 0, 1, 0, 0], [1, 0, 1, 0, 0]]
 
 
 def test_ready_coordinates_are_drawn_as_given_at_any_scale():

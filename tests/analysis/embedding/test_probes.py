@@ -6,7 +6,7 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 
 from reportgen.analysis.embedding import probes
-from reportgen.analysis.embedding.distances import folds_of
+from reportgen.stats.folds import group_k_fold
 from tests.analysis.embedding.worlds import blobs, column_of, context_of
 
 
@@ -32,7 +32,7 @@ def test_the_figures_agree_with_scikit_learn_on_overlapping_classes(shares):
     codes = random.choice(len(shares), 1500, p=shares)
     latent = 0.4 * random.normal(size=(len(shares), 20))[codes] + random.normal(size=(1500, 20))
     vectors = latent * np.geomspace(1, 5, 20)
-    folds = PredefinedSplit(folds_of(np.arange(1500)))
+    folds = PredefinedSplit(group_k_fold(np.arange(1500)))
     linear = LinearDiscriminantAnalysis(priors=np.full(len(shares), 1 / len(shares)))
     expected = balanced_accuracy_score(codes, cross_val_predict(linear, vectors, codes, cv=folds))
     nearest = cross_val_predict(KNeighborsClassifier(1), vectors, codes, cv=folds)

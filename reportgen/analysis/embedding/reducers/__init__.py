@@ -35,7 +35,7 @@ REDUCERS: Registry[Reducer] = Registry(
 )
 
 
-def suited_method(method: str, vectors: Vectors, dimensions: int) -> str:
+def choose_reducer(method: str, vectors: Vectors, dimensions: int) -> str:
     """The method asked for, or PCA where there are no neighbourhoods to keep or no dimensions to lose."""
     trivial = len(vectors) < max(FEWEST_FOR_NEIGHBOURS, dimensions + 2) or vectors.shape[1] <= dimensions
     return "pca" if REDUCERS[method].slow and (trivial or not np.ptp(vectors, axis=0).any()) else method
@@ -52,7 +52,7 @@ def reduce(vectors: ArrayLike, *, method: str = "umap", dimensions: int = 2, see
         cause = f"An array of shape {array.shape} cannot be reduced to {dimensions} dimensions."
         raise InputError(cause, "Give a row of numbers per sample, and ask for at least one dimension.")
     finite = np.isfinite(array).all(axis=1)
-    reducer = REDUCERS[suited_method(method, array[finite], dimensions)]
+    reducer = REDUCERS[choose_reducer(method, array[finite], dimensions)]
     coordinates = np.full((len(array), dimensions), np.nan, np.float32)
     if reducer.slow:
         with closing(Worker()) as worker:
