@@ -175,7 +175,18 @@ def _missing_images(draft: Draft, samples: pl.DataFrame) -> list[Finding]:
         return []
     message = f"No file was found for {counted(len(keys), 'image')} that the labels name: {listed(keys, most=3)}."
     action = "Restore the files or remove their labels; until then the labels still count."
-    return [Finding("unreadable-image", "medium", message, action, tuple(keys), subject="missing files")]
+    return [
+        Finding(
+            "unreadable-image",
+            "medium",
+            message,
+            action,
+            tuple(keys),
+            subject="missing files",
+            headline="Labelled images are missing",
+            id="unreadable-image:missing-files",
+        )
+    ]
 
 
 def _invalid_annotations(draft: Draft, samples: pl.DataFrame) -> list[Finding]:
@@ -194,4 +205,13 @@ def _invalid_annotations(draft: Draft, samples: pl.DataFrame) -> list[Finding]:
     worst_first = tuple(sorted(per_sample, key=lambda key: (-per_sample[key], key)))
     widespread = total > _WIDESPREAD_SHARE * max(len(draft.shapes), len(keys))
     action = "Correct them in the label files."
-    return [Finding("invalid-annotation", "medium" if widespread else "low", message, action, worst_first)]
+    return [
+        Finding(
+            "invalid-annotation",
+            "medium" if widespread else "low",
+            message,
+            action,
+            worst_first,
+            headline="Some labels are faulty",
+        )
+    ]

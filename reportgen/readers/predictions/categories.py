@@ -105,13 +105,33 @@ def _read(
     findings = _shift_not_applied(chosen, candidates)
     if chosen.numbering != usual:
         severity: Severity = "medium" if chosen.numbering is None else "low"
-        findings.append(Finding("setup", severity, note, "Check that this is right.", subject="class ids"))
+        findings.append(
+            Finding(
+                "setup",
+                severity,
+                note,
+                "Check that this is right.",
+                subject="class ids",
+                headline="Class ids are numbered differently",
+                id="setup:class-ids",
+            )
+        )
     if unknown_ids:
         message = (
             f"The predictions use {counted(len(unknown_ids), 'category id')} that the labels lack: {_ids(unknown_ids)}."
         )
         action = "They match no labelled class. If they should, name every id under [class_map] in reportgen.toml."
-        findings.append(Finding("setup", "medium", message, action, subject="unknown class ids"))
+        findings.append(
+            Finding(
+                "setup",
+                "medium",
+                message,
+                action,
+                subject="unknown class ids",
+                headline="Some predicted class ids are unknown",
+                id="setup:unknown-class-ids",
+            )
+        )
     return Classes(classes.names, classes.labels, notes, tuple(findings))
 
 
@@ -152,7 +172,17 @@ def _shift_not_applied(chosen: _Candidate, candidates: list[_Candidate]) -> list
         return []
     message = f"No checked prediction has its label's class, though all would if the ids were {rival.description}."
     action = "If they are, name each of the predictions' class ids under [class_map] in reportgen.toml."
-    return [Finding("setup", "high", message, action, subject="shifted class ids")]
+    return [
+        Finding(
+            "setup",
+            "high",
+            message,
+            action,
+            subject="shifted class ids",
+            headline="Class ids may be shifted",
+            id="setup:shifted-class-ids",
+        )
+    ]
 
 
 def _other_order(categories: Sequence[str], classes: Classes, pairs: pl.DataFrame, dataset: Dataset) -> list[Finding]:
@@ -171,7 +201,17 @@ def _other_order(categories: Sequence[str], classes: Classes, pairs: pl.DataFram
         f"The model's classes seem to be in another order than the labels': it nearly always predicts {listed(trades)}."
     )
     action = "Correct the order, or name each of the predictions' class ids under [class_map] in reportgen.toml."
-    return [Finding("setup", "high", message, action, subject="class order")]
+    return [
+        Finding(
+            "setup",
+            "high",
+            message,
+            action,
+            subject="class order",
+            headline="The classes seem to be out of order",
+            id="setup:class-order",
+        )
+    ]
 
 
 def _other_names(classes: Classes, pairs: pl.DataFrame, dataset: Dataset) -> list[Finding]:
@@ -187,7 +227,21 @@ def _other_names(classes: Classes, pairs: pl.DataFrame, dataset: Dataset) -> lis
     lines = [f'"{name}" = "{own}"' for name, own in stand_ins.items()]
     message = f"The model seems to have its own name for {listed(list(stand_ins.values()))}; each such class scores 0."
     action = f"If they are the same, add these under [class_map] in reportgen.toml: {listed(lines, most=12)}."
-    return [Finding("setup", "high", message, action, subject="class names")] if lines else []
+    return (
+        [
+            Finding(
+                "setup",
+                "high",
+                message,
+                action,
+                subject="class names",
+                headline="The model names classes differently",
+                id="setup:class-names",
+            )
+        ]
+        if lines
+        else []
+    )
 
 
 def _has_other_ids(dataset: Dataset) -> bool:

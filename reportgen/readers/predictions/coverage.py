@@ -34,7 +34,17 @@ def coverage(
     if empty:
         message = f"{'The predictions hold' if rows.is_empty() else 'One file holds'} no detections at all."
         action = "Every object there counts as missed. Check the model's input, its confidence floor and the export."
-        findings.append(Finding("setup", "high", message, action, subject="no predictions"))
+        findings.append(
+            Finding(
+                "setup",
+                "high",
+                message,
+                action,
+                subject="no predictions",
+                headline="Detections are missing altogether",
+                id="setup:no-predictions",
+            )
+        )
     return np.any([dataset.in_split(split) for split in (*splits, *blank)], axis=0), findings
 
 
@@ -55,6 +65,8 @@ def _partly_covered(split: str, given: Mask, dataset: Dataset) -> Iterator[Findi
             "The others are not scored. If they should be, write predictions for them.",
             dataset.keys(missing),
             subject=f"partial predictions: {split}",
+            headline="Some samples have no predictions",
+            id=f"setup:partial-predictions:{split}",
         )
 
 
@@ -77,7 +89,16 @@ def _stops_short(split: str, given: Mask, counts: Indices, dataset: Dataset) -> 
     else:
         return
     action = "Their objects count as missed. Check that the run finished, and write the predictions again."
-    yield Finding("setup", "high", message, action, dataset.keys(missing), subject=f"partial predictions: {split}")
+    yield Finding(
+        "setup",
+        "high",
+        message,
+        action,
+        dataset.keys(missing),
+        subject=f"partial predictions: {split}",
+        headline="Some samples have no predictions",
+        id=f"setup:partial-predictions:{split}",
+    )
 
 
 def _unlikely_tail(samples: Indices, given: Mask) -> Indices:
