@@ -33,7 +33,7 @@ def run_evaluate(settings: Settings, *, name_output: bool = False) -> tuple[Outp
         dataset = load_dataset(settings)
         refuse_to_overwrite(destinations(settings), _inputs(dataset, settings))
         if settings.model is not None:
-            background.submit(lambda: TASKS[dataset.task].warm_up())
+            background.submit(lambda: TASKS[dataset.kind.task].warm_up())
         context = build_context(dataset, settings, mapper)
         report = build_report(context)
         output = _published(context, report, renderer)
@@ -73,7 +73,7 @@ def _published(context: Context, report: Report, renderer: Renderer) -> Output:
 
 
 def _inputs(dataset: Dataset, settings: Settings) -> chain[object]:
-    masks = dataset.labels.get_column("mask", default=())
+    masks = dataset.labels["mask"] if dataset.kind.has_pixel_masks else ()
     return chain(named_inputs(settings), dataset.files, dataset.samples["path"], masks)
 
 
