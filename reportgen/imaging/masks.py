@@ -13,6 +13,7 @@ from reportgen.core.dataset import Indices, Mask
 from reportgen.core.errors import InputError
 from reportgen.core.limits import MAX_IMAGE_PIXELS
 from reportgen.imaging.images import Size, open_image
+from reportgen.system.git_lfs import refuse_lfs_pointer
 
 COLOUR = 1 << 40  # added to 0xRRGGBB, which puts colours above every grey value
 NO_CLASS = -1
@@ -78,6 +79,8 @@ def open_mask(source: str | bytes, *, name: str) -> Iterator[Image.Image]:
                 raise InputError(cause, "Cut the image and its mask up.", file=name)
             yield image
     except (OSError, SyntaxError, ValueError, IndexError):
+        if isinstance(source, str):
+            refuse_lfs_pointer(source)
         raise InputError("The mask is missing, cut short or damaged.", "Write it again.", file=name) from None
 
 

@@ -21,6 +21,7 @@ from reportgen.core.wording import show
 from reportgen.record.manifest import EmbeddingHeader, Manifest, SliceHeader, Version
 from reportgen.record.script_elements import Part, parts_in
 from reportgen.record.upgrade import upgraded, upgraded_manifest
+from reportgen.system.git_lfs import refuse_lfs_pointer
 
 Decoded = TypeVar("Decoded")
 _TAIL_BYTES = 4096  # mail and ticket systems sometimes append a few lines
@@ -61,6 +62,7 @@ def _manifest(parts: Mapping[str, Part], html: bytes, path: Path) -> Manifest:
     if "manifest" not in parts or b"</html>" not in html[-_TAIL_BYTES:]:
         if parts or b'name="generator" content="reportgen' in html[:4096]:
             raise InputError("The report is truncated: it ends early.", _FETCH_AGAIN, file=path)
+        refuse_lfs_pointer(path)
         raise NotAReportError("This is not a reportgen report.", "Give a file from `reportgen evaluate`.", file=path)
     version = msgspec.json.decode(parts["manifest"].text, type=Version)
     if version.format_version > RECORD_VERSION:

@@ -5,8 +5,6 @@ from pathlib import Path
 from reportgen.core.errors import InputError
 
 _FIRST_LINE = b"version https://git-lfs.github.com/spec/"
-LFS_CAUSE = "This is a Git LFS pointer, not the file itself."
-LFS_FIX = "Download the file with `git lfs pull` in its repository."
 
 
 def is_lfs_pointer(path: Path | str) -> bool:
@@ -20,4 +18,5 @@ def is_lfs_pointer(path: Path | str) -> bool:
 
 def refuse_lfs_pointer(path: Path | str) -> None:
     if is_lfs_pointer(path):
-        raise InputError(LFS_CAUSE, LFS_FIX, file=path)
+        fix = "Download the file with `git lfs pull` in its repository."
+        raise InputError("This is a Git LFS pointer, not the file itself.", fix, file=path)

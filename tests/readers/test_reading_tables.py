@@ -31,6 +31,7 @@ SAVED = {
     "quotes": "".join('"' + line.replace(",", '" , "') + '"\n' for line in CLEAN.splitlines()),
     "a quoted separator in the title": '"Flights, ""spring"""\n' + CLEAN.replace("Café", '"Café" '),
     "other letter case": CLEAN.replace("file_name", "File Name"),
+    "a closing total": CLEAN + "Total,,12.75\n",
     "a repeated header": CLEAN.replace("010", "file_name,site,cover\n010"),
 }
 
@@ -111,6 +112,12 @@ def test_cells_and_line_numbers_agree_with_the_csv_module(seed, tmp_path):
 def test_a_quote_inside_a_cell_joins_no_rows(tmp_path):
     frame = read_table(saved(tmp_path / "t.csv", 'name,a\n5" nail,1\n3" screw,2\n "x,y" ,3\nshort\n'))
     assert frame.rows() == [('5" nail', "1"), ('3" screw', "2"), ("x,y", "3"), ("short", None)]
+
+
+def test_a_total_row_is_left_out_aloud_and_only_if_it_sums(tmp_path, capsys):
+    assert read_table(saved(tmp_path / "a.csv", "name,a\nx,1\ny,2\nTotal,3\n")).height == 2
+    assert 'line 4: "Total" sums the rows above it' in capsys.readouterr().err
+    assert read_table(saved(tmp_path / "b.csv", "name,a\nx,1\ny,2\nTotal,4\n")).height == 3
 
 
 def test_a_column_can_be_had_as_written(tmp_path):

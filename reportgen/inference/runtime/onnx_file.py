@@ -11,6 +11,7 @@ from onnx import NodeProto, TensorProto, helper
 
 from reportgen.core.errors import InputError, closest
 from reportgen.inference.runtime.graph import EMBEDDING, Graph, Layer, Tensor
+from reportgen.system.git_lfs import refuse_lfs_pointer
 
 _WIDEST_OF_PIXELS = 4096  # a linear model on a whole picture has no embedding
 _PRECISIONS: dict[int, str] = {
@@ -76,6 +77,7 @@ def with_embedding(graph: Graph, layer: str | None) -> bytes:
 
 
 def _load(path: Path) -> onnx.ModelProto:
+    refuse_lfs_pointer(path)
     try:
         model = onnx.load(path, format="protobuf", load_external_data=False)
     except DecodeError:

@@ -6,6 +6,7 @@ from reportgen.core.errors import InputError
 from reportgen.core.wording import listed
 from reportgen.readers import names
 from reportgen.readers.datasets.source import Source
+from reportgen.system.git_lfs import refuse_lfs_pointer
 
 _LABEL_SUFFIXES = (".json", ".jsonl", ".xml", ".txt", ".mat", ".pkl", ".npy", ".yaml", ".geojson", ".csv")
 _PACKED_SUFFIXES = (".tfrecord", ".tfrecords", ".record")
@@ -47,6 +48,8 @@ def refuse_unread_labels(source: Source, telltale: str) -> None:
             or re.search(telltale, names.base(name).lower())
         )
     ]
+    for name in unread:
+        refuse_lfs_pointer(source.root / name)
     if unread:
         cause = f"These look like labels, but are empty or in no known layout: {listed(unread, most=3)}."
         fix = "Convert them to COCO, YOLO or Pascal VOC, or give the folder of images alone."

@@ -16,6 +16,7 @@ from reportgen.readers.datasets.outlines import polygon
 from reportgen.readers.datasets.pairing import Pair, add_pairs
 from reportgen.readers.datasets.source import Source
 from reportgen.readers.text import read_lines
+from reportgen.system.git_lfs import refuse_lfs_pointer
 
 _CLIPPED = "shapes that leave the image (clipped to it)"
 _ROUNDING = 1e-3
@@ -79,6 +80,8 @@ def _measure(pairs: list[Pair]) -> tuple[int, int]:
     for (sample, _), size in zip(pairs, sizes, strict=True):
         sample.width, sample.height = size or (None, None)
     if not any(sizes):
+        for path in filter(None, (sample.path for sample, _ in pairs)):
+            refuse_lfs_pointer(path)
         cause = "No image could be read, and YOLO labels are fractions of each image's size."
         raise InputError(cause, "Put the images in an images folder beside the labels, or name it with --images.")
     return Counter(filter(None, sizes)).most_common(1)[0][0]
