@@ -1,7 +1,5 @@
 """The same metrics for each value of each metadata column."""
 
-from functools import cache
-
 import numpy as np
 
 from reportgen.analysis.balance import FEWEST_TO_JUDGE
@@ -12,8 +10,9 @@ from reportgen.core.report import SliceSummary
 from reportgen.core.result import Result
 from reportgen.core.sections import Axis, Column, Forest, Interval, Section, Selection, Table
 from reportgen.core.wording import counted, show
-from reportgen.stats.resampling import FEWEST_GROUPS, Weights, bootstrap_weights, ones
-from reportgen.tasks.evaluation import Evaluation, overall_estimates, replicates
+from reportgen.stats.resampling import FEWEST_GROUPS
+from reportgen.tasks.evaluation import Evaluation
+from reportgen.tasks.slice_scores import slice_estimates
 
 _MOST_UNFOLDED = 2
 
@@ -36,7 +35,6 @@ def analyse(context: Context) -> Result:
 class _SliceScorer:
     def __init__(self, evaluation: Evaluation) -> None:
         self._task, self._scored = evaluation.task, evaluation.headline
-        self._sample_weights = cache(self._draw_sample_weights)
         self.by_sample: set[tuple[str, str]] = set()  # slices with too few groups to resample them
 
     def slices(self, column: SampleColumn) -> list[SliceSummary]:
@@ -44,19 +42,14 @@ class _SliceScorer:
         codes = np.array(column.codes)[scored.members]
         for code in np.unique(codes[codes >= 0]):
             members = np.flatnonzero(codes == code)
-            weights, units = scored.weights, len(np.unique(scored.units[members]))
-            if units < min(FEWEST_GROUPS, len(members)):
-                weights, units = self._sample_weights(), len(members)
+            draws = scored.resampler.of_slice(members, fewest_groups=min(FEWEST_GROUPS, len(members)))
+            if draws.these_groups_only:
                 self.by_sample.add((column.name, column.levels[code]))
-            exact = scored.scorer.score(ones(len(members)), members)
-            resampled = replicates(scored.scorer, weights[members], members, brief=True)
-            metrics = overall_estimates(self._task, exact, resampled, units=units)
+            metrics = slice_estimates(
+                self._task, scored.scorer, members, draws.weights, units=draws.unit_count, ranked=True
+            )
             rows.append(SliceSummary(column.name, column.levels[code], len(members), metrics))
         return rows
-
-    def _draw_sample_weights(self) -> Weights:
-        size, resamples = self._scored.weights.shape
-        return bootstrap_weights(np.arange(size), resamples)
 
 
 def _shortfall(evaluation: Evaluation, row: SliceSummary | None, metric: Metric) -> float:

@@ -1,30 +1,25 @@
-"""The statistics of a comparison: paired intervals and verdicts, overall and for each class and slice."""
+"""The statistics of a comparison: a paired bootstrap overall, and one permutation test over classes and slices."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
-import polars as pl
 from msgspec.structs import replace
 
-from reportgen.compare.permutation import (
-    adjusted_p_values,
-    difference,
-    random_swaps,
-    swapped_changes,
-    weighted_sums,
-)
+from reportgen.compare.permutation import difference, swapped_changes
 from reportgen.compare.rare_classes import widened_for_rare_classes
-from reportgen.compare.summary import Change, ClassChange, PartChange, SliceChange
-from reportgen.compare.verdicts import FEWEST_SAMPLES, overall_verdict, verdict_of
+from reportgen.compare.summary import Change, ClassChange, PartChange, Resolution, SliceChange
+from reportgen.compare.verdicts import FEWEST_SAMPLES, largest_loss, overall_verdict, resolution_of, verdict_of
 from reportgen.core.dataset import Floats, Indices
 from reportgen.core.estimates import Metric, Verdict
 from reportgen.core.outcomes import Outcomes
-from reportgen.stats.resampling import Weights, bootstrap_weights, estimates, ones, units_of
+from reportgen.stats.permutation import adjusted_p_values
+from reportgen.stats.resampling import estimates, ones
+from reportgen.stats.units import Resampler
 from reportgen.tasks.base import Task
 from reportgen.tasks.evaluation import replicates
 from reportgen.tasks.scorer import Scores
+from reportgen.tasks.slice_scores import slice_replicates
 
 FEWEST_GROUPS_TESTED = 10  # swapping fewer groups cannot reach significance among many tests
 
@@ -55,22 +50,15 @@ class Judgement:
     def parts(self) -> tuple[PartChange, ...]:
         return (*self.slices, *self.classes)
 
+    @property
+    def largest_loss(self) -> float | None:
+        return largest_loss(self.metric, self.headline, samples=self.samples)
 
-@dataclass(frozen=True)
-class _Draws:
-    """Random draws over samples or groups, each made when first needed."""
-
-    units: Indices
-    resamples: int
-    seed: int
-
-    @cached_property
-    def weights(self) -> Weights:
-        return bootstrap_weights(self.units, self.resamples, seed=self.seed)
-
-    @cached_property
-    def swaps(self) -> Weights:
-        return random_swaps(self.units, seed=self.seed + 2)
+    @property
+    def resolution(self) -> Resolution | None:
+        """Only for a headline that is unclear."""
+        unclear = self.headline.verdict == "unclear"
+        return resolution_of(self.metric, self.headline, samples=self.samples) if unclear else None
 
 
 @dataclass(frozen=True)
@@ -95,11 +83,9 @@ class Trial:
         self._task, self._outcomes, self._metrics = task, new, metrics
         self._old, self._new = task.scorer(old), task.scorer(new)
         self._size = new.size
-        self._by_unit = _Draws(units_of(groups), resamples, seed=0)
-        self._units = int(self._by_unit.units.max()) + 1
-        self._groups = np.unique(groups, return_inverse=True)[1]
-        self._grouped = int(self._groups.max()) + 1 < self._size
-        self._by_sample = _Draws(np.arange(self._size), resamples, 1) if self._units < self._size else self._by_unit
+        self._resampler = Resampler(groups, resamples, sample_seed=1)
+        self._by_unit = self._resampler.by_unit
+        self._units = self._by_unit.unit_count
         self._exact = self._old.score(ones(self._size)), self._new.score(ones(self._size))
         self._counted = self._new.from_sums(self._new.counts.sum(axis=1)[:, None])
         self._incomparable: frozenset[str] = frozenset()
@@ -170,18 +156,20 @@ class Trial:
         names, samples = self._outcomes.classes, self._new.samples_with_class
         if not names:
             return []
-        labels = self._outcomes.tables["labels"]
-        spans = pl.DataFrame({"label": labels["label"], "group": self._groups[labels["sample"].to_numpy()]}).unique()
-        groups = np.bincount(spans["label"], minlength=len(names))
+        members = samples_by_class(self._outcomes)
+        groups = np.zeros(len(names), int)
+        for index, rows in members.items():
+            groups[index] = len(np.unique(self._resampler.groups[rows]))
         units = np.minimum(groups if self._units < self._size else samples, samples)
         changes = self._changes(self._exact[0].by_class, self._exact[1].by_class, resampled.by_class, units=units)
         swapped: dict[bool, Scores] = {}
         tests = []
         for index in np.flatnonzero(self._new.support):
             testable = self._testable(metric, samples[index])
-            narrow = bool(testable and self._grouped and groups[index] < FEWEST_GROUPS_TESTED)
-            if testable and narrow not in swapped:
-                swaps = (self._by_sample if narrow else self._by_unit).swaps
+            draws = self._resampler.of_slice(members[index], fewest_groups=FEWEST_GROUPS_TESTED)
+            narrow = bool(testable and draws.these_groups_only)
+            if testable and narrow not in swapped:  # a class's false positives may lie on any sample
+                swaps = draws.whole.swaps
                 swapped[narrow] = swapped_changes(self._old, self._new, np.arange(self._size), swaps)
             part = ClassChange(
                 name=names[index],
@@ -213,11 +201,10 @@ class Trial:
         self, metric: str, piece: Slice, brief: bool, old: Mapping[str, Floats], new: Mapping[str, Floats]
     ) -> _Test:
         members = piece.members
-        narrow = self._grouped and len(np.unique(self._groups[members])) < FEWEST_GROUPS_TESTED
-        draws = self._by_sample if narrow else self._by_unit
-        sides = (side.from_sums(weighted_sums(side.counts, members, draws.weights)) for side in (self._old, self._new))
+        draws = self._resampler.of_slice(members, fewest_groups=FEWEST_GROUPS_TESTED)
+        sides = (slice_replicates(side, members, draws.weights, ranked=False) for side in (self._old, self._new))
         resampled = Scores() if brief else difference(*sides)
-        changes = self._changes(old, new, resampled.overall, units=len(np.unique(draws.units[members])))
+        changes = self._changes(old, new, resampled.overall, units=draws.unit_count)
         testable = self._testable(metric, len(members))
         part = SliceChange(
             column=piece.column,
@@ -225,7 +212,7 @@ class Trial:
             samples=len(members),
             verdict="unclear",
             decided_by=metric,
-            these_groups_only=narrow and testable,
+            these_groups_only=draws.these_groups_only and testable,
             metrics={metric_id: change for metric_id, (change,) in changes.items()},
         )
         swapped = swapped_changes(self._old, self._new, members, draws.swaps).overall[metric] if testable else None
@@ -246,6 +233,12 @@ class Trial:
         verdict = verdict_of(metric, change, samples=part.samples)
         metrics = part.metrics | {metric.id: replace(change, verdict=verdict)}
         return replace(part, verdict=verdict, p_adjusted=p_adjusted, metrics=metrics)
+
+
+def samples_by_class(outcomes: Outcomes) -> dict[int, Indices]:
+    """By a class's number, the samples that are labelled with it."""
+    by_label = outcomes.tables["labels"].select("label", "sample").partition_by("label", as_dict=True)
+    return {label: np.unique(rows["sample"]) for (label,), rows in by_label.items()}
 
 
 def _defined(value: np.floating) -> float | None:

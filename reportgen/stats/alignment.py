@@ -5,12 +5,14 @@ import numpy as np
 from reportgen.core.dataset import Floats, Indices, Mask
 
 _ROUNDS = 60
-_STRANGERS = 5  # random points that push each point away in a round
+_NEGATIVE_SAMPLES = 5  # random points that push each point away in a round
 _SIDE = 4.0  # the starting layout's spread, in units of the forces' reach
 
 
 def linear_cka(a: Floats, b: Floats) -> float | None:
-    """Centred kernel alignment: 1 for embeddings that differ by a rotation and a scale. Widths may differ.
+    """Linear centred kernel alignment (Kornblith et al., 2019). Widths may differ.
+
+    It is 1 for embeddings that differ by a rotation and a scale.
 
     >>> round(linear_cka(np.eye(3), 2 * np.eye(3)[:, ::-1]), 6)
     1.0
@@ -31,22 +33,25 @@ def standardised(points: Floats) -> Floats:
 
 
 def procrustes_align(points: Floats, target: Floats) -> Floats:
-    """Rotated or mirrored to lie as close to the target as they can."""
-    left, _, right = np.linalg.svd(points.T @ target)
-    return points @ left @ right
+    """Orthogonal Procrustes: rotated or mirrored to lie as close to the target as they can."""
+    from scipy.linalg import orthogonal_procrustes  # slow to import, and most diffs never get here
+
+    rotation, _ = orthogonal_procrustes(points, target)
+    return points @ rotation
 
 
 def refine_layout(start: Floats, neighbours: Indices) -> Floats:
-    """Points drawn towards their neighbours and pushed from strangers.
+    """Force-directed layout with negative sampling, from a given start.
 
-    The strangers are the same in every call, and the forces are soft, so a small change in the neighbours moves
+    The negative samples are the same in every call, and the forces are soft, so a small change in the neighbours moves
     the points only a little.
     """
+    # Each point is a complex number, which makes distances one call.
     points = (_SIDE * standardised(start) @ np.array([1, 1j])).astype(np.complex64)
     random = np.random.default_rng(0)
     for step in np.linspace(0.8, 0.05, _ROUNDS, dtype=np.float32):
         towards = points[neighbours] - points[:, None]
-        away = points[:, None] - points[random.integers(len(points), size=(len(points), _STRANGERS))]
+        away = points[:, None] - points[random.integers(len(points), size=(len(points), _NEGATIVE_SAMPLES))]
         pull = (towards / np.sqrt(1 + np.abs(towards))).mean(axis=1)
         push = (away / (1 + np.abs(away) ** 2) ** 1.5).sum(axis=1)
         points += step * (pull + 2 * push)

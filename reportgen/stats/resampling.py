@@ -17,10 +17,14 @@ def ones(size: int) -> Weights:
     return np.ones((size, 1), np.uint8)
 
 
+def too_few_groups(groups: Indices, fewest: int = FEWEST_GROUPS) -> bool:
+    """Whether to fall back from groups to samples."""
+    return len(np.unique(groups)) < fewest
+
+
 def units_of(groups: Indices) -> Indices:
     """Per sample, the resampling unit, counted from 0: its group where there are enough groups, else itself."""
-    names, units = np.unique(groups, return_inverse=True)
-    return units if len(names) >= FEWEST_GROUPS else np.arange(len(groups))
+    return np.arange(len(groups)) if too_few_groups(groups) else np.unique(groups, return_inverse=True)[1]
 
 
 def bootstrap_weights(units: Indices, resamples: int, *, seed: int = 0) -> Weights:

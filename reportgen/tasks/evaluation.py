@@ -14,8 +14,9 @@ from reportgen.core.predictions import Predictions
 from reportgen.core.report import ClassSummary, Estimates, Threshold
 from reportgen.core.settings import Settings
 from reportgen.core.splits import headline_split
-from reportgen.stats.resampling import Weights, bootstrap_weights, estimates, ones, units_of
+from reportgen.stats.resampling import Weights, estimates, ones, units_of
 from reportgen.stats.sampling import by_lowest_hash
+from reportgen.stats.units import Resampler
 from reportgen.system.threads import thread_count
 from reportgen.tasks.base import Task
 from reportgen.tasks.scorer import Scorer, Scores, side_by_side
@@ -28,19 +29,26 @@ _FEWEST_SAMPLES_TO_BATCH = 200
 
 @dataclass(frozen=True)
 class Scored:
-    """One split. `outcomes`, `scorer`, `units` and `weights` number its members from 0."""
+    """One split. `outcomes`, `scorer` and `resampler` number its members from 0."""
 
     members: Indices
     outcomes: Outcomes
     scorer: Scorer
-    units: Indices
-    weights: Weights
+    resampler: Resampler
     metrics: Estimates
     classes: tuple[ClassSummary, ...]
 
     @property
+    def units(self) -> Indices:
+        return self.resampler.by_unit.units
+
+    @property
+    def weights(self) -> Weights:
+        return self.resampler.by_unit.weights
+
+    @property
     def unit_count(self) -> int:
-        return int(self.units.max()) + 1
+        return self.resampler.by_unit.unit_count
 
 
 @dataclass(frozen=True)
@@ -145,9 +153,8 @@ def overall_estimates(task: Task, exact: Scores, resampled: Scores, *, units: in
 def _scored(task: Task, everything: Outcomes, members: Indices, groups: Indices, resamples: int) -> Scored:
     outcomes = everything.take(members)
     scorer = task.scorer(outcomes)
-    units = units_of(groups[members])
-    count = int(units.max()) + 1
-    weights = bootstrap_weights(units, resamples)
+    resampler = Resampler(units_of(groups[members]), resamples)
+    count, weights = resampler.by_unit.unit_count, resampler.by_unit.weights
     exact, resampled = scorer.score(ones(len(members))), replicates(scorer, weights)
     by_metric = {
         metric.id: estimates(
@@ -164,4 +171,4 @@ def _scored(task: Task, everything: Outcomes, members: Indices, groups: Indices,
         for index, name in enumerate(outcomes.classes)
     )
     metrics = overall_estimates(task, exact, resampled, units=count)
-    return Scored(members, outcomes, scorer, units, weights, metrics, classes)
+    return Scored(members, outcomes, scorer, resampler, metrics, classes)

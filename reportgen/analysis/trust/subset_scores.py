@@ -6,8 +6,9 @@ import numpy as np
 
 from reportgen.core.dataset import Floats, Indices, Mask
 from reportgen.core.estimates import Estimate, Metric
-from reportgen.stats.resampling import Weights, bootstrap_weights, estimates, ones, units_of
+from reportgen.stats.units import Resampler
 from reportgen.tasks.evaluation import Evaluation
+from reportgen.tasks.slice_scores import slice_estimates
 
 _RESAMPLES = 400
 
@@ -38,14 +39,10 @@ def without(evaluation: Evaluation, removed: Mask, *, draws: int) -> Removal | N
 
 def part_score(evaluation: Evaluation, members: Indices) -> Estimate:
     """The metric that decides slices, on those of the headline's members."""
-    scorer, metric = evaluation.headline.scorer, evaluation.task.metric(evaluation.task.decides_slices)
-    units, counts = units_of(evaluation.headline.units[members]), scorer.counts[:, members]
-
-    def scored(weights: Weights) -> Floats:
-        return scorer.from_sums(counts @ weights.astype(float)).overall[metric.id]
-
-    resampled = scored(bootstrap_weights(units, _RESAMPLES))[None]
-    return estimates(scored(ones(len(members))), resampled, units=int(units.max()) + 1, bounds=metric.bounds)[0]
+    task, headline = evaluation.task, evaluation.headline
+    draws = Resampler(headline.units[members], _RESAMPLES).by_unit
+    scores = slice_estimates(task, headline.scorer, members, draws.weights, units=draws.unit_count, ranked=False)
+    return scores[task.decides_slices]
 
 
 def shortfall(metric: Metric, score: Estimate, standard: Estimate) -> float:

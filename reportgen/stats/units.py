@@ -1,0 +1,74 @@
+"""What is drawn at random for a test set and its slices: whole groups (a cluster bootstrap), or single samples."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from reportgen.core.dataset import Indices
+from reportgen.stats.permutation import random_swaps
+from reportgen.stats.resampling import FEWEST_GROUPS, Weights, bootstrap_weights, too_few_groups, units_of
+
+
+@dataclass(frozen=True)
+class Draws:
+    """Random draws over a whole test set, each made when first needed."""
+
+    units: Indices
+    resamples: int
+    seed: int
+
+    @property
+    def unit_count(self) -> int:
+        return int(self.units.max()) + 1
+
+    @cached_property
+    def weights(self) -> Weights:
+        return bootstrap_weights(self.units, self.resamples, seed=self.seed)
+
+    @cached_property
+    def swaps(self) -> Weights:
+        return random_swaps(self.units, seed=self.seed + 2)
+
+
+@dataclass(frozen=True)
+class SliceDraws:
+    """A slice's share of the draws, with a row for each of its members."""
+
+    whole: Draws
+    members: Indices
+    these_groups_only: bool  # samples are drawn because the slice spans too few groups
+
+    @property
+    def unit_count(self) -> int:
+        return len(np.unique(self.whole.units[self.members]))
+
+    @cached_property
+    def weights(self) -> Weights:
+        return self.whole.weights[self.members]
+
+    @property
+    def swaps(self) -> Weights:
+        return self.whole.swaps[self.members]
+
+
+class Resampler:
+    """Draws by group, and falls back to samples for a slice that spans too few groups."""
+
+    def __init__(self, groups: Indices, resamples: int, *, sample_seed: int = 0) -> None:
+        size = len(groups)
+        self.groups = groups
+        self.by_unit = Draws(units_of(groups), resamples, seed=0)
+        self._has_groups = len(np.unique(groups)) < size
+        self._by_sample = self.by_unit
+        if self.by_unit.unit_count < size:
+            self._by_sample = Draws(np.arange(size), resamples, sample_seed)
+
+    def of_slice(self, members: Indices, *, fewest_groups: int = FEWEST_GROUPS) -> SliceDraws:
+        """
+        >>> resampler = Resampler(np.arange(60) // 10, resamples=100)
+        >>> [resampler.of_slice(np.arange(size)).unit_count for size in (50, 40)]
+        [5, 40]
+        """
+        falls_back = self._has_groups and too_few_groups(self.groups[members], fewest_groups)
+        return SliceDraws(self._by_sample if falls_back else self.by_unit, members, falls_back)
