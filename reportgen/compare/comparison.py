@@ -157,7 +157,7 @@ def _at_operating_point(
     if not (ranking := task.ranking(report.outcomes)):
         raise InputError(f"{report.summary.name} has no threshold to fix.", "Leave it out.", place="--threshold")
     threshold = task.choose_threshold(ranking, request, split=report.summary.split)
-    if own and threshold.rule == own.rule != "given" and not threshold.by_class:
+    if own and threshold.chosen_like(own) and own.kind != "given" and not threshold.by_class:
         threshold = own  # already tuned for this target, on val where there was one
     elif own and threshold.by_class and threshold.value is not None:
         threshold = replace(own, by_class=own.by_class | threshold.by_class)  # classes not named keep theirs
@@ -171,7 +171,8 @@ def _refusal(
         return f'"{wanted}" cannot be compared from these reports{closest(wanted, measured)}'
     if metrics[wanted].follows_threshold and old and new:
         same_value = (old.value, old.by_class) == (new.value, new.by_class)
-        if not (same_value or old.rule == new.rule != "best F1"):
+        same_aim = old.chosen_like(new) and old.kind != "best_f1"
+        if not (same_value or same_aim):
             return f"{metrics[wanted].label} moves with each model's tuned threshold, so it needs --threshold"
     return ""
 

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from itertools import chain, count
 
+from msgspec.structs import replace
+
 from reportgen.core.checks import Check
 from reportgen.core.errors import InputError
 from reportgen.core.report import Report
@@ -34,4 +36,4 @@ def distinct(names: Sequence[str]) -> list[str]:
 
 
 def named_checks(name: str, checks: Sequence[Check]) -> tuple[Check, ...]:
-    return tuple(Check(f"{name}: {check.rule}", check.expected, check.found, check.passed) for check in checks)
+    return tuple(replace(check, id=f"{name}/{check.id}", rule=f"{name}: {check.rule}") for check in checks)

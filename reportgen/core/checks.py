@@ -10,3 +10,4 @@ class Check(Struct, frozen=True):
     expected: str
     found: str
     passed: bool
+    id: str  # the same from release to release, however the words change: "no-regression", "require:map>=0.4"

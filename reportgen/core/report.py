@@ -6,6 +6,7 @@ from typing import Literal
 
 import polars as pl
 from msgspec import Struct
+from msgspec.structs import force_setattr
 
 from reportgen.core.checks import Check
 from reportgen.core.embedding import StoredEmbedding
@@ -22,6 +23,9 @@ RECORD_VERSION = 2  # of the record inside the HTML file
 
 Estimates = dict[str, Estimate]
 SampleKind = Literal["image", "row"]
+ThresholdKind = Literal["best_f1", "target", "given", "argmax"]
+
+_THRESHOLD_RULES = {"best_f1": "best F1", "given": "given", "argmax": "the likelier class"}
 
 
 class DatasetSummary(Struct, frozen=True, kw_only=True):
@@ -39,8 +43,16 @@ class DatasetSummary(Struct, frozen=True, kw_only=True):
 class Threshold(Struct, frozen=True):
     value: float | None  # None when each class has its own
     chosen_on: str | None  # the split that it was tuned on; None when it was given
-    rule: str = "best F1"  # or "given", or a target such as "precision>=0.9"
+    kind: ThresholdKind = "best_f1"
     by_class: dict[str, float] = {}
+    target: str | None = None  # as `--threshold` takes it, such as "precision>=0.9"
+    rule: str = ""  # `kind` in words, for readers; never compared
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "rule", self.target or _THRESHOLD_RULES[self.kind])
+
+    def chosen_like(self, other: "Threshold") -> bool:
+        return (self.kind, self.target) == (other.kind, other.target)
 
 
 class ClassSummary(Struct, frozen=True):

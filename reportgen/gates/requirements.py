@@ -9,6 +9,7 @@ from reportgen.core.checks import Check
 from reportgen.core.errors import InputError, closest
 from reportgen.core.report import Estimates
 from reportgen.core.wording import Unit, show
+from reportgen.gates.gate import Gate
 from reportgen.tasks.base import Task
 
 _COMPARISONS = {
@@ -19,6 +20,17 @@ _COMPARISONS = {
 }
 _RULE = re.compile(r"(\w+)(?:\.(low|high))?\s*(>=|<=|>|<)\s*(-?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*(%?)")
 _DECIMALS = 12  # so that 0.1 + 0.2 meets a limit of 0.3
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The samples that a rule is about."""
+
+    id: str
+    label: str = ""
+
+
+WHOLE_SPLIT = Scope("require")
 
 
 @dataclass(frozen=True)
@@ -42,26 +54,25 @@ class Requirement:
         limit = round(float(parts[4]) / (100 if parts[5] else 1), _DECIMALS)
         return cls(text.strip(), parts[1], parts[2] or "value", parts[3], limit)
 
-    def check(self, estimates: Estimates, task: Task, *, subject: str = "") -> Check:
-        rule = f"{subject}: {self.text}" if subject else self.text
+    def gate(self, scope: Scope, expected: str) -> Gate:
+        condensed = "".join(self.text.lower().split())
+        return Gate(f"{scope.id}:{condensed}", f"{scope.label}: {self.text}" if scope.label else self.text, expected)
+
+    def check(self, estimates: Estimates, task: Task, scope: Scope = WHOLE_SPLIT) -> Check:
         holds, words = _COMPARISONS[self.comparison]
         if self.metric not in estimates:
             reason = f'"{self.metric}" was not measured{closest(self.metric, estimates)}'
-            return unevaluated(rule, f"{words} {self.limit:g}", reason)
+            return self.gate(scope, f"{words} {self.limit:g}").unevaluated(reason)
         metric = task.metric(self.metric)
         label = metric.label if self.end == "value" else f"{self.end} end of the {metric.label} interval"
         if not metric.bounds[0] <= self.limit <= metric.bounds[1]:
             hint = "; write 0.4 or 40%, not 40" if metric.unit == "fraction" else ""
-            return unevaluated(rule, f"{label} {words} {self.limit:g}", f"the limit is out of range{hint}")
-        expected = f"{label} {words} {show(self.limit, metric.unit)}"
+            return self.gate(scope, f"{label} {words} {self.limit:g}").unevaluated(f"the limit is out of range{hint}")
+        gate = self.gate(scope, f"{label} {words} {show(self.limit, metric.unit)}")
         value = getattr(estimates[self.metric], self.end)
         if value is None:
-            return unevaluated(rule, expected, f"{label} is undefined")
-        return Check(rule, expected, beside(value, self.limit, metric.unit), holds(round(value, _DECIMALS), self.limit))
-
-
-def unevaluated(rule: str, expected: str, reason: str) -> Check:
-    return Check(rule, expected, f"n/a: {reason}", passed=False)
+            return gate.unevaluated(f"{label} is undefined")
+        return gate.result(beside(value, self.limit, metric.unit), passed=holds(round(value, _DECIMALS), self.limit))
 
 
 def beside(value: float, limit: float, unit: Unit) -> str:

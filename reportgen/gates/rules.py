@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from math import inf
 
+from msgspec.structs import replace
+
 from reportgen.core.checks import Check
 from reportgen.core.errors import InputError, closest
 from reportgen.core.findings import SEVERITIES, Finding, Severity
@@ -10,7 +12,8 @@ from reportgen.core.gate_settings import Floors
 from reportgen.core.report import Estimates, Summary
 from reportgen.core.settings import Settings
 from reportgen.core.wording import Unit, counted, listed, show
-from reportgen.gates.requirements import Requirement, beside, unevaluated
+from reportgen.gates.gate import Gate
+from reportgen.gates.requirements import Requirement, Scope, beside
 from reportgen.tasks.base import Task
 
 EVERY = "*"
@@ -45,9 +48,10 @@ def check_report(summary: Summary, task: Task, settings: Settings) -> tuple[Chec
     if settings.fail_on_finding:
         checks.append(_no_findings(summary.findings, settings.fail_on_finding))
     if gates.max_model_mb is not None:
-        checks.append(_at_most("Model size", model.size_bytes if model else None, gates.max_model_mb * 1e6, "bytes"))
+        size = model.size_bytes if model else None
+        checks.append(_at_most("model-size", "Model size", size, gates.max_model_mb * 1e6, "bytes"))
     if gates.max_latency_ms is not None:
-        checks.append(_at_most("Latency", model.latency_ms if model else None, gates.max_latency_ms, "ms"))
+        checks.append(_at_most("latency", "Latency", model.latency_ms if model else None, gates.max_latency_ms, "ms"))
     return tuple(checks)
 
 
@@ -66,39 +70,39 @@ def _floors(floors: Floors, table: str) -> dict[str, list[Requirement]]:
 def _class_floors(summary: Summary, task: Task, floors: Floors) -> Iterator[Check]:
     classes = {row.name: row.metrics for row in summary.classes if row.support}
     for name, rules in _floors(floors, "classes").items():
-        subject = "Every class" if name == EVERY else f"Class {name}"
-        yield from (_floor(rule, name, classes, task, subject=subject) for rule in rules)
+        scope = Scope(f"class:{name}", "Every class" if name == EVERY else f"Class {name}")
+        yield from (_floor(rule, name, classes, task, scope) for rule in rules)
 
 
 def _slice_floors(summary: Summary, task: Task, floors: Floors) -> Iterator[Check]:
     for name, rules in _floors(floors, "slices").items():
         column, _, value = (part.strip() for part in name.partition("="))
         slices = {row.value: row.metrics for row in summary.slices if row.column == column}
-        subject = f"Every {column}" if value == EVERY else f"{column} = {value}"
-        yield from (_floor(rule, value, slices, task, subject=subject) for rule in rules)
+        scope = Scope(f"slice:{column}={value}", f"Every {column}" if value == EVERY else f"{column} = {value}")
+        yield from (_floor(rule, value, slices, task, scope) for rule in rules)
 
 
-def _floor(rule: Requirement, name: str, rows: Mapping[str, Estimates], task: Task, *, subject: str) -> Check:
+def _floor(rule: Requirement, name: str, rows: Mapping[str, Estimates], task: Task, scope: Scope) -> Check:
     if name in rows:
-        return rule.check(rows[name], task, subject=subject)
+        return rule.check(rows[name], task, scope)
     if name != EVERY or not rows:
         reason = f"no such samples were evaluated{closest(name, rows)}"
-        return unevaluated(f"{subject}: {rule.text}", rule.text, reason)
-    checks = {row: rule.check(estimates, task, subject=subject) for row, estimates in rows.items()}
+        return rule.gate(scope, rule.text).unevaluated(reason)
+    checks = {row: rule.check(estimates, task, scope) for row, estimates in rows.items()}
     failed = [f"{row} ({check.found})" for row, check in checks.items() if not check.passed]
     first = next(iter(checks.values()))
-    return Check(first.rule, first.expected, listed(failed) or f"met by all {len(checks):,}", passed=not failed)
+    return replace(first, found=listed(failed) or f"met by all {len(checks):,}", passed=not failed)
 
 
 def _no_findings(findings: Sequence[Finding], severity: Severity) -> Check:
     barred = SEVERITIES[: SEVERITIES.index(severity) + 1]
     codes = [finding.code for finding in findings if finding.severity in barred]
     found = f"{counted(len(codes), 'finding')}: {listed(list(dict.fromkeys(codes)))}" if codes else "none"
-    return Check("Findings", f"none of {' or '.join(barred)} severity", found, passed=not codes)
+    return Gate("findings", "Findings", f"none of {' or '.join(barred)} severity").result(found, passed=not codes)
 
 
-def _at_most(rule: str, value: float | None, limit: float, unit: Unit) -> Check:
-    expected = f"at most {show(limit, unit)}"
+def _at_most(gate_id: str, rule: str, value: float | None, limit: float, unit: Unit) -> Check:
+    gate = Gate(gate_id, rule, f"at most {show(limit, unit)}")
     if value is None:
-        return unevaluated(rule, expected, "it is measured only when a model file is run")
-    return Check(rule, expected, beside(value, limit, unit), passed=value <= limit)
+        return gate.unevaluated("it is measured only when a model file is run")
+    return gate.result(beside(value, limit, unit), passed=value <= limit)

@@ -101,6 +101,7 @@ def upgraded(parts: Mapping[str, Part], manifest: Manifest) -> tuple[Mapping[str
 
 
 def _summary(summary: Json, *, sample_kind: str) -> Json:
+    summary = summary | {"threshold": _threshold(summary.get("threshold")), "gates": _checks(summary.get("gates", ()))}
     series, version, step = place_in_history(summary["name"])
     place = {"series": series, "version": version, "step": step}
     return summary | place | {"sample_kind": sample_kind, "options": _options(summary["settings"])}
@@ -184,7 +185,38 @@ def _options(words: Mapping[str, str]) -> Json:
     return options
 
 
+def _threshold(threshold: Json | None) -> Json | None:
+    if threshold is None:
+        return None
+    kinds = {"best F1": "best_f1", "given": "given", "the likelier class": "argmax"}
+    rule = threshold["rule"]
+    return threshold | ({"kind": kinds[rule]} if rule in kinds else {"kind": "target", "target": rule})
+
+
+def _checks(checks: list[Json]) -> list[Json]:
+    return [check | {"id": _check_id(check["rule"])} for check in checks]
+
+
+def _check_id(rule: str) -> str:
+    """From a name such as "Latency", "map>=0.4", "Class car: recall>=0.5" or "Every site: f1>=0.5"."""
+    if plain := {"Findings": "findings", "Model size": "model-size", "Latency": "latency"}.get(rule):
+        return plain
+    subject, _, text = rule.rpartition(": ")
+    if not subject:
+        scope = "require"
+    elif subject == "Every class":
+        scope = "class:*"
+    elif subject.startswith("Class ") and not subject.startswith("Class = "):
+        scope = f"class:{subject.removeprefix('Class ')}"
+    elif " = " in subject:
+        scope = f"slice:{subject.replace(' = ', '=', 1)}"
+    else:
+        scope = f"slice:{subject.removeprefix('Every ')}=*"
+    return f"{scope}:{''.join(text.lower().split())}"
+
+
 def _page(page: Json) -> Json:
+    page["checks"] = _checks(page.get("checks", ()))
     for section in page.get("sections", ()):
         for block in section["blocks"]:
             if block["kind"] == "gallery":

@@ -56,7 +56,7 @@ def choose_threshold(ranking: Ranking, request: Request, *, split: str) -> Thres
         return Threshold(None, None, "given", by_class)
     scores, curve = ranking.sweep()
     best = _tidy(scores, int(np.argmax(curve["f1"]))) if ranking.correct.any() else UNINFORMED
-    return Threshold(best, split, "best F1", by_class)
+    return Threshold(best, split, "best_f1", by_class)
 
 
 def lowest_asked(request: Request) -> float:
@@ -102,7 +102,7 @@ def _meeting(ranking: Ranking, metric: str, comparison: str, level: float, *, sp
         reached = show(float(np.nanmax(curve[metric], initial=0)))
         raise InputError(f"No threshold gives {rule} on {split}; the best is {reached}.", "Lower the target.")
     other = curve["recall" if metric == "precision" else "precision"]
-    return Threshold(_tidy(scores, int(np.argmax(np.where(meets, other, -1)))), split, rule)
+    return Threshold(_tidy(scores, int(np.argmax(np.where(meets, other, -1)))), split, "target", target=rule)
 
 
 def _tidy(scores: Floats, index: int) -> float:

@@ -37,7 +37,10 @@ def example_page(*, classes=("car", "truck", "bus", *AWKWARD), samples=60):
             recall,
             s.Figure("Latency", None, "ms"),
         ),
-        checks=(Check("mAP", "at least 0.3", "0.391", True), Check(f"F1 of {classes[-1]}", "≥ 0.5", "0.2", False)),
+        checks=(
+            Check("mAP", "at least 0.3", "0.391", True, "map"),
+            Check(f"F1 of {classes[-1]}", "≥ 0.5", "0.2", False, "f1"),
+        ),
         findings=(
             Finding(
                 "leakage",

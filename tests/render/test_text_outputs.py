@@ -49,7 +49,7 @@ def test_markdown_fits_a_pull_request_comment_and_says_when_it_was_cut(message):
 
 
 def test_the_terminal_shows_expected_beside_found_and_no_control_characters():
-    page = replace(example_page(), checks=(Check("F1 of \x1b[2Jcar", "at least 0.5", "0.2", False),))
+    page = replace(example_page(), checks=(Check("F1 of \x1b[2Jcar", "at least 0.5", "0.2", False, "f1"),))
     text = render_terminal(page)
     assert "FAILED  F1 of  [2Jcar  expected at least 0.5  found 0.2" in text
     assert page.lead in text

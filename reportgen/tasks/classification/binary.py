@@ -34,7 +34,7 @@ def binary_ranking(outcomes: Outcomes) -> Ranking | None:
 def binary_threshold(ranking: Ranking, request: Request, *, split: str) -> Threshold:
     """By default the model's own choice stands, so that accuracy is what any other tool would report."""
     if request is None:
-        return Threshold(EVEN, None, "the likelier class")
+        return Threshold(EVEN, None, "argmax")
     threshold = choose_threshold(ranking, request, split=split)
     if not threshold.by_class:
         return threshold
