@@ -158,8 +158,8 @@ class Trial:
             return []
         members = samples_by_class(self._outcomes)
         groups = np.zeros(len(names), int)
-        for index, rows in members.items():
-            groups[index] = len(np.unique(self._resampler.groups[rows]))
+        for label, rows in members.items():
+            groups[label] = len(np.unique(self._resampler.groups[rows]))
         units = np.minimum(groups if self._units < self._size else samples, samples)
         changes = self._changes(self._exact[0].by_class, self._exact[1].by_class, resampled.by_class, units=units)
         swapped: dict[bool, Scores] = {}

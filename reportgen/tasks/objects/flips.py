@@ -18,10 +18,10 @@ def object_flips(old: Outcomes, new: Outcomes) -> tuple[Flip, ...]:
     gained = after.filter(after["found"] & ~before["found"]).rename({"found_score": "score"})
     removed, added = _unshared(false_positives(old), false_positives(new))
     return (
-        _flip("newly missed", "object", lost, new.classes, better=False),
-        _flip("newly found", "object", gained, new.classes, better=True),
-        _flip("new", "false positive", added, new.classes, better=False),
-        _flip("removed", "false positive", removed, new.classes, better=True),
+        _flip("newly_missed_objects", "newly missed", "object", lost, new.classes, better=False),
+        _flip("newly_found_objects", "newly found", "object", gained, new.classes, better=True),
+        _flip("new_false_positives", "new", "false positive", added, new.classes, better=False),
+        _flip("removed_false_positives", "removed", "false positive", removed, new.classes, better=True),
     )
 
 
@@ -62,7 +62,8 @@ def _same_things(before: pl.DataFrame, after: pl.DataFrame, *, floor: float) -> 
     return pairs[same_class].one_to_one(floor)
 
 
-def _flip(name: str, noun: str, rows: pl.DataFrame, classes: tuple[str, ...], *, better: bool) -> Flip:
+def _flip(flip_id: str, name: str, noun: str, rows: pl.DataFrame, classes: tuple[str, ...], *, better: bool) -> Flip:
     rows = rows.sort(-pl.col("score"), "sample", "label", *BOX)
     captions = tuple(classes[label] for label in rows["label"])
-    return Flip(name, noun, better, rows["sample"].to_numpy(), captions, regions_of(rows))
+    samples, labels = rows["sample"].to_numpy(), rows["label"].to_numpy()
+    return Flip(name, noun, better, samples, captions, regions_of(rows), id=flip_id, labels=labels)
