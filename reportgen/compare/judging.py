@@ -164,7 +164,7 @@ class Trial:
         changes = self._changes(self._exact[0].by_class, self._exact[1].by_class, resampled.by_class, units=units)
         swapped: dict[bool, Scores] = {}
         tests = []
-        for index in np.flatnonzero(self._new.support):
+        for index in np.flatnonzero(self._new.support).tolist():
             testable = self._testable(metric, samples[index])
             draws = self._resampler.of_slice(members[index], fewest_groups=FEWEST_GROUPS_TESTED)
             narrow = bool(testable and draws.these_groups_only)
