@@ -10,6 +10,7 @@ NAMES = (
     "diff",
     "inference",
     "map",
+    "vectors",
     "page",
     "rendering",
     "masks",
