@@ -3,15 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from dataclasses import replace as copy_with
+from functools import cached_property
 
 import numpy as np
 from msgspec.structs import replace
 
-from reportgen.compare.judging import Judgement, Slice, Trial
+from reportgen.compare.judging import Judgement, Slice, Trial, samples_by_class
 from reportgen.compare.pairing import Aligned, Pairing, SamplePairs, align, pair_reports, shared_groups
-from reportgen.compare.phrases import worst_first
-from reportgen.compare.summary import Change, PartChange, SampleCounts
-from reportgen.core.dataset import Indices
+from reportgen.compare.summary import Change, ClassChange, PartChange, SampleCounts, SliceChange
+from reportgen.compare.verdicts import worst_first
+from reportgen.core.dataset import UNSPLIT, Indices
 from reportgen.core.errors import InputError, closest
 from reportgen.core.estimates import Metric
 from reportgen.core.outcomes import Outcomes
@@ -48,6 +49,24 @@ class Scoring:
         """The classes and slices that clearly got worse, worst first."""
         return [part for part in worst_first(self.judgement.parts, self.metrics) if part.verdict == "worse"]
 
+    def members_of(self, part: PartChange) -> Indices:
+        """The samples of a class or slice, numbered as in `aligned`."""
+        if isinstance(part, SliceChange):
+            return self._slice_members[part.column, part.value]
+        return self._class_members[self.class_number(part)]
+
+    def class_number(self, part: PartChange) -> int:
+        assert isinstance(part, ClassChange)
+        return self.aligned.new.classes.index(part.name)
+
+    @cached_property
+    def _slice_members(self) -> dict[tuple[str, str], Indices]:
+        return {(piece.column, piece.value): piece.members for piece in self.slices}
+
+    @cached_property
+    def _class_members(self) -> dict[int, Indices]:
+        return samples_by_class(self.aligned.new)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Comparison:
@@ -60,6 +79,19 @@ class Comparison:
     @property
     def noun(self) -> str:
         return SAMPLE_NOUNS[self.new.summary.sample_kind]
+
+    @property
+    def new_of_old(self) -> Indices:
+        """For each sample of the old report, the new report's, or -1."""
+        return self.pairing.pairs.new_of_old(self.old.samples.height)
+
+    @property
+    def tuned_on_compared(self) -> bool:
+        """Whether a threshold was tuned on samples that are also compared."""
+        if not self.scoring:
+            return False
+        sides = zip(self.scoring.thresholds, (self.old.summary.split, self.new.summary.split), strict=True)
+        return any(one and one.chosen_on and split in (one.chosen_on, UNSPLIT) for one, split in sides)
 
     @property
     def counts(self) -> SampleCounts:

@@ -117,6 +117,18 @@ def shared_groups(old: Report, new: Report, pairs: SamplePairs) -> Indices:
     return connected_components(len(pairs), edges["pair"].to_numpy(), edges["first"].to_numpy())
 
 
+def shared_points(old: Indices, new: Indices) -> tuple[Indices, Indices]:
+    """Positions in two lists of samples, numbered alike, that stand for the same thing. Tiles pair off in order."""
+    before, after = (
+        pl.DataFrame({"sample": samples.astype(np.int64)})
+        .with_row_index(side)
+        .with_columns(tile=pl.int_range(pl.len()).over("sample"), tiles=pl.len().over("sample"))
+        for side, samples in (("old", old), ("new", new))
+    )
+    shared = before.join(after, on=["sample", "tile", "tiles"]).sort("new")
+    return shared["old"].to_numpy(), shared["new"].to_numpy()
+
+
 def _pairs(table: pl.DataFrame) -> SamplePairs:
     old, new = table.sort("new").select(pl.col("old", "new").cast(pl.Int64))
     return SamplePairs(old.to_numpy(), new.to_numpy())

@@ -1,14 +1,20 @@
-"""Changes in words."""
+"""Changes in words, for the JSON summaries, the gates and the pages alike. Nothing is decided here."""
 
-from collections.abc import Iterable, Mapping
-from typing import TypeVar
+from collections.abc import Mapping
 
+from reportgen.analysis.phrases import amount
+from reportgen.compare.comparison import Comparison
 from reportgen.compare.summary import Change, PartChange
 from reportgen.core.estimates import Metric
 from reportgen.core.report import Threshold
-from reportgen.core.wording import counted, show
+from reportgen.core.wording import counted, listed, show
 
-Part = TypeVar("Part", bound=PartChange)
+_OPENINGS = {
+    "better": "Better overall",
+    "worse": "Worse overall",
+    "same": "The same overall",
+    "unclear": "No clear change overall",
+}
 
 
 def change_with_interval(metric: Metric, change: Change) -> str:
@@ -31,22 +37,15 @@ def old_to_new(metric: Metric, change: Change) -> str:
 
 def evidence(part: PartChange, metrics: Mapping[str, Metric], noun: str) -> str:
     """Such as "F1 76.0% to 51.0%, 325 images"."""
+    metric = metrics[part.decided_by or ""]
+    return f"{metric.label} {part_figures(part, metric, noun)}"
+
+
+def part_figures(part: PartChange, metric: Metric, noun: str) -> str:
+    """Such as "76.0% to 51.0%, 325 images"."""
+    old, new = show(part.deciding.old, metric.unit), show(part.deciding.new, metric.unit)
     scope = ", these scenes only" if part.these_groups_only else ""
-    return f"{old_to_new(metrics[part.decided_by or ''], part.deciding)}, {counted(part.samples, noun)}{scope}"
-
-
-def worst_first(parts: Iterable[Part], metrics: Mapping[str, Metric]) -> list[Part]:
-    """Established losses, then the other tested parts from the largest loss, then those that were not tested."""
-
-    def rank(part: Part) -> tuple[bool, bool, float]:
-        delta = part.deciding.delta
-        return (
-            part.verdict != "worse",
-            part.p_adjusted is None,
-            metrics[part.decided_by or ""].gain(delta) if delta else 0,
-        )
-
-    return sorted(parts, key=rank)
+    return f"{old} to {new}, {counted(part.samples, noun)}{scope}"
 
 
 def threshold_text(threshold: Threshold | None) -> str | None:
@@ -55,3 +54,25 @@ def threshold_text(threshold: Threshold | None) -> str | None:
     how = f"{threshold.rule} on {threshold.chosen_on}" if threshold.chosen_on else threshold.rule
     value = "per class" if threshold.value is None or threshold.by_class else f"{threshold.value:g}"
     return f"{value} ({how})"
+
+
+def verdict_sentence(comparison: Comparison) -> str:
+    scoring = comparison.scoring
+    if not scoring:
+        shared = counted(len(comparison.pairing.pairs), comparison.noun)
+        return f"Only the data is compared, because a report has no predictions: {shared} in common."
+    judgement = scoring.judgement
+    verdict = judgement.headline.verdict or "unclear"
+    lead = f"{_OPENINGS[verdict]} ({change_with_interval(judgement.metric, judgement.headline)})"
+    if worse := scoring.regressions:
+        named = listed([f"{part.label} ({evidence(part, scoring.metrics, comparison.noun)})" for part in worse], most=2)
+        return f"{lead}, {'most of all' if verdict == 'worse' else 'but worse'} on {named}."
+    loss = judgement.largest_loss
+    if verdict == "unclear" and loss:
+        return f"{lead}: a loss of up to {amount(judgement.metric, loss)} cannot be ruled out."
+    tested = [
+        kind
+        for kind, parts in (("class", judgement.classes), ("slice", judgement.slices))
+        if any(part.p_adjusted is not None for part in parts)
+    ]
+    return f"{lead}, and no {' or '.join(tested)} is clearly worse." if tested and verdict != "worse" else f"{lead}."

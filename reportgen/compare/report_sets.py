@@ -1,12 +1,14 @@
 """What variants and history share: several scored reports, each with a name of its own."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain, count
 
 from msgspec.structs import replace
 
+from reportgen.compare.summary import DiffSummary
 from reportgen.core.checks import Check
 from reportgen.core.errors import InputError
+from reportgen.core.estimates import Metric
 from reportgen.core.report import Report
 from reportgen.tasks import TASKS
 from reportgen.tasks.base import Task
@@ -35,5 +37,13 @@ def distinct(names: Sequence[str]) -> list[str]:
     return list(unique)
 
 
-def named_checks(name: str, checks: Sequence[Check]) -> tuple[Check, ...]:
-    return tuple(replace(check, id=f"{name}/{check.id}", rule=f"{name}: {check.rule}") for check in checks)
+def deciding_metric(task: Task, diffs: Iterable[DiffSummary | None]) -> Metric:
+    """The one that decided every diff, or else the task's headline."""
+    deciding = {diff.metric for diff in diffs if diff and diff.metric}
+    return task.metric(deciding.pop() if len(deciding) == 1 else task.headline)
+
+
+def named_checks(checks: Sequence[Check], *, key: str, label: str) -> tuple[Check, ...]:
+    """The checks of one variant or series, told apart from the others'."""
+    prefix = f"{key}/" if key else ""
+    return tuple(replace(check, id=prefix + check.id, rule=f"{label}: {check.rule}") for check in checks)

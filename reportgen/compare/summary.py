@@ -38,6 +38,10 @@ class PartChange(Struct, frozen=True, kw_only=True):
     metrics: dict[str, Change] = {}
 
     @property
+    def id(self) -> str:
+        raise NotImplementedError
+
+    @property
     def label(self) -> str:
         raise NotImplementedError
 
@@ -51,6 +55,10 @@ class ClassChange(PartChange, frozen=True, kw_only=True):
     support: int
 
     @property
+    def id(self) -> str:
+        return self.name
+
+    @property
     def label(self) -> str:
         return self.name
 
@@ -58,6 +66,10 @@ class ClassChange(PartChange, frozen=True, kw_only=True):
 class SliceChange(PartChange, frozen=True, kw_only=True):
     column: str
     value: str
+
+    @property
+    def id(self) -> str:
+        return f"{self.column}={self.value}"
 
     @property
     def label(self) -> str:

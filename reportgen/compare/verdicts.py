@@ -1,10 +1,13 @@
 """From a difference and its uncertainty to a verdict."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from math import ceil
+from typing import TypeVar
 
 from reportgen.compare.summary import Change, PartChange, Resolution
 from reportgen.core.estimates import Metric, Verdict
+
+Part = TypeVar("Part", bound=PartChange)
 
 FEWEST_SAMPLES = 10
 # Two-sided. With the headline's 2.5%, equal models fail a gate 3.5% of the time, which leaves room below 5%.
@@ -36,6 +39,20 @@ def verdict_of(metric: Metric, change: Change, *, samples: int) -> Verdict:
 
 def overall_verdict(headline: Verdict, parts: Iterable[PartChange]) -> Verdict:
     return "mixed" if headline != "worse" and any(part.verdict == "worse" for part in parts) else headline
+
+
+def worst_first(parts: Iterable[Part], metrics: Mapping[str, Metric]) -> list[Part]:
+    """Established losses, then the other tested parts from the largest loss, then those that were not tested."""
+
+    def rank(part: Part) -> tuple[bool, bool, float]:
+        delta = part.deciding.delta
+        return (
+            part.verdict != "worse",
+            part.p_adjusted is None,
+            metrics[part.decided_by or ""].gain(delta) if delta else 0,
+        )
+
+    return sorted(parts, key=rank)
 
 
 def largest_loss(metric: Metric, change: Change, *, samples: int) -> float | None:

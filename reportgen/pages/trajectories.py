@@ -1,94 +1,56 @@
-"""Follows each sample through the versions of a history."""
-
-from collections.abc import Mapping
-from dataclasses import dataclass
+"""A history's sections on how each sample fared."""
 
 import numpy as np
 
-from reportgen.compare.pairing import align, pair_reports
+from reportgen.compare.history import History, Run
+from reportgen.compare.trajectories import Followed
 from reportgen.core.columns import number_column, significant
-from reportgen.core.dataset import Floats, Indices
-from reportgen.core.page import SampleColumn
+from reportgen.core.dataset import Indices
+from reportgen.core.page import SampleColumn, SampleTable
 from reportgen.core.report import Report
-from reportgen.core.sections import AnyBlock, Column, Map, Section, Selection, Table, Track, Trajectories
+from reportgen.core.sections import Column, Map, Section, Selection, Table, Track, Trajectories
 from reportgen.core.wording import counted
 from reportgen.pages.diff.maps import stored_map
 from reportgen.stats.sampling import by_lowest_hash
-from reportgen.tasks.base import Task
 
 _MOST_VALUES = 1_000_000  # samples × versions in the heat maps
 _MOST_LISTED = 50
 
 
-@dataclass(frozen=True)
-class Followed:
-    sections: tuple[Section, ...]
-    columns: tuple[SampleColumn, ...]
-    forgotten: dict[str, tuple[str, ...]]
+def last_error_columns(history: History) -> tuple[SampleColumn, ...]:
+    runs = history.summary.series
+    return tuple(
+        number_column(f"Last error, {run.name}" if len(runs) > 1 else "Last error", one.last_errors, origin="model")
+        for run, one in zip(runs, history.followed, strict=True)
+    )
 
 
-def follow_samples(task: Task, series: Mapping[str, Mapping[str, Report]], latest: Report) -> Followed:
-    """In the numbering of `latest`. A version has no value where it lacks the sample or labels it differently."""
-    assert latest.outcomes
-    keys, noun = latest.page.samples.keys, latest.page.samples.noun
-    scored = np.flatnonzero(latest.samples["headline"].to_numpy())
-    final = task.sample_scores(latest.outcomes.take(scored))
-    most = _MOST_VALUES // sum(map(len, series.values()))
+def trajectory_sections(history: History, *, overlay: str) -> tuple[Section, Section]:
+    return _trajectories(history, overlay), _forgotten(history)
+
+
+def _trajectories(history: History, overlay: str) -> Section:
+    runs, scored, scores = history.summary.series, history.scored, history.latest_scores
+    keys, noun = history.latest.page.samples.keys, history.latest.page.samples.noun
+    most = _MOST_VALUES // sum(len(run.versions) for run in runs)
     drawn = np.sort(by_lowest_hash(keys[sample] for sample in scored)[:most])
-    tracks, columns, tables, forgotten = [], [], [], {}
-    for name, versions in series.items():
-        values, errors, right = np.stack([_scores(task, report, latest) for report in versions.values()], axis=1)
-        steps = tuple(versions)
-        tracks.append(Track(name, steps, tuple(significant(row, 3) for row in values[:, scored[drawn]])))
-        suffix = f", {name}" if len(series) > 1 else ""
-        columns.append(number_column(f"Last error{suffix}", errors[-1], origin="model"))
-        wrong = right[-1] == 0
-        if final.higher_is_better is None and wrong.any():  # a prediction that wanders passes the truth by chance
-            wrong &= errors[-1] > np.nanmean(errors[-1])
-        lost = np.flatnonzero((right == 1).any(axis=0) & wrong)
-        lost = lost[np.argsort(-errors[-1, lost], kind="stable")]
-        forgotten[name] = tuple(keys[sample] for sample in lost)
-        if len(lost):
-            last_right = len(steps) - 1 - np.argmax(right[::-1, lost] == 1, axis=0)
-            title = f"{name}: {len(lost):,}" if suffix else ""
-            tables.append(_forgotten(latest, lost, [steps[step] for step in last_right], errors[-1], title))
-
-    heat = Trajectories(
-        tuple(scored[drawn].tolist()),
-        significant(final.truth[drawn], 3),
-        tuple(tracks),
-        final.quantity,
-        final.higher_is_better,
-    )
-    blocks: tuple[AnyBlock, ...] = (*_map(latest, scored[drawn], columns[-1].name), heat)
-    guide = (
-        f"Select a region, or a point and its nearest neighbours, to follow those {noun}s." if len(blocks) > 1 else ""
-    )
+    samples = scored[drawn]
+    tracks = tuple(_track(run, followed, samples) for run, followed in zip(runs, history.followed, strict=True))
+    truth = significant(scores.truth[drawn], 3)
+    heat = Trajectories(tuple(samples.tolist()), truth, tracks, scores.quantity, scores.higher_is_better)
+    maps = _map(history.latest, samples, overlay)
+    guide = []
+    if maps:
+        guide.append(f"Select a region, or a point and its nearest neighbours, to follow those {noun}s.")
     if len(drawn) < len(scored):
-        guide += f" {len(drawn):,} of the {counted(len(scored), noun)} are drawn."
-    total = len({key for lost in forgotten.values() for key in lost})
-    sections = (
-        Section("map", "Map", f"How each {noun} fared", f"{final.quantity} by version", guide.strip(), blocks),
-        Section(
-            "forgotten",
-            "Failures",
-            f"{counted(total, noun)} once right, and wrong in the last version" if total else "Nothing was forgotten",
-            "Forgotten samples",
-            f"Largest error first; up to {_MOST_LISTED} are listed, and the JSON has them all." if total else "",
-            tuple(tables),
-        ),
-    )
-    return Followed(sections, tuple(columns), forgotten)
+        guide.append(f"{len(drawn):,} of the {counted(len(scored), noun)} are drawn.")
+    topic = f"{scores.quantity} by version"
+    return Section("map", "Map", f"How each {noun} fared", topic, " ".join(guide), (*maps, heat))
 
 
-def _scores(task: Task, report: Report, latest: Report) -> Floats:
-    """Rows of values, errors and being right."""
-    rows = np.full((3, latest.samples.height), np.nan)
-    pairs = pair_reports(report, latest).pairs
-    if len(pairs) and len((aligned := align(task, report, latest, pairs)).pairs):
-        scores = task.sample_scores(aligned.old)
-        rows[:, aligned.pairs.new] = scores.values, scores.errors, scores.right
-    return rows
+def _track(run: Run, followed: Followed, samples: Indices) -> Track:
+    values = tuple(significant(row, 3) for row in followed.values[:, samples])
+    return Track(run.name, tuple(step.name for step in run.versions), values)
 
 
 def _map(report: Report, samples: Indices, overlay: str) -> tuple[Map, ...]:
@@ -97,12 +59,26 @@ def _map(report: Report, samples: Indices, overlay: str) -> tuple[Map, ...]:
     return (stored_map(report.embedding, np.flatnonzero(shown), overlay),)
 
 
-def _forgotten(report: Report, lost: Indices, last_right: list[str], errors: Floats, title: str) -> Table:
-    table, shown = report.page.samples, lost[:_MOST_LISTED].tolist()
-    columns = (
-        Column(table.noun.capitalize(), tuple(table.keys[sample] for sample in shown)),
-        Column("Last right in", tuple(last_right[:_MOST_LISTED])),
-        Column("Error now", significant(errors[shown], 3), "number"),
+def _forgotten(history: History) -> Section:
+    runs, samples = history.summary.series, history.latest.page.samples
+    tables = tuple(
+        _forgotten_table(samples, run, followed, titled=len(runs) > 1)
+        for run, followed in zip(runs, history.followed, strict=True)
+        if run.forgotten
     )
-    selections = tuple(Selection(table.keys[sample], (sample,)) for sample in shown)
-    return Table(columns, selections, title=title, folded=bool(title))
+    title, guide = "Nothing was forgotten", ""
+    if total := len({key for run in runs for key in run.forgotten}):
+        title = f"{counted(total, samples.noun)} once right, and wrong in the last version"
+        guide = f"Largest error first; up to {_MOST_LISTED} are listed, and the JSON has them all."
+    return Section("forgotten", "Failures", title, "Forgotten samples", guide, tables)
+
+
+def _forgotten_table(samples: SampleTable, run: Run, followed: Followed, *, titled: bool) -> Table:
+    shown = followed.forgotten[:_MOST_LISTED].tolist()
+    columns = (
+        Column(samples.noun.capitalize(), run.forgotten[:_MOST_LISTED]),
+        Column("Last right in", tuple(run.versions[step].name for step in followed.last_right[:_MOST_LISTED])),
+        Column("Error now", significant(followed.last_errors[shown], 3), "number"),
+    )
+    selections = tuple(Selection(samples.keys[sample], (sample,)) for sample in shown)
+    return Table(columns, selections, title=f"{run.name}: {len(run.forgotten):,}" if titled else "", folded=titled)

@@ -6,44 +6,56 @@ import numpy as np
 
 from reportgen.analysis.phrases import amount
 from reportgen.compare.comparison import Comparison
+from reportgen.compare.diff import Diff
+from reportgen.compare.recommendation import Recommendation
 from reportgen.compare.summary import DiffSummary, PartChange, SliceChange
-from reportgen.compare.verdicts import FEWEST_SAMPLES
 from reportgen.core.dataset import Floats
 from reportgen.core.findings import Finding, ranked
 from reportgen.core.wording import counted, listed, show
-from reportgen.pages.diff.scores import samples_by_class
 
 _MOST_REGRESSIONS = 3
-_WELL_COMPARED = 0.9  # of the old report's samples
 
 
-def advice_of(comparison: Comparison, summary: DiffSummary) -> str:
-    if failed := sum(not check.passed for check in summary.gates):
-        reason = _loss(comparison, summary) or f"the new version fails {counted(failed, 'release check')}"
-        return f"Do not ship: {reason}."
-    if not comparison.scoring:
-        return ""
-    if loss := _loss(comparison, summary):
-        if summary.gates:
+def advice_of(diff: Diff) -> str:
+    comparison, summary = diff.comparison, diff.summary
+    loss = _loss(comparison, summary)
+    match diff.recommendation:
+        case Recommendation.NO_SCORES:
+            return ""
+        case Recommendation.GATE_FAILED:
+            failed = counted(sum(not check.passed for check in summary.gates), "release check")
+            return f"Do not ship: {loss or f'the new version fails {failed}'}."
+        case Recommendation.LOSS_WITHIN_GATES:
             return f"The checks pass, but {loss}."
-        return f"{'Do not ship' if summary.verdict == 'worse' else 'Hold the release'}: {loss}."
-    counts, judgement = summary.samples, comparison.scoring.judgement
-    if counts.compared < FEWEST_SAMPLES or counts.compared < _WELL_COMPARED * counts.old:
-        return f"Do not decide on this alone: only {counted(counts.compared, comparison.noun)} could be compared."
-    if judgement.incomparable:
-        return "Do not decide on this alone: the reports match differently, so classes and slices were not compared."
-    if any(finding.severity == "high" for finding in comparison.new.summary.findings):
-        return "Nothing is clearly worse, but deal with the serious findings below before you ship."
-    if summary.verdict == "unclear":
-        loss = amount(judgement.metric, summary.largest_loss) if summary.largest_loss else ""
-        risk = f" Ship only if losing up to {loss} of {judgement.metric.label} would not matter." if loss else ""
-        return f"This test set cannot tell the versions apart.{risk}"
-    return f"Good to ship: the new version is {'better' if summary.verdict == 'better' else 'as good as the old'}."
+        case Recommendation.WORSE_OVERALL:
+            return f"Do not ship: {loss}."
+        case Recommendation.WORSE_IN_PART:
+            return f"Hold the release: {loss}."
+        case Recommendation.TOO_FEW_COMPARED:
+            compared = counted(summary.samples.compared, comparison.noun)
+            return f"Do not decide on this alone: only {compared} could be compared."
+        case Recommendation.MATCHED_DIFFERENTLY:
+            return (
+                "Do not decide on this alone: the reports match differently, so classes and slices were not compared."
+            )
+        case Recommendation.SERIOUS_FINDINGS:
+            return "Nothing is clearly worse, but deal with the serious findings below before you ship."
+        case Recommendation.UNCLEAR:
+            return f"This test set cannot tell the versions apart.{_risk(comparison)}"
+        case Recommendation.SHIP:
+            standing = "better" if summary.verdict == "better" else "as good as the old"
+            return f"Good to ship: the new version is {standing}."
 
 
-def pressing_findings(comparison: Comparison, summary: DiffSummary, worsening: Floats) -> tuple[Finding, ...]:
+def _risk(comparison: Comparison) -> str:
+    assert comparison.scoring
+    metric, loss = comparison.scoring.judgement.metric, comparison.scoring.judgement.largest_loss
+    return f" Ship only if losing up to {amount(metric, loss)} of {metric.label} would not matter." if loss else ""
+
+
+def pressing_findings(diff: Diff) -> tuple[Finding, ...]:
     """For the first screen: what got worse, what is new, and what is serious and still there."""
-    regressions = tuple(_regressions(comparison, worsening))
+    regressions = tuple(_regressions(diff.comparison, diff.worsening))
     told = [set(finding.samples) for finding in regressions]
     ages = {"new": "This is new in this version.", "persisting": "The old report has this finding too."}
     others = (
@@ -57,15 +69,11 @@ def pressing_findings(comparison: Comparison, summary: DiffSummary, worsening: F
             headline=one.headline,
             id=one.id,
         )
-        for one in summary.findings
+        for one in diff.summary.findings
         if one.status == "new" or (one.status == "persisting" and one.severity == "high")
         if not (one.code == "weak-slice" and set(one.samples) in told)
     )
     return (*regressions, *ranked(others))
-
-
-def _regression_id(part: PartChange) -> str:
-    return f"regression:{part.column}={part.value}" if isinstance(part, SliceChange) else f"regression:{part.label}"
 
 
 def _place(part: PartChange) -> str:
@@ -86,11 +94,7 @@ def _regressions(comparison: Comparison, worsening: Floats) -> Iterator[Finding]
     if not scoring:
         return
     for part in scoring.regressions[:_MOST_REGRESSIONS]:
-        if isinstance(part, SliceChange):
-            (members,) = (one.members for one in scoring.slices if (one.column, one.value) == (part.column, part.value))
-        else:
-            members = samples_by_class(scoring)[part.label]
-        rows = scoring.aligned.pairs.new[members]
+        rows = scoring.aligned.pairs.new[scoring.members_of(part)]
         metric, change = scoring.metrics[part.decided_by or ""], part.deciding
         yield Finding(
             "regression",
@@ -101,5 +105,5 @@ def _regressions(comparison: Comparison, worsening: Floats) -> Iterator[Finding]
             tuple(keys[row] for row in rows[np.argsort(-worsening[rows], kind="stable")]),
             section="slices" if isinstance(part, SliceChange) else "classes",
             headline=f"A regression {_place(part)}",
-            id=_regression_id(part),
+            id=f"regression:{part.id}",
         )

@@ -9,7 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from reportgen.compare.comparison import SIDES, Comparison, Scoring
-from reportgen.compare.summary import SliceChange
+from reportgen.compare.summary import ClassChange, SliceChange
 from reportgen.core.sections import (
     AnyBlock,
     Column,
@@ -24,7 +24,6 @@ from reportgen.core.sections import (
     Table,
 )
 from reportgen.core.wording import counted, listed
-from reportgen.pages.diff.scores import samples_by_class
 from reportgen.pages.pictures.reused import Fetch, Pixels
 from reportgen.stats.sampling import in_turn
 from reportgen.tasks.base import Flip
@@ -39,10 +38,6 @@ class _Case:
     sample: int  # in the new report
     region: Region | None
     caption: str
-
-
-def flip_counts(flips: Sequence[Flip]) -> dict[str, int]:
-    return {f"{flip.name} {flip.noun}s".replace(" ", "_"): len(flip.samples) for flip in flips}
 
 
 def flip_sections(
@@ -88,7 +83,7 @@ def _counted(flip: Flip) -> str:
 
 
 def _spread(flip: Flip, noun: str) -> str:
-    return "" if flip.noun == noun else f"in {counted(len(np.unique(flip.samples)), noun)}"
+    return f"in {counted(len(np.unique(flip.samples)), noun)}"
 
 
 def _examples(flip: Flip, scoring: Scoring, pixels: Pixels | None) -> list[_Case]:
@@ -119,16 +114,13 @@ def _examples(flip: Flip, scoring: Scoring, pixels: Pixels | None) -> list[_Case
 
 def _regressed(flip: Flip, cases: Sequence[int], scoring: Scoring, most: int) -> Iterator[list[tuple[int, str]]]:
     """For each slice or class that got worse, its first cases and a note for their captions."""
-    slices = {(piece.column, piece.value): piece.members for piece in scoring.slices}
-    classes = samples_by_class(scoring)
     order = np.array(cases)
     for part in scoring.regressions[:most]:
-        if isinstance(part, SliceChange):
-            inside = order[np.isin(flip.samples[order], slices[part.column, part.value])]
-            yield [(case, part.label) for case in inside[:most].tolist()]
-        else:
-            inside = order[np.isin(flip.samples[order], classes[part.label])]
-            yield [(case, "") for case in inside.tolist() if part.label in flip.captions[case]][:most]
+        inside = np.isin(flip.samples[order], scoring.members_of(part))
+        if isinstance(part, ClassChange) and flip.labels is not None:
+            inside &= flip.labels[order] == scoring.class_number(part)
+        note = part.label if isinstance(part, SliceChange) else ""  # a caption already names the class
+        yield [(case, note) for case in order[inside][:most].tolist()]
 
 
 def _fetch_missing(cases: Sequence[_Case], keys: Sequence[str], pixels: Pixels, fetch: Fetch) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 
 import numpy as np
-from msgspec.structs import asdict
 
 from reportgen.compare.comparison import SIDES, Comparison
 from reportgen.compare.phrases import threshold_text
@@ -13,17 +12,6 @@ from reportgen.core.sections import AnyBlock, Axis, Bars, Column, Histogram, Sec
 from reportgen.core.wording import listed, show
 
 _SIZE_BINS = 24
-
-
-def tracked_findings(comparison: Comparison) -> tuple[TrackedFinding, ...]:
-    """A finding is the same one in both reports when its id is."""
-    old, new = comparison.old.summary.findings, comparison.new.summary.findings
-    was, now = ({finding.id for finding in side} for side in (old, new))
-    return (
-        *(TrackedFinding(**asdict(one), status="new") for one in new if one.id not in was),
-        *(TrackedFinding(**asdict(one), status="persisting") for one in new if one.id in was),
-        *(TrackedFinding(**asdict(one), status="resolved") for one in old if one.id not in now),
-    )
 
 
 def other_change_sections(

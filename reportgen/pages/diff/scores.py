@@ -6,10 +6,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from reportgen.compare.comparison import SIDES, Comparison, Scoring
-from reportgen.compare.phrases import Part, evidence, worst_first
+from reportgen.compare.phrases import part_figures
 from reportgen.compare.summary import Change
-from reportgen.compare.verdicts import FEWEST_SAMPLES
-from reportgen.core.dataset import Indices
+from reportgen.compare.verdicts import FEWEST_SAMPLES, Part, worst_first
 from reportgen.core.estimates import Metric
 from reportgen.core.sections import (
     AnyBlock,
@@ -28,30 +27,25 @@ from reportgen.core.wording import listed, show
 
 _VISIBLE_GAP = 0.02  # between two curves, as a share of their height
 _STRETCH = 0.1  # of their width, that is worth a mention
+_COURSES = {  # by whether the new curve is anywhere above the old, and anywhere below
+    (False, False): "follows",
+    (True, False): "runs above",
+    (False, True): "runs below",
+    (True, True): "crosses",
+}
 
 
 def score_sections(comparison: Comparison, scoring: Scoring) -> Iterator[Section]:
-    judgement, rows = scoring.judgement, scoring.aligned.pairs.new
+    judgement = scoring.judgement
     yield _metrics(scoring, comparison.task.featured)
     if judgement.incomparable:
         return
     if classes := [part for part in judgement.classes if part.decided_by]:
-        members = samples_by_class(scoring)
-        picks = [rows[members[part.name]] for part in classes]
-        yield _parts("classes", "Performance", "class", classes, picks, scoring, comparison.noun)
+        yield _parts("classes", "Performance", "class", classes, scoring, comparison.noun)
     if judgement.slices:
-        picks = [rows[piece.members] for piece in scoring.slices]
-        yield _parts("slices", "Slices", "slice", judgement.slices, picks, scoring, comparison.noun)
+        yield _parts("slices", "Slices", "slice", judgement.slices, scoring, comparison.noun)
     yield from _curves(comparison, scoring)
     yield from _confusion(comparison, scoring)
-
-
-def samples_by_class(scoring: Scoring) -> dict[str, Indices]:
-    outcomes = scoring.aligned.new
-    if not scoring.judgement.classes:
-        return {}
-    by_label = outcomes.tables["labels"].partition_by("label", as_dict=True)
-    return {outcomes.classes[label]: np.unique(rows["sample"]) for (label,), rows in by_label.items()}
 
 
 def _metrics(scoring: Scoring, featured: Sequence[str]) -> Section:
@@ -101,19 +95,16 @@ def _metric_forest(changes: Sequence[tuple[Metric, Change]]) -> Forest:
     return Forest(rows, Axis("Change, in points", "points"), reference=0)
 
 
-def _parts(
-    name: str, chapter: Chapter, kind: str, parts: Sequence[Part], picks: Sequence[Indices], scoring: Scoring, noun: str
-) -> Section:
+def _parts(name: str, chapter: Chapter, kind: str, parts: Sequence[Part], scoring: Scoring, noun: str) -> Section:
     metric = scoring.metrics[parts[0].decided_by or ""]
-    samples = {part.label: tuple(rows.tolist()) for part, rows in zip(parts, picks, strict=True)}
     ordered = worst_first(parts, scoring.metrics)
     rows = tuple(
         Interval(
             part.label,
             part.deciding.estimate,
-            evidence(part, scoring.metrics, noun).removeprefix(f"{metric.label} "),
+            part_figures(part, metric, noun),
             part.verdict,
-            Selection(part.label, samples[part.label]),
+            Selection(part.label, tuple(scoring.aligned.pairs.new[scoring.members_of(part)].tolist())),
         )
         for part in ordered
     )
@@ -166,7 +157,7 @@ def _curves_title(curve: Curve) -> str:
     before, after = (np.interp(across, *points[:, np.argsort(points[0], kind="stable")]) for points in (old, new))
     width, height = (extent or 1 for extent in np.ptp(np.hstack([old, new]), axis=1))
     above, below = ((sign * (after - before) > _VISIBLE_GAP * height).mean() > _STRETCH for sign in (1, -1))
-    course = ("follows", "runs above", "runs below", "crosses")[above + 2 * below]
+    course = _COURSES[above, below]
     reach = (new[0].max() - old[0].max()) / width
     ending = f", and {'goes further' if reach > 0 else 'stops short'}" if abs(reach) > _STRETCH else ""
     return f"{curve.title}: the new version {course} the old{ending}"

@@ -1,0 +1,128 @@
+"""Every number and decision of `reportgen diff`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec.structs import replace
+
+from reportgen.compare.comparison import Comparison, Scoring, compare
+from reportgen.compare.embeddings import Neighbourhoods, SharedPoints, compare_neighbourhoods, embedded_in_both
+from reportgen.compare.findings import tracked_findings
+from reportgen.compare.other_changes import other_changes
+from reportgen.compare.phrases import verdict_sentence
+from reportgen.compare.recommendation import Recommendation, recommend
+from reportgen.compare.release import check_diff
+from reportgen.compare.saliency import SaliencyOverlap, compare_saliency
+from reportgen.compare.summary import DiffSummary, Version
+from reportgen.core.dataset import Floats
+from reportgen.core.report import Report
+from reportgen.core.settings import Settings
+from reportgen.tasks.base import Flip
+
+
+@dataclass(frozen=True, kw_only=True)
+class SampleChanges:
+    """For each sample of the new report; NaN where it was not compared."""
+
+    quantity: str  # what `old` and `new` are
+    old: Floats
+    new: Floats
+    worsening: Floats  # the rise in its error
+
+
+@dataclass(frozen=True, kw_only=True)
+class Diff:
+    comparison: Comparison
+    summary: DiffSummary
+    recommendation: Recommendation
+    flips: tuple[Flip, ...]
+    sample_changes: SampleChanges | None  # None without scores that were counted alike
+    embedded: SharedPoints | None
+    neighbourhoods: Neighbourhoods | None  # None unless both embeddings are a model's
+    saliency: SaliencyOverlap | None
+
+    @property
+    def worsening(self) -> Floats:
+        if self.sample_changes:
+            return self.sample_changes.worsening
+        return np.full(self.comparison.new.samples.height, np.nan)
+
+
+def diff_of(old: Report, new: Report, settings: Settings) -> Diff:
+    comparison = compare(old, new, settings)
+    summary = summarise(comparison, settings)
+    flips: tuple[Flip, ...] = ()
+    sample_changes = None
+    if (scoring := comparison.scoring) and not scoring.judgement.incomparable:
+        flips = comparison.task.flips(scoring.aligned.old, scoring.aligned.new)
+        sample_changes = _sample_changes(comparison, scoring)
+    embedded = embedded_in_both(comparison)
+    neighbourhoods = compare_neighbourhoods(comparison, embedded) if embedded and embedded.both_from_models else None
+    summary = replace(
+        summary,
+        flips={flip.id: len(flip.samples) for flip in flips},
+        embedding=neighbourhoods.similarity if neighbourhoods else None,
+    )
+    return Diff(
+        comparison=comparison,
+        summary=summary,
+        recommendation=recommend(comparison, summary),
+        flips=flips,
+        sample_changes=sample_changes,
+        embedded=embedded,
+        neighbourhoods=neighbourhoods,
+        saliency=compare_saliency(comparison),
+    )
+
+
+def summarise(comparison: Comparison, settings: Settings) -> DiffSummary:
+    """All but the flips and the embeddings, which variants and history do without."""
+    scoring = comparison.scoring
+    summaries = comparison.old.summary, comparison.new.summary
+    thresholds = scoring.thresholds if scoring else [side.threshold for side in summaries]
+    old, new = (
+        Version(name=side.name, created=side.created, split=side.split, model=side.model, threshold=threshold)
+        for side, threshold in zip(summaries, thresholds, strict=True)
+    )
+    summary = DiffSummary(
+        verdict=None,
+        message=verdict_sentence(comparison),
+        task=comparison.task.name,
+        old=old,
+        new=new,
+        samples=comparison.counts,
+        changes=tuple(change.sentence for change in other_changes(comparison)),
+        findings=tracked_findings(*summaries),
+        gates=check_diff(comparison, settings),
+    )
+    if not scoring:
+        return summary
+    judgement = scoring.judgement
+    return replace(
+        summary,
+        verdict=judgement.verdict,
+        metric=judgement.metric.id,
+        metrics=judgement.metrics,
+        largest_loss=judgement.largest_loss,
+        resolution=judgement.resolution,
+        resampling=scoring.resampling,
+        classes=judgement.classes,
+        slices=judgement.slices,
+    )
+
+
+def _sample_changes(comparison: Comparison, scoring: Scoring) -> SampleChanges:
+    aligned = scoring.aligned
+    old, new = (comparison.task.sample_scores(side) for side in (aligned.old, aligned.new))
+
+    def renumbered(values: Floats) -> Floats:
+        everywhere = np.full(comparison.new.samples.height, np.nan)
+        everywhere[aligned.pairs.new] = values
+        return everywhere
+
+    return SampleChanges(
+        quantity=new.quantity,
+        old=renumbered(old.values),
+        new=renumbered(new.values),
+        worsening=renumbered(new.errors - old.errors),
+    )

@@ -1,0 +1,125 @@
+"""Everything besides the model that could explain a difference. Each kind is a value that can word itself."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Protocol
+
+from reportgen.compare.comparison import Comparison
+from reportgen.compare.setup_changes import SettingChange, setup_changes
+from reportgen.compare.summary import SampleCounts
+from reportgen.core.estimates import Metric
+from reportgen.core.report import SampleKind
+from reportgen.core.wording import SAMPLE_NOUNS, counted, listed
+
+
+class OtherChange(Protocol):
+    @property
+    def sentence(self) -> str: ...
+
+
+@dataclass(frozen=True)
+class SamplesChanged:
+    counts: SampleCounts
+    sample_kind: SampleKind
+    several_splits: bool
+
+    @property
+    def sentence(self) -> str:
+        counts, noun = self.counts, SAMPLE_NOUNS[self.sample_kind]
+        events = {
+            "added": counts.added,
+            "removed": counts.removed,
+            "renumbered" if self.sample_kind == "row" else "renamed": counts.renamed,
+            "changed in content": counts.changed,
+            "moved to another split": counts.moved,
+            "relabelled": counts.relabelled,
+        }
+        happened = [f"{counted(count, noun)} {event}" for event, count in events.items() if count]
+        scope = ", counting every split" if self.several_splits else ""
+        return f"The data changed{scope}: {listed(happened, most=len(events))}."
+
+
+@dataclass(frozen=True)
+class RowsPairedByNumber:
+    rows: int
+
+    @property
+    def sentence(self) -> str:
+        rows = counted(self.rows, "row")
+        return f"The features of {rows} changed; those are paired by number, so their order matters."
+
+
+@dataclass(frozen=True)
+class ClassesOnOneSide:
+    side: str  # one of SIDES
+    classes: tuple[str, ...]
+
+    @property
+    def sentence(self) -> str:
+        return f"Labelled only in the {self.side} report, and not compared: {listed(self.classes)}."
+
+
+@dataclass(frozen=True)
+class DatasetHashChanged:
+    """With nothing else to explain it."""
+
+    @property
+    def sentence(self) -> str:
+        return "The datasets differ in some other way, such as objects' areas or the labels of another split."
+
+
+@dataclass(frozen=True)
+class PartlyCompared:
+    counts: SampleCounts
+    sample_kind: SampleKind
+
+    @property
+    def sentence(self) -> str:
+        counts, noun = self.counts, SAMPLE_NOUNS[self.sample_kind]
+        return (
+            f"Compared on the {counted(counts.compared, noun)} that both scored against the same labels, "
+            f"of {counts.old:,} in the old report and {counts.new:,} in the new."
+        )
+
+
+@dataclass(frozen=True)
+class MatchingChanged:
+    incomparable: tuple[Metric, ...]
+
+    @property
+    def sentence(self) -> str:
+        labels = listed([metric.label for metric in self.incomparable])
+        return f"The reports match predictions to labels differently, so {labels} cannot be compared."
+
+
+def other_changes(comparison: Comparison) -> Iterator[OtherChange]:
+    old, new = comparison.old.summary, comparison.new.summary
+    scoring, counts = comparison.scoring, comparison.counts
+    if data_changes := list(_data_changes(comparison, counts)):
+        yield from data_changes
+    elif old.dataset.hash != new.dataset.hash:
+        yield DatasetHashChanged()
+    if scoring and old.split != new.split:
+        yield SettingChange("run", "split", old.split, new.split)
+    if scoring and not counts.compared == counts.old == counts.new:
+        yield PartlyCompared(counts, new.sample_kind)
+    yield from setup_changes(old, new)
+    if scoring and (incomparable := scoring.judgement.incomparable):
+        yield MatchingChanged(tuple(metric for metric in comparison.task.metrics if metric.id in incomparable))
+
+
+def _data_changes(comparison: Comparison, counts: SampleCounts) -> Iterator[OtherChange]:
+    old, new = comparison.old.summary, comparison.new.summary
+    if any((counts.added, counts.removed, counts.renamed, counts.changed, counts.moved, counts.relabelled)):
+        yield SamplesChanged(counts, new.sample_kind, several_splits=len(old.dataset.splits) > 1)
+    if comparison.pairing.by_number:
+        yield RowsPairedByNumber(comparison.pairing.by_number)
+    if scoring := comparison.scoring:
+        added, removed = scoring.aligned.classes_added, scoring.aligned.classes_removed
+    else:
+        was, now = set(old.dataset.labels), set(new.dataset.labels)
+        added, removed = tuple(sorted(now - was)), tuple(sorted(was - now))
+    if added:
+        yield ClassesOnOneSide("new", added)
+    if removed:
+        yield ClassesOnOneSide("old", removed)

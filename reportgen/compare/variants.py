@@ -1,0 +1,102 @@
+"""Builds of one model, each against the first, and which of them are Pareto-dominated."""
+
+import math
+from collections.abc import Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from reportgen.compare.comparison import compare
+from reportgen.compare.diff import summarise
+from reportgen.compare.report_sets import deciding_metric, distinct, named_checks, shared_task
+from reportgen.compare.summary import Change, DiffSummary
+from reportgen.core.checks import Check
+from reportgen.core.estimates import Estimate, Metric, Verdict
+from reportgen.core.report import SUMMARY_VERSION, Report
+from reportgen.core.settings import Settings
+
+_SAME_SIZE, _SAME_TIME = 0.01, 0.05  # relative differences too small to choose a build by
+
+
+class Variant(Struct, frozen=True, kw_only=True):
+    name: str
+    precision: str | None
+    size_bytes: int | None
+    latency_ms: float | None
+    hardware: str | None
+    score: Estimate  # of the deciding metric, as in its own report
+    verdict: Verdict | None = None  # against the first, as are the next three
+    message: str = ""
+    metrics: dict[str, Change] = {}
+    changes: tuple[str, ...] = ()
+    dominated_by: tuple[str, ...] = ()
+
+    def change(self, metric: Metric) -> Estimate:
+        """From the first variant."""
+        return self.metrics[metric.id].estimate if self.metrics else Estimate(0.0)
+
+
+class VariantsSummary(Struct, frozen=True, kw_only=True):
+    format_version: int = SUMMARY_VERSION
+    task: str
+    metric: str
+    variants: tuple[Variant, ...]
+    gates: tuple[Check, ...]
+
+    @property
+    def same_hardware(self) -> bool:
+        return len({variant.hardware for variant in self.variants if variant.hardware}) <= 1
+
+
+def summarise_variants(reports: Sequence[Report], settings: Settings) -> VariantsSummary:
+    task = shared_task(reports)
+    names = distinct([report.summary.name for report in reports])
+    diffs = [summarise(compare(reports[0], report, settings), settings) for report in reports[1:]]
+    metric = deciding_metric(task, diffs)
+    rows = [_variant(*parts, metric) for parts in zip(names, reports, (None, *diffs), strict=True)]
+    rows = [replace(row, dominated_by=tuple(one.name for one in rows if _dominates(one, row, metric))) for row in rows]
+    checks: list[Check] = []
+    for name, diff in zip(names[1:], diffs, strict=True):
+        checks += named_checks(diff.gates, key=name, label=name)
+    return VariantsSummary(task=task.name, metric=metric.id, variants=tuple(rows), gates=tuple(checks))
+
+
+def best_variant(variants: Sequence[Variant], metric: Metric) -> Variant:
+    return max(variants, key=lambda variant: metric.gain(variant.change(metric).value or 0))
+
+
+def _variant(name: str, report: Report, diff: DiffSummary | None, metric: Metric) -> Variant:
+    model = report.summary.model
+    assert model
+    row = Variant(
+        name=name,
+        precision=model.precision,
+        size_bytes=model.size_bytes,
+        latency_ms=model.latency_ms,
+        hardware=model.hardware,
+        score=report.summary.metrics.get(metric.id, Estimate(None)),
+    )
+    return (
+        replace(row, verdict=diff.verdict, message=diff.message, metrics=diff.metrics, changes=diff.changes)
+        if diff
+        else row
+    )
+
+
+def _dominates(one: Variant, other: Variant, metric: Metric) -> bool:
+    """No less accurate, no larger and no slower, and ahead on one of them. Unknown costs rule nothing out."""
+    scores = one.change(metric).value, other.change(metric).value
+    if scores[0] is None or scores[1] is None or one.hardware != other.hardware:
+        return False
+    if one.size_bytes is None or other.size_bytes is None or one.latency_ms is None or other.latency_ms is None:
+        return False
+    savings = (
+        _saving(one.size_bytes, other.size_bytes, _SAME_SIZE),
+        _saving(one.latency_ms, other.latency_ms, _SAME_TIME),
+    )
+    leads = metric.gain(scores[0] - scores[1]), *savings
+    return min(leads) >= 0 and max(leads) > 0
+
+
+def _saving(cost: float, other: float, tolerance: float) -> float:
+    return 0.0 if math.isclose(cost, other, rel_tol=tolerance) else other - cost
