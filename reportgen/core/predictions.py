@@ -6,10 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 from msgspec import Struct
+from msgspec.structs import force_setattr
 from numpy.typing import NDArray
 
 from reportgen.core.dataset import Floats, Mask
 from reportgen.core.findings import Finding
+from reportgen.core.model_setup import Device, ModelSetup
+from reportgen.core.setup_words import device_in_words, setup_in_words
 
 # In the source's order within a sample. Columns of OUTLINE_SCHEMA may follow.
 DETECTION_SCHEMA = pl.Schema(
@@ -35,8 +38,18 @@ class ModelInfo(Struct, frozen=True, kw_only=True):
     parameters: int | None = None
     precision: str | None = None  # FP32, FP16 or INT8
     latency_ms: float | None = None  # the network alone: median per sample
+    device: Device | None = None
+    setup_values: ModelSetup | None = None  # None for saved predictions, and for a function that saw whole images
+    # The two above in words, for readers; never compared
     hardware: str | None = None
-    setup: dict[str, str] = {}  # pre- and post-processing in words, such as {"Input size": "640 × 640"}
+    setup: dict[str, str] = {}
+
+    def __post_init__(self) -> None:
+        """Worded afresh on reading too, so that old and new reports read alike."""
+        if self.device:
+            force_setattr(self, "hardware", device_in_words(self.device))
+        if self.setup_values:
+            force_setattr(self, "setup", setup_in_words(self.setup_values))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from reportgen.core.errors import InputError
-from reportgen.core.limits import MAX_IMAGE_PIXELS, MAX_SCENE_PIXELS
+from reportgen.core.limits import MAX_IMAGE_PIXELS
 from reportgen.core.model_settings import ModelSettings
 
 Pixels = NDArray[np.uint8]  # height × width × RGB
@@ -25,8 +25,6 @@ _SIGNATURE_BYTES = 16
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 # EXIF orientation: whether to swap the axes, then the steps down the rows and along the columns.
 _TURNS = {2: (0, 1, -1), 3: (0, -1, -1), 4: (0, -1, 1), 5: (1, 1, 1), 6: (1, 1, -1), 7: (1, -1, -1), 8: (1, -1, 1)}
-
-Image.MAX_IMAGE_PIXELS = MAX_SCENE_PIXELS  # Pillow's own limit is below ours, which is checked before decoding.
 
 
 class UnreadableImage(InputError):
@@ -47,7 +45,11 @@ def open_image(source: ImageSource | IO[bytes]) -> Image.Image:
     file = io.BytesIO(source) if isinstance(source, bytes) else source
     for register_formats in (Image.preinit, Image.init):  # The common formats load quickly.
         register_formats()
-        if image := _first_to_open(file):
+        try:
+            image = _first_to_open(file)
+        except Image.DecompressionBombError as error:  # A few openers, such as WebP's, check for themselves.
+            raise OSError(str(error)) from error
+        if image:
             return _with_room_for_tiff(image)
     raise UnidentifiedImageError("The file is not an image.")
 

@@ -10,6 +10,7 @@ from reportgen.core.dataset import Dataset
 from reportgen.core.errors import InputError
 from reportgen.core.limits import MAX_CLASSES
 from reportgen.core.model_settings import ModelSettings
+from reportgen.core.model_setup import ClassSource
 from reportgen.core.names import class_key
 from reportgen.core.wording import counted, listed
 
@@ -17,14 +18,16 @@ if TYPE_CHECKING:
     from reportgen.inference.recipe import Recipe
 
 UNUSED = "N/A"  # an index that stands for no class
-OWN_NAMES = "the model"
 _BACKGROUND = {"background", "n/a", "none"}
+# By the offset from an output's index to its name
+_ID_ORDER: dict[int, ClassSource] = {0: "id-order-from-0", -1: "id-order-from-1"}
+_ALPHABETICAL: dict[int, ClassSource] = {0: "alphabetical-from-0", -1: "alphabetical-from-1"}
 
 
 class Naming(NamedTuple):
     classes: tuple[str, ...]
     offset: int
-    source: str  # in words
+    source: ClassSource
 
     @property
     def settings(self) -> ModelSettings:
@@ -58,14 +61,14 @@ def namings(
         skips_background = (
             recipe.counts_from_one and spare != 0 and _BACKGROUND.isdisjoint(map(class_key, given.classes[:1]))
         )
-        return [Naming(given.classes, -skips_background, "the configuration")]
+        return [Naming(given.classes, -skips_background, "configuration")]
     wanted = {*(dataset.classes if dataset else ()), *mapped}
     if count in (1000, 1001) and wanted & set(standard("imagenet")) and not wanted & set(own or ()):
-        return [Naming(standard("imagenet"), 1000 - count, "ImageNet's WordNet ids")]
+        return [Naming(standard("imagenet"), 1000 - count, "imagenet")]
     if own:
-        return [Naming(own, offset, OWN_NAMES)]
+        return [Naming(own, offset, "model")]
     if dataset is None or not dataset.classes:
-        return [Naming(tuple(map(str, range(count or 0))), 0, "the outputs' positions")]
+        return [Naming(tuple(map(str, range(count or 0))), 0, "positions")]
     found = _guesses(recipe, dataset, {class_key(name) for name in wanted})
     if not found:
         cause = (
@@ -77,8 +80,8 @@ def namings(
 
 
 def _guesses(recipe: "Recipe", dataset: Dataset, wanted: set[str]) -> list[Naming]:
-    coco_91 = Naming(standard("coco"), 0, "COCO's 91 category ids")
-    coco_80 = Naming(tuple(name for name in coco_91.classes if name != UNUSED), 0, "COCO's 80 classes")
+    coco_91 = Naming(standard("coco"), 0, "coco-91")
+    coco_80 = Naming(tuple(name for name in coco_91.classes if name != UNUSED), 0, "coco-80")
     either = [coco_91, coco_80] if recipe.counts_from_one else [coco_80, coco_91]
     coco = {80: [coco_80], 90: [coco_91._replace(offset=1)], 91: [coco_91], None: either}.get(recipe.class_count, [])
     shared, own = len(wanted & set(map(class_key, coco_80.classes))), list(_from_the_dataset(recipe, dataset))
@@ -88,10 +91,10 @@ def _guesses(recipe: "Recipe", dataset: Dataset, wanted: set[str]) -> list[Namin
 def _from_the_dataset(recipe: "Recipe", dataset: Dataset) -> Iterator[Naming]:
     count, classes = recipe.class_count, dataset.classes
     if count and all(name.isdecimal() and int(name) < count for name in classes):
-        yield Naming(tuple(map(str, range(count))), 0, "the dataset's class numbers")
+        yield Naming(tuple(map(str, range(count))), 0, "dataset-numbers")
     ids = numeric_ids(dataset, in_text=False)
-    orders: dict[tuple[str, ...], str] = {}
-    for basis, order in ((Basis.ID_ORDER, "in id order"), (Basis.ALPHABETICAL, "in alphabetical order")):
+    orders: dict[tuple[str, ...], dict[int, ClassSource]] = {}
+    for basis, order in ((Basis.ID_ORDER, _ID_ORDER), (Basis.ALPHABETICAL, _ALPHABETICAL)):
         for skips_ignored in (False, True):
             labels = Numbering(basis, skips_ignored=skips_ignored).labels(dataset, ids)
             orders.setdefault(tuple(classes[label] for label in labels.values()), order)
@@ -100,8 +103,8 @@ def _from_the_dataset(recipe: "Recipe", dataset: Dataset) -> Iterator[Naming]:
         either = [-1, 0] if recipe.counts_from_one else [0, -1]
         offsets = {len(names): [0], len(names) + 1: either if recipe.counts_from_one else [], None: either}
         for offset in offsets.get(count, []):
-            yield Naming(names, offset, f"the dataset's classes {order}, counted from {-offset}")
+            yield Naming(names, offset, order[offset])
     highest = max(ids, default=-1)
     if 0 <= highest < MAX_CLASSES and count in (None, highest + 1):
         names = tuple(classes[ids[number]] if number in ids else UNUSED for number in range(highest + 1))
-        yield Naming(names, 0, "the dataset's class ids")
+        yield Naming(names, 0, "dataset-ids")

@@ -69,21 +69,21 @@ def _rounded(original: Size, *_: object) -> Frame:
     return Frame(original, (width, height), (width, height))
 
 
-RESIZES: dict[str, tuple[Callable[[Size, Size, float], Frame], str]] = {
-    "letterbox": (partial(_padded, centred=True), "letterbox, centred"),
-    "top-left": (partial(_padded, centred=False), "letterbox, at the top left"),
-    "stretch": (lambda original, size, _: Frame(original, size, size), "stretched"),
-    "crop": (partial(_cropped, whole=round, stretch=False), "central crop"),
-    "crop-floor": (partial(_cropped, whole=int, stretch=False), "central crop"),
-    "stretch-crop": (partial(_cropped, whole=round, stretch=True), "stretched, then a central crop"),
-    "fit": (_fitted, "short side to the first size, long side within the second"),
-    "round": (_rounded, "to the nearest multiple of 32"),
-    "none": (lambda original, *_: Frame(original, original, original), "as it is"),
+RESIZES: dict[str, Callable[[Size, Size, float], Frame]] = {
+    "letterbox": partial(_padded, centred=True),
+    "top-left": partial(_padded, centred=False),
+    "stretch": lambda original, size, _: Frame(original, size, size),
+    "crop": partial(_cropped, whole=round, stretch=False),
+    "crop-floor": partial(_cropped, whole=int, stretch=False),
+    "stretch-crop": partial(_cropped, whole=round, stretch=True),
+    "fit": _fitted,
+    "round": _rounded,
+    "none": lambda original, *_: Frame(original, original, original),
 }
 
 
 def frame_for(original: Size, settings: ModelSettings) -> Frame:
-    return RESIZES[settings.resize or "none"][0](original, settings.size or original, settings.crop_fraction or 1)
+    return RESIZES[settings.resize or "none"](original, settings.size or original, settings.crop_fraction or 1)
 
 
 def prepare(pixels: Pixels, settings: ModelSettings, image: ImageInput) -> tuple[Array, Frame]:

@@ -10,17 +10,17 @@ import numpy as np
 
 from reportgen.core.dataset import OBJECT_TASKS, Dataset
 from reportgen.core.findings import Finding
+from reportgen.core.model_setup import ClassSource, image_setup
 from reportgen.core.predictions import ModelInfo
 from reportgen.imaging.images import Pixels
 from reportgen.inference.base import Model
-from reportgen.inference.cache import fingerprint
-from reportgen.inference.checks.review import capped, cut_at_a_floor, shrunken
+from reportgen.inference.cache_keys import fingerprint
 from reportgen.inference.feed import Frame, prepare
 from reportgen.inference.recipe import Recipe
 from reportgen.inference.result import Array, ImageResult
+from reportgen.inference.review import capped, cut_at_a_floor, shrunken
 from reportgen.inference.runtime.graph import EMBEDDING
 from reportgen.inference.runtime.network import CPU, Network
-from reportgen.inference.words import setup_in_words
 
 ACCELERATED_BATCH = 8
 
@@ -29,12 +29,13 @@ ACCELERATED_BATCH = 8
 class ImageModel(Model):
     network: Network
     recipe: Recipe
-    class_source: str  # where the names came from, in words
+    class_source: ClassSource
 
     @property
     def info(self) -> ModelInfo:
-        setup = setup_in_words(self.settings, self.task) | {"Class names": self.class_source}
-        return self.network.info(self.recipe.title, setup | {"Embedding layer": self.network.layer or "none"})
+        setup = image_setup(self.settings, finds_objects=self.task in OBJECT_TASKS)
+        setup = msgspec.structs.replace(setup, class_source=self.class_source, layer=self.network.layer)
+        return self.network.info(self.recipe.title, setup)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -43,9 +44,8 @@ class ImageModel(Model):
         return fingerprint(
             network.graph.hash,
             network.layer,
-            network.provider,
-            network.hardware,
-            self.recipe.title,
+            network.device,
+            self.recipe.family,
             deciding,
             network.runtime,
         )

@@ -2,9 +2,12 @@
 
 from pathlib import Path
 
+from reportgen.core.dataset import OBJECT_TASKS
 from reportgen.core.errors import InputError
 from reportgen.core.model_settings import ModelSettings
+from reportgen.core.model_setup import image_setup
 from reportgen.core.settings import Settings
+from reportgen.core.setup_words import setup_in_words
 from reportgen.core.wording import listed, show
 from reportgen.inference.feed import UNIT_RANGE
 from reportgen.inference.model import recognise, resolve
@@ -12,7 +15,7 @@ from reportgen.inference.recipe import BOX_SETTINGS, FEED_SETTINGS
 from reportgen.inference.runtime.graph import Graph
 from reportgen.inference.runtime.loading import read_graph
 from reportgen.inference.table_model import table_task
-from reportgen.inference.words import setup_in_words, toml_lines
+from reportgen.inference.words import toml_lines
 from reportgen.system.cache import Cache
 
 MOST_LAYERS = 12
@@ -44,7 +47,7 @@ def _recognition(graph: Graph, given: ModelSettings) -> tuple[dict[str, str], li
         facts = {"Recognised": f"a table's model, for {task}", "Classes": listed(graph.class_labels) or "n/a"}
         return facts, [features]
     try:
-        family, recipe = recognise(graph, given)
+        recipe = recognise(graph, given)
         settings = resolve(graph, recipe, given)
     except InputError:
         guess = ModelSettings(size=graph.input_size, resize="letterbox", channels="rgb").over(UNIT_RANGE)
@@ -62,13 +65,13 @@ def _recognition(graph: Graph, given: ModelSettings) -> tuple[dict[str, str], li
     facts = {"Recognised": f"{recipe.title}, for {recipe.task}", "Classes": names or f"{count}not named in the file"}
     open_names = (FEED_SETTINGS | BOX_SETTINGS) - recipe.stated - set(given.given())
     table = [
-        f'family = "{family}"',
+        f'family = "{recipe.family}"',
         *toml_lines(settings.only(*set(settings.given()) - open_names - {"family", "classes", "max_detections"})),
         *[_CLASSES_LINE] * (names is None),
     ]
     if left_open := _commented(settings.only(*open_names)):
         table += [_LEFT_OPEN, *left_open]
-    return facts | setup_in_words(settings, recipe.task), table
+    return facts | setup_in_words(image_setup(settings, finds_objects=recipe.task in OBJECT_TASKS)), table
 
 
 def _commented(settings: ModelSettings, remark: str = "") -> list[str]:

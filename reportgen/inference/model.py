@@ -9,15 +9,16 @@ from reportgen.core.dataset import CLASS_TASKS, OBJECT_TASKS, Dataset
 from reportgen.core.errors import InputError, closest
 from reportgen.core.model_settings import ModelSettings
 from reportgen.core.settings import Settings
+from reportgen.core.setup_words import CLASS_SOURCE_WORDS
 from reportgen.core.wording import listed
 from reportgen.inference.base import Model
-from reportgen.inference.checks.review import cap_for
 from reportgen.inference.checks.setup_check import check_setup
-from reportgen.inference.classes import OWN_NAMES, namings
+from reportgen.inference.classes import namings
 from reportgen.inference.families import FAMILIES
 from reportgen.inference.feed import BYTE_RANGE, UNIT_RANGE
 from reportgen.inference.image_model import ImageModel
 from reportgen.inference.recipe import Recipe
+from reportgen.inference.review import cap_for
 from reportgen.inference.runtime.graph import Graph
 from reportgen.inference.runtime.loading import read_graph
 from reportgen.inference.runtime.network import Network, provider_named
@@ -61,7 +62,7 @@ def _from_file(settings: Settings, dataset: Dataset | None) -> Model:
                     file=graph.file,
                 )
             return TableModel(task=task, settings=given, network=Network(graph, provider=provider))
-        recipe = _for_the_labels(recognise(graph, given)[1], settings, dataset)
+        recipe = _for_the_labels(recognise(graph, given), settings, dataset)
         ways = namings(recipe, given, dataset, settings.class_map)
         seen = as_fullest_tiles(dataset, settings.tile) if dataset and settings.tile else dataset
         model = ImageModel(
@@ -73,9 +74,10 @@ def _from_file(settings: Settings, dataset: Dataset | None) -> Model:
         )
         if dataset and dataset.labels.height and given.check is not False:
             model = (check_on_tiles if settings.tile else check_setup)(model, dataset, settings, ways, cache)
-    if given.classes or model.class_source == OWN_NAMES:
+    if given.classes or model.class_source == "model":
         return model
-    return dataclasses.replace(model, notes=(f"Class names were taken from {model.class_source}.", *model.notes))
+    note = f"Class names were taken from {CLASS_SOURCE_WORDS[model.class_source]}."
+    return dataclasses.replace(model, notes=(note, *model.notes))
 
 
 def _from_function(settings: Settings, dataset: Dataset | None) -> Model:
@@ -102,7 +104,7 @@ def _for_the_labels(recipe: Recipe, settings: Settings, dataset: Dataset | None)
     return recipe
 
 
-def recognise(graph: Graph, given: ModelSettings) -> tuple[str, Recipe]:
+def recognise(graph: Graph, given: ModelSettings) -> Recipe:
     """The first family that claims the file, and what it makes of it."""
     names = [tensor.name for tensor in graph.outputs]
     if unknown := [name for name in given.outputs or () if name not in names]:
@@ -118,7 +120,7 @@ def recognise(graph: Graph, given: ModelSettings) -> tuple[str, Recipe]:
             cause = f"The model's metadata, or a config file beside it, is not as {family} writes it ({error})."
             raise InputError(cause, "Export it again, or describe it under [inference].", file=graph.file) from error
         if recipe:
-            return family, recipe
+            return dataclasses.replace(recipe, family=family)
     cause = f'does not fit the family "{given.family}"' if given.family else "is not of a known family"
     raise InputError(
         f"The model {cause}. It turns {listed(list(map(str, graph.inputs)))} into "

@@ -19,7 +19,8 @@ FEED_SETTINGS = frozenset({"channels", "divide_by", "mean", "std", "resize"})
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    title: str
+    title: str  # for readers
+    family: str = ""  # its name in FAMILIES, filled in once it is recognised
     task: str
     decode: Decoder
     defaults: ModelSettings

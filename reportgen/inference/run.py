@@ -16,8 +16,8 @@ from reportgen.core.predictions import Predictions
 from reportgen.core.settings import Settings
 from reportgen.core.wording import counted, listed
 from reportgen.inference.base import Model
-from reportgen.inference.checks.review import no_answers
 from reportgen.inference.collect import blank
+from reportgen.inference.review import no_answers
 from reportgen.inference.scanning.cluster import examine_on_cluster
 from reportgen.inference.scanning.examine import Examined, Job, examine, jobs_for
 from reportgen.system.batches import in_batches

@@ -10,6 +10,7 @@ import polars as pl
 
 from reportgen.core.dataset import VALUE_SCHEMA, Dataset, Mask
 from reportgen.core.errors import InputError, closest
+from reportgen.core.model_setup import ModelSetup
 from reportgen.core.predictions import CHOICE_SCHEMA, ModelInfo, Predictions
 from reportgen.core.wording import counted, listed
 from reportgen.inference.base import Model
@@ -38,7 +39,7 @@ class TableModel(Model):
 
     @property
     def info(self) -> ModelInfo:
-        return self.network.info("Tabular", {})
+        return self.network.info("Tabular", None)
 
     def run_table(self, dataset: Dataset, samples: Mask) -> Predictions:
         graph = self.network.graph
@@ -57,9 +58,9 @@ class TableModel(Model):
         outputs = [
             np.concatenate([part[each.name] for part, _ in answers] or [[]])[: len(rows)] for each in graph.outputs
         ]
-        setup = {"Features": ", ".join(name for names in columns.values() for name in names)}
+        setup = ModelSetup(features=tuple(name for names in columns.values() for name in names))
         latency = sum(elapsed for _, elapsed in answers) / len(rows) if len(rows) else None
-        info = msgspec.structs.replace(self.info, setup=setup, latency_ms=latency)
+        info = msgspec.structs.replace(self.info, setup_values=setup, latency_ms=latency)
         predictions = Predictions(model=info, ran=samples.copy(), rows=CHOICE_SCHEMA.to_frame())
         if self.task == "classification":
             return self._with_classes(predictions, outputs, dataset)

@@ -68,11 +68,12 @@ def build_context(dataset: Dataset, settings: Settings, mapper: Mapper) -> Conte
         predictions = predictions or inferred
         dataset = _with_sizes(dataset, images) if images else dataset
 
+    setup = predictions.model.setup_values if predictions else None
     embedded = embedded_samples(
         dataset,
         given=given,
         from_model=predictions.embeddings if predictions else None,
-        layer=predictions.model.setup.get("Embedding layer") if predictions else None,
+        layer=setup.layer if setup else None,
         images=images,
     )
     laid_out = None

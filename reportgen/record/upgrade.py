@@ -73,6 +73,30 @@ _EMBEDDING_SOURCES = {
     "the table's standardised features": "features",
     "a simple descriptor of each image's colours and texture": "descriptor",
 }
+_RESIZES = {
+    "letterbox, centred": "letterbox",
+    "letterbox, at the top left": "top-left",
+    "stretched, then a central crop": "stretch-crop",
+    "stretched": "stretch",
+    "central crop": "crop",  # or "crop-floor", which had the same words
+    "short side to the first size, long side within the second": "fit",
+    "to the nearest multiple of 32": "round",
+    "as it is": "none",
+}
+_CLASS_SOURCES = {
+    "the model": "model",
+    "the configuration": "configuration",
+    "the outputs' positions": "positions",
+    "ImageNet's WordNet ids": "imagenet",
+    "COCO's 80 classes": "coco-80",
+    "COCO's 91 category ids": "coco-91",
+    "the dataset's class numbers": "dataset-numbers",
+    "the dataset's class ids": "dataset-ids",
+    "the dataset's classes in id order, counted from 0": "id-order-from-0",
+    "the dataset's classes in id order, counted from 1": "id-order-from-1",
+    "the dataset's classes in alphabetical order, counted from 0": "alphabetical-from-0",
+    "the dataset's classes in alphabetical order, counted from 1": "alphabetical-from-1",
+}
 
 
 def upgraded_manifest(part: Part, version: Version) -> Part:
@@ -104,7 +128,8 @@ def _summary(summary: Json, *, sample_kind: str) -> Json:
     summary = summary | {"threshold": _threshold(summary.get("threshold")), "gates": _checks(summary.get("gates", ()))}
     series, version, step = place_in_history(summary["name"])
     place = {"series": series, "version": version, "step": step}
-    return summary | place | {"sample_kind": sample_kind, "options": _options(summary["settings"])}
+    model = {"model": summary["model"] and upgraded_model(summary["model"])}
+    return summary | place | model | {"sample_kind": sample_kind, "options": _options(summary["settings"])}
 
 
 def _embedding_source(words: str) -> Json:
@@ -213,6 +238,75 @@ def _check_id(rule: str) -> str:
     else:
         scope = f"slice:{subject.removeprefix('Every ')}=*"
     return f"{scope}:{''.join(text.lower().split())}"
+
+
+def upgraded_model(model: Json) -> Json:
+    """Numbers come back with the digits that their words had."""
+    hardware, words = model.get("hardware"), model.get("setup")
+    return model | {"device": _device(hardware) if hardware else None, "setup_values": _setup(words) if words else None}
+
+
+def _device(words: str) -> Json:
+    if accelerated := re.fullmatch(r"(\w+) provider, beside (.*)", words):
+        return {"provider": accelerated[1], "processor": accelerated[2]}
+    return {"provider": "CPU", "processor": words.removesuffix(", one thread")}
+
+
+def _setup(words: Mapping[str, str]) -> Json:
+    setup: Json = {}
+    if tiles := re.match(r"([\d,]+) px, overlapping by (\d+)%", words.get("Tiles", "")):
+        setup |= {"tile": int(tiles[1].replace(",", "")), "tile_overlap": int(tiles[2]) / 100}
+    if "Features" in words:
+        setup["features"] = words["Features"].split(", ")
+    if "Resizing" in words:
+        setup |= _resizing(words["Resizing"]) | _pixel_values(words["Pixel values"]) | _image_setup(words)
+    if "Boxes" in words:
+        setup["box_format"], setup["box_units"] = words["Boxes"].split(", ")
+        setup["score_floor"] = float(words["Score floor"])
+        setup["nms_iou"] = 1 if words["NMS"] == "none added" else _numbers(words["NMS"])[0]
+        setup["max_detections"] = int(words["Most detections per image"].replace(",", ""))
+    return setup
+
+
+def _resizing(words: str) -> Json:
+    parts = re.fullmatch(rf"({'|'.join(_RESIZES)})(?: of ([\d.]+)%)?(?:, padded with (\d+))?(?:, (\w+))?", words)
+    if not parts:
+        raise ValueError(f'"{words}" is no way of resizing')
+    name, percent, padding, interpolation = parts.groups()
+    resize = _RESIZES[name]
+    return {
+        "resize": resize,
+        "crop_fraction": round(float(percent or 100) / 100, 3) if resize in ("crop", "stretch-crop") else None,
+        "pad_value": int(padding) if padding else None,
+        "interpolation": interpolation or "opencv",
+    }
+
+
+def _pixel_values(words: str) -> Json:
+    """As in "0–1, minus (0.485, 0.456, 0.406), divided by 0.5"."""
+    words, _, std = words.partition(", divided by ")
+    words, _, mean = words.partition(", minus ")
+    white = float(words.removeprefix("0–"))
+    return {"divide_by": 255 / white, "mean": _numbers(mean) or [0], "std": _numbers(std) or [1]}
+
+
+def _image_setup(words: Mapping[str, str]) -> Json:
+    nodata = _numbers(words.get("No-data value", ""))
+    return {
+        "size": [int(side) for side in _numbers(words["Input size"])] or None,
+        "channels": words["Channel order"].lower(),
+        "bands": [int(band) for band in _numbers(words.get("Bands", ""))] or None,
+        "pixel_range": _numbers(words.get("Pixel range", "")) or None,
+        "nodata": nodata[0] if nodata else None,
+        "activation": words.get("Activation"),
+        "class_offset": int(words.get("Class offset", 0)) or None,
+        "class_source": _CLASS_SOURCES[words["Class names"]],
+        "layer": None if words["Embedding layer"] == "none" else words["Embedding layer"],
+    }
+
+
+def _numbers(words: str) -> list[float]:
+    return [float(number) for number in re.findall(r"-?\d[\d.]*(?:e[-+]\d+)?", words)]
 
 
 def _page(page: Json) -> Json:

@@ -76,7 +76,7 @@ class Stalling(ImageModel):
 
     def run(self, pictures):
         try:
-            with open(self.class_source, "x") as file:  # noqa: PTH123
+            with open(self.notes[0], "x") as file:  # noqa: PTH123
                 file.write(f"{os.getpid()}\n")
         except FileExistsError:
             return super().run(pictures)
@@ -103,7 +103,9 @@ def test_a_killed_worker_costs_nothing_but_time(address, labels, tmp_path):
     threading.Thread(target=kill_the_worker).start()
     try:
         on_cluster = msgspec.structs.replace(settings, ray=address)
-        facts, predictions = scan(dataset, on_cluster, Stalling(**fields, class_source=str(note)), everything)
+        facts, predictions = scan(
+            dataset, on_cluster, Stalling(**fields | {"notes": (str(note),)}, class_source="model"), everything
+        )
     finally:
         finished.set()
     local_facts, local_predictions = scan(dataset, settings, model, everything)

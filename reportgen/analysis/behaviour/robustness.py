@@ -20,6 +20,7 @@ from reportgen.core.predictions import Predictions
 from reportgen.core.result import Result
 from reportgen.core.sections import AnyBlock, Axis, Column, Forest, Interval, Note, Section, Selection, Table
 from reportgen.core.wording import counted, show
+from reportgen.imaging.images import open_image
 from reportgen.stats.resampling import bootstrap_weights, estimates, ones, units_of
 from reportgen.system.progress import track
 from reportgen.tasks.evaluation import groups_of
@@ -44,7 +45,7 @@ def _rescaled(image: Image.Image) -> Image.Image:
 
 def _compressed(image: Image.Image) -> Image.Image:
     image.save(file := io.BytesIO(), "JPEG", quality=30)
-    return Image.open(file)
+    return open_image(file)
 
 
 CHANGES = (

@@ -1,1 +1,1 @@
-"""Whether a model is fed and decoded rightly: trials before the run, and a review after it."""
+"""Whether a model is fed and decoded rightly: trials on a few labelled images before the run."""

@@ -13,14 +13,16 @@ import numpy as np
 from reportgen.core.dataset import CLASS_TASKS, OBJECT_TASKS, Dataset
 from reportgen.core.findings import Finding
 from reportgen.core.model_settings import BoxFormat, ModelSettings
+from reportgen.core.model_setup import image_setup
 from reportgen.core.settings import Settings
+from reportgen.core.setup_words import pixel_values, resizing
 from reportgen.core.wording import counted, listed
 from reportgen.inference.checks.trials import SAMPLE_SIZE, Comparison, Trials
-from reportgen.inference.classes import OWN_NAMES, Naming, name_of
+from reportgen.inference.classes import Naming, name_of
 from reportgen.inference.feed import BYTE_RANGE, CENTRED, IMAGENET, UNIT_RANGE
 from reportgen.inference.image_model import ImageModel
 from reportgen.inference.recipe import BOX_SETTINGS, FEED_SETTINGS
-from reportgen.inference.words import pixel_values, resizing, toml_lines
+from reportgen.inference.words import toml_lines
 from reportgen.system.cache import Cache
 
 _SIZED_BY_THE_IMAGE = ("none", "round", "fit")
@@ -28,7 +30,7 @@ LOOKS = (8, 16, 32, SAMPLE_SIZE)
 DOUBT = {16: 0.6, 32: 0.2}  # the highest chance of a lead at which a rival stays in the race
 # Each subject's settings, and their values in words.
 SUBJECTS = {
-    "pixel values": (("divide_by", "mean", "std"), pixel_values),
+    "pixel values": (("divide_by", "mean", "std"), lambda each: pixel_values(image_setup(each))),
     "box convention": (("box_format", "box_units"), lambda each: f"{each.box_format} in {each.box_units}"),
     "class ids": (
         ("classes", "class_offset"),
@@ -38,7 +40,7 @@ SUBJECTS = {
         ),
     ),
     "channel order": (("channels",), lambda each: each.channels.upper()),
-    "resizing": (("resize", "pad_value"), resizing),
+    "resizing": (("resize", "pad_value"), lambda each: resizing(image_setup(each))),
 }
 
 
@@ -68,7 +70,7 @@ class _Check:
     def __init__(self, model: ImageModel, settings: Settings, dataset: Dataset, cache: Cache) -> None:
         self.model, self.dataset, self.configured = model, dataset, set(settings.inference.given())
         self.stated = self.configured | model.recipe.stated
-        if "classes" in self.configured or model.class_source == OWN_NAMES:
+        if "classes" in self.configured or model.class_source == "model":
             self.stated |= {"classes", "class_offset"}
         self.finds_objects = model.task in OBJECT_TASKS
         self.tries_boxes = self.finds_objects and bool(

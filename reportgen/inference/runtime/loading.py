@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from reportgen.core.errors import InputError
 from reportgen.imaging.images import Size
-from reportgen.inference.cache import fingerprint
+from reportgen.inference.cache_keys import fingerprint
 from reportgen.inference.runtime.graph import Graph
 from reportgen.inference.runtime.network import Network
 from reportgen.system.cache import Cache

@@ -14,6 +14,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from reportgen.core.errors import InputError
+from reportgen.core.model_setup import Device, ModelSetup
 from reportgen.core.predictions import ModelInfo
 from reportgen.imaging.images import Size
 from reportgen.inference.result import Array
@@ -67,9 +68,8 @@ class Network:
         Network.__init__(self, **state)
 
     @property
-    def hardware(self) -> str:
-        name = self.provider.removesuffix("ExecutionProvider")
-        return f"{_processor()}, one thread" if self.provider == CPU else f"{name} provider, beside {_processor()}"
+    def device(self) -> Device:
+        return Device(self.provider.removesuffix("ExecutionProvider"), _processor())
 
     @property
     def runtime(self) -> list[str]:
@@ -77,7 +77,7 @@ class Network:
         folder = Path(str(find_spec("onnxruntime").origin)).parents[1]  # type: ignore[union-attr]
         return sorted(path.name for name in ("onnxruntime", "opencv") for path in folder.glob(f"{name}*-info"))
 
-    def info(self, family: str, setup: dict[str, str]) -> ModelInfo:
+    def info(self, family: str, setup: ModelSetup | None) -> ModelInfo:
         graph = self.graph
         return ModelInfo(
             name=Path(graph.file).stem,
@@ -86,8 +86,8 @@ class Network:
             size_bytes=graph.size_bytes,
             parameters=graph.parameters or None,
             precision=graph.precision,
-            hardware=self.hardware,
-            setup=setup,
+            device=self.device,
+            setup_values=setup,
         )
 
     def feeds(self, tensors: Sequence[Array], original_sizes: Sequence[Size]) -> dict[str, Array]:

@@ -12,7 +12,7 @@ from reportgen.core.model_settings import ModelSettings
 from reportgen.imaging.images import ImageSource, Size, UnreadableImage
 from reportgen.imaging.scenes import is_tiff, open_scene
 from reportgen.inference.base import Model
-from reportgen.inference.cache import fingerprint
+from reportgen.inference.cache_keys import fingerprint
 from reportgen.inference.result import ImageResult
 from reportgen.inference.scanning.measure import Measurements, measure
 from reportgen.system.cache import Cache

@@ -19,13 +19,13 @@ from reportgen.imaging.boxes import boxes_of
 from reportgen.imaging.images import UnreadableImage
 from reportgen.imaging.masks import open_mask
 from reportgen.imaging.scenes import Window, open_scene
-from reportgen.inference.cache import Cache
 from reportgen.inference.checks.setup_check import check_setup
 from reportgen.inference.checks.trials import SAMPLE_SIZE
 from reportgen.inference.classes import Naming
 from reportgen.inference.image_model import ImageModel
 from reportgen.inference.tiles.grid import grid_over
 from reportgen.stats.sampling import by_lowest_hash
+from reportgen.system.cache import Cache
 
 _MOST_SCENES = 8
 _READING = ("bands", "pixel_range", "nodata")

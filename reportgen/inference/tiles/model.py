@@ -12,6 +12,7 @@ from reportgen.core.dataset import OBJECT_TASKS, Dataset
 from reportgen.core.errors import InputError
 from reportgen.core.findings import Finding
 from reportgen.core.limits import MAX_IMAGE_PIXELS
+from reportgen.core.model_setup import ModelSetup
 from reportgen.core.predictions import ModelInfo, Predictions
 from reportgen.core.settings import Settings
 from reportgen.core.tiles import TiledPredictions
@@ -19,7 +20,7 @@ from reportgen.imaging.images import Decoded, Pixels
 from reportgen.imaging.masks import decode_png
 from reportgen.imaging.scenes import HeldScene, Scene
 from reportgen.inference.base import Model
-from reportgen.inference.cache import fingerprint
+from reportgen.inference.cache_keys import fingerprint
 from reportgen.inference.collect import PIXEL_TASK, mask_result
 from reportgen.inference.result import ImageResult
 from reportgen.inference.tiles.grid import Grid, as_fullest_tiles, grid_over
@@ -83,8 +84,8 @@ class TiledModel(Model):
         return self.inner.review(as_fullest_tiles(dataset, self.tile_px), fullest)
 
     def _described(self, info: ModelInfo) -> ModelInfo:
-        tiles = f"{self.tile_px:,} px, overlapping by {self.overlap:.0%} or more; latency is for one tile"
-        return msgspec.structs.replace(info, setup={"Tiles": tiles} | info.setup)
+        setup = msgspec.structs.replace(info.setup_values or ModelSetup(), tile=self.tile_px, tile_overlap=self.overlap)
+        return msgspec.structs.replace(info, setup_values=setup)
 
     def _grid(self, size: tuple[int, int]) -> Grid:
         return grid_over(size, tile_px=self.tile_px, overlap=self.overlap)

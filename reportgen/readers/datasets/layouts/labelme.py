@@ -1,7 +1,6 @@
 """LabelMe JSON: a file of shapes for each image."""
 
 import base64
-import io
 import math
 import re
 
@@ -94,10 +93,11 @@ def _ring(shape: _Shape) -> list[float]:
 
 
 def _pixels(encoded: str) -> np.ndarray | None:
-    from PIL import Image
+    from reportgen.imaging.images import open_image
 
     try:
-        with Image.open(io.BytesIO(base64.b64decode(encoded)), formats=["PNG"]) as image:
-            return np.asarray(image.convert("L")) > 0 if image.width * image.height <= MAX_IMAGE_PIXELS else None
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        with open_image(base64.b64decode(encoded)) as image:
+            is_usable = image.format == "PNG" and image.width * image.height <= MAX_IMAGE_PIXELS
+            return np.asarray(image.convert("L")) > 0 if is_usable else None
+    except (OSError, ValueError, SyntaxError):
         return None
