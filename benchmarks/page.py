@@ -43,7 +43,7 @@ def meets_targets(browser, path):
     visit = open_offline(browser, path)
     page = visit.page
     samples = int(page.locator("#sample-explorer h3").text_content().split()[1].replace(",", ""))
-    page.locator("#sample-explorer [data-role=column]").select_option("site")
+    page.locator("#sample-explorer [data-role=column]").select_option(label="site")
     results = {"summary": (page.evaluate(FIRST_PAINT), SUMMARY_TARGET_MS)}
     for name, control in CONTROLS.items():
         results[name] = response_ms(page, *control), 100 if samples <= SIZES[0] else 200

@@ -66,9 +66,9 @@ def test_the_stored_outcomes_give_the_reported_scores_overall_and_by_slice(case)
 def test_every_sample_is_on_the_map_and_can_be_ordered_by_its_errors(case):
     assert set(blocks(case.weak, Map)[0].samples) == set(range(SAMPLES))
     samples = case.weak.page.samples
-    assert samples.order_by == "Errors"
+    assert samples.order_by == "errors"
     assert len({column.name for column in samples.columns}) == len(samples.columns)
-    assert max(next(column.values for column in samples.columns if column.name == "Errors")) > 0
+    assert max(next(column.values for column in samples.columns if column.id == "errors")) > 0
 
 
 def test_failures_are_explained_with_pictures_where_there_are_images(case):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from reportgen.analysis.context import Context
+from reportgen.core import column_ids
 from reportgen.core.columns import plain
 from reportgen.core.dataset import Dataset, Indices
 from reportgen.core.findings import Finding, Severity
@@ -39,7 +40,7 @@ def label_balance(context: Context) -> Result:
     totals = np.sum(list(by_split.values()), axis=0)
     order = np.argsort(-totals, kind="stable")
     names = tuple(dataset.classes[label] for label in order)
-    selections = tuple(Selection(name, column="Label", value=name) for name in names)
+    selections = tuple(Selection(name, column=column_ids.LABEL, value=name) for name in names)
     series = tuple(Series(split, plain(counts[order])) for split, counts in by_split.items())
     columns = (
         Column("Label", tuple(f"{name} (ignored)" if name in dataset.ignored_classes else name for name in names)),

@@ -5,6 +5,7 @@ import polars as pl
 
 from reportgen.analysis.balance import label_balance
 from reportgen.analysis.context import Context
+from reportgen.core import column_ids
 from reportgen.core.columns import category_column, plain, tags_column
 from reportgen.core.dataset import UNSPLIT, Dataset
 from reportgen.core.page import SampleColumn
@@ -23,10 +24,12 @@ def analyse(context: Context) -> Result:
 
 def _columns(dataset: Dataset) -> tuple[SampleColumn, ...]:
     codes = dataset.samples["split"].replace_strict(dataset.splits, range(len(dataset.splits))).to_numpy()
-    columns = [category_column("Split", dataset.splits, codes, origin="dataset")]
+    columns = [category_column("Split", dataset.splits, codes, origin="dataset", id=column_ids.SPLIT)]
     if dataset.classes:
         samples, labels = dataset.labels["sample"].to_numpy(), dataset.labels["label"].to_numpy()
-        columns.append(tags_column("Label", dataset.classes, samples=samples, codes=labels, origin="dataset"))
+        columns.append(
+            tags_column("Label", dataset.classes, samples=samples, codes=labels, origin="dataset", id=column_ids.LABEL)
+        )
     return tuple(columns)
 
 
@@ -52,7 +55,7 @@ def _splits(context: Context) -> Section:
         evaluated = [int(context.evaluation.evaluated[mask].sum()) for mask in masks]
         columns.append(Column("Evaluated", tuple(count or "not evaluated" for count in evaluated), "count"))
 
-    selections = tuple(Selection(split, column="Split", value=split) for split in dataset.splits)
+    selections = tuple(Selection(split, column=column_ids.SPLIT, value=split) for split in dataset.splits)
     notes = (*dataset.notes, *(context.images.notes if context.images else ()))
     blocks: tuple[AnyBlock, ...] = (Table(tuple(columns), selections), *(Note(note) for note in notes))
     title = counted(len(dataset), noun) + (f" from {counted(groups, context.group_name)}" if groups else "")

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from reportgen.analysis.balance import FEWEST_TO_JUDGE
 from reportgen.analysis.context import Context
 from reportgen.analysis.operating_point import threshold_section
+from reportgen.core import column_ids
 from reportgen.core.columns import plain
 from reportgen.core.dataset import UNSPLIT
 from reportgen.core.estimates import Estimate, Metric
@@ -172,7 +173,7 @@ def _class_table(evaluation: Evaluation, order: list[int], metrics: list[str]) -
 
 
 def _selection(row: ClassSummary) -> Selection | None:
-    return Selection(row.name, column="Label", value=row.name) if row.support else None
+    return Selection(row.name, column=column_ids.LABEL, value=row.name) if row.support else None
 
 
 def _confusion(evaluation: Evaluation) -> Iterator[Section]:

@@ -28,18 +28,20 @@ def significant(values: ArrayLike, digits: int = 5) -> tuple[Any, ...]:
     return plain(array, max(digits - 1 - int(np.floor(np.log10(np.median(typical)))), 0) if typical.size else 0)
 
 
-def number_column(name: str, values: ArrayLike, *, origin: Origin, unit: Unit = "number") -> SampleColumn:
-    return SampleColumn(name, "number", origin, values=significant(values), unit=unit)
+def number_column(name: str, values: ArrayLike, *, origin: Origin, unit: Unit = "number", id: str = "") -> SampleColumn:
+    return SampleColumn(name, "number", origin, values=significant(values), unit=unit, id=id)
 
 
-def category_column(name: str, levels: Sequence[str], codes: Indices, *, origin: Origin) -> SampleColumn:
-    return SampleColumn(name, "category", origin, levels=tuple(levels), codes=tuple(codes.tolist()))
+def category_column(name: str, levels: Sequence[str], codes: Indices, *, origin: Origin, id: str = "") -> SampleColumn:
+    return SampleColumn(name, "category", origin, levels=tuple(levels), codes=tuple(codes.tolist()), id=id)
 
 
-def tags_column(name: str, levels: Sequence[str], *, samples: Indices, codes: Indices, origin: Origin) -> SampleColumn:
+def tags_column(
+    name: str, levels: Sequence[str], *, samples: Indices, codes: Indices, origin: Origin, id: str = ""
+) -> SampleColumn:
     """From pairs of a sample and one of its levels; pairs may repeat. Levels that no sample has are left out."""
     stride = int(samples.max(initial=0)) + 1
     level, sample = np.divmod(np.unique(codes.astype(np.int64) * stride + samples), stride)
     present, starts = np.unique(level, return_index=True)
     members = tuple(tuple(part.tolist()) for part in np.split(sample, starts)[1:])
-    return SampleColumn(name, "tags", origin, levels=tuple(levels[index] for index in present), members=members)
+    return SampleColumn(name, "tags", origin, levels=tuple(levels[index] for index in present), members=members, id=id)

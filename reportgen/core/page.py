@@ -3,6 +3,7 @@
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import force_setattr
 
 from reportgen.core.checks import Check
 from reportgen.core.estimates import Verdict
@@ -20,6 +21,8 @@ class SampleColumn(Value, frozen=True):
     category: `codes` holds an index into `levels` per sample, or -1 for a blank; `colours` may fix their colours.
     A binned number has both, and is coloured by its values and selected by its levels.
     tags: a sample has any number of `levels`, and `members` lists the samples of each.
+
+    `name` is only shown; everything refers to a column by its `id`. One that the user named needs none given.
     """
 
     name: str
@@ -32,13 +35,18 @@ class SampleColumn(Value, frozen=True):
     colours: tuple[str, ...] = ()  # "#rrggbb" per level
     members: tuple[tuple[int, ...], ...] = ()
     edges: tuple[float, ...] = ()  # of a binned number: bin n starts at edge n - 1
+    id: str = ""
+
+    def __post_init__(self) -> None:
+        if not self.id:
+            force_setattr(self, "id", self.name)
 
 
 class SampleTable(Value, frozen=True):
     keys: tuple[str, ...] = ()
     columns: tuple[SampleColumn, ...] = ()
     noun: str = "image"
-    order_by: str = ""  # the number column whose largest values are the worst samples
+    order_by: str = ""  # the id of the number column whose largest values are the worst samples
 
 
 class Page(Value, frozen=True, kw_only=True):

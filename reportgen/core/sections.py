@@ -21,7 +21,7 @@ class Value(Struct, frozen=True, omit_defaults=True):
 
 
 class Selection(Value, frozen=True):
-    """The samples that a click shows: those listed, or else those whose `column` holds `value`."""
+    """The samples that a click shows: those listed, or else those whose `column` (an id) holds `value`."""
 
     label: str
     samples: tuple[int, ...] = ()
@@ -210,7 +210,7 @@ class Map(Block, frozen=True):
     samples: tuple[int, ...]  # per point; the tiles of a scene repeat its number
     layouts: tuple[Layout, ...]
     regions: tuple[Region, ...] = ()  # per point, where points are tiles
-    overlay: str = ""  # the column shown first
+    overlay: str = ""  # the id of the column shown first
 
 
 class Track(Value, frozen=True):

@@ -45,7 +45,7 @@ def plot_map(coordinates: Floats, overlays: Source, keys: Sequence[str] | None, 
     if len(names) != len(points) or (table is not None and len(table) != len(points)):
         raise InputError("The keys or overlays do not match the points.", f"Give {len(points):,} of each.")
     columns = () if table is None else metadata_columns(table)
-    block = Map(tuple(range(len(points))), (layout_of(title, points),), overlay=columns[0].name if columns else "")
+    block = Map(tuple(range(len(points))), (layout_of(title, points),), overlay=columns[0].id if columns else "")
     lead = counted(len(points), "sample")
     section = Section("map", "Map", lead, "Map", "Samples that lie close together are alike.", (block,))
     page = Page(kind="map", title=title, lead=lead, sections=(section,), samples=SampleTable(names, columns, "sample"))

@@ -8,9 +8,9 @@ from importlib import import_module
 import msgspec
 
 from reportgen.core.page import Page
-from reportgen.core.sections import Chapter
 from reportgen.render import assets
 from reportgen.render.cells import VERDICTS, by_chapter, checks_outcome
+from reportgen.render.chapters import CHAPTER_NAMES, chapter_of_explorer
 
 # Runs before anything is painted, so that the stand-ins for scripts never flash by.
 _FIRST_SCRIPT = 'document.documentElement.className = "scripted";'
@@ -30,7 +30,7 @@ def render_html(page: Page) -> str:
 
     context = Context.of(page)
     lookups = Lookups(context)
-    explorer_chapter = _explorer_chapter(page)
+    explorer_chapter = chapter_of_explorer(page)
     chapters = {
         chapter: [(section, section_views(position, section, lookups)) for position, section in sections]
         for chapter, sections in by_chapter(page).items()
@@ -49,6 +49,7 @@ def render_html(page: Page) -> str:
         page=page,
         figures=figures,
         chapters=chapters,
+        chapter_names=CHAPTER_NAMES,
         explorer_chapter=explorer_chapter,
         section_ids={section.id for section in page.sections},
         keys=frozenset(page.samples.keys),
@@ -60,9 +61,3 @@ def render_html(page: Page) -> str:
         scripts=scripts,
         script_hashes=[base64.b64encode(hashlib.sha256(text.encode()).digest()).decode() for text in scripts.values()],
     )
-
-
-def _explorer_chapter(page: Page) -> Chapter | None:
-    if not page.samples.keys:
-        return None
-    return "Failures" if any(section.chapter == "Failures" for section in page.sections) else "Data"

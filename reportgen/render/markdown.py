@@ -41,8 +41,8 @@ def _parts(page: Page) -> Iterator[str]:
     yield f"# {escaped(page.title)}"
     yield escaped(page.subtitle)
     yield "\n".join(f"> - {escaped(line)}" for line in page.preface)
-    verdict = VERDICTS[page.verdict] if page.verdict else ""
-    yield f"**{verdict}.** {escaped(page.lead)}" if not page.lead.startswith(verdict) else f"**{escaped(page.lead)}**"
+    lead = escaped(page.lead)
+    yield f"**Verdict: {VERDICTS[page.verdict].lower()}.** {lead}" if page.verdict else f"**{lead}**"
     yield escaped(page.advice)
     yield _figures(page.figures)
     yield "\n".join(f"- {escaped(caveat)}" for caveat in page.caveats)

@@ -13,17 +13,10 @@ from reportgen.core.page import Origin, SampleColumn
 MOST_LEVELS = 200  # rarer values of a text column share one slice
 _MOST_EXACT_NUMBERS, _BINS, _MOST_PERIODS = 10, 4, 12
 _PERIODS = ("%Y-%m-%d", "%G week %V", "%Y-%m", "%Y")
-_OWN_NAMES = ("Split", "Label", "Objects", "Errors", "Error type")  # the page's own, which its links refer to
 
 
 def metadata_columns(metadata: pl.DataFrame) -> tuple[SampleColumn, ...]:
-    def free_name(name: str) -> str:
-        if name not in _OWN_NAMES:
-            return name
-        return f"{name} (metadata)" if name.lower() in metadata.columns else name.lower()
-
-    named = (column.alias(free_name(column.name)) for column in metadata)
-    return tuple(sliced(column) for column in named if column.null_count() < len(column))
+    return tuple(sliced(column) for column in metadata if column.null_count() < len(column))
 
 
 def sliced(column: pl.Series, *, origin: Origin = "metadata") -> SampleColumn:

@@ -38,7 +38,7 @@ async function loadRecord() {
 /** The heading that menus list a column under. */
 const ORIGINS = { dataset: "Dataset", metadata: "Metadata", image: "Image", model: "Model", estimated: "Estimated" };
 
-const columnNamed = (name) => record.columns.find((column) => column.name === name);
+const columnWithId = (id) => record.columns.find((column) => column.id === id);
 
 function blockAt(path) {
   const [section, block] = path.split(".");

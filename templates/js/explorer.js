@@ -37,18 +37,18 @@ function chips() {
   };
   const { label } = selection();
   const filters = state.columns.map((column, at) =>
-    chip(`${column}: ${state.levels[at]}`, () => setFilter(column, null)),
+    chip(`${columnWithId(column)?.name ?? column}: ${state.levels[at]}`, () => setFilter(column, null)),
   );
   return [label ? chip(label, () => choose({ pick: "", page: 0 })) : null, ...filters];
 }
 
 function sampleTable(samples, from, to) {
   const { order } = selection();
-  const heading = (name, text, numeric) => {
-    const sort = order && order.slice(1) === name ? { "+": "ascending", "-": "descending" }[order[0]] : null;
+  const heading = (id, text, numeric) => {
+    const sort = order && order.slice(1) === id ? { "+": "ascending", "-": "descending" }[order[0]] : null;
     const onclick = ({ target }) => {
       const [at, { scrollLeft }] = [target.parentElement.cellIndex, target.closest(".scroller")];
-      choose({ order: ((sort ? sort === "ascending" : numeric) ? "-" : "+") + name, page: 0 });
+      choose({ order: ((sort ? sort === "ascending" : numeric) ? "-" : "+") + id, page: 0 });
       explorer.querySelector(".scroller").scrollLeft = scrollLeft;
       all("thead button", explorer)[at].focus({ preventScroll: true });
     };
@@ -73,7 +73,7 @@ function sampleTable(samples, from, to) {
       cells,
     );
   };
-  const headings = record.columns.map(({ name, kind }) => heading(name, name, kind === "number"));
+  const headings = record.columns.map(({ id, name, kind }) => heading(id, name, kind === "number"));
   const head = html("thead", {}, html("tr", {}, heading("", "Name", false), headings));
   return html(
     "div",
@@ -131,14 +131,15 @@ function saveNames() {
 function connectFilters() {
   const [columnMenu, levelMenu] = [role("column", explorer), role("level", explorer)];
   const filterable = record.columns.filter((column) => column.levels.length);
-  fill(columnMenu, new Option("Choose…", ""), grouped(filterable.map(({ origin, name }) => [ORIGINS[origin], name, name])));
+  const entries = filterable.map(({ origin, id, name }) => [ORIGINS[origin], id, name]);
+  fill(columnMenu, new Option("Choose…", ""), grouped(entries));
   columnMenu.parentElement.hidden = !filterable.length;
   const showLevel = () => {
-    const levels = columnNamed(columnMenu.value)?.levels ?? [];
+    const levels = columnWithId(columnMenu.value)?.levels ?? [];
     levelMenu.selectedIndex = levels.indexOf(state.levels[state.columns.indexOf(columnMenu.value)]) + 1;
   };
   columnMenu.onchange = () => {
-    const levels = columnNamed(columnMenu.value)?.levels ?? [];
+    const levels = columnWithId(columnMenu.value)?.levels ?? [];
     fill(
       levelMenu,
       ["anything", ...levels].map((level) => new Option(level)),
@@ -146,7 +147,7 @@ function connectFilters() {
     showLevel();
   };
   levelMenu.onchange = () =>
-    setFilter(columnMenu.value, columnNamed(columnMenu.value).levels[levelMenu.selectedIndex - 1]);
+    setFilter(columnMenu.value, columnWithId(columnMenu.value).levels[levelMenu.selectedIndex - 1]);
   watch(["columns", "levels"], showLevel);
 }
 
@@ -155,7 +156,7 @@ function connectExplorer() {
   const [search, order, link] = ["search", "order", "link"].map((name) => role(name, explorer));
   const numbers = record.columns.filter((column) => column.kind === "number");
   const orders = (heading, sign) =>
-    numbers.map(({ name }) => [heading, sign + name, `${name} ${sign === "-" ? "↓" : "↑"}`]);
+    numbers.map(({ id, name }) => [heading, sign + id, `${name} ${sign === "-" ? "↓" : "↑"}`]);
   fill(
     order,
     new Option(record.orderBy ? "Worst first" : "As listed", ""),

@@ -103,7 +103,7 @@ class SampleMap {
   connectToolbar() {
     const menu = role("overlay", this.root);
     const entries = overlayEntries(this.block);
-    const first = `${record.columns.indexOf(columnNamed(this.block.overlay || record.orderBy))}`;
+    const first = `${record.columns.indexOf(columnWithId(this.block.overlay || record.orderBy))}`;
     const offered = (wanted) => entries.find(([, value]) => value === wanted || value === `${wanted}.0`);
     fill(menu, grouped(entries)).onchange = () => choose({ overlay: menu.value });
     watch(["overlay"], () => {

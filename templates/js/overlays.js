@@ -28,8 +28,8 @@ function rampLegend(low, high) {
 /** A legend entry that selects its samples. */
 function levelEntry(column, level, colour) {
   const onclick = () => {
-    const chosen = state.columns.length === 1 && state.columns[0] === column.name && state.levels[0] === level;
-    choose({ ...NO_SELECTION, ...(chosen ? {} : { columns: [column.name], levels: [level] }) });
+    const chosen = state.columns.length === 1 && state.columns[0] === column.id && state.levels[0] === level;
+    choose({ ...NO_SELECTION, ...(chosen ? {} : { columns: [column.id], levels: [level] }) });
   };
   return html("li", {}, html("button", { class: "link", onclick }, swatch(colour), level));
 }

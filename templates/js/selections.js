@@ -66,7 +66,7 @@ function picked(pick) {
   if (!selection || selection.samples) return selection;
   return {
     label: selection.label,
-    samples: samplesAtLevel(columnNamed(selection.column), selection.value),
+    samples: samplesAtLevel(columnWithId(selection.column), selection.value),
     subjects: [selection.value],
     unranked: true,
   };
@@ -78,7 +78,7 @@ const rankings = new Map();
 function ranking(order) {
   if (rankings.has(order)) return rankings.get(order);
   const direction = order.startsWith("-") ? -1 : 1;
-  const column = columnNamed(order.slice(1));
+  const column = columnWithId(order.slice(1));
   const values = !column
     ? record.keys
     : column.kind === "number"
@@ -102,7 +102,7 @@ function selection() {
   const asked = JSON.stringify(SELECTING.map((name) => state[name]));
   if (lastSelection.asked === asked) return lastSelection;
   const start = (state.pick && picked(state.pick)) || { samples: record.everything, unranked: true };
-  const filters = state.columns.map((name, at) => maskOf(samplesAtLevel(columnNamed(name), state.levels[at])));
+  const filters = state.columns.map((id, at) => maskOf(samplesAtLevel(columnWithId(id), state.levels[at])));
   const text = state.search.toLowerCase();
   const passes = (sample) =>
     filters.every((filter) => filter[sample]) && (!text || record.keys[sample].toLowerCase().includes(text));

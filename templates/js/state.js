@@ -4,10 +4,10 @@ const VIEW_PREFIX = "#view?";
 const UNCHOSEN = {
   step: lookups.slider?.start ?? 0,
   pick: "", // what was clicked: see selections.js
-  columns: [], // filters: each column with the level at the same position
+  columns: [], // filters: each column's id, with the level at the same position
   levels: [],
   search: "",
-  order: "", // a column's name, after + or -
+  order: "", // a column's id, after + or -
   view: "",
   overlay: "",
   page: 0,

@@ -106,6 +106,6 @@ def test_dates_are_grouped_into_at_most_a_dozen_periods():
     assert sliced(days.head(3)).levels == ("2024-01-01", "2024-01-02", "2024-01-03")
 
 
-def test_metadata_never_takes_the_name_of_a_column_that_the_page_has_anyway():
+def test_metadata_keeps_its_names_even_where_the_page_has_a_column_of_that_name():
     metadata = pl.DataFrame({"Split": ["a"], "split": ["b"], "Label": ["c"]})
-    assert [column.name for column in metadata_columns(metadata)] == ["Split (metadata)", "split", "label"]
+    assert [column.name for column in metadata_columns(metadata)] == ["Split", "split", "Label"]

@@ -99,8 +99,10 @@ def _sample_table(classes, count, rng):
             colours=("#ff0000", "#0000ff"),
             codes=tuple(at % 2 for at in every),
         ),
-        SampleColumn("Errors", "number", "model", values=tuple(float(at % 7) for at in every), unit="count"),
-        SampleColumn("Labels", "tags", "dataset", levels=tuple(classes), members=members),
+        SampleColumn(
+            "Errors", "number", "model", values=tuple(float(at % 7) for at in every), unit="count", id="errors"
+        ),
+        SampleColumn("Labels", "tags", "dataset", levels=tuple(classes), members=members, id="label"),
         SampleColumn(
             "altitude",
             "number",
@@ -110,7 +112,7 @@ def _sample_table(classes, count, rng):
             codes=(-1, *(at % 2 for at in every[1:])),
         ),
     )
-    return SampleTable(tuple(f"test/{at:04}.jpg" for at in every), columns, order_by="Errors")
+    return SampleTable(tuple(f"test/{at:04}.jpg" for at in every), columns, order_by="errors")
 
 
 def _section(name, chapter, title, *blocks, folded=False):
@@ -119,7 +121,7 @@ def _section(name, chapter, title, *blocks, folded=False):
 
 def _model_sections(classes, count, recall, rng):
     n, along = len(classes), np.linspace(0, 1, 51)
-    picks = tuple(s.Selection(name, column="Labels", value=name) for name in classes)
+    picks = tuple(s.Selection(name, column="label", value=name) for name in classes)
     scores = np.sort(rng.uniform(0.2, 0.8, n)).tolist()
     columns = (
         s.Column("Class", tuple(classes)),

@@ -165,7 +165,7 @@ def test_the_map_catches_up_with_a_filter_when_it_comes_into_view(page):
 
 def test_filters_combine_and_the_selection_can_be_saved_and_linked(page, visit, saved):
     for column, level in (("site", "tundra"), ("Colour", "blue")):
-        page.locator("[data-role=column]").select_option(column)
+        page.locator("[data-role=column]").select_option(label=column)
         page.locator("[data-role=level]").select_option(level)
     page.locator(SLIDER).fill("4")
     with page.expect_download() as download:

@@ -26,7 +26,13 @@ def average_colours(images: ImageFacts) -> SampleColumn | None:
     names = [colour_name(*centre) for centre in centres]
     names = [f"{name} {colour}" if names.count(name) > 1 else name for name, colour in zip(names, colours, strict=True)]
     return SampleColumn(
-        "Average colour", "category", "image", levels=tuple(names), codes=tuple(codes.tolist()), colours=colours
+        "Average colour",
+        "category",
+        "image",
+        levels=tuple(names),
+        codes=tuple(codes.tolist()),
+        colours=colours,
+        id="image.average-colour",
     )
 
 

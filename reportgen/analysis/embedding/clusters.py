@@ -36,4 +36,6 @@ def analyse(context: Context) -> Result:
     if not codes.any():
         return Result()
     by_sample = per_sample(context, codes, blank=-1)
-    return Result(columns=(category_column(COLUMN, cluster_names(codes), by_sample, origin=origin_of(context)),))
+    return Result(
+        columns=(category_column(COLUMN, cluster_names(codes), by_sample, origin=origin_of(context), id="cluster"),)
+    )

@@ -66,7 +66,7 @@ def analyse(context: Context) -> Result:
     guide = "Rare classes are chosen first, then whatever brings the rest closest to a chosen sample."
     return Result(
         sections=(Section("condensed", "Map", title, COLUMN, guide, (table, Note(note))),),
-        columns=(category_column(COLUMN, ("kept", "left out"), codes, origin="dataset"),),
+        columns=(category_column(COLUMN, ("kept", "left out"), codes, origin="dataset", id="condensed-subset"),),
         tables={"condensed": pl.DataFrame({"key": dataset.keys(embedded.samples[pool[chosen]])})},
     )
 

@@ -80,7 +80,7 @@ def analyse(context: Context) -> Result:
     guide = "A region is uncovered when similar samples all lie farther from train than train's own do from each other."
     section = Section("coverage", "Map", title, "Coverage by train", guide, tuple(blocks), folded=not regions)
     by_sample = per_sample(context, distances.round(2), blank=np.nan)
-    column = number_column("Distance from train", by_sample, origin=origin_of(context))
+    column = number_column("Distance from train", by_sample, origin=origin_of(context), id="distance-from-train")
     return Result(sections=(section,), findings=tuple(findings), columns=(column,))
 
 

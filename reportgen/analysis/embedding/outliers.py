@@ -52,10 +52,14 @@ def analyse(context: Context) -> Result:
     kinds = np.full(len(scores), -1)
     kinds[between], kinds[isolated] = 1, 0
     origin = origin_of(context)
-    columns = [number_column("Isolation", per_sample(context, scores.round(2), blank=np.nan), origin=origin)]
+    columns = [
+        number_column("Isolation", per_sample(context, scores.round(2), blank=np.nan), origin=origin, id="isolation")
+    ]
     if (kinds >= 0).any():
         codes = per_sample(context, kinds, blank=-1)
-        columns.append(category_column("Corner case", ("isolated", "on a border"), codes, origin=origin))
+        columns.append(
+            category_column("Corner case", ("isolated", "on a border"), codes, origin=origin, id="corner-case")
+        )
     guide = "Isolated samples are rare cases or faulty files; those between groups are where labels and models waver."
     title = _title(context.noun, len(isolated), len(between))
     far = isolated[scores[isolated] >= _WORTH_A_FINDING]

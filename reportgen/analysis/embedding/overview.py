@@ -11,6 +11,7 @@ from reportgen.analysis.embedding.examples import either
 from reportgen.analysis.embedding.points import single_labels
 from reportgen.analysis.embedding.reducers import FEWEST_FOR_NEIGHBOURS, REDUCERS
 from reportgen.analysis.embedding.sources import describe_source
+from reportgen.core import column_ids
 from reportgen.core.columns import plain
 from reportgen.core.dataset import Floats, Indices
 from reportgen.core.embedding import StoredEmbedding
@@ -113,9 +114,9 @@ def _groupings(context: Context, stored: StoredEmbedding) -> list[_Grouping]:
     ]
     if len(context.dataset.splits) > 1:
         splits = context.dataset.samples["split"].rank("dense").to_numpy().astype(int)
-        groupings.append(_Grouping("split", "Split", splits[stored.samples]))
+        groupings.append(_Grouping("split", column_ids.SPLIT, splits[stored.samples]))
     if not isinstance(stored, TileMap) and (classes := single_labels(context)) is not None and classes.max() >= 0:
-        groupings.append(_Grouping("class", "Label", classes))
+        groupings.append(_Grouping("class", column_ids.LABEL, classes))
     return groupings
 
 

@@ -146,7 +146,9 @@ def _estimates(context: Context, probe: Probe) -> SampleColumn | None:
     if not blank.any():
         return None
     codes = per_sample(context, np.where(blank, probe.predictions, -1), blank=-1)
-    return category_column(f"{column.name} (estimated for blanks)", column.levels, codes, origin="estimated")
+    return category_column(
+        f"{column.name} (estimated for blanks)", column.levels, codes, origin="estimated", id=f"estimated:{column.name}"
+    )
 
 
 def _title(context: Context, probes: list[Probe]) -> str:

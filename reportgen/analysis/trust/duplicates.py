@@ -208,7 +208,7 @@ def _column(context: Context, pairs: pl.DataFrame) -> SampleColumn:
     codes[pairs["sample"].to_numpy()] = 2 + pairs["leak"].to_numpy()
     present, codes = np.unique(codes, return_inverse=True)
     levels = [("unique", "original", "duplicate", "leaked")[code] for code in present]
-    return category_column("Duplicates", levels, codes, origin="dataset")
+    return category_column("Duplicates", levels, codes, origin="dataset", id="duplicates")
 
 
 def _notes(matches: Matches) -> tuple[Note, ...]:

@@ -84,7 +84,7 @@ def _image_columns(context: Context) -> dict[str, SampleColumn]:
     for column_id, values in zip(_PROPERTIES, table, strict=True):
         if values.drop_nulls().n_unique() > 1:
             name = f"Image {values.name.lower()}" if values.name in taken else values.name
-            columns[column_id] = number_column(name, values, origin="image")
+            columns[column_id] = number_column(name, values, origin="image", id=column_id)
     return columns
 
 

@@ -6,6 +6,7 @@ from itertools import chain
 import numpy as np
 
 from reportgen.analysis.context import Context
+from reportgen.core import column_ids
 from reportgen.core.image_facts import THUMBNAIL_PX
 from reportgen.core.page import Drawing, Page, Picture
 from reportgen.core.sections import Gallery, Map
@@ -66,7 +67,7 @@ class _Chooser:
         if evaluation:
             headline = evaluation.in_headline
             shuffled = shuffled[np.argsort(~headline[shuffled], kind="stable")]
-            ranks = (column.values for column in table.columns if column.name == table.order_by)
+            ranks = (column.values for column in table.columns if column.id == table.order_by)
             errors = np.nan_to_num(np.array(next(ranks, np.zeros(len(headline))), float)) * headline
             worst = shuffled[np.argsort(-errors[shuffled], kind="stable")[: np.count_nonzero(errors > 0)]]
             groups = [worst]
@@ -74,7 +75,7 @@ class _Chooser:
                 if column.origin == "metadata":
                     codes = np.array(column.codes)[worst]
                     groups += [worst[codes == code] for code in range(len(column.levels))]
-                elif column.name == "Label":
+                elif column.id == column_ids.LABEL:
                     groups += [worst[np.isin(worst, members)] for members in column.members[:_WORST]]
             spread = dict.fromkeys(in_turn(group[:_WORST].tolist() for group in groups))
             yield from ((sample, None) for sample in list(spread)[:_WORST])

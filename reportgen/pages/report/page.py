@@ -15,8 +15,8 @@ from reportgen.pages.report.provenance import model_section, provenance_section
 
 def report_page(context: Context, summary: Summary, result: Result) -> Page:
     evaluation, labels = context.evaluation, summary.dataset.labels
-    columns = _apart_from_metadata(result.columns, context.metadata)
-    ranks = (column.name for column in columns if column.origin == "model" and column.kind == "number")
+    columns = _with_distinct_names(result.columns, context.metadata)
+    ranks = (column.id for column in columns if column.origin == "model" and column.kind == "number")
     model = (model_section(summary.model, evaluation),) if summary.model and evaluation else ()
     return Page(
         kind="report",
@@ -38,7 +38,7 @@ def report_page(context: Context, summary: Summary, result: Result) -> Page:
     )
 
 
-def _apart_from_metadata(own: Sequence[SampleColumn], metadata: Sequence[SampleColumn]) -> list[SampleColumn]:
-    """Links find a column by its name, so the user's "Confidence" keeps that name and the model's gives way."""
+def _with_distinct_names(own: Sequence[SampleColumn], metadata: Sequence[SampleColumn]) -> list[SampleColumn]:
+    """So that a reader can tell them apart, the user's "Confidence" keeps that heading and the model's gives way."""
     taken = {column.name for column in metadata}
     return [replace(one, name=f"{one.name} ({one.origin})") if one.name in taken else one for one in own]

@@ -81,7 +81,7 @@ def scatter_chart(block: Scatter, context: Context) -> Chart:
 
 def map_chart(block: Map, context: Context) -> Chart:
     """The layouts in a row, coloured by the first overlay where that is a category. The page draws a live one."""
-    overlay = next((one for one in context.page.samples.columns if one.name == block.overlay and one.codes), None)
+    overlay = next((one for one in context.page.samples.columns if one.id == block.overlay and one.codes), None)
     names = [*overlay.levels, "blank"] if overlay else [""]
     colours = [*(overlay.colours or context.palette.of(overlay.levels)), GREY] if overlay else [ACCENT]
     series = [overlay.codes[sample] % len(names) if overlay else 0 for sample in block.samples]

@@ -63,14 +63,20 @@ def sample_columns(outcomes: Outcomes) -> tuple[SampleColumn, ...]:
     predicted = per_sample(outcomes, pl.col("predicted_label"), blank=-1).astype(int)
     used, codes = np.unique(np.append(predicted, -1), return_inverse=True)
     columns = [
-        number_column("Errors", errors, origin="model"),
+        number_column("Errors", errors, origin="model", id="errors"),
         category_column(
-            "Outcome", ("right", "wrong"), per_sample(outcomes, WRONG, blank=-1).astype(int), origin="model"
+            "Outcome",
+            ("right", "wrong"),
+            per_sample(outcomes, WRONG, blank=-1).astype(int),
+            origin="model",
+            id="outcome",
         ),
-        category_column("Predicted", [outcomes.classes[label] for label in used[1:]], codes[:-1] - 1, origin="model"),
+        category_column(
+            "Predicted", [outcomes.classes[label] for label in used[1:]], codes[:-1] - 1, origin="model", id="predicted"
+        ),
     ]
     if not np.isnan(confidence := per_sample(outcomes, SURENESS)).all():
-        columns.append(SampleColumn("Confidence", "number", "model", plain(confidence, 3), "fraction"))
+        columns.append(SampleColumn("Confidence", "number", "model", plain(confidence, 3), "fraction", id="confidence"))
     return tuple(columns)
 
 

@@ -54,8 +54,14 @@ def combinations_section(dataset: Dataset) -> Section:
 
 def sample_columns(outcomes: Outcomes) -> tuple[SampleColumn, ...]:
     missed, false = (tags.per_sample(outcomes, find(outcomes)) for find in (tags.missed_labels, tags.false_labels))
-    overlays = {"Errors": missed + false, "Missed labels": missed, "False labels": false}
-    return tuple(number_column(name, counts, origin="model", unit="count") for name, counts in overlays.items())
+    overlays = (
+        ("errors", "Errors", missed + false),
+        ("missed-labels", "Missed labels", missed),
+        ("false-labels", "False labels", false),
+    )
+    return tuple(
+        number_column(name, counts, origin="model", unit="count", id=column_id) for column_id, name, counts in overlays
+    )
 
 
 def captions(rows: pl.DataFrame, outcomes: Outcomes) -> tuple[str, ...]:

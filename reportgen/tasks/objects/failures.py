@@ -17,7 +17,7 @@ from reportgen.tasks.objects.errors import NEAR_MISSES, ErrorKind
 from reportgen.tasks.objects.gains import gains_by_error
 from reportgen.tasks.objects.views import counted_labels, false_positives, per_sample, regions_of, sides
 
-_COLUMN = "Error type"
+_COLUMN_ID = "error-type"
 _PICTURED = 12
 _WORTH_A_FINDING = 0.02
 _KIND_IDS = ("wrong-class", "poor-box", "wrong-class-and-box", "duplicate", "background", "missed")  # as KINDS
@@ -32,11 +32,22 @@ def explain_failures(evaluation: Evaluation) -> Result:
     samples, kinds = headline["sample"].to_numpy(), headline["error"].to_numpy()
     columns = (
         *(
-            number_column(name, np.where(evaluation.evaluated, counts, np.nan), origin="model", unit="count")
-            for name, counts in (("Errors", missed + false), ("Missed detections", missed), ("False positives", false))
+            number_column(
+                name, np.where(evaluation.evaluated, counts, np.nan), origin="model", unit="count", id=column_id
+            )
+            for column_id, name, counts in (
+                ("errors", "Errors", missed + false),
+                ("missed-detections", "Missed detections", missed),
+                ("false-positives", "False positives", false),
+            )
         ),
         tags_column(
-            _COLUMN, [ERROR_WORDS[kind].name for kind in ErrorKind], samples=samples, codes=kinds, origin="model"
+            "Error type",
+            [ERROR_WORDS[kind].name for kind in ErrorKind],
+            samples=samples,
+            codes=kinds,
+            origin="model",
+            id=_COLUMN_ID,
         ),
     )
     if headline.is_empty():
@@ -101,7 +112,7 @@ def _kinds(counts: Indices, gains: Floats, metric: str) -> Section:
     order = np.lexsort((-counts, -gains))
     words = [ERROR_WORDS[kind] for kind in order]
     names = tuple(each.name.capitalize() for each in words)
-    selections = tuple(Selection(each.name.capitalize(), column=_COLUMN, value=each.name) for each in words)
+    selections = tuple(Selection(each.name.capitalize(), column=_COLUMN_ID, value=each.name) for each in words)
     axis = Axis(f"{metric} gained by fixing it, points", "points")
     table = Table(
         (

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from reportgen.core import column_ids
 from reportgen.core.columns import number_column, plain
 from reportgen.core.dataset import Dataset, Floats, Indices
 from reportgen.core.result import Result
@@ -32,7 +33,7 @@ _SHAPE_FACTOR = 10  # Geti's rule for tall and wide
 def describe_objects(dataset: Dataset) -> Result:
     counts = per_sample(dataset.labels, len(dataset))
     labelled = dataset.samples["labelled"].to_numpy()
-    column = number_column("Objects", np.where(labelled, counts, np.nan), origin="dataset", unit="count")
+    column = number_column("Objects", np.where(labelled, counts, np.nan), origin="dataset", unit="count", id="objects")
     sized = dataset.labels.filter((pl.col("width") > 0) & (pl.col("height") > 0))
     sections = (_per_image(counts[labelled]), _sizes(dataset, sized)) if len(sized) else ()
     return Result(sections=sections, columns=(column,))
@@ -87,7 +88,7 @@ def _sizes(dataset: Dataset, labels: pl.DataFrame) -> Section:
         Scatter(tuple(series), width, height, one_at_a_time=len(series) > 8),
         Table(
             columns,
-            tuple(Selection(each.name, column="Label", value=each.name) for each in series),
+            tuple(Selection(each.name, column=column_ids.LABEL, value=each.name) for each in series),
             title="Sizes and shapes by label (tall or wide: ten times more so than the label's average)",
             folded=True,
         ),

@@ -38,8 +38,14 @@ _RESIDUAL = "Residual (predicted − true)"
 def explain_residuals(evaluation: Evaluation) -> Result:
     dataset, members = evaluation.dataset, evaluation.headline.members
     truth, predicted = truth_and_prediction(evaluation.outcomes)
-    overlays = {"Errors": np.abs(predicted - truth), "Residual": predicted - truth, "Prediction": predicted}
-    columns = tuple(SampleColumn(name, "number", "model", resolved(values)) for name, values in overlays.items())
+    overlays = (
+        ("errors", "Errors", np.abs(predicted - truth)),
+        ("residual", "Residual", predicted - truth),
+        ("prediction", "Prediction", predicted),
+    )
+    columns = tuple(
+        SampleColumn(name, "number", "model", resolved(values), id=column_id) for column_id, name, values in overlays
+    )
     drawn = np.sort(by_lowest_hash(dataset.keys(members))[:_DRAWN])
     truth, predicted = truth[members], predicted[members]
     sections = [_agreement(truth, predicted, members, drawn)]

@@ -68,4 +68,4 @@ def describe_targets(dataset: Dataset) -> Result:
     guide = "A model that always predicts the mean has an RMSE of one standard deviation."
     blocks = (histogram, Table((Column("Split", tuple(splits)), *columns)))
     section = Section("target", "Data", title, "Distribution of the target", guide, blocks)
-    return Result((section,), columns=(SampleColumn("Target", "number", "dataset", resolved(targets)),))
+    return Result((section,), columns=(SampleColumn("Target", "number", "dataset", resolved(targets), id="target"),))

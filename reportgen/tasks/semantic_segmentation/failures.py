@@ -54,8 +54,8 @@ def explain_failures(evaluation: Evaluation) -> Result:
     assert outcomes.pairs
     miou, wrong = per_image(outcomes)
     columns = (
-        number_column("Errors", wrong, origin="model", unit="fraction"),
-        number_column("Image mIoU", miou, origin="model", unit="fraction"),
+        number_column("Errors", wrong, origin="model", unit="fraction", id="errors"),
+        number_column("Image mIoU", miou, origin="model", unit="fraction", id="image-miou"),
     )
     void = dataset.void_pixels / max(dataset.void_pixels + dataset.label_amounts.sum(), 1)
     return Result(

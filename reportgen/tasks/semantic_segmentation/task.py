@@ -5,6 +5,7 @@ from types import MappingProxyType
 import numpy as np
 import polars as pl
 
+from reportgen.core import column_ids
 from reportgen.core.columns import number_column, plain
 from reportgen.core.dataset import Dataset, Floats, Indices, Mask
 from reportgen.core.outcomes import Outcomes
@@ -51,7 +52,7 @@ class SemanticSegmentation(Task):
         images = np.bincount(labels["label"], minlength=len(dataset.classes))
         order = np.argsort(-images, kind="stable")[: np.count_nonzero(images)]
         names = tuple(dataset.classes[label] for label in order)
-        selections = tuple(Selection(name, column="Label", value=name) for name in names)
+        selections = tuple(Selection(name, column=column_ids.LABEL, value=name) for name in names)
         bars = Bars(names, (Series("Images", plain(images[order])),), Axis("Images", "count"), selections=selections)
         title = f"“{names[-1]}” is the least widespread class, in {counted(images[order[-1]], 'image')}"
         if images[order[-1]] == labels["sample"].n_unique():
@@ -60,7 +61,7 @@ class SemanticSegmentation(Task):
         per_sample = np.bincount(labels["sample"], minlength=len(dataset))
         return Result(
             sections=(Section("class-spread", "Data", title, "Images per class", guide, (bars,)),),
-            columns=(number_column("Classes", per_sample, origin="dataset", unit="count"),),
+            columns=(number_column("Classes", per_sample, origin="dataset", unit="count", id="classes"),),
         )
 
     def match(self, dataset: Dataset, predictions: Predictions, samples: Mask, settings: Settings) -> Outcomes:
