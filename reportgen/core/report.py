@@ -8,6 +8,7 @@ import polars as pl
 from msgspec import Struct
 from msgspec.structs import force_setattr
 
+from reportgen.core.analysis_status import AnalysisStatus
 from reportgen.core.checks import Check
 from reportgen.core.embedding import StoredEmbedding
 from reportgen.core.estimates import Estimate
@@ -102,6 +103,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     slices: tuple[SliceSummary, ...] = ()
     splits: dict[str, SplitSummary] = {}
     findings: tuple[Finding, ...] = ()
+    analyses: tuple[AnalysisStatus, ...] = ()
     gates: tuple[Check, ...] = ()
     options: StoredOptions = StoredOptions()
     settings: dict[str, str] = {}  # `options` in words, for readers of the JSON; never compared

@@ -43,6 +43,7 @@ def summarise(context: Context, result: Result, index: pl.DataFrame) -> Summary:
         dataset=described,
         classes=tuple(ClassSummary(name, count) for name, count in described.labels.items()),
         findings=ranked(finding for source in sources if source for finding in source.findings),
+        analyses=result.analyses,
         options=options,
         settings=settings_in_words(options),
         versions=_versions(settings),

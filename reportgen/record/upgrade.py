@@ -5,7 +5,7 @@ one place that reads them back.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import msgspec
@@ -62,8 +62,48 @@ _SUBJECT_IDS = {  # by code: a pattern for the subject, and what follows the cod
     },
     "shortcut": {"background colour": "image.background"},
 }
+_MASK_FINDINGS = (("setup:void", "high"), ("setup:class-ids", "high"), ("setup:mask-size", "low"))
 _DATASET_CODES = ("setup", "invalid-annotation", "unreadable-image", "metadata")
 _HYPHENATED_CODES = (*_DATASET_CODES, "conflicting-labels", "error-type", "label-error")
+_ANALYSES = {  # by id: its title, and the sections that it wrote
+    "dataset": ("Dataset", "splits", "label-balance"),
+    "performance": ("Performance", "scores", "error-types", "confusion", "predicted-against-true"),
+    "plausibility": ("Plausibility",),
+    "hierarchy": ("Class hierarchy", "hierarchy"),
+    "slices": ("Slices", "slices-1"),
+    "training": ("Training curves", "training"),
+    "weak-slices": ("Weak slices", "weak-slices"),
+    "duplicates": ("Duplicates and leakage", "duplicates", "leakage", "conflicting-labels"),
+    "label-errors": ("Likely label errors", "label-errors"),
+    "shortcuts": ("Shortcuts", "shortcuts"),
+    "train-gap": ("Train against held-out data", "train-gap", "train-errors"),
+    "domains": ("Seen and unseen domains", "domains"),
+    "clusters": ("Clusters",),
+    "probes": ("Probes", "probes"),
+    "shift": ("Shift between splits", "shift"),
+    "coverage": ("Coverage by train", "coverage"),
+    "outliers": ("Corner cases", "corner-cases"),
+    "condense": ("Condensed subset", "condensed"),
+    "map": ("Map", "map"),
+    "robustness": ("Robustness", "robustness"),
+    "saliency": ("Saliency", "saliency"),
+}
+_NOT_RUN_REASONS = {  # by a phrase of the sentence
+    "it failed with": "failed",
+    "there are no predictions": "no-predictions",
+    "there is no metadata": "no-metadata",
+    "features to compare": "no-inputs",
+    "nothing to embed": "no-embedding",
+    "of train has an embedding": "no-embedding",
+    "needs a model": "no-model",
+    "no readable image": "no-images",
+    "coordinates were given": "coordinates-only",
+    "for both train and": "no-domain-values",
+    "parts the split": "no-slices",
+    "too little to draw": "too-few-samples",
+    "has two values": "too-few-classes",
+    "predicted nothing": "no-variation",
+}
 _NUMBER = r"([-−]?\d[\d.,]*(?:e[-−+]?\d+)?)"
 
 _EMBEDDING_SOURCES = {
@@ -115,6 +155,7 @@ def upgraded(parts: Mapping[str, Part], manifest: Manifest) -> tuple[Mapping[str
     columns = [_column(column) for column in samples.get("columns", ())]
     findings = _findings(summary, columns)
     summary, page = summary | {"findings": findings}, page | {"findings": findings}
+    summary["analyses"] = list(_analyses(summary, page))
     rewritten = {
         "summary": _summary(summary, sample_kind=samples.get("noun", "image")),
         "page": _page(page),
@@ -145,6 +186,32 @@ def _findings(summary: Json, columns: list[Json]) -> list[Json]:
         finding_id = _finding_id(finding["code"], finding["subject"], summary["dataset"]["splits"], columns)
         findings.append(Finding(**finding, headline=headline, id=finding_id))
     return msgspec.to_builtins(list(ranked(findings)))
+
+
+def _analyses(summary: Json, page: Json) -> Iterator[Json]:
+    """Format 1 kept quiet both when an analysis found nothing and when it could not run. Those are left out."""
+    skipped = dict(page.get("skipped", ()))
+    if together := skipped.get("Probes, shift and corner cases"):
+        skipped |= {_ANALYSES[name][0]: together for name in ("probes", "shift", "coverage", "outliers")}
+    written = {section["id"] for section in page.get("sections", ())}
+    for name, (title, *sections) in _ANALYSES.items():
+        own = (finding for finding in summary["findings"] if _raised_by(finding, name, sections, summary["task"]))
+        codes = list(dict.fromkeys(finding["code"] for finding in own))
+        words = skipped.get(title, "")
+        reason = next((reason for phrase, reason in _NOT_RUN_REASONS.items() if phrase in words), None)
+        ran = written.intersection(sections) or (name == "plausibility" and summary["metrics"])
+        if codes or reason or ran:
+            outcome = "found" if codes else "not-run" if reason else "nothing-found"
+            error = words.split()[-1] if reason == "failed" else ""
+            yield {"id": name, "outcome": outcome, "reason": reason, "error": error, "findings": codes}
+
+
+def _raised_by(finding: Json, analysis: str, sections: list[str], task: str) -> bool:
+    if analysis == "plausibility":
+        return finding["id"] in ("setup:no-labels", "setup:next-to-nothing")
+    if analysis == "performance" and task == "semantic-segmentation":  # these named no section
+        return (finding["id"], finding["severity"]) in _MASK_FINDINGS
+    return finding["section"] in sections
 
 
 def _finding_id(code: str, subject: str, splits: Mapping[str, int], columns: list[Json]) -> str:

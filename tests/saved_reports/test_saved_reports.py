@@ -65,6 +65,9 @@ def test_a_saved_run_of_a_model_shows_no_change_against_the_same_run_today(archi
     assert saved.report.embedding.source == today.report.embedding.source
     assert not change.changes
     assert {finding.id for finding in saved.summary.findings} == {finding.id for finding in today.summary.findings}
+    known = {(status.id, status.outcome, status.reason) for status in saved.summary.analyses}
+    assert known <= {(status.id, status.outcome, status.reason) for status in today.summary.analyses}
+    assert {status.id for status in today.summary.analyses if status.findings} <= {name for name, *_ in known}
     assert {finding.status for finding in change.findings} <= {"persisting"}
     assert all(finding.headline for finding in (*saved.summary.findings, *saved.page.findings))
     assert change.metrics[change.metric].delta == pytest.approx(0, abs=1e-3)
