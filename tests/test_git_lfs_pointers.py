@@ -3,7 +3,7 @@ import pytest
 import reportgen
 from reportgen.core.errors import InputError
 from reportgen.imaging.masks import read_mask
-from reportgen.inference.runtime.onnx_file import _load as load_onnx
+from reportgen.inference.runtime.onnx_file import examine_file
 from reportgen.record.reading import read_report
 from tests.readers.examples import saved
 
@@ -15,7 +15,7 @@ def pointer(path):
     return saved(path, POINTER)
 
 
-@pytest.mark.parametrize("read", [load_onnx, read_report, lambda path: read_mask(str(path), name="mask")])
+@pytest.mark.parametrize("read", [examine_file, read_report, lambda path: read_mask(str(path), name="mask")])
 def test_a_pointer_is_named_in_place_of_a_model_report_or_mask(read, tmp_path):
     with pytest.raises(InputError, match="Git LFS pointer"):
         read(pointer(tmp_path / "file"))

@@ -32,6 +32,7 @@ SAVED = {
     "a quoted separator in the title": '"Flights, ""spring"""\n' + CLEAN.replace("Café", '"Café" '),
     "other letter case": CLEAN.replace("file_name", "File Name"),
     "a closing total": CLEAN + "Total,,12.75\n",
+    "a Markdown fence": f"```csv\n{CLEAN}```\n",
     "a repeated header": CLEAN.replace("010", "file_name,site,cover\n010"),
 }
 
@@ -118,6 +119,14 @@ def test_a_total_row_is_left_out_aloud_and_only_if_it_sums(tmp_path, capsys):
     assert read_table(saved(tmp_path / "a.csv", "name,a\nx,1\ny,2\nTotal,3\n")).height == 2
     assert 'line 4: "Total" sums the rows above it' in capsys.readouterr().err
     assert read_table(saved(tmp_path / "b.csv", "name,a\nx,1\ny,2\nTotal,4\n")).height == 3
+
+
+def test_a_table_may_have_more_than_a_thousand_columns(tmp_path):
+    frame = pl.DataFrame({f"d{number}": [str(number)] for number in range(1100)})
+    frame.write_csv(tmp_path / "t.csv")
+    frame.write_excel(tmp_path / "t.xlsx")
+    assert read_table(tmp_path / "t.csv").equals(frame)
+    assert read_table(tmp_path / "t.xlsx").equals(frame)
 
 
 def test_a_column_can_be_had_as_written(tmp_path):

@@ -54,8 +54,9 @@ def _is_headerless(row: Sequence[str | None]) -> bool:
 
 def under_header(grid: pl.DataFrame, locate: Callable[[int], str], expected: Collection[str], path: Path) -> Table:
     """The grid's table, trimmed and without empty rows. `locate` words the place of a row of the grid."""
-    table = Table(pl.DataFrame(map(_trimmed, grid)), path, np.arange(grid.height), locate)
-    table = _keep(table, pl.any_horizontal(pl.all().is_not_null()))
+    table = Table(pl.DataFrame([_trimmed(column) for column in grid]), path, np.arange(grid.height), locate)
+    is_code_fence = pl.nth(0).str.contains(r"^```\w*$").fill_null(False)  # around a table copied from Markdown
+    table = _keep(table, pl.any_horizontal(pl.all().is_not_null()) & ~is_code_fence)
     if table.frame.is_empty():
         raise InputError("The table is empty.", "Write or copy it again.", file=path)
     start = _header_row(table.frame.head(TOP_ROWS).rows(), expected)

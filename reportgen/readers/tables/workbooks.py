@@ -31,9 +31,7 @@ def read_workbook(path: Path, expected: Collection[str]) -> Table:
         ]
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, RuntimeError, ValueError, EOFError):
         raise InputError("This is not a readable workbook.", "Save it again, as .xlsx or CSV.", file=path) from None
-    grids = [
-        pl.DataFrame(map(_plain_dates, map(_in_full, text, numbers))) for text, numbers in sheets if not text.is_empty()
-    ]
+    grids = [_grid(text, numbers) for text, numbers in sheets if not text.is_empty()]
     if not grids:
         raise InputError("The workbook is empty.", "Check that it is the right file.", file=path)
     cells = max(grids, key=lambda grid: max(count_expected(row, expected) for row in grid.head(TOP_ROWS).rows()))
@@ -53,6 +51,11 @@ def _within_limits(workbook: bytes, path: Path) -> bytes:
             height = max(int(row) for _, row in filled)
             check_cell_count(width * height, MAX_SHEET_CELLS, path)
     return workbook
+
+
+def _grid(text: pl.DataFrame, numbers: pl.DataFrame) -> pl.DataFrame:
+    """One sheet's cells, from its readings as text and as numbers."""
+    return pl.DataFrame([_plain_dates(_in_full(*readings)) for readings in zip(text, numbers, strict=True)])
 
 
 def _plain_dates(text: pl.Series) -> pl.Series:
