@@ -12,6 +12,7 @@ from reportgen.inference.cache_keys import fingerprint
 from reportgen.inference.runtime.graph import Graph
 from reportgen.inference.runtime.network import Network
 from reportgen.system.cache import Cache
+from reportgen.system.git_lfs import refuse_lfs_pointer
 
 PROBE_SIZES = ((640, 640), (224, 224), (384, 384), (512, 512), (256, 256))
 
@@ -31,6 +32,7 @@ def read_graph(path: Path, cache: Cache, *, size: Size | None = None) -> Graph:
 
 
 def _hash_of(path: Path) -> str:
+    refuse_lfs_pointer(path)
     try:
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
