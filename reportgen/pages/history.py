@@ -57,12 +57,10 @@ def history_of(reports: Sequence[Report], settings: Settings) -> Compared[Histor
             _metrics(task, runs, metric, timeline),
             _steps(runs, metric),
             *_classes(task, runs, timeline),
-            *trajectory_sections(history, overlay=error_columns[-1].name),
+            *trajectory_sections(history, overlay=error_columns[-1].id),
         ),
         classes=latest.page.classes,
-        samples=SampleTable(
-            samples.keys, (*data_columns(latest), *error_columns), samples.noun, error_columns[-1].name
-        ),
+        samples=SampleTable(samples.keys, (*data_columns(latest), *error_columns), samples.noun, error_columns[-1].id),
     )
     return Compared(page, Candidates() if settings.no_images else stored_pictures(task, latest), summary)
 

@@ -20,7 +20,12 @@ _MOST_LISTED = 50
 def last_error_columns(history: History) -> tuple[SampleColumn, ...]:
     runs = history.summary.series
     return tuple(
-        number_column(f"Last error, {run.name}" if len(runs) > 1 else "Last error", one.last_errors, origin="model")
+        number_column(
+            f"Last error, {run.name}" if len(runs) > 1 else "Last error",
+            one.last_errors,
+            origin="model",
+            id=f"last-error:{run.name}",
+        )
         for run, one in zip(runs, history.followed, strict=True)
     )
 

@@ -14,7 +14,7 @@ _pages_begun = count()
 
 
 class Renderer:
-    """Importing Altair takes a tenth of a typical run, and a thread cannot do it beside other Python code.
+    """A thread cannot import Altair beside other Python code; benchmarks/rendering.py measures what that costs.
 
     So a process's first page is drawn by a worker. One that makes several pages imports Altair itself, once.
     """

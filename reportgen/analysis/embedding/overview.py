@@ -92,7 +92,7 @@ def _title_and_overlay(context: Context, stored: StoredEmbedding, colours: Sampl
     groupings = _groupings(context, stored)
     last_resort = []
     if colours and not isinstance(stored, TileMap):  # A tile need not have its scene's colour.
-        last_resort = [_Grouping("average colour", colours.name, np.array(colours.codes)[stored.samples])]
+        last_resort = [_Grouping("average colour", colours.id, np.array(colours.codes)[stored.samples])]
 
     rows = subsample_rows(len(stored.samples), 1500)
     neighbours, _ = nearest_others(stored.coordinates[rows], 5)
@@ -108,7 +108,7 @@ def _title_and_overlay(context: Context, stored: StoredEmbedding, colours: Sampl
 
 def _groupings(context: Context, stored: StoredEmbedding) -> list[_Grouping]:
     groupings = [
-        _Grouping(column.name, column.name, np.array(column.codes)[stored.samples])
+        _Grouping(column.name, column.id, np.array(column.codes)[stored.samples])
         for column in context.metadata
         if column.codes
     ]

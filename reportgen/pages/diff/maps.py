@@ -28,7 +28,7 @@ from reportgen.core.wording import show
 from reportgen.stats.alignment import standardised
 
 _MOST_LISTED = 12
-_KEPT = "Neighbours kept"
+_KEPT, _KEPT_ID = "Neighbours kept", "neighbours-kept"
 
 
 def map_section(diff: Diff, *, overlay: str) -> Section | None:
@@ -41,7 +41,7 @@ def map_section(diff: Diff, *, overlay: str) -> Section | None:
     layouts = tuple(_layout(side, places) for side, places in zip(SIDES, neighbourhoods.layouts, strict=True))
     blocks: list[AnyBlock] = [
         _figures(neighbourhoods),
-        Map(tuple(neighbourhoods.points.samples.tolist()), layouts, overlay=overlay or _KEPT),
+        Map(tuple(neighbourhoods.points.samples.tolist()), layouts, overlay=overlay or _KEPT_ID),
     ]
     if overlap < 1:
         blocks.append(_most_changed(diff.comparison, neighbourhoods))
@@ -54,7 +54,7 @@ def map_section(diff: Diff, *, overlay: str) -> Section | None:
 def map_columns(diff: Diff) -> Iterator[SampleColumn]:
     if diff.neighbourhoods:
         shares = diff.neighbourhoods.kept_by_sample(diff.comparison.new.samples.height)
-        yield number_column(_KEPT, shares, origin="model", unit="fraction")
+        yield number_column(_KEPT, shares, origin="model", unit="fraction", id=_KEPT_ID)
 
 
 def stored_map(embedding: StoredEmbedding, points: Indices, overlay: str) -> Map:

@@ -26,7 +26,7 @@ from reportgen.pages.pictures.reused import Fetch, Pixels, diff_pictures
 
 SummaryKind = TypeVar("SummaryKind")
 
-_OUTCOME, _WORSENING = "Old against new", "Rise in error"
+_OUTCOME, _WORSENING = "old-against-new", "rise-in-error"  # ids of columns
 _OUTCOMES = {"worse": "#d4502f", "unchanged": "#76849a", "better": "#1fa187"}
 
 
@@ -86,8 +86,14 @@ def _change_columns(changes: SampleChanges) -> Iterator[SampleColumn]:
     rise = changes.worsening
     codes = np.select([rise > 0, rise == 0, rise < 0], [0, 1, 2], default=-1)  # in the order of _OUTCOMES
     yield SampleColumn(
-        _OUTCOME, "category", "model", levels=(*_OUTCOMES,), codes=(*codes.tolist(),), colours=(*_OUTCOMES.values(),)
+        "Old against new",
+        "category",
+        "model",
+        levels=(*_OUTCOMES,),
+        codes=(*codes.tolist(),),
+        colours=(*_OUTCOMES.values(),),
+        id=_OUTCOME,
     )
-    yield number_column(f"{changes.quantity}, old", changes.old, origin="model")
-    yield number_column(f"{changes.quantity}, new", changes.new, origin="model")
-    yield number_column(_WORSENING, rise, origin="model")
+    yield number_column(f"{changes.quantity}, old", changes.old, origin="model", id="score-old")
+    yield number_column(f"{changes.quantity}, new", changes.new, origin="model", id="score-new")
+    yield number_column("Rise in error", rise, origin="model", id=_WORSENING)
