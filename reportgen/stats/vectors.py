@@ -1,7 +1,8 @@
 """PCA, k-means and distances in plain numpy.
 
-Nearly every run needs them, and importing scikit-learn takes several times as long as they do. SciPy has no randomised
-PCA, and its k-means is slower with its import. `python -m benchmarks.vectors` compares all three.
+Nearly every run needs them, and importing scikit-learn takes several times as long as they do. SciPy's exact PCA keeps
+up only on narrow embeddings, and its k-means costs more to import than ours does to run. `benchmarks/vectors.py` times
+all three.
 """
 
 from collections.abc import Callable, Sequence

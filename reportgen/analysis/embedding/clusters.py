@@ -34,7 +34,8 @@ def analyse(context: Context) -> Result:
     assert context.embedded
     codes = clusters(context.embedded)
     if not codes.any():
-        return Result()
+        too_few = len(codes) < 2 * _SAMPLES_PER_CLUSTER
+        return Result(not_run="too-few-samples" if too_few else "no-variation")
     by_sample = per_sample(context, codes, blank=-1)
     return Result(
         columns=(category_column(COLUMN, cluster_names(codes), by_sample, origin=origin_of(context), id="cluster"),)

@@ -39,7 +39,7 @@ def analyse(context: Context) -> Result:
     has_train = "train" in dataset.splits
     pool = points_in(context, "train") if has_train else np.arange(len(embedded.samples))
     if not len(pool):
-        return Result(skipped=((COLUMN, f"No {context.noun} of train has an embedding."),))
+        return Result(not_run="no-embedding")
     points, labels = label_pairs(context)
     pooled = np.isin(points, pool)
     rows, labels = np.searchsorted(pool, points[pooled]), labels[pooled]

@@ -48,13 +48,21 @@ class Region:
 def analyse(context: Context) -> Result:
     embedded = context.embedded
     assert embedded
+    if embedded.source.kind == "coordinates":
+        return Result(not_run="coordinates-only")
+    if "train" not in context.dataset.splits:
+        return Result(not_run="no-train-split")
+    if len(context.dataset.splits) < 2:
+        return Result(not_run="no-held-out-split")
     train = points_in(context, "train")
     others = np.setdiff1d(np.arange(len(embedded.samples)), train)
-    if len(train) < FEWEST_IN_TRAIN or len(others) < FEWEST_IN_REGION or embedded.source.kind == "coordinates":
-        return Result()
+    if not len(train) and context.settings.model is not None:
+        return Result(not_run="no-train-predictions")
+    if len(train) < FEWEST_IN_TRAIN or len(others) < FEWEST_IN_REGION:
+        return Result(not_run="too-few-samples")
     usual = _held_out_distances(context, train)
     if not usual.any():
-        return Result()
+        return Result(not_run="no-variation")
     scale = np.median(usual[usual > 0])
     usual, distances = usual / scale, np.full(len(embedded.samples), np.nan)
     distances[others] = nearest_distances(embedded, others, train) / scale

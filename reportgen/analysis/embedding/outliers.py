@@ -25,8 +25,10 @@ _ON_A_BORDER = 0.35  # share of neighbours in one other group, beyond what is us
 def analyse(context: Context) -> Result:
     embedded = context.embedded
     assert embedded
-    if len(embedded.samples) < FEWEST_POINTS or embedded.source.kind == "coordinates":
-        return Result()
+    if embedded.source.kind == "coordinates":
+        return Result(not_run="coordinates-only")
+    if len(embedded.samples) < FEWEST_POINTS:
+        return Result(not_run="too-few-samples")
     scores = outlier_scores(embedded)
     order = np.argsort(-scores, kind="stable")
     lower, upper = np.quantile(scores, [0.25, 0.75])

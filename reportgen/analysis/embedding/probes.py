@@ -55,11 +55,9 @@ def analyse(context: Context) -> Result:
     embedded = context.embedded
     assert embedded
     if embedded.source.kind == "coordinates":
-        return Result(
-            skipped=(("Probes, shift and corner cases", "They need embeddings, and coordinates were given."),)
-        )
+        return Result(not_run="coordinates-only")
     if len(embedded.samples) < FEWEST_POINTS:
-        return Result()
+        return Result(not_run="too-few-samples")
     units = units_in(context, np.arange(len(embedded.samples)))
     targets, unprobed = [], []
     for target in (*_columns(context), *_labels(context)):
@@ -69,8 +67,7 @@ def analyse(context: Context) -> Result:
         else:
             unprobed.append(target.name)
     if not targets:
-        reason = f"No column or label has two values with {linear_probe.FEWEST_SAMPLES} samples each to hold out."
-        return Result(skipped=(("Probes", reason),) if unprobed else ())
+        return Result(not_run="too-few-classes" if unprobed else "no-metadata")
 
     probes = _probes(components_of(embedded).scores, targets, units)
     guide = "A simple classifier guesses each column and label from the embedding alone, on samples it has not seen."

@@ -46,10 +46,14 @@ class Shift:
 
 def analyse(context: Context) -> Result:
     assert context.embedded
+    if context.embedded.source.kind == "coordinates":
+        return Result(not_run="coordinates-only")
+    if len(context.dataset.splits) < 2:
+        return Result(not_run="one-split")
     sides = {split: points_in(context, split) for split in context.dataset.splits}
     sides = {split: points for split, points in sides.items() if len(points) >= FEWEST_POINTS}
-    if len(sides) < 2 or context.embedded.source.kind == "coordinates":
-        return Result()
+    if len(sides) < 2:
+        return Result(not_run="too-few-samples")
     reference = next(split for split in (*SPLITS, UNSPLIT, *sides) if split in sides)
     shifts = [_shift(context, split, sides[reference], points) for split, points in sides.items() if split != reference]
     clear = [shift for shift in shifts if shift.is_clear(among=len(shifts))]
