@@ -80,7 +80,9 @@ class World:
         dataset = Dataset(name="", layout="", kind=Kind.BOXES, samples=samples, labels=labels, classes=CLASSES)
         everything = np.ones(self.images, bool)
         model = ModelInfo(name="", hash="")
-        predictions = Predictions(model=model, ran=everything, rows=rows.sort("sample"), classes=CLASSES)
+        predictions = Predictions(
+            kind=dataset.kind, model=model, ran=everything, rows=rows.sort("sample"), classes=CLASSES
+        )
         return TASK.match(dataset, predictions, everything, Settings())
 
     def tuned(self, **model):

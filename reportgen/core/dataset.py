@@ -18,8 +18,6 @@ Floats = NDArray[np.floating]
 SPLITS = ("train", "val", "test")
 UNSPLIT = "all"
 SPLIT_SYNONYMS = {"training": "train", "valid": "val", "validation": "val", "testing": "test"}
-OBJECT_TASKS = ("detection", "instance-segmentation", "oriented-detection")
-CLASS_TASKS = ("classification", "multilabel")
 
 SAMPLE_SCHEMA = pl.Schema(
     {
@@ -109,10 +107,6 @@ class Dataset:
     def annotated(self) -> Mask:
         """The samples with at least one label."""
         return np.bincount(self.labels["sample"].to_numpy(), minlength=len(self)) > 0
-
-    @property
-    def task(self) -> str:
-        return self.kind.task
 
     @property
     def is_table(self) -> bool:

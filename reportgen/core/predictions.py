@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from reportgen.core.dataset import Floats, Mask
 from reportgen.core.findings import Finding
+from reportgen.core.kinds import Kind
 from reportgen.core.model_setup import Device, ModelSetup
 from reportgen.core.setup_words import device_in_words, setup_in_words
 
@@ -60,6 +61,7 @@ class Predictions:
     From then on they are the dataset's classes, followed by those that only the model knows.
     """
 
+    kind: Kind
     model: ModelInfo
     ran: Mask  # per sample: "not run" differs from "nothing found"
     rows: pl.DataFrame

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from reportgen.core.dataset import Dataset, Mask
 from reportgen.core.errors import InputError
 from reportgen.core.findings import Finding
+from reportgen.core.kinds import Kind
 from reportgen.core.model_settings import ModelSettings
 from reportgen.core.predictions import ModelInfo, Predictions
 from reportgen.imaging.images import Pixels
@@ -19,7 +20,7 @@ from reportgen.system.threads import thread_count
 
 @dataclass(frozen=True, kw_only=True)
 class Model(ABC):
-    task: str
+    kind: Kind  # of its predictions
     settings: ModelSettings  # with the family's defaults filled in
     notes: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
@@ -54,7 +55,7 @@ class Model(ABC):
 
     def collect(self, results: Mapping[int, ImageResult], samples: int) -> Predictions:
         names, offset = self.settings.classes or (), self.settings.class_offset or 0
-        return collect(results, samples, task=self.task, info=self.info, names=names, offset=offset)
+        return collect(results, samples, kind=self.kind, info=self.info, names=names, offset=offset)
 
     def review(self, dataset: Dataset, results: Mapping[int, ImageResult]) -> list[Finding]:
         """Faults of the set-up that only a whole run shows."""

@@ -10,8 +10,9 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from reportgen.core.dataset import CLASS_TASKS, OBJECT_TASKS, Dataset, Mask
+from reportgen.core.dataset import Dataset, Mask
 from reportgen.core.errors import InputError
+from reportgen.core.kinds import Kind
 from reportgen.core.predictions import CHOICE_SCHEMA, ModelInfo, Predictions
 from reportgen.imaging.images import Pixels
 from reportgen.inference.base import Model
@@ -23,12 +24,12 @@ from reportgen.inference.result import Array, ImageResult
 from reportgen.inference.table_model import with_values
 
 _EXPECTED = {
-    "detection": 'a dict of "boxes" (x_min, y_min, x_max, y_max in pixels), "scores" and "labels"',
-    "instance-segmentation": 'a dict of "boxes", "scores", "labels" and "masks" (one image-sized array each)',
-    "oriented-detection": 'a dict of "corners" (eight numbers each, in pixels), "scores" and "labels"',
-    "classification": "a score for each class, as a list or as a dict by name",
-    "multilabel": "a probability for each class, as a list or as a dict by name",
-    "semantic-segmentation": "an image-sized array of class indices",
+    Kind.BOXES: 'a dict of "boxes" (x_min, y_min, x_max, y_max in pixels), "scores" and "labels"',
+    Kind.INSTANCE_MASKS: 'a dict of "boxes", "scores", "labels" and "masks" (one image-sized array each)',
+    Kind.ROTATED_BOXES: 'a dict of "corners" (eight numbers each, in pixels), "scores" and "labels"',
+    Kind.ONE_CLASS: "a score for each class, as a list or as a dict by name",
+    Kind.SEVERAL_CLASSES: "a probability for each class, as a list or as a dict by name",
+    Kind.PIXEL_MASKS: "an image-sized array of class indices",
 }
 
 
@@ -54,24 +55,24 @@ class CallableModel(Model):
         offset = self.settings.class_offset or 0
         # Names arrive in the threads' order, so they are sorted afterwards.
         predictions = collect(
-            results, samples, task=self.task, info=self.info, names=(*own, *self._names), offset=offset
+            results, samples, kind=self.kind, info=self.info, names=(*own, *self._names), offset=offset
         )
         known = len(set(own) - {UNUSED})
         classes = (*predictions.classes[:known], *sorted(predictions.classes[known:]))
-        if predictions.scores is None and "label" in predictions.rows.columns:
+        if self.kind.has_objects:
             places = {index: classes.index(name) for index, name in enumerate(predictions.classes)}
             rows = predictions.rows.with_columns(pl.col("label").replace(places))
             predictions = replace(predictions, rows=rows, classes=classes)
         return _identified(predictions)
 
     def run_table(self, dataset: Dataset, samples: Mask) -> Predictions:
-        if not dataset.features.width:
+        if not dataset.is_table:
             return super().run_table(dataset, samples)
         rows = np.flatnonzero(samples)
         answer = _numbers(self.function(dataset.features[rows]))
-        predictions = Predictions(model=self.info, ran=samples.copy(), rows=CHOICE_SCHEMA.to_frame())
+        predictions = Predictions(kind=self.kind, model=self.info, ran=samples.copy(), rows=CHOICE_SCHEMA.to_frame())
         classes = self.settings.classes or ()
-        if self.task not in CLASS_TASKS:
+        if not self.kind.has_sample_classes:
             return _identified(with_values(predictions, answer, dataset))
         if answer.shape == (len(rows), len(classes)):
             return _identified(replace(predictions, scores=answer.astype(np.float32), classes=classes))
@@ -84,14 +85,16 @@ class CallableModel(Model):
 
     def _converted(self, answer: Any, pixels: Pixels) -> ImageResult:
         try:
-            if self.task in OBJECT_TASKS:
+            if self.kind.has_objects:
                 return self._objects(answer, pixels)
-            if self.task in CLASS_TASKS:
+            if self.kind.has_sample_classes:
                 return self._class_scores(answer)
+            if self.kind.has_values:
+                raise ValueError("a function predicts numbers for tables only")
             return mask_result(_numbers(answer).reshape(pixels.shape[:2]))
         except (LookupError, TypeError, ValueError) as error:
-            cause = f"What the function returned does not fit {self.task} ({type(error).__name__}: {error})."
-            raise InputError(cause, f"Return {_EXPECTED.get(self.task, 'a table of predictions instead')}.") from error
+            cause = f"What the function returned does not fit {self.kind.task} ({type(error).__name__}: {error})."
+            raise InputError(cause, f"Return {_EXPECTED.get(self.kind, 'a table of predictions instead')}.") from error
 
     def _objects(self, answer: Any, pixels: Pixels) -> ImageResult:
         score = _numbers(answer["scores"]).astype(np.float32).ravel()
@@ -101,14 +104,14 @@ class CallableModel(Model):
             raise ValueError("a score is not a number")
         if (label < 0).any():
             raise ValueError("a label is negative")
-        if self.task == "oriented-detection":
+        if self.kind is Kind.ROTATED_BOXES:
             points = _numbers(answer["corners"]).astype(np.float32).reshape(len(score), 4, 2)
             boxes = np.concatenate([points.min(axis=1), points.max(axis=1)], axis=1)
             return ImageResult(label=label, score=score, boxes=boxes, corners=points.reshape(-1, 8))
         result = ImageResult(
             label=label, score=score, boxes=_numbers(answer["boxes"]).astype(float).reshape(len(score), 4)
         )
-        if self.task == "detection":
+        if self.kind is Kind.BOXES:
             return result
         from reportgen.inference.decoding.masks import run_lengths
 
@@ -126,7 +129,7 @@ class CallableModel(Model):
         scores = _numbers(answer).astype(np.float32).ravel()
         if len(scores) != len(self.settings.classes or ()):
             raise ValueError(f"{len(scores)} scores for {len(self.settings.classes or ())} classes")
-        usual = "softmax" if self.task == "classification" else "none"
+        usual = "softmax" if self.kind is Kind.ONE_CLASS else "none"
         return ImageResult(probabilities=activated(scores, self.settings.activation or usual))
 
     def _index(self, label: Any) -> int:

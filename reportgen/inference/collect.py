@@ -6,22 +6,21 @@ import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
-from reportgen.core.dataset import CLASS_TASKS, OBJECT_TASKS, OUTLINE_SCHEMA
+from reportgen.core.dataset import OUTLINE_SCHEMA
+from reportgen.core.kinds import Kind
 from reportgen.core.predictions import CHOICE_SCHEMA, DETECTION_SCHEMA, PREDICTED_MASK_SCHEMA, ModelInfo, Predictions
+from reportgen.imaging.geometry import GEOMETRIES, Geometry
 from reportgen.imaging.images import Size
 from reportgen.imaging.masks import NO_CLASS_CODE, decode_png, encode_png
 from reportgen.inference.classes import UNUSED, name_of
 from reportgen.inference.result import Array, ImageResult
-
-_OUTLINES = {"instance-segmentation": ("segmentation",), "oriented-detection": ("corners",)}
-PIXEL_TASK = "semantic-segmentation"
 
 
 def collect(
     results: Mapping[int, ImageResult],
     samples: int,
     *,
-    task: str,
+    kind: Kind,
     info: ModelInfo,
     names: Sequence[str],
     offset: int = 0,
@@ -32,9 +31,9 @@ def collect(
     results = dict(sorted(results.items()))
     classes, lookup = _class_lookup(names, offset, _indices_used(results))
     rows, scores = CHOICE_SCHEMA.to_frame(), None
-    if task in OBJECT_TASKS:
-        rows = _object_rows(results, lookup, _OUTLINES.get(task, ()))
-    elif task in CLASS_TASKS:
+    if kind.has_objects:
+        rows = _object_rows(results, lookup, GEOMETRIES.get(kind))
+    elif kind.has_sample_classes:
         scores = _class_scores(results, lookup, len(classes))
     else:
         rows = _mask_rows(results, offset)
@@ -42,18 +41,20 @@ def collect(
     times = [result.network_ms for result in results.values() if result.network_ms is not None]
     model = replace(info, latency_ms=float(np.median(times)) if times else None)
     embeddings = _embeddings(results, samples)
-    return Predictions(model=model, ran=ran, rows=rows, scores=scores, classes=classes, embeddings=embeddings)
+    return Predictions(
+        kind=kind, model=model, ran=ran, rows=rows, scores=scores, classes=classes, embeddings=embeddings
+    )
 
 
 def mask_result(labels: Array) -> ImageResult:
     return ImageResult(mask=encode_png(labels), label=np.array([labels.max()], np.int32))
 
 
-def blank(task: str, size: Size | None) -> ImageResult:
+def blank(kind: Kind, size: Size | None) -> ImageResult:
     """The result for an image that could not be read."""
     return (
         ImageResult(mask=encode_png(np.full((size or (1, 1))[::-1], NO_CLASS_CODE)))
-        if task == PIXEL_TASK
+        if kind.has_pixel_masks
         else ImageResult()
     )
 
@@ -77,8 +78,10 @@ def _class_lookup(names: Sequence[str], offset: int, used: set[int]) -> tuple[tu
     return tuple(positions), lookup
 
 
-def _object_rows(results: Mapping[int, ImageResult], lookup: Array, outlines: Sequence[str]) -> pl.DataFrame:
-    schema = {**DETECTION_SCHEMA, **{name: OUTLINE_SCHEMA[name] for name in outlines}}
+def _object_rows(results: Mapping[int, ImageResult], lookup: Array, geometry: Geometry | None) -> pl.DataFrame:
+    schema = dict(DETECTION_SCHEMA)
+    if geometry:
+        schema[geometry.column] = OUTLINE_SCHEMA[geometry.column]
     found = {sample: result for sample, result in results.items() if result.label is not None and len(result.label)}
     if not found:
         return pl.DataFrame(schema=schema)
@@ -97,11 +100,9 @@ def _object_rows(results: Mapping[int, ImageResult], lookup: Array, outlines: Se
         "height": np.maximum(bottom - top, 0),
     }
     rows = pl.DataFrame(columns)
-    if "corners" in outlines:
-        rows = rows.with_columns(pl.Series("corners", joined("corners")))
-    if "segmentation" in outlines:
-        texts = [text for result in found.values() for text in result.segmentation or ()]
-        rows = rows.with_columns(pl.Series("segmentation", texts))
+    if geometry:
+        outlines = geometry.concatenated(getattr(result, geometry.column) for result in found.values())
+        rows = rows.with_columns(geometry.as_column(outlines))
     return rows.cast(pl.Schema(schema)).filter(pl.col("label") >= 0)
 
 

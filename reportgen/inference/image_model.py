@@ -8,7 +8,7 @@ from itertools import groupby
 import msgspec
 import numpy as np
 
-from reportgen.core.dataset import OBJECT_TASKS, Dataset
+from reportgen.core.dataset import Dataset
 from reportgen.core.findings import Finding
 from reportgen.core.model_setup import ClassSource, image_setup
 from reportgen.core.predictions import ModelInfo
@@ -33,7 +33,7 @@ class ImageModel(Model):
 
     @property
     def info(self) -> ModelInfo:
-        setup = image_setup(self.settings, finds_objects=self.task in OBJECT_TASKS)
+        setup = image_setup(self.settings, finds_objects=self.kind.has_objects)
         setup = msgspec.structs.replace(setup, class_source=self.class_source, layer=self.network.layer)
         return self.network.info(self.recipe.title, setup)
 
@@ -88,7 +88,7 @@ class ImageModel(Model):
         return replace(result, probabilities=no_answer, overflowed=True)
 
     def review(self, dataset: Dataset, results: Mapping[int, ImageResult]) -> list[Finding]:
-        if self.task not in OBJECT_TASKS:
+        if not self.kind.has_objects:
             return []
         return [
             *capped(dataset, results, self.settings, self.recipe.frozen_cap, selects=self.network.graph.selects),

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from reportgen.core.dataset import OBJECT_TASKS
 from reportgen.core.errors import InputError
 from reportgen.core.model_settings import ModelSettings
 from reportgen.core.model_setup import image_setup
@@ -14,7 +13,7 @@ from reportgen.inference.model import recognise, resolve
 from reportgen.inference.recipe import BOX_SETTINGS, FEED_SETTINGS
 from reportgen.inference.runtime.graph import Graph
 from reportgen.inference.runtime.loading import read_graph
-from reportgen.inference.table_model import table_task
+from reportgen.inference.table_model import table_kind
 from reportgen.inference.words import toml_lines
 from reportgen.system.cache import Cache
 
@@ -42,9 +41,9 @@ def describe_model(path: Path, settings: Settings) -> str:
 
 
 def _recognition(graph: Graph, given: ModelSettings) -> tuple[dict[str, str], list[str]]:
-    if task := table_task(graph):
+    if kind := table_kind(graph):
         features = '# features = ["first", "second"]  # the table\'s columns, in the model\'s order'
-        facts = {"Recognised": f"a table's model, for {task}", "Classes": listed(graph.class_labels) or "n/a"}
+        facts = {"Recognised": f"a table's model, for {kind.task}", "Classes": listed(graph.class_labels) or "n/a"}
         return facts, [features]
     try:
         recipe = recognise(graph, given)
@@ -62,7 +61,10 @@ def _recognition(graph: Graph, given: ModelSettings) -> tuple[dict[str, str], li
         ]
     names = f"{len(settings.classes):,}: {listed(settings.classes)}" if settings.classes else None
     count = f"{recipe.class_count:,}, " if recipe.class_count else ""
-    facts = {"Recognised": f"{recipe.title}, for {recipe.task}", "Classes": names or f"{count}not named in the file"}
+    facts = {
+        "Recognised": f"{recipe.title}, for {recipe.kind.task}",
+        "Classes": names or f"{count}not named in the file",
+    }
     open_names = (FEED_SETTINGS | BOX_SETTINGS) - recipe.stated - set(given.given())
     table = [
         f'family = "{recipe.family}"',
@@ -71,7 +73,7 @@ def _recognition(graph: Graph, given: ModelSettings) -> tuple[dict[str, str], li
     ]
     if left_open := _commented(settings.only(*open_names)):
         table += [_LEFT_OPEN, *left_open]
-    return facts | setup_in_words(image_setup(settings, finds_objects=recipe.task in OBJECT_TASKS)), table
+    return facts | setup_in_words(image_setup(settings, finds_objects=recipe.kind.has_objects)), table
 
 
 def _commented(settings: ModelSettings, remark: str = "") -> list[str]:

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from reportgen.core.dataset import CLASS_TASKS, OBJECT_TASKS, Dataset
+from reportgen.core.dataset import Dataset
 from reportgen.core.errors import InputError, closest
+from reportgen.core.kinds import Kind, asked_kind
 from reportgen.core.model_settings import ModelSettings
 from reportgen.core.settings import Settings
 from reportgen.core.setup_words import CLASS_SOURCE_WORDS
@@ -22,7 +23,7 @@ from reportgen.inference.review import cap_for
 from reportgen.inference.runtime.graph import Graph
 from reportgen.inference.runtime.loading import read_graph
 from reportgen.inference.runtime.network import Network, provider_named
-from reportgen.inference.table_model import TableModel, table_task
+from reportgen.inference.table_model import TableModel, table_kind
 from reportgen.inference.tiles.checking import check_on_tiles
 from reportgen.inference.tiles.grid import as_fullest_tiles
 from reportgen.system.cache import Cache
@@ -47,26 +48,26 @@ def is_table_classifier(settings: Settings) -> bool:
     if settings.model is None or callable(settings.model):
         return False
     with Cache(enabled=not settings.no_cache) as cache:
-        return table_task(read_graph(Path(settings.model), cache, size=settings.inference.size)) == "classification"
+        return table_kind(read_graph(Path(settings.model), cache, size=settings.inference.size)) is Kind.ONE_CLASS
 
 
 def _from_file(settings: Settings, dataset: Dataset | None) -> Model:
     provider, given = provider_named(settings.provider), settings.inference
     with Cache(enabled=not settings.no_cache) as cache:
         graph = read_graph(Path(settings.model), cache, size=given.size)
-        if task := table_task(graph):
-            if dataset and not dataset.features.width:
+        if kind := table_kind(graph):
+            if dataset and not dataset.is_table:
                 raise InputError(
                     "The model reads a table's rows.",
                     "Give --data a table, or --model an image model.",
                     file=graph.file,
                 )
-            return TableModel(task=task, settings=given, network=Network(graph, provider=provider))
+            return TableModel(kind=kind, settings=given, network=Network(graph, provider=provider))
         recipe = _for_the_labels(recognise(graph, given), settings, dataset)
         ways = namings(recipe, given, dataset, settings.class_map)
         seen = as_fullest_tiles(dataset, settings.tile) if dataset and settings.tile else dataset
         model = ImageModel(
-            task=recipe.task,
+            kind=recipe.kind,
             settings=given.over(ways[0].settings).over(resolve(graph, recipe, given, seen)),
             network=Network(graph, layer=settings.layer or graph.default_layer, provider=provider),
             recipe=recipe,
@@ -83,20 +84,20 @@ def _from_file(settings: Settings, dataset: Dataset | None) -> Model:
 def _from_function(settings: Settings, dataset: Dataset | None) -> Model:
     from reportgen.inference.callable_model import CallableModel
 
-    task = settings.task or (dataset.task if dataset else "detection")
+    kind = asked_kind(settings.task) or (dataset.kind if dataset else Kind.BOXES)
     given = settings.inference.over(ModelSettings(classes=dataset.classes if dataset else ()))
-    return CallableModel(task=task, settings=given, function=settings.model)
+    return CallableModel(kind=kind, settings=given, function=settings.model)
 
 
 def _for_the_labels(recipe: Recipe, settings: Settings, dataset: Dataset | None) -> Recipe:
     """Refuse a model of another task. A classifier's scores become independent when images have several labels."""
-    task = settings.task or (dataset.task if dataset and dataset.labels.height else recipe.task)
-    if (recipe.task, task) == ("classification", "multilabel"):
+    kind = asked_kind(settings.task) or (dataset.kind if dataset and dataset.labels.height else recipe.kind)
+    if (recipe.kind, kind) == (Kind.ONE_CLASS, Kind.SEVERAL_CLASSES):
         activation = ModelSettings(activation="none" if recipe.defaults.activation == "none" else "sigmoid")
-        return dataclasses.replace(recipe, task=task, defaults=activation.over(recipe.defaults))
-    if task != recipe.task and not any({task, recipe.task} <= set(kin) for kin in (OBJECT_TASKS, CLASS_TASKS)):
+        return dataclasses.replace(recipe, kind=kind, defaults=activation.over(recipe.defaults))
+    if kind.form is not recipe.kind.form:
         raise InputError(
-            f"The model's outputs look like {recipe.task}, and the labels are for {task}.",
+            f"The model's outputs look like {recipe.kind.task}, and the labels are for {kind.task}.",
             "Check --data and --task, or describe the model under [inference] in reportgen.toml (`reportgen inspect` "
             "prints a starting point).",
             file=settings.model,
@@ -143,7 +144,7 @@ def resolve(graph: Graph, recipe: Recipe, given: ModelSettings, dataset: Dataset
         raise InputError(cause, "Remove `size` from [inference], or export the model at that size.", file=graph.file)
     outputs = tuple(tensor.name for tensor in graph.results)
     base = ModelSettings(outputs=outputs, channels="rgb", resize="stretch", size=graph.input_size).over(UNIT_RANGE)
-    if recipe.task in OBJECT_TASKS:
+    if recipe.kind.has_objects:
         base = replace(base, box_format="xyxy", box_units="pixels", nms_iou=1.0)
         base = replace(base, score_floor=SCORE_FLOOR, max_detections=cap_for(dataset))
     settings = recipe.defaults.over(base)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from reportgen.core.kinds import Kind
 from reportgen.core.model_settings import ModelSettings
 from reportgen.imaging.images import Size
 from reportgen.inference.feed import Frame
@@ -21,7 +22,7 @@ FEED_SETTINGS = frozenset({"channels", "divide_by", "mean", "std", "resize"})
 class Recipe:
     title: str  # for readers
     family: str = ""  # its name in FAMILIES, filled in once it is recognised
-    task: str
+    kind: Kind
     decode: Decoder
     defaults: ModelSettings
     stated: frozenset[str] = BOX_SETTINGS  # defaults that the file vouches for, which the set-up check may not change

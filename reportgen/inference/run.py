@@ -61,7 +61,7 @@ def assemble(
     if model is None:
         return facts, None
     sizes = dataset.samples.select("width", "height")
-    blanks = {s: blank(model.task, sizes.row(s) if all(sizes.row(s)) else None) for s in lost if predict[s]}
+    blanks = {s: blank(model.kind, sizes.row(s) if all(sizes.row(s)) else None) for s in lost if predict[s]}
     sized = dataset.samples.with_columns(pl.col(side).fill_null(facts.table[side]) for side in ("width", "height"))
     review = [*no_answers(dataset, results), *model.review(replace(dataset, samples=sized), results)]
     return facts, _annotated(model.collect(results | blanks, len(dataset)), model, review)

@@ -10,6 +10,7 @@ import polars as pl
 
 from reportgen.core.dataset import VALUE_SCHEMA, Dataset, Mask
 from reportgen.core.errors import InputError, closest
+from reportgen.core.kinds import Kind
 from reportgen.core.model_setup import ModelSetup
 from reportgen.core.predictions import CHOICE_SCHEMA, ModelInfo, Predictions
 from reportgen.core.wording import counted, listed
@@ -24,13 +25,13 @@ ROWS_AT_ONCE = 4096
 _CHOOSE_FEATURES = "List the model's columns in its own order, as `features` under [inference]."
 
 
-def table_task(graph: Graph) -> str | None:
+def table_kind(graph: Graph) -> Kind | None:
     """None when the graph is not a table's model."""
     if graph.image or not graph.inputs or any(tensor.rank not in (1, 2) for tensor in graph.inputs):
         return None
     first = graph.outputs[0]
     is_one_number = first.dtype.startswith("float") and first.shape[1:] in ((), (1,), (None,))
-    return "regression" if is_one_number else "classification"
+    return Kind.VALUES if is_one_number else Kind.ONE_CLASS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,8 +62,8 @@ class TableModel(Model):
         setup = ModelSetup(features=tuple(name for names in columns.values() for name in names))
         latency = sum(elapsed for _, elapsed in answers) / len(rows) if len(rows) else None
         info = msgspec.structs.replace(self.info, setup_values=setup, latency_ms=latency)
-        predictions = Predictions(model=info, ran=samples.copy(), rows=CHOICE_SCHEMA.to_frame())
-        if self.task == "classification":
+        predictions = Predictions(kind=self.kind, model=info, ran=samples.copy(), rows=CHOICE_SCHEMA.to_frame())
+        if self.kind.has_sample_classes:
             return self._with_classes(predictions, outputs, dataset)
         return with_values(predictions, outputs[0], dataset)
 

@@ -15,6 +15,7 @@ from reportgen.core.dataset import Dataset, Mask
 from reportgen.core.embedding import StoredEmbedding
 from reportgen.core.errors import InputError
 from reportgen.core.image_facts import ImageFacts
+from reportgen.core.kinds import Kind
 from reportgen.core.predictions import Predict, Predictions
 from reportgen.core.settings import Settings
 from reportgen.core.tiles import TiledPredictions, TileMap
@@ -39,7 +40,7 @@ _NEED_A_MODEL = ("tile", "layer", "provider", "robustness", "saliency")
 def load_dataset(settings: Settings) -> Dataset:
     dataset = read_datasets(settings)
     if _holds_classes_after_all(dataset, settings):
-        dataset = read_datasets(structs.replace(settings, task="classification"))
+        dataset = read_datasets(structs.replace(settings, task=Kind.ONE_CLASS.task))
     return with_metadata(dataset, settings)
 
 
@@ -47,7 +48,7 @@ def _holds_classes_after_all(dataset: Dataset, settings: Settings) -> bool:
     if (
         settings.task
         or settings.model is None
-        or dataset.task != "regression"
+        or not dataset.kind.has_values
         or (dataset.labels["value"] % 1 != 0).any()
     ):
         return False

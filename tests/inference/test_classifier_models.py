@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from onnx.helper import make_node
 
+from reportgen.core.kinds import Kind
 from tests.inference.known_object import LOGIT, PICTURE, colour_classifier
 from tests.inference.toys import constant_model, loaded, save
 
@@ -21,7 +22,7 @@ def test_a_classifiers_scores_become_probabilities_once(output, expected, tmp_pa
 
 def test_a_final_sigmoid_means_several_labels(tmp_path):
     model = loaded(colour_classifier(tmp_path / "m.onnx", last="Sigmoid"), mean=(0,), std=(1,))
-    assert model.task == "multilabel"
+    assert model.kind is Kind.SEVERAL_CLASSES
     assert model.predict([np.zeros((9, 9, 3), np.uint8)]).scores[0] == pytest.approx([0.5] * 3)
 
 

@@ -30,6 +30,7 @@ def evaluated(truth, scores=None, *, rows=None, classes=None, labelled=None, spl
         parents=parents or {},
     )
     predictions = Predictions(
+        kind=dataset.kind,
         model=ModelInfo(name="model", hash=""),
         ran=np.ones(len(truth), bool),
         rows=pl.DataFrame(rows or [], CHOICE_SCHEMA, orient="row"),

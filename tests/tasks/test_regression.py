@@ -5,6 +5,7 @@ from sklearn import metrics
 
 from reportgen.core.dataset import VALUE_SCHEMA
 from reportgen.core.errors import InputError
+from reportgen.core.kinds import Kind
 from reportgen.core.predictions import ModelInfo, Predictions
 from reportgen.core.settings import Settings
 from reportgen.readers.datasets import read_datasets
@@ -16,7 +17,9 @@ from reportgen.tasks.regression import TASK
 def evaluated(truth, predicted):
     settings = Settings(data=(pl.DataFrame({"x": range(len(truth)), "target": truth}),), task="regression")
     rows = pl.DataFrame({"sample": range(len(truth)), "value": predicted}, VALUE_SCHEMA)
-    predictions = Predictions(model=ModelInfo(name="m", hash=""), ran=np.ones(len(truth), bool), rows=rows)
+    predictions = Predictions(
+        kind=Kind.VALUES, model=ModelInfo(name="m", hash=""), ran=np.ones(len(truth), bool), rows=rows
+    )
     return evaluate(TASK, TASK.prepare(read_datasets(settings), settings), predictions, settings)
 
 

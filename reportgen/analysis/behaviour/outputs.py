@@ -1,6 +1,5 @@
 """Compares and mirrors a model's outputs, whatever their form: class scores, objects, masks or values."""
 
-import json
 from dataclasses import replace
 
 import numpy as np
@@ -8,10 +7,11 @@ import polars as pl
 
 from reportgen.analysis.context import Context
 from reportgen.core.dataset import Floats
+from reportgen.core.kinds import Kind, kinds_in
 from reportgen.core.predictions import Predictions
 from reportgen.imaging.boxes import box_iou, boxes_of
+from reportgen.imaging.geometry import GEOMETRIES
 from reportgen.imaging.masks import decode_png, encode_png
-from reportgen.imaging.run_lengths import from_crop, to_crop, to_json
 
 _CONFIDENT = 0.25  # where the report has no single threshold
 _MOST_OBJECTS = 200
@@ -30,22 +30,24 @@ def movement(context: Context, before: Predictions, first: int, after: Predictio
     rows, others = (side.rows.filter(pl.col("sample") == row) for side, row in ((before, first), (after, second)))
     if rows.is_empty():
         return np.nan
-    if "mask" in rows.columns:
+    if before.kind.has_pixel_masks:
         return float(np.mean(decode_png(rows["mask"][0]) != decode_png(others["mask"][0])))
-    if "value" in rows.columns:
+    if before.kind.has_values:
         return abs(rows["value"][0] - others["value"][0])
     threshold = context.evaluation.threshold if context.evaluation else None
     confident = _CONFIDENT if threshold is None or threshold.value is None else threshold.value
     rows, others = (side.with_columns(pl.col("score").fill_null(1)) for side in (rows, others))
-    return _confidence_moved(rows.filter(pl.col("score") >= confident).top_k(_MOST_OBJECTS, by="score"), others)
+    return _confidence_moved(
+        rows.filter(pl.col("score") >= confident).top_k(_MOST_OBJECTS, by="score"), others, before.kind
+    )
 
 
-def _confidence_moved(rows: pl.DataFrame, others: pl.DataFrame) -> float:
+def _confidence_moved(rows: pl.DataFrame, others: pl.DataFrame, kind: Kind) -> float:
     """The mean change in the score of each object or class, where one that is gone scores 0."""
     if rows.is_empty():
         return np.nan
     fit = (rows["label"].to_numpy()[:, None] == others["label"].to_numpy()).astype(float)
-    if "x" in rows.columns:
+    if kind.has_objects:
         fit *= box_iou(boxes_of(rows)[:, None], boxes_of(others))
     changes = np.abs(rows["score"].to_numpy()[:, None] - others["score"].to_numpy())
     smallest = changes.min(axis=1, where=fit >= _SAME_OBJECT_IOU, initial=np.inf)
@@ -58,33 +60,16 @@ def mirrored(predictions: Predictions, sizes: Floats, *, axis: int) -> Predictio
     if rows.is_empty():
         return predictions
     extent = sizes[rows["sample"].to_numpy(), axis]
-    if "x" in rows.columns:
+    if predictions.kind.has_objects:
         start, length = (("x", "width"), ("y", "height"))[axis]
         rows = rows.with_columns((pl.Series(extent) - pl.col(start) - pl.col(length)).alias(start))
-    if "corners" in rows.columns:
-        corners = rows["corners"].to_numpy().copy()
-        corners[:, axis::2] = extent[:, None] - corners[:, axis::2]
-        rows = rows.with_columns(corners=corners)
-    if "segmentation" in rows.columns:
-        outlines = [_mirrored_outline(*pair, axis) for pair in zip(rows["segmentation"], extent, strict=True)]
-        rows = rows.with_columns(segmentation=pl.Series(outlines))
-    if "mask" in rows.columns:
+        for kind in GEOMETRIES.keys() & kinds_in(rows):
+            geometry = GEOMETRIES[kind]
+            rows = rows.with_columns(geometry.mirrored(rows[geometry.column], extent, axis))
+    if predictions.kind.has_pixel_masks:
         rows = rows.with_columns(mask=pl.Series([_mirrored_mask(file, axis) for file in rows["mask"]]))
     return replace(predictions, rows=rows)
 
 
 def _mirrored_mask(file: bytes, axis: int) -> bytes:
     return encode_png(np.flip(decode_png(file), 1 - axis))
-
-
-def _mirrored_outline(text: str, extent: float, axis: int) -> str:
-    outline = json.loads(text)
-    if isinstance(outline, list):
-        for polygon in outline:
-            polygon[axis::2] = [extent - value for value in polygon[axis::2]]
-        return json.dumps(outline)
-    crop, corner = to_crop(outline)
-    height, width = outline["size"]
-    x, y = corner
-    moved = (x, height - y - crop.shape[0]) if axis else (width - x - crop.shape[1], y)
-    return to_json(from_crop(np.flip(crop, 1 - axis), moved, (width, height)))

@@ -56,7 +56,7 @@ def _ranked_predictions(evaluation: Evaluation) -> _RankedPredictions:
         samples, scores = np.arange(len(evaluation.dataset)), np.full(len(evaluation.dataset), np.nan)
         if predictions.scores is not None:
             scores[predictions.ran] = predictions.scores.max(axis=1)
-        elif "score" in predictions.rows.columns:
+        elif predictions.kind.has_class_per_row:
             np.fmax.at(scores, predictions.rows["sample"].to_numpy(), predictions.rows["score"].to_numpy())
         scores[~evaluation.evaluated] = np.nan
         correct = task.sample_scores(evaluation.outcomes).right

@@ -10,7 +10,7 @@ from typing import get_args
 
 import numpy as np
 
-from reportgen.core.dataset import CLASS_TASKS, OBJECT_TASKS, Dataset
+from reportgen.core.dataset import Dataset
 from reportgen.core.findings import Finding
 from reportgen.core.model_settings import BoxFormat, ModelSettings
 from reportgen.core.model_setup import image_setup
@@ -72,7 +72,7 @@ class _Check:
         self.stated = self.configured | model.recipe.stated
         if "classes" in self.configured or model.class_source == "model":
             self.stated |= {"classes", "class_offset"}
-        self.finds_objects = model.task in OBJECT_TASKS
+        self.finds_objects = model.kind.has_objects
         self.tries_boxes = self.finds_objects and bool(
             BOX_SETTINGS - model.recipe.stated or BOX_SETTINGS & self.configured
         )
@@ -116,7 +116,7 @@ class _Check:
     def resizing(self) -> None:
         if self.best.resize in _SIZED_BY_THE_IMAGE:
             return
-        keeping_shape = "crop" if self.model.task in CLASS_TASKS else "letterbox"
+        keeping_shape = "crop" if self.model.kind.has_sample_classes else "letterbox"
         usual = self.model.recipe.defaults.resize
         unstretched = keeping_shape if usual in ("stretch", *_SIZED_BY_THE_IMAGE, None) else usual
         other = unstretched if self.best.resize == "stretch" else "stretch"

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from reportgen.core.kinds import Kind
 from reportgen.core.model_settings import ModelSettings
 from reportgen.inference.decoding.activations import activated
 from reportgen.inference.feed import IMAGENET, UNIT_RANGE, Frame
@@ -33,7 +34,7 @@ def recognise(graph: Graph, given: ModelSettings) -> Recipe | None:
         title = "timm" if "pretrained_cfg" in config else "Hugging Face" if "model_type" in config else "Image"
     return Recipe(
         title=f"{title} classifier",
-        task="multilabel" if is_multilabel else "classification",
+        kind=Kind.SEVERAL_CLASSES if is_multilabel else Kind.ONE_CLASS,
         decode=decode,
         defaults=stated.over(ModelSettings(outputs=(results[0].name,), activation=activation).over(USUAL)),  # type: ignore[arg-type]
         stated=frozenset(stated.given()),

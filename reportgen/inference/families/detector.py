@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
+from reportgen.core.kinds import Kind
 from reportgen.core.model_settings import ModelSettings
 from reportgen.inference.decoding.activations import activated
 from reportgen.inference.decoding.boxes import choose, decode_separate, objects, to_corners
@@ -12,7 +13,7 @@ from reportgen.inference.recipe import Recipe
 from reportgen.inference.result import Array, ImageResult
 from reportgen.inference.runtime.graph import Graph, Tensor
 
-_recipe = partial(Recipe, title="Detector", task="detection", stated=frozenset())
+_recipe = partial(Recipe, title="Detector", kind=Kind.BOXES, stated=frozenset())
 
 
 def recognise(graph: Graph, given: ModelSettings) -> Recipe | None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
+from reportgen.core.kinds import Kind
 from reportgen.core.model_settings import ModelSettings
 from reportgen.inference.classes import UNUSED
 from reportgen.inference.decoding.activations import activated
@@ -26,7 +27,7 @@ def recognise(graph: Graph, given: ModelSettings) -> Recipe | None:
     if any(tensor.name == "orig_target_sizes" for tensor in graph.inputs) and names >= {"boxes", "scores", "labels"}:
         own = ModelSettings(outputs=("boxes", "scores", "labels"), box_units="fraction", interpolation="bilinear")
         cap = graph.shape_of("scores")[-1]
-        return Recipe(title="RT-DETR", task="detection", decode=_decode_finished, defaults=own, frozen_cap=cap)
+        return Recipe(title="RT-DETR", kind=Kind.BOXES, decode=_decode_finished, defaults=own, frozen_cap=cap)
     if names >= {"dets", "labels"} and len(graph.shape_of("labels")) == 3:
         return _rf_detr(graph)
     for outputs in (("pred_boxes", "logits"), ("pred_boxes", "pred_logits")):
@@ -51,7 +52,7 @@ def _hugging_face(graph: Graph, given: ModelSettings, outputs: tuple[str, str]) 
     stated = stated_settings(graph, count)
     return Recipe(
         title="RT-DETR" if is_real_time else "DETR",
-        task="detection",
+        kind=Kind.BOXES,
         decode=decode,
         defaults=stated.over(own).over(usual).over(QUERIES),
         stated=BOX_SETTINGS | set(stated.given()),
@@ -73,7 +74,7 @@ def _rf_detr(graph: Graph) -> Recipe:
     }
     return Recipe(
         title="RF-DETR",
-        task="instance-segmentation" if graph.shape_of("masks") else "detection",
+        kind=Kind.INSTANCE_MASKS if graph.shape_of("masks") else Kind.BOXES,
         decode=decode,
         defaults=msgspec.convert(own, ModelSettings).over(QUERIES).over(IMAGENET),
         stated=BOX_SETTINGS | ({"channels", "resize", "divide_by", "mean", "std"} if facts else set()),

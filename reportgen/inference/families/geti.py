@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from reportgen.core.errors import InputError
+from reportgen.core.kinds import Kind
 from reportgen.core.model_settings import ModelSettings
 from reportgen.inference.decoding.boxes import choose, decode_separate, to_corners
 from reportgen.inference.feed import UNIT_RANGE, Frame
@@ -108,7 +109,7 @@ def _detector(graph: Graph, kind: str) -> Recipe | None:
         return None
     return Recipe(
         title="Geti",
-        task="instance-segmentation" if masks else "detection",
+        kind=Kind.INSTANCE_MASKS if masks else Kind.BOXES,
         decode=partial(_decode, finish=finish),
         defaults=own,
         batched=len(graph.shape_of(boxes)) == 3,  # Its Mask R-CNN from torchvision has no batch axis.

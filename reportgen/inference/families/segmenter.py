@@ -6,8 +6,9 @@ from functools import partial
 import cv2
 import numpy as np
 
+from reportgen.core.kinds import Kind
 from reportgen.core.model_settings import ModelSettings
-from reportgen.inference.collect import PIXEL_TASK, mask_result
+from reportgen.inference.collect import mask_result
 from reportgen.inference.decoding.masks import canvas_extent, resampled
 from reportgen.inference.feed import IMAGENET, Frame
 from reportgen.inference.recipe import Recipe
@@ -39,7 +40,7 @@ def recognise(graph: Graph, given: ModelSettings) -> Recipe | None:
     )
     return Recipe(
         title="Semantic segmentation",
-        task=PIXEL_TASK,
+        kind=Kind.PIXEL_MASKS,
         decode=partial(decode, channels_last=channels_last),
         defaults=stated.over(own).over(IMAGENET),
         stated=frozenset(stated.given()),

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from reportgen.core.kinds import Kind
 from reportgen.core.model_settings import ModelSettings
 from reportgen.inference.decoding.boxes import decode_separate
 from reportgen.inference.families.detector import separate_outputs
@@ -21,7 +22,7 @@ def recognise(graph: Graph, given: ModelSettings) -> Recipe | None:
         decode = partial(decode_with_masks, within_box=False)
     return Recipe(
         title="torchvision",
-        task="instance-segmentation" if masks else "detection",
+        kind=Kind.INSTANCE_MASKS if masks else Kind.BOXES,
         decode=decode,
         defaults=ModelSettings(outputs=(*outputs, *masks), resize="none"),
         counts_from_one=True,

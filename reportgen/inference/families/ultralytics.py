@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from reportgen.core.kinds import Kind
 from reportgen.core.model_settings import ModelSettings
 from reportgen.inference.decoding.boxes import Chosen, choose, choose_finished, likely_candidates, objects, to_corners
 from reportgen.inference.feed import UNIT_RANGE, Frame
@@ -51,7 +52,7 @@ def recognise(graph: Graph, given: ModelSettings) -> Recipe | None:
     }
     return replace(
         recipe,
-        task="oriented-detection" if task == "obb" else recipe.task,
+        kind=Kind.ROTATED_BOXES if task == "obb" else recipe.kind,
         decode=partial(decode_rotated if task == "obb" else decode, **layout),
         frozen_cap=first if is_finished or is_detr else None,
     )
@@ -64,7 +65,7 @@ def yolo_recipe(graph: Graph, title: str, defaults: ModelSettings, class_count: 
     own = ModelSettings(classes=names, size=(size[1], size[0]) if size else None)
     return Recipe(
         title=title,
-        task="instance-segmentation" if len(graph.results) == 2 else "detection",
+        kind=Kind.INSTANCE_MASKS if len(graph.results) == 2 else Kind.BOXES,
         decode=decode,
         defaults=own.over(defaults).over(LETTERBOX),
         stated=BOX_SETTINGS | FEED_SETTINGS if "names" in graph.metadata else BOX_SETTINGS,

@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 
+from reportgen.core.kinds import Kind
 from reportgen.core.model_settings import ModelSettings
 from reportgen.imaging.images import Size
 from reportgen.inference.decoding.boxes import best_class_only, choose, likely_candidates, objects, to_corners
@@ -30,7 +31,7 @@ def recognise(graph: Graph, given: ModelSettings) -> Recipe | None:
     _, candidates, fields = graph.results[0].shape
     if not fields or fields < 6 or not grid_strides(candidates, graph.input_size):
         return None
-    return Recipe(title="YOLOX", task="detection", decode=decode, defaults=DEFAULTS, class_count=fields - 5)
+    return Recipe(title="YOLOX", kind=Kind.BOXES, decode=decode, defaults=DEFAULTS, class_count=fields - 5)
 
 
 def decode(arrays: Sequence[Array], frame: Frame, settings: ModelSettings) -> ImageResult:

@@ -8,34 +8,36 @@ from dataclasses import dataclass, replace
 import msgspec
 import numpy as np
 
-from reportgen.core.dataset import OBJECT_TASKS, Dataset
+from reportgen.core.dataset import Dataset
 from reportgen.core.errors import InputError
 from reportgen.core.findings import Finding
+from reportgen.core.kinds import Kind
 from reportgen.core.limits import MAX_IMAGE_PIXELS
 from reportgen.core.model_setup import ModelSetup
 from reportgen.core.predictions import ModelInfo, Predictions
 from reportgen.core.settings import Settings
 from reportgen.core.tiles import TiledPredictions
+from reportgen.imaging.geometry import GEOMETRIES
 from reportgen.imaging.images import Decoded, Pixels
 from reportgen.imaging.masks import decode_png
 from reportgen.imaging.scenes import HeldScene, Scene
 from reportgen.inference.base import Model
 from reportgen.inference.cache_keys import fingerprint
-from reportgen.inference.collect import PIXEL_TASK, mask_result
+from reportgen.inference.collect import mask_result
 from reportgen.inference.result import ImageResult
 from reportgen.inference.tiles.grid import Grid, as_fullest_tiles, grid_over
 from reportgen.inference.tiles.objects import joined_objects, owned
 from reportgen.system.batches import in_batches
 
-_MASK_TASKS = ("instance-segmentation", PIXEL_TASK)
+_MASK_KINDS = (Kind.INSTANCE_MASKS, Kind.PIXEL_MASKS)
 
 
 def tiled(model: Model, settings: Settings) -> Model:
     assert settings.tile
-    if model.task not in (*OBJECT_TASKS, PIXEL_TASK):
-        cause = f"Tiles suit models that find objects or label pixels, and this one is for {model.task}."
+    if not model.kind.has_places:
+        cause = f"Tiles suit models that find objects or label pixels, and this one is for {model.kind.task}."
         raise InputError(cause, "Leave it out.", place="--tile")
-    shared = {"task": model.task, "settings": model.settings, "notes": model.notes, "findings": model.findings}
+    shared = {"kind": model.kind, "settings": model.settings, "notes": model.notes, "findings": model.findings}
     return TiledModel(**shared, inner=model, tile_px=settings.tile, overlap=settings.tile_overlap)  # type: ignore[arg-type]
 
 
@@ -91,7 +93,7 @@ class TiledModel(Model):
         return grid_over(size, tile_px=self.tile_px, overlap=self.overlap)
 
     def _run_scene(self, scene: Scene) -> ImageResult:
-        if self.task in _MASK_TASKS and math.prod(scene.size) > MAX_IMAGE_PIXELS:
+        if self.kind in _MASK_KINDS and math.prod(scene.size) > MAX_IMAGE_PIXELS:
             cause = f"A scene is {scene.size[0]:,} × {scene.size[1]:,}, and masks stop at {MAX_IMAGE_PIXELS:,} pixels."
             raise InputError(cause, "Cut the scene and its labels up.", place="--tile")
         grid = self._grid(scene.size)
@@ -103,12 +105,15 @@ class TiledModel(Model):
         stream = in_batches(run_tiles, range(len(windows)), size=self.inner.batch_size, threads=self.threads)
         with closing(stream):
             results = list(stream)
-        if self.task == PIXEL_TASK:
+        if self.kind.has_pixel_masks:
             result = _stitched(results, grid)
         else:
-            own = [owned(*tile, grid.size) for tile in zip(results, grid.tiles, grid.cores, strict=True)]
+            geometry = GEOMETRIES.get(self.kind)
+            own = [owned(*tile, grid.size, geometry) for tile in zip(results, grid.tiles, grid.cores, strict=True)]
             scores = (np.asarray(each.score) for each in results)
-            result = replace(joined_objects(own, grid), fullest_tile=max(scores, key=lambda s: (len(s), s.sum())))
+            result = replace(
+                joined_objects(own, grid, geometry), fullest_tile=max(scores, key=lambda s: (len(s), s.sum()))
+            )
         result = replace(result, overflowed=any(each.overflowed for each in results))
         times = [each.network_ms for each in results if each.network_ms is not None]
         result = replace(result, network_ms=float(np.median(times)) if times else None, size=scene.size)

@@ -11,6 +11,7 @@ import polars as pl
 
 from reportgen.core.dataset import Dataset, Floats, Mask
 from reportgen.core.errors import InputError
+from reportgen.core.kinds import Form, Kind, kinds_in
 from reportgen.core.predictions import ModelInfo, Predictions
 from reportgen.core.settings import Settings, Source
 from reportgen.core.wording import counted
@@ -34,8 +35,8 @@ FORMATS: Registry[Reader] = Registry(
         "value table": "reportgen.readers.predictions.value_table:read",
     },
 )
-# By a column that only that kind of labels has. A table of masks is refused by the mask reader.
-_TABLE_FORMATS = {"x": "box table", "value": "value table", "mask": "masks", "label": "class table"}
+# A table of masks is refused by the mask reader.
+_TABLE_FORMATS = {Form.OBJECT: "box table", Form.VALUE: "value table", Form.MASK: "masks", Form.CLASS: "class table"}
 
 
 def read_predictions(sources: Sequence[Source], dataset: Dataset, settings: Settings) -> Predictions:
@@ -67,29 +68,32 @@ def read_prediction_steps(source: Source, dataset: Dataset, settings: Settings) 
 
 
 def _format_of(source: Source, dataset: Dataset) -> str:
-    table_format = next(name for column, name in _TABLE_FORMATS.items() if column in dataset.labels.columns)
+    table_format = _TABLE_FORMATS[dataset.kind.form]
     path = as_path(source)
     if path and path.is_dir():
-        if table_format not in ("masks", "box table"):
+        if not dataset.kind.has_places:
             raise InputError("This is a folder, and this task's predictions are a table.", "Give its file.", file=path)
-        return "masks" if table_format == "masks" else "yolo"
+        return "masks" if dataset.kind.has_pixel_masks else "yolo"
     if path:
         is_coco = path.suffix.lower() in (".json", ".jsonl", ".ndjson")
     else:
         is_coco = isinstance(source, list | tuple) and all(isinstance(row, Mapping) for row in source[:1])
-    return "coco" if is_coco and table_format == "box table" else table_format
+    return "coco" if is_coco and dataset.kind.has_objects else table_format
 
 
 def _combined(files: Sequence[PredictionFile], model: ModelInfo, dataset: Dataset, settings: Settings) -> Predictions:
     given = _given(files, dataset)
     classes = tuple(dict.fromkeys(name for file in files for name in file.classes))
     rows = (
-        files[0].rows if len(files) == 1 else pl.concat([_relabelled(file, classes) for file in files], how="diagonal")
+        files[0].rows
+        if len(files) == 1
+        else pl.concat([_relabelled(file, classes, dataset.kind) for file in files], how="diagonal")
     )
     ran, findings = coverage(files, given, rows, dataset, settings)
     if files[0].lists_objects:
         findings += confidence_floor(rows["score"])
     return Predictions(
+        kind=kinds_in(rows)[0] if dataset.kind.has_objects else dataset.kind,
         model=model,
         ran=ran,
         rows=rows,
@@ -112,8 +116,8 @@ def _given(files: Sequence[PredictionFile], dataset: Dataset) -> Mask:
     return given
 
 
-def _relabelled(file: PredictionFile, classes: tuple[str, ...]) -> pl.DataFrame:
-    if "label" not in file.rows.columns:
+def _relabelled(file: PredictionFile, classes: tuple[str, ...], kind: Kind) -> pl.DataFrame:
+    if not kind.has_class_per_row:
         return file.rows
     position = {name: number for number, name in enumerate(classes)}
     labels = pl.Series([position[name] for name in file.classes], dtype=pl.Int32)

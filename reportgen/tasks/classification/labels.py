@@ -10,7 +10,7 @@ import polars as pl
 from reportgen.core.dataset import CLASS_SCHEMA, Dataset, Indices
 from reportgen.core.outcomes import Outcomes
 from reportgen.core.page import Shape
-from reportgen.core.predictions import CHOICE_SCHEMA, Predictions
+from reportgen.core.predictions import Predictions
 from reportgen.core.sections import Curve
 from reportgen.core.settings import Settings
 from reportgen.core.wording import counted, show
@@ -34,7 +34,7 @@ class ClassTask(Task):
         return replace(dataset, labels=dataset.labels.select(*CLASS_SCHEMA).unique(maintain_order=True))
 
     def require_choices(self, predictions: Predictions) -> None:
-        if predictions.scores is None and predictions.rows.columns != CHOICE_SCHEMA.names():
+        if not predictions.kind.has_sample_classes:
             raise self.unsuited("predictions", "they are not classes of whole samples")
 
     def curves(self, outcomes: Outcomes) -> dict[str, Curve]:

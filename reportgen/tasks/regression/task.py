@@ -44,7 +44,7 @@ class Regression(Task):
         return describe_targets(dataset)
 
     def match(self, dataset: Dataset, predictions: Predictions, samples: Mask, settings: Settings) -> Outcomes:
-        if "value" not in predictions.rows.columns:
+        if not predictions.kind.has_values:
             raise self.unsuited("predictions", "they are not numbers")
         tables = {"labels": dataset.labels, "predictions": predictions.rows}
         outcomes = Outcomes(len(dataset), (), {name: rows.select("sample", "value") for name, rows in tables.items()})

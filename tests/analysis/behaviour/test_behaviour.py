@@ -12,6 +12,7 @@ from reportgen.analysis.behaviour import robustness, running, saliency
 from reportgen.analysis.behaviour.outputs import mirrored, movement
 from reportgen.analysis.context import Context
 from reportgen.core.dataset import OBJECT_SCHEMA
+from reportgen.core.kinds import Kind
 from reportgen.core.predictions import CHOICE_SCHEMA, DETECTION_SCHEMA, ModelInfo, Predictions
 from reportgen.core.settings import Settings
 from reportgen.tasks import TASKS
@@ -21,10 +22,10 @@ from tests.analysis.embedding.worlds import dataset_of
 COUNT, WIDTH, HEIGHT, SIDE = 16, 84, 56, 8
 
 
-def predictions_of(count, rows=None, **fields):
+def predictions_of(count, rows=None, kind=Kind.BOXES, **fields):
     rows = CHOICE_SCHEMA.to_frame() if rows is None else rows
     model = ModelInfo(name="toy", hash="0")
-    return Predictions(model=model, ran=np.ones(count, bool), rows=rows, classes=("class 0",), **fields)
+    return Predictions(kind=kind, model=model, ran=np.ones(count, bool), rows=rows, classes=("class 0",), **fields)
 
 
 def square_detector(pictures):
@@ -41,7 +42,9 @@ def square_detector(pictures):
 def corner_classifier(pictures):
     """Reads the top right corner alone."""
     light = np.array([picture[:8, -12:].mean() / 255 for picture in pictures])
-    return predictions_of(len(pictures), scores=np.column_stack([light, 1 - light]), embeddings=light[:, None])
+    return predictions_of(
+        len(pictures), kind=Kind.ONE_CLASS, scores=np.column_stack([light, 1 - light]), embeddings=light[:, None]
+    )
 
 
 @pytest.fixture(scope="module")
@@ -131,12 +134,17 @@ def test_every_form_of_outline_is_mirrored_like_the_pixels(axis):
             "sample": [0, 0],
             "corners": np.array([corners] * 2),
             "segmentation": [json.dumps({**runs, "counts": runs["counts"].decode()}), json.dumps([corners])],
-            "mask": [file.getvalue()] * 2,
+            "x": 0.0,
+            "y": 0.0,
+            "width": 2.0,
+            "height": 1.0,
         }
     )
     back = mirrored(predictions_of(1, rows), np.array([[6.0, 4]]), axis=axis).rows
     assert np.array_equal(mask.decode(json.loads(back["segmentation"][0])), flipped)
-    assert np.array_equal(np.asarray(Image.open(io.BytesIO(back["mask"][0]))), flipped)
+    masks = predictions_of(1, pl.DataFrame({"sample": [0], "mask": [file.getvalue()]}), Kind.PIXEL_MASKS)
+    (mirrored_file,) = mirrored(masks, np.array([[6.0, 4]]), axis=axis).rows["mask"]
+    assert np.array_equal(np.asarray(Image.open(io.BytesIO(mirrored_file))), flipped)
     for polygon in (json.loads(back["segmentation"][1])[0], back["corners"][0].to_list()):
         assert np.array_equal(mask.decode(mask.frPyObjects([polygon], 4, 6)[0]), flipped)
 
@@ -145,5 +153,7 @@ def test_a_mask_moves_by_the_share_of_its_pixels_that_change_class(context):
     files = [io.BytesIO(), io.BytesIO()]
     for file, pixels in zip(files, ([[0, 1], [1, 1]], [[0, 1], [2, 1]]), strict=True):
         Image.fromarray(np.array(pixels, np.uint8)).save(file, "PNG")
-    masks = predictions_of(2, pl.DataFrame({"sample": [0, 1], "mask": [file.getvalue() for file in files]}))
+    masks = predictions_of(
+        2, pl.DataFrame({"sample": [0, 1], "mask": [file.getvalue() for file in files]}), Kind.PIXEL_MASKS
+    )
     assert movement(context, masks, 0, masks, 1) == 0.25
