@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from reportgen.core.kinds import Kind
 from reportgen.system.registry import Registry
 
 if TYPE_CHECKING:
@@ -10,12 +11,12 @@ if TYPE_CHECKING:
 TASKS: "Registry[Task]" = Registry(
     "task",
     {
-        "detection": "reportgen.tasks.detection:TASK",
-        "instance-segmentation": "reportgen.tasks.instance_segmentation:TASK",
-        "oriented-detection": "reportgen.tasks.oriented_detection:TASK",
-        "classification": "reportgen.tasks.classification:TASK",
-        "multilabel": "reportgen.tasks.multilabel:TASK",
-        "semantic-segmentation": "reportgen.tasks.semantic_segmentation:TASK",
-        "regression": "reportgen.tasks.regression:TASK",
+        Kind.BOXES.task: "reportgen.tasks.detection:TASK",
+        Kind.INSTANCE_MASKS.task: "reportgen.tasks.instance_segmentation:TASK",
+        Kind.ROTATED_BOXES.task: "reportgen.tasks.oriented_detection:TASK",
+        Kind.ONE_CLASS.task: "reportgen.tasks.classification:TASK",
+        Kind.SEVERAL_CLASSES.task: "reportgen.tasks.multilabel:TASK",
+        Kind.PIXEL_MASKS.task: "reportgen.tasks.semantic_segmentation:TASK",
+        Kind.VALUES.task: "reportgen.tasks.regression:TASK",
     },
 )

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from enum import StrEnum
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import polars as pl
@@ -12,6 +12,7 @@ import polars as pl
 from reportgen.core.dataset import Dataset, Floats, Indices, Mask
 from reportgen.core.errors import InputError
 from reportgen.core.estimates import Metric
+from reportgen.core.kinds import Kind
 from reportgen.core.outcomes import Outcomes
 from reportgen.core.page import Shape
 from reportgen.core.predictions import Predictions
@@ -19,12 +20,10 @@ from reportgen.core.report import Threshold
 from reportgen.core.result import Result
 from reportgen.core.sections import Curve, Matrix, Region
 from reportgen.core.settings import Settings
+from reportgen.tasks.scored import ScoredRun
 from reportgen.tasks.scorer import Scorer
 from reportgen.tasks.sweep import threshold_curves
 from reportgen.tasks.thresholds import Ranking, Request, choose_threshold
-
-if TYPE_CHECKING:
-    from reportgen.tasks.evaluation import Evaluation
 
 _ROUNDING = 1e-4  # of a column's spread
 _EXACTLY = 1e-9
@@ -80,7 +79,7 @@ class Suspect:
 
 
 class Task(ABC):
-    name: ClassVar[str]
+    kind: ClassVar[Kind]  # of the labels and predictions that it scores
     metrics: ClassVar[tuple[Metric, ...]]  # in the order shown; a scorer may leave out those that do not apply
     headline: ClassVar[str]
     featured: ClassVar[tuple[str, ...]]  # the summary's figures, headline first
@@ -88,6 +87,10 @@ class Task(ABC):
     decides_slices: ClassVar[str]
     label_noun: ClassVar[str] = "label"  # what a class's support counts
     label_tolerance: ClassVar[Mapping[str, float]]  # the columns of "labels" that hold the truth, and how exactly
+
+    @property
+    def name(self) -> str:
+        return self.kind.task
 
     def metric(self, metric_id: str) -> Metric:
         return next(metric for metric in self.metrics if metric.id == metric_id)
@@ -131,10 +134,10 @@ class Task(ABC):
     def scorer(self, outcomes: Outcomes) -> Scorer: ...
 
     @abstractmethod
-    def explain(self, evaluation: "Evaluation") -> Result:
+    def explain(self, evaluation: ScoredRun) -> Result:
         """The task's own sections, findings and per-sample columns, in the dataset's numbering."""
 
-    def decisions(self, evaluation: "Evaluation") -> Predictions:
+    def decisions(self, evaluation: ScoredRun) -> Predictions:
         """The predictions in a form where merging classes renames what the model chose, and changes no choice."""
         return evaluation.predictions
 

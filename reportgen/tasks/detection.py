@@ -1,10 +1,11 @@
 """Object detection with upright boxes."""
 
+from reportgen.core.kinds import Kind
 from reportgen.tasks.objects.task import ObjectTask
 
 
 class Detection(ObjectTask):
-    name = "detection"
+    kind = Kind.BOXES
 
 
 TASK = Detection()

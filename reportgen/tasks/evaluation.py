@@ -1,6 +1,5 @@
 """Scores any task's predictions: the threshold, each split, and their intervals."""
 
-from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +10,7 @@ from reportgen.core.dataset import UNSPLIT, Dataset, Indices, Mask
 from reportgen.core.errors import InputError
 from reportgen.core.outcomes import Outcomes
 from reportgen.core.predictions import Predictions
-from reportgen.core.report import ClassSummary, Estimates, Threshold
+from reportgen.core.report import ClassSummary, Estimates
 from reportgen.core.settings import Settings
 from reportgen.core.splits import headline_split
 from reportgen.stats.resampling import Weights, estimates, ones, units_of
@@ -19,6 +18,7 @@ from reportgen.stats.sampling import by_lowest_hash
 from reportgen.stats.units import Resampler
 from reportgen.system.threads import thread_count
 from reportgen.tasks.base import Task
+from reportgen.tasks.scored import Scored, ScoredRun
 from reportgen.tasks.scorer import Scorer, Scores, side_by_side
 from reportgen.tasks.sweep import Sweep, sweep_of
 
@@ -28,47 +28,10 @@ _FEWEST_SAMPLES_TO_BATCH = 200
 
 
 @dataclass(frozen=True)
-class Scored:
-    """One split. `outcomes`, `scorer` and `resampler` number its members from 0."""
+class Evaluation(ScoredRun):
+    """A scored run with the task that scored it."""
 
-    members: Indices
-    outcomes: Outcomes
-    scorer: Scorer
-    resampler: Resampler
-    metrics: Estimates
-    classes: tuple[ClassSummary, ...]
-
-    @property
-    def units(self) -> Indices:
-        return self.resampler.by_unit.units
-
-    @property
-    def weights(self) -> Weights:
-        return self.resampler.by_unit.weights
-
-    @property
-    def unit_count(self) -> int:
-        return self.resampler.by_unit.unit_count
-
-
-@dataclass(frozen=True)
-class Evaluation:
     task: Task
-    dataset: Dataset
-    predictions: Predictions
-    outcomes: Outcomes  # of every evaluated sample, in the dataset's numbering
-    evaluated: Mask
-    threshold: Threshold | None
-    split: str
-    splits: Mapping[str, Scored]  # the headline split and every other that was evaluated
-
-    @property
-    def headline(self) -> Scored:
-        return self.splits[self.split]
-
-    @property
-    def in_headline(self) -> Mask:
-        return np.isin(np.arange(len(self.dataset)), self.headline.members)
 
     @cached_property
     def sweep(self) -> Sweep | None:
@@ -120,7 +83,7 @@ def evaluate(task: Task, dataset: Dataset, predictions: Predictions, settings: S
 
     groups = groups_of(dataset)
     splits = {name: _scored(task, outcomes, rows, groups, settings.resamples) for name, rows in members.items()}
-    return Evaluation(task, dataset, predictions, outcomes, evaluated, threshold, split, splits)
+    return Evaluation(dataset, predictions, outcomes, evaluated, threshold, split, splits, task)
 
 
 def replicates(scorer: Scorer, weights: Weights, members: Indices | None = None, *, brief: bool = False) -> Scores:

@@ -13,6 +13,7 @@ from pycocotools import mask as codec
 
 from reportgen.core.dataset import Floats
 from reportgen.core.errors import InputError
+from reportgen.core.kinds import Kind
 from reportgen.imaging.contours import patches, simplified
 from reportgen.imaging.run_lengths import RunLengths, compressed, to_crop
 from reportgen.tasks.objects.matching import Overlaps
@@ -26,10 +27,9 @@ _MOST_AREAS_AT_ONCE = 255  # pycocotools counts them in a byte
 
 
 class InstanceSegmentation(ObjectTask):
-    name = "instance-segmentation"
+    kind = Kind.INSTANCE_MASKS
     featured = ("map", "map_coco", "box_map", "ap50", "precision", "recall", "f1")
     metrics = tuple(replace(each, meaning=_MASK_MAP) if each.id == "map" else each for each in METRICS)
-    outline_column = "segmentation"
     label_tolerance = MappingProxyType({**ObjectTask.label_tolerance, **dict.fromkeys(_MARKS, 0.5)})
 
     def overlaps(

@@ -9,6 +9,7 @@ import shapely
 from numpy.typing import NDArray
 
 from reportgen.core.dataset import Floats
+from reportgen.core.kinds import Kind
 from reportgen.imaging.boxes import BOX, boxes_of
 from reportgen.tasks.objects.matching import Overlaps
 from reportgen.tasks.objects.pairs import CandidatePairs, box_pairs
@@ -19,8 +20,7 @@ _UNIT_SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
 
 
 class OrientedDetection(ObjectTask):
-    name = "oriented-detection"
-    outline_column = "corners"
+    kind = Kind.ROTATED_BOXES
     label_tolerance = MappingProxyType({**ObjectTask.label_tolerance, "side": 1, "lean": 1})
 
     def overlaps(

@@ -15,7 +15,7 @@ from reportgen.core.sections import Column, Matrix, Section, Table
 from reportgen.core.wording import show
 from reportgen.tasks.classification.choices import EVEN, positive_scores
 from reportgen.tasks.classification.curves import tuning_split
-from reportgen.tasks.evaluation import Evaluation
+from reportgen.tasks.scored import ScoredRun
 from reportgen.tasks.scorer import precision_recall_f1
 from reportgen.tasks.thresholds import Ranking, Request, choose_threshold
 
@@ -70,7 +70,7 @@ def with_steps(matrix: Matrix, ranking: Ranking, steps: Floats) -> Matrix:
     return structs.replace(matrix, changes_by_step=by_step)
 
 
-def best_threshold_section(evaluation: Evaluation) -> tuple[Section, ...]:
+def best_threshold_section(evaluation: ScoredRun) -> tuple[Section, ...]:
     split, how = tuning_split(evaluation)
     tuning, ranking = (binary_ranking(evaluation.splits[name].outcomes) for name in (split, evaluation.split))
     if not (tuning and ranking and evaluation.threshold and tuning.correct.any() and ranking.correct.any()):

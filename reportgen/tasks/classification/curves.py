@@ -10,7 +10,7 @@ from reportgen.core.sections import Axis, Column, Curve, Section, Series, Table
 from reportgen.core.wording import show
 from reportgen.tasks.classification.ranks import RankedScores, Steps
 from reportgen.tasks.classification.scorer import ClassScorer
-from reportgen.tasks.evaluation import Evaluation, Scored
+from reportgen.tasks.scored import Scored, ScoredRun
 from reportgen.tasks.scorer import precision_recall_f1
 from reportgen.tasks.sweep import HUNDREDTHS
 
@@ -41,7 +41,7 @@ def roc_curve(steps: Mapping[int, Steps], classes: tuple[str, ...], *, drawn: in
     return Curve(series, x, _share("True positive rate"))
 
 
-def ranking_section(evaluation: Evaluation) -> tuple[Section, ...]:
+def ranking_section(evaluation: ScoredRun) -> tuple[Section, ...]:
     """With several classes; a single one's precision–recall curve stands beside the slider."""
     classes = evaluation.outcomes.classes
     if not (steps := rankable(ranked_scores(evaluation.headline))):
@@ -66,14 +66,14 @@ def ranking_section(evaluation: Evaluation) -> tuple[Section, ...]:
     return (Section("roc", "Performance", title, "Each class against the rest", guide, tuple(blocks)),)
 
 
-def tuning_split(evaluation: Evaluation) -> tuple[str, str]:
+def tuning_split(evaluation: ScoredRun) -> tuple[str, str]:
     """Its name, and the words for it."""
     split = "val" if "val" in evaluation.splits else evaluation.split
     same = "chosen on these same samples, so the gain is optimistic"
     return split, same if split == evaluation.split else f"chosen on {split} and measured on {evaluation.split}"
 
 
-def class_thresholds_section(evaluation: Evaluation) -> tuple[Section, ...]:
+def class_thresholds_section(evaluation: ScoredRun) -> tuple[Section, ...]:
     split, how = tuning_split(evaluation)
     tuning, ranked = rankable(ranked_scores(evaluation.splits[split])), ranked_scores(evaluation.headline)
     labels = sorted(rankable(ranked).keys() & _large_enough(tuning))

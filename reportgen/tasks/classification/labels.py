@@ -18,7 +18,7 @@ from reportgen.tasks.base import Task
 from reportgen.tasks.classes import unignored_labels
 from reportgen.tasks.classification.curves import ROC, rankable, roc_curve
 from reportgen.tasks.classification.ranks import RankedScores, score_column
-from reportgen.tasks.evaluation import Evaluation
+from reportgen.tasks.scored import ScoredRun
 
 
 class ClassTask(Task):
@@ -61,7 +61,7 @@ def scored_labels(dataset: Dataset) -> pl.DataFrame:
     return unignored_labels(dataset).unique(maintain_order=True)
 
 
-def unlabelled_classes_caveat(evaluation: Evaluation) -> tuple[str, ...]:
+def unlabelled_classes_caveat(evaluation: ScoredRun) -> tuple[str, ...]:
     scored = [(row.support, f1) for row in evaluation.headline.classes if (f1 := row.metrics["f1"].value) is not None]
     labelled = [f1 for support, f1 in scored if support]
     if not labelled or len(labelled) == len(scored):

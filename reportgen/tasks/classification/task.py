@@ -10,6 +10,7 @@ from msgspec import structs
 from reportgen.core.dataset import Dataset, Floats, Indices, Mask
 from reportgen.core.errors import InputError
 from reportgen.core.findings import Finding
+from reportgen.core.kinds import Kind
 from reportgen.core.outcomes import Outcomes
 from reportgen.core.page import Shape
 from reportgen.core.predictions import CHOICE_SCHEMA, Predictions
@@ -26,7 +27,7 @@ from reportgen.tasks.classification.curves import class_thresholds_section, rank
 from reportgen.tasks.classification.labels import ClassTask, scored_labels, unlabelled_classes_caveat
 from reportgen.tasks.classification.ranks import is_small
 from reportgen.tasks.classification.scorer import METRICS, ChoiceScorer
-from reportgen.tasks.evaluation import Evaluation
+from reportgen.tasks.scored import ScoredRun
 from reportgen.tasks.scorer import Scorer
 from reportgen.tasks.thresholds import Ranking, Request
 
@@ -34,7 +35,7 @@ _ENOUGH = 30  # samples to tell a model from a guess
 
 
 class Classification(ClassTask):
-    name = "classification"
+    kind = Kind.ONE_CLASS
     metrics = METRICS
     featured = ("macro_f1", "accuracy", "top5", "roc_auc", "ece")
     decides_slices = "accuracy"  # a slice's macro F1 turns on which classes it happens to hold
@@ -72,7 +73,7 @@ class Classification(ClassTask):
     def scorer(self, outcomes: Outcomes) -> Scorer:
         return ChoiceScorer(outcomes)
 
-    def explain(self, evaluation: Evaluation) -> Result:
+    def explain(self, evaluation: ScoredRun) -> Result:
         headline = evaluation.outcomes.only(evaluation.in_headline)
         is_binary = "positive" in headline.rules
         sections = (
@@ -81,12 +82,12 @@ class Classification(ClassTask):
             *mistakes.mistakes_section(headline, evaluation.dataset),
             *_calibration(headline),
         )
-        caveats = (*unlabelled_classes_caveat(evaluation), *_caveats(evaluation))
+        caveats = (*unlabelled_classes_caveat(evaluation), *_caveats(evaluation, self.scorable(evaluation.dataset)))
         return Result(
             sections, tuple(_findings(evaluation)), mistakes.sample_columns(evaluation.outcomes), caveats=caveats
         )
 
-    def decisions(self, evaluation: Evaluation) -> Predictions:
+    def decisions(self, evaluation: ScoredRun) -> Predictions:
         rows = evaluation.outcomes.tables["labels"].select("sample", label="predicted_label", score=None)
         return replace(evaluation.predictions, rows=rows.cast(CHOICE_SCHEMA), scores=None)
 
@@ -135,17 +136,17 @@ def _calibration(outcomes: Outcomes) -> Iterator[Section]:
         yield calibration_section(labels["confidence"].to_numpy(), right.to_numpy(), noun="prediction")
 
 
-def _caveats(evaluation: Evaluation) -> Iterator[str]:
+def _caveats(evaluation: ScoredRun, scorable: Mask) -> Iterator[str]:
     outcomes = evaluation.headline.outcomes
     dataset = evaluation.dataset
     offered = dataset.in_split(evaluation.split) & evaluation.predictions.ran & dataset.samples["labelled"].to_numpy()
-    if left_out := int((offered & ~evaluation.task.scorable(dataset)).sum()):
+    if left_out := int((offered & ~scorable).sum()):
         yield f"Not scored, for having no class or an ignored one: {counted(left_out, 'sample')}."
     if "positive" in outcomes.rules:
         yield f"“{outcomes.rules['positive']}” is the positive class, which precision, recall and F1 refer to."
 
 
-def _findings(evaluation: Evaluation) -> Iterator[Finding]:
+def _findings(evaluation: ScoredRun) -> Iterator[Finding]:
     scored = evaluation.headline
     labels, balanced = scored.outcomes.tables["labels"], scored.metrics["balanced_accuracy"]
     classes = labels["label"].n_unique()

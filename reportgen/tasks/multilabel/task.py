@@ -8,6 +8,7 @@ import polars as pl
 
 from reportgen.core.dataset import Dataset, Indices, Mask
 from reportgen.core.errors import InputError
+from reportgen.core.kinds import Kind
 from reportgen.core.outcomes import Outcomes
 from reportgen.core.page import Shape
 from reportgen.core.predictions import CHOICE_SCHEMA, Predictions
@@ -18,9 +19,9 @@ from reportgen.tasks.base import Flip, SampleScores, Suspect, SuspectKind
 from reportgen.tasks.calibration import calibration_section
 from reportgen.tasks.classification.curves import class_thresholds_section, ranking_section
 from reportgen.tasks.classification.labels import ClassTask, unlabelled_classes_caveat
-from reportgen.tasks.evaluation import Evaluation
 from reportgen.tasks.multilabel import sections, tags
 from reportgen.tasks.multilabel.scorer import METRICS, TagScorer
+from reportgen.tasks.scored import ScoredRun
 from reportgen.tasks.scorer import Scorer, ratio
 from reportgen.tasks.thresholds import Ranking, lowest_asked, shown_score, thresholds_of
 
@@ -28,7 +29,7 @@ _FAINTEST = 0.05  # drawn and calibrated; most scores lie below it and say littl
 
 
 class Multilabel(ClassTask):
-    name = "multilabel"
+    kind = Kind.SEVERAL_CLASSES
     metrics = METRICS
     featured = ("macro_f1", "map", "precision", "recall", "f1")
     decides_slices = "f1"
@@ -60,7 +61,7 @@ class Multilabel(ClassTask):
     def scorer(self, outcomes: Outcomes) -> Scorer:
         return TagScorer(outcomes)
 
-    def explain(self, evaluation: Evaluation) -> Result:
+    def explain(self, evaluation: ScoredRun) -> Result:
         headline = evaluation.outcomes.only(evaluation.in_headline)
         shown = [
             *ranking_section(evaluation),
@@ -74,7 +75,7 @@ class Multilabel(ClassTask):
         columns = sections.sample_columns(evaluation.outcomes)
         return Result(tuple(shown), columns=columns, caveats=unlabelled_classes_caveat(evaluation))
 
-    def decisions(self, evaluation: Evaluation) -> Predictions:
+    def decisions(self, evaluation: ScoredRun) -> Predictions:
         rows = tags.kept(evaluation.outcomes).select("sample", "label", score=None)
         return replace(evaluation.predictions, rows=rows.cast(CHOICE_SCHEMA), scores=None)
 

@@ -12,9 +12,9 @@ from reportgen.core.sections import Axis, Forest, Histogram, Interval, Section, 
 from reportgen.core.wording import counted, show
 from reportgen.stats.resampling import estimates, ones
 from reportgen.tasks.calibration import calibration_section
-from reportgen.tasks.evaluation import Scored
 from reportgen.tasks.objects import metrics
 from reportgen.tasks.objects.views import counted_labels, kept_detections, per_sample, sides
+from reportgen.tasks.scored import Scored
 from reportgen.tasks.scorer import ratio, tally
 
 _FAINTEST = 0.1  # detections below this are too many, and too plainly wrong, to say anything about confidence

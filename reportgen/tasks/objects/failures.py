@@ -11,11 +11,11 @@ from reportgen.core.result import Result
 from reportgen.core.sections import Axis, Bars, Column, Gallery, GalleryItem, Panel, Section, Selection, Series, Table
 from reportgen.core.wording import counted
 from reportgen.tasks.base import Suspect, SuspectKind
-from reportgen.tasks.evaluation import Evaluation
 from reportgen.tasks.objects.error_words import ERROR_WORDS
 from reportgen.tasks.objects.errors import NEAR_MISSES, ErrorKind
 from reportgen.tasks.objects.gains import gains_by_error
 from reportgen.tasks.objects.views import counted_labels, false_positives, per_sample, regions_of, sides
+from reportgen.tasks.scored import ScoredRun
 
 _COLUMN_ID = "error-type"
 _PICTURED = 12
@@ -23,7 +23,7 @@ _WORTH_A_FINDING = 0.02
 _KIND_IDS = ("wrong-class", "poor-box", "wrong-class-and-box", "duplicate", "background", "missed")  # as KINDS
 
 
-def explain_failures(evaluation: Evaluation) -> Result:
+def explain_failures(evaluation: ScoredRun) -> Result:
     mistakes = _mistakes(evaluation.outcomes)
     size = len(evaluation.dataset)
     missed = per_sample(counted_labels(evaluation.outcomes).filter(~pl.col("found")), size)
@@ -164,7 +164,7 @@ def _caption(name: str, kind: ErrorKind, score: float) -> str:
     return f"{name}: scored only {hundredths / 100:.2f}" if hundredths else f"{name}: scored under 0.01"
 
 
-def _findings(evaluation: Evaluation, mistakes: pl.DataFrame, gains: Floats, metric: str) -> tuple[Finding, ...]:
+def _findings(evaluation: ScoredRun, mistakes: pl.DataFrame, gains: Floats, metric: str) -> tuple[Finding, ...]:
     kind = ErrorKind(int(np.argmax(gains)))
     cases = mistakes.filter(pl.col("error") == kind)
     if gains[kind] < _WORTH_A_FINDING or cases.is_empty():

@@ -21,12 +21,11 @@ def stored(outcomes: Outcomes, marks: Mapping[str, Floats]) -> Outcomes:
 
     labels, detections = outcomes.tables["labels"], outcomes.tables["detections"]
     box = ((pl.col(*BOX) * 2).round() / 2).cast(pl.Float32)
-    corners = pl.selectors.by_name("corners", require_all=False).cast(pl.Array(pl.Float32, 8))
     labels = labels.select(
         "sample",
         "label",
         box,
-        corners,
+        *_points(labels),
         "sizes",
         (pl.col("sizes") == 0).alias("ignored"),
         coarse(labels, "found_score", "label"),
@@ -43,7 +42,7 @@ def stored(outcomes: Outcomes, marks: Mapping[str, Floats]) -> Outcomes:
         "label",
         coarse(detections, "score", "label"),
         pl.when(kept).then(pl.col(*BOX).round(0).cast(pl.Float32)),
-        pl.when(kept).then(corners),
+        *(pl.when(kept).then(points) for points in _points(detections)),
         "state",
         "sizes",
         pl.when(plain).then(pl.col("depth").clip(metrics.TOP_100)).otherwise("depth"),
@@ -55,6 +54,12 @@ def stored(outcomes: Outcomes, marks: Mapping[str, Floats]) -> Outcomes:
         "regions": outcomes.tables["regions"].select("sample", box),
     }
     return replace(outcomes, tables=tables, rules={**outcomes.rules, "stored": True})
+
+
+def _points(table: pl.DataFrame) -> list[pl.Expr]:
+    """Geometry that is a few coordinates is small enough to store; masks are not."""
+    arrays = {name: dtype for name, dtype in table.schema.items() if isinstance(dtype, pl.Array)}
+    return [pl.col(name).cast(pl.Array(pl.Float32, dtype.size)) for name, dtype in arrays.items()]
 
 
 def _runs_sorted(detections: pl.DataFrame, matches: list[str]) -> pl.DataFrame:

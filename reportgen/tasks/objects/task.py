@@ -16,7 +16,6 @@ from reportgen.core.settings import Settings
 from reportgen.core.wording import counted
 from reportgen.stats.resampling import ones
 from reportgen.tasks.base import Flip, SampleScores, Suspect, Task
-from reportgen.tasks.evaluation import Evaluation
 from reportgen.tasks.objects import views
 from reportgen.tasks.objects.breakdowns import breakdown_sections
 from reportgen.tasks.objects.confusion import confusion_matrix
@@ -30,6 +29,7 @@ from reportgen.tasks.objects.scorer import ObjectScorer
 from reportgen.tasks.objects.shapes import box_outline, dataset_shapes, outcome_shapes
 from reportgen.tasks.objects.statistics import describe_objects
 from reportgen.tasks.objects.stored import stored
+from reportgen.tasks.scored import ScoredRun
 from reportgen.tasks.scorer import Scorer, ratio
 from reportgen.tasks.thresholds import Ranking
 
@@ -41,7 +41,6 @@ class ObjectTask(Task):
     decides_classes = decides_slices = "f1"
     label_noun = "object"
     label_tolerance = MappingProxyType({"label": 0, "x": 1, "y": 1, "width": 1, "height": 1, "ignored": 0})
-    outline_column = ""  # what labels and predictions need beside their boxes
 
     def overlaps(
         self, detections: pl.DataFrame, targets: pl.DataFrame, floor: float, samples: pl.DataFrame
@@ -82,7 +81,7 @@ class ObjectTask(Task):
     def scorer(self, outcomes: Outcomes) -> Scorer:
         return ObjectScorer(outcomes)
 
-    def explain(self, evaluation: Evaluation) -> Result:
+    def explain(self, evaluation: ScoredRun) -> Result:
         rest = Result(sections=breakdown_sections(evaluation.headline), caveats=_caveats(evaluation))
         return merged([explain_failures(evaluation), rest])
 
@@ -117,12 +116,12 @@ class ObjectTask(Task):
         return dataset_shapes(dataset, samples, self.outline)
 
     def _require(self, table: pl.DataFrame, schema: pl.Schema, side: str) -> None:
-        needed = [*schema, self.outline_column] if self.outline_column and len(table) else list(schema)
+        needed = [*schema, self.kind.geometry] if self.kind.geometry and len(table) else list(schema)
         if missing := [column for column in needed if column not in table.columns]:
             raise self.unsuited(side, f"they have no {missing[0]}")
 
 
-def _caveats(evaluation: Evaluation) -> tuple[str, ...]:
+def _caveats(evaluation: ScoredRun) -> tuple[str, ...]:
     outcomes = evaluation.headline.outcomes
     labels, cap = outcomes.tables["labels"], outcomes.rules["cap"]
     ignored = {

@@ -24,9 +24,9 @@ from reportgen.core.sections import (
 )
 from reportgen.core.wording import counted, show
 from reportgen.stats.sampling import by_lowest_hash
-from reportgen.tasks.evaluation import Evaluation
 from reportgen.tasks.regression.scorer import truth_and_prediction
 from reportgen.tasks.regression.targets import bin_edges, binned, resolved
+from reportgen.tasks.scored import ScoredRun
 
 _DRAWN = 2000
 _LISTED = 20
@@ -35,7 +35,7 @@ _ENOUGH = 30  # samples for a mean to be worth a remark
 _RESIDUAL = "Residual (predicted − true)"
 
 
-def explain_residuals(evaluation: Evaluation) -> Result:
+def explain_residuals(evaluation: ScoredRun) -> Result:
     dataset, members = evaluation.dataset, evaluation.headline.members
     truth, predicted = truth_and_prediction(evaluation.outcomes)
     overlays = (
@@ -144,7 +144,7 @@ def _largest(truth: Floats, predicted: Floats, members: Indices, dataset: Datase
     return Section("largest-errors", "Failures", title, "Largest errors", guide, tuple(blocks))
 
 
-def _findings(evaluation: Evaluation, truth: Floats, predicted: Floats) -> tuple[Finding, ...]:
+def _findings(evaluation: ScoredRun, truth: Floats, predicted: Floats) -> tuple[Finding, ...]:
     """Doing clearly worse than a constant is seldom the model's own fault."""
     r2 = evaluation.headline.metrics["r2"]
     if r2.high is None or r2.high >= 0 or len(truth) < _ENOUGH:

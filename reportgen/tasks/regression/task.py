@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from reportgen.core.dataset import Dataset, Indices, Mask
 from reportgen.core.errors import InputError
+from reportgen.core.kinds import Kind
 from reportgen.core.outcomes import Outcomes
 from reportgen.core.page import Shape
 from reportgen.core.predictions import Predictions
@@ -16,10 +17,10 @@ from reportgen.core.sections import Curve
 from reportgen.core.settings import Settings
 from reportgen.core.wording import counted, listed, show
 from reportgen.tasks.base import Flip, SampleScores, Task
-from reportgen.tasks.evaluation import Evaluation
 from reportgen.tasks.regression.residuals import error_curve, explain_residuals
 from reportgen.tasks.regression.scorer import METRICS, RegressionScorer, truth_and_prediction
 from reportgen.tasks.regression.targets import describe_targets
+from reportgen.tasks.scored import ScoredRun
 from reportgen.tasks.scorer import Scorer
 
 # Both in standard deviations of the target.
@@ -28,7 +29,7 @@ _SAME_LABEL = 1e-4
 
 
 class Regression(Task):
-    name = "regression"
+    kind = Kind.VALUES
     metrics = METRICS
     headline = decides_slices = "rmse"
     featured = ("rmse", "mae", "r2")
@@ -56,7 +57,7 @@ class Regression(Task):
     def scorer(self, outcomes: Outcomes) -> Scorer:
         return RegressionScorer(outcomes)
 
-    def explain(self, evaluation: Evaluation) -> Result:
+    def explain(self, evaluation: ScoredRun) -> Result:
         return explain_residuals(evaluation)
 
     def sample_scores(self, outcomes: Outcomes) -> SampleScores:

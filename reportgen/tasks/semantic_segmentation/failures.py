@@ -14,12 +14,12 @@ from reportgen.core.sections import Gallery, GalleryItem, Matrix, MatrixCell, Pa
 from reportgen.core.wording import counted, show
 from reportgen.imaging.masks import NO_CLASS
 from reportgen.stats.resampling import ones
-from reportgen.tasks.evaluation import Evaluation
+from reportgen.tasks.scored import ScoredRun
 from reportgen.tasks.scorer import ratio
 from reportgen.tasks.semantic_segmentation.legend import MaskDataset
 from reportgen.tasks.semantic_segmentation.matching import MaskOutcomes, MaskPairs
 from reportgen.tasks.semantic_segmentation.regions import largest_region
-from reportgen.tasks.semantic_segmentation.scorer import class_counts
+from reportgen.tasks.semantic_segmentation.scorer import PixelScorer, class_counts
 
 _PICTURED = 12
 _MOST_SAMPLES = 200  # listed for one cell
@@ -42,12 +42,12 @@ def pixel_confusion(outcomes: Outcomes) -> Matrix:
         .group_by("label", "predicted_label", maintain_order=True)
         .agg(pl.col("amount").sum(), pl.col("sample").head(_MOST_SAMPLES))
     )
-    unclassed = ("(no class)",) * bool((pixels["predicted_label"] == len(outcomes.classes)).any())
+    unclassed = ("(no class)",) if (pixels["predicted_label"] == len(outcomes.classes)).any() else ()
     entries = tuple(MatrixCell(row, column, count, tuple(samples)) for row, column, count, samples in cells.iter_rows())
     return Matrix(outcomes.classes, (*outcomes.classes, *unclassed), entries)
 
 
-def explain_failures(evaluation: Evaluation) -> Result:
+def explain_failures(evaluation: ScoredRun) -> Result:
     dataset, outcomes = evaluation.dataset, evaluation.outcomes
     assert isinstance(dataset, MaskDataset)
     assert isinstance(outcomes, MaskOutcomes)
@@ -66,7 +66,7 @@ def explain_failures(evaluation: Evaluation) -> Result:
     )
 
 
-def _pictures(evaluation: Evaluation, pairs: MaskPairs, miou: Floats, wrong: Floats) -> Iterator[Section]:
+def _pictures(evaluation: ScoredRun, pairs: MaskPairs, miou: Floats, wrong: Floats) -> Iterator[Section]:
     worst = np.argsort(-wrong, kind="stable")[: min(_PICTURED, np.count_nonzero(wrong))].tolist()
     if not worst:
         return
@@ -98,7 +98,7 @@ def _pictures(evaluation: Evaluation, pairs: MaskPairs, miou: Floats, wrong: Flo
     yield Section("errors", "Failures", title, "Pictures of the errors", guide, blocks)
 
 
-def _likely_void(evaluation: Evaluation, dataset: MaskDataset) -> Iterator[Finding]:
+def _likely_void(evaluation: ScoredRun, dataset: MaskDataset) -> Iterator[Finding]:
     """A value that is never predicted may be void or a class that the model fails at; only the user knows which."""
     code = dataset.doubtful_code
     label = NO_CLASS if code is None else dataset.label_of(code)
@@ -107,7 +107,7 @@ def _likely_void(evaluation: Evaluation, dataset: MaskDataset) -> Iterator[Findi
     outcomes = evaluation.headline.outcomes
     if evaluation.headline.classes[label].support:
         without = outcomes.with_classes([name for name in outcomes.classes if name != outcomes.classes[label]])
-        score = float(evaluation.task.scorer(without).score(ones(without.size)).overall["miou"][0])
+        score = float(PixelScorer(without).score(ones(without.size)).overall["miou"][0])
         message = (
             f"The masks' highest value, {code}, is never predicted and counts as a class with an IoU of 0. "
             f"If it marks unlabelled pixels, mIoU is {show(score)}."
@@ -126,7 +126,7 @@ def _likely_void(evaluation: Evaluation, dataset: MaskDataset) -> Iterator[Findi
         )
 
 
-def _shifted(evaluation: Evaluation) -> Iterator[Finding]:
+def _shifted(evaluation: ScoredRun) -> Iterator[Finding]:
     """One side counts its classes from 0 and the other from 1, as when masks keep 0 for void."""
     pixels = evaluation.headline.outcomes.tables["pixels"]
     label, seen, amount = (pixels[column].to_numpy() for column in ("label", "predicted_label", "amount"))

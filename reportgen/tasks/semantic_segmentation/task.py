@@ -8,6 +8,7 @@ import polars as pl
 from reportgen.core import column_ids
 from reportgen.core.columns import number_column, plain
 from reportgen.core.dataset import Dataset, Floats, Indices, Mask
+from reportgen.core.kinds import Kind
 from reportgen.core.outcomes import Outcomes
 from reportgen.core.page import Shape
 from reportgen.core.predictions import Predictions
@@ -17,7 +18,7 @@ from reportgen.core.settings import Settings
 from reportgen.core.wording import counted, show
 from reportgen.system.threads import on_all_cores
 from reportgen.tasks.base import Flip, SampleScores, Task
-from reportgen.tasks.evaluation import Evaluation
+from reportgen.tasks.scored import ScoredRun
 from reportgen.tasks.scorer import Scorer
 from reportgen.tasks.semantic_segmentation import regions
 from reportgen.tasks.semantic_segmentation.failures import explain_failures, per_image, pixel_confusion
@@ -31,7 +32,7 @@ _SMALLEST_REGION = 0.002  # of an image's labelled pixels
 
 
 class SemanticSegmentation(Task):
-    name = "semantic-segmentation"
+    kind = Kind.PIXEL_MASKS
     metrics = METRICS
     headline = decides_classes = decides_slices = "miou"
     featured = ("miou", "dice", "pixel_accuracy", "boundary_iou")
@@ -41,7 +42,7 @@ class SemanticSegmentation(Task):
     def prepare(self, dataset: Dataset, settings: Settings) -> Dataset:
         if isinstance(dataset, MaskDataset):
             return dataset
-        if "mask" not in dataset.labels.columns:
+        if not dataset.kind.has_pixel_masks:
             raise self.unsuited("labels", "they are not mask images")
         return with_pixel_counts(dataset, settings)
 
@@ -66,14 +67,14 @@ class SemanticSegmentation(Task):
 
     def match(self, dataset: Dataset, predictions: Predictions, samples: Mask, settings: Settings) -> Outcomes:
         assert isinstance(dataset, MaskDataset)
-        if "mask" not in predictions.rows.columns:
+        if not predictions.kind.has_pixel_masks:
             raise self.unsuited("predictions", "they are not masks")
         return match_masks(dataset, predictions, samples)
 
     def scorer(self, outcomes: Outcomes) -> Scorer:
         return PixelScorer(outcomes)
 
-    def explain(self, evaluation: Evaluation) -> Result:
+    def explain(self, evaluation: ScoredRun) -> Result:
         return explain_failures(evaluation)
 
     def for_record(self, outcomes: Outcomes) -> Outcomes:
