@@ -19,10 +19,12 @@ def test_the_words_of_every_slice_give_its_id():
         sliced(pl.Series("black and white", random.choice(["is not", "salt and pepper", "under 5"], count))),
         sliced(pl.Series("depth", random.normal(-2000, 3000, count))),
         sliced(pl.Series("floors", random.integers(6, size=count))),
-        number_column("Sharpness", random.uniform(0, 1e-4, count), origin="image"),
-        category_column("Cluster", ["cluster 1", "cluster 2"], random.integers(2, size=count), origin="model"),
+        number_column("Sharpness", random.uniform(0, 1e-4, count), origin="image", id="image.sharpness"),
+        category_column(
+            "Cluster", ["cluster 1", "cluster 2"], random.integers(2, size=count), origin="model", id="cluster"
+        ),
     ]
-    slices = slices_of(columns, np.arange(count), ids={"Sharpness": "image.sharpness"})
+    slices = slices_of(columns, np.arange(count))
     saved = [to_builtins(replace(column, values=())) for column in columns]
     assert len(slices.parts) > 100
     for index in range(len(slices.parts)):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from reportgen.analysis.context import Context
-from reportgen.analysis.trust.evidence import evidence
+from reportgen.analysis.evidence import evidence
 from reportgen.core.dataset import Indices
 from reportgen.core.sections import Gallery, GalleryItem, Panel, Table
 

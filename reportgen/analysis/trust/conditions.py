@@ -1,6 +1,6 @@
 """The slices that the search for weak ones considers. None of them depends on how the model did."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -66,15 +66,9 @@ class Slices:
         return each.min(axis=1) * np.where(self.parts[:, 0] == self.parts[:, 1], 1, _PAIR_PLAINNESS)
 
 
-def slices_of(columns: Sequence[SampleColumn], members: Indices, *, ids: Mapping[str, str] | None = None) -> Slices:
-    """Over `members` alone. Pairs come from as many whole columns as fit, the plainest and simplest first.
-
-    `ids` gives the id of each column whose name is our wording, rather than the user's.
-    """
-    by_column = [
-        list(filter(_sizeable, _conditions(column, (ids or {}).get(column.name, column.name), members)))
-        for column in columns
-    ]
+def slices_of(columns: Sequence[SampleColumn], members: Indices) -> Slices:
+    """Over `members` alone. Pairs come from as many whole columns as fit, the plainest and simplest first."""
+    by_column = [list(filter(_sizeable, _conditions(column, members))) for column in columns]
     by_column = sorted(filter(None, by_column), key=lambda own: (-round(own[0].plainness, 1), len(own)))
     conditions = tuple(each for own in by_column for each in own)
     holds = np.array([each.holds for each in conditions]).reshape(len(conditions), len(members)).astype(bool)
@@ -97,7 +91,8 @@ def _sizeable(condition: Condition) -> bool:
     return FEWEST_SAMPLES <= int(condition.holds.sum()) <= len(condition.holds) - FEWEST_SAMPLES
 
 
-def _conditions(column: SampleColumn, column_id: str, members: Indices) -> Iterator[Condition]:
+def _conditions(column: SampleColumn, members: Indices) -> Iterator[Condition]:
+    column_id = column.name if column.origin == "metadata" else column.id  # the user's name is a value; ours is words
     plainness = _PLAINNESS.get(column.origin, _OTHER_PLAINNESS)
     values = np.array(column.values, float)[members] if column.values else np.empty(0)
     continuous = len(np.unique(values[np.isfinite(values)])) > len(column.levels)
@@ -129,7 +124,7 @@ def _conditions(column: SampleColumn, column_id: str, members: Indices) -> Itera
 
 def _level_id(column: SampleColumn, column_id: str, code: int) -> str:
     if column.origin not in _PLAINNESS:
-        return level_id("cluster", None if code < 0 else str(code + 1))
+        return level_id(column_id, None if code < 0 else str(code + 1))
     if code < 0:
         return level_id(column_id, None)
     if column.edges:

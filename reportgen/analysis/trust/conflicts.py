@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from reportgen.analysis.context import Context, Embedded
-from reportgen.analysis.trust.evidence import evidence, named
+from reportgen.analysis.evidence import evidence, named
 from reportgen.analysis.trust.grouping import group_near_duplicates
 from reportgen.core.dataset import Dataset, Indices, Mask
 from reportgen.core.findings import Finding

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 
 from reportgen.analysis.context import Context
-from reportgen.analysis.trust.evidence import evidence
-from reportgen.analysis.trust.subset_scores import clearly_behind, part_score, shortfall, without, worst_first
+from reportgen.analysis.evidence import evidence
+from reportgen.analysis.trust.subset_scores import ablate, clearly_behind, part_score, shortfall, worst_first
 from reportgen.core.dataset import Mask
 from reportgen.core.findings import Finding
 from reportgen.core.result import Result
@@ -44,7 +44,7 @@ def analyse(context: Context) -> Result:
     if seen.any():
         title += f", against {show(rows[0].estimate.value, metric.unit)} where train has it"
     if seen.any() and clearly_behind(metric, score, rows[0].estimate):
-        removal = without(evaluation, unseen, draws=12)
+        ablation = ablate(evaluation, unseen, draws=12)
         findings.append(
             Finding(
                 "domain-gap",
@@ -52,7 +52,7 @@ def analyse(context: Context) -> Result:
                 f"{title}.",
                 f"Expect the worse score on any new {name}. Train on more of them, rather than more of each.",
                 dataset.keys(samples),
-                max(removal.gain, 0) if removal else None,
+                max(ablation.gain, 0) if ablation else None,
                 name,
                 "domains",
                 headline=f"The model is weaker on a new {name}",

@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 
 from reportgen.analysis.context import Context
+from reportgen.analysis.evidence import evidence, named
 from reportgen.analysis.phrases import amount
 from reportgen.analysis.trust.conflicts import conflicting_labels
-from reportgen.analysis.trust.evidence import evidence, named
 from reportgen.analysis.trust.matches import VIEW, Matches, find_matches, split_ranks
-from reportgen.analysis.trust.subset_scores import Removal, without
+from reportgen.analysis.trust.subset_scores import Ablation, ablate
 from reportgen.core.columns import category_column
 from reportgen.core.dataset import Indices
 from reportgen.core.findings import Finding, Severity
@@ -77,14 +77,14 @@ def _leakage(context: Context, leaks: pl.DataFrame, matches: Matches) -> Result:
         samples = pairs["sample"].to_numpy()
         message = f"{_tally(context, pairs)} {_verb(pairs)} {source}{_kinds(context, pairs)}."
         in_headline = np.isin(evaluation.headline.members, samples) if evaluation else np.ones(1, bool)
-        removal = None
+        ablation = None
         if evaluation and in_headline.any():
-            removal = without(evaluation, in_headline, draws=_RANDOM_SUBSETS)
-            message += f" {_price(context, removal)}"
+            ablation = ablate(evaluation, in_headline, draws=_RANDOM_SUBSETS)
+            message += f" {_price(context, ablation)}"
             if source == "train":
                 share = f"{in_headline.sum():,} of {counted(len(in_headline), f'{evaluation.split} {context.noun}')}"
                 caveats.append(f"Leaked from train: {share}.")
-                figures += _figures(context, removal, int(in_headline.sum()))
+                figures += _figures(context, ablation, int(in_headline.sum()))
         action = (
             f"Remove their matches from {source} and retrain, or take them out of {listed(_splits(pairs))}."
             if source == "train"
@@ -93,7 +93,7 @@ def _leakage(context: Context, leaks: pl.DataFrame, matches: Matches) -> Result:
         if (pairs["kind"] == VIEW).any():
             action += " Split by video or scene, not by frame."
         severity: Severity = "high" if source == "train" and in_headline.any() else "medium"
-        cost = max(-removal.gain, 0) if removal else None
+        cost = max(-ablation.gain, 0) if ablation else None
         keys = context.dataset.keys(samples)
         findings.append(
             Finding(
@@ -117,27 +117,27 @@ def _leakage(context: Context, leaks: pl.DataFrame, matches: Matches) -> Result:
     return Result((section,), tuple(findings), caveats=tuple(caveats))
 
 
-def _price(context: Context, removal: Removal | None) -> str:
-    if removal is None:
+def _price(context: Context, ablation: Ablation | None) -> str:
+    if ablation is None:
         return "Without them there is nothing left to score."
     metric = context.task.metric(context.task.headline)
-    usual = removal.at_random
-    text = f"without them, {metric.label} is {show(removal.score, metric.unit)}"
-    if usual.low is not None and usual.high is not None and usual.low <= removal.score <= usual.high:
+    usual = ablation.at_random
+    text = f"without them, {metric.label} is {show(ablation.score, metric.unit)}"
+    if usual.low is not None and usual.high is not None and usual.low <= ablation.score <= usual.high:
         return f"They do not clearly move the score: {text}."
-    effect = f"{'better' if removal.gain < 0 else 'worse'} by {amount(metric, removal.gain)}"
+    effect = f"{'better' if ablation.gain < 0 else 'worse'} by {amount(metric, ablation.gain)}"
     return f"They make the score look {effect}: {text}."
 
 
-def _figures(context: Context, removal: Removal | None, count: int) -> Iterator[Figure]:
+def _figures(context: Context, ablation: Ablation | None, count: int) -> Iterator[Figure]:
     assert context.evaluation
     metric, headline = context.task.metric(context.task.headline), context.evaluation.headline
     everything = counted(len(headline.members), f"{context.evaluation.split} {context.noun}")
     yield Figure(f"{metric.label} as reported", headline.metrics[metric.id].value, metric.unit, f"All {everything}")
-    if removal:
-        yield Figure("Without the leaks", removal.score, metric.unit, f"{count:,} left out")
+    if ablation:
+        yield Figure("Without the leaks", ablation.score, metric.unit, f"{count:,} left out")
         note = f"{count:,} left out at random, {_RANDOM_SUBSETS} times over"
-        yield Figure("For comparison", removal.at_random, metric.unit, note)
+        yield Figure("For comparison", ablation.at_random, metric.unit, note)
 
 
 def _duplicates(context: Context, pairs: pl.DataFrame, matches: Matches) -> Result:

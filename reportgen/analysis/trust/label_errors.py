@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from reportgen.analysis.context import Context
-from reportgen.analysis.trust.evidence import evidence, named
+from reportgen.analysis.evidence import evidence, named
 from reportgen.analysis.trust.label_confidence import suspect_reliability
 from reportgen.core.columns import plain
 from reportgen.core.dataset import Floats, Mask

@@ -75,7 +75,8 @@ def image_matches(dataset: Dataset, images: ImageFacts, settings: Settings) -> M
                 left[[view.sample for view in across]] = False
             found = search.within(np.flatnonzero(left))
             within += found
-            cut_short += [split] * (len(found) == frames.budget_within(int(left.sum())))
+            if len(found) == frames.budget_within(int(left.sum())):
+                cut_short.append(split)
     views = pl.DataFrame([(v.sample, v.other, VIEW, v.overlap) for v in across + within], PAIR_SCHEMA, orient="row")
     copied = _pairs(samples, others, copies.copy_kinds(images, signatures, samples, others))
     pairs = pl.concat([_sharing_leaks(copied, views.head(len(across))), views])

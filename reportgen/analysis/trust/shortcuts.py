@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from reportgen.analysis.context import Context
-from reportgen.analysis.trust.evidence import evidence
+from reportgen.analysis.evidence import evidence
 from reportgen.core.columns import plain
 from reportgen.core.dataset import Dataset, Indices
 from reportgen.core.findings import Finding

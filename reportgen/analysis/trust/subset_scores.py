@@ -14,7 +14,7 @@ _RESAMPLES = 400
 
 
 @dataclass(frozen=True)
-class Removal:
+class Ablation:
     """The headline score without some samples. Scores such as mAP depend on the size of the set, so the fair
     comparison is with leaving out as many at random."""
 
@@ -23,8 +23,11 @@ class Removal:
     gain: float  # positive when the score is better without them
 
 
-def without(evaluation: Evaluation, removed: Mask, *, draws: int) -> Removal | None:
-    """`removed` runs over the headline's members. None when nothing is left to score."""
+def ablate(evaluation: Evaluation, removed: Mask, *, draws: int) -> Ablation | None:
+    """Data ablation against a random-removal baseline. None when nothing is left to score.
+
+    `removed` runs over the headline's members.
+    """
     if removed.all():
         return None
     random, metric = np.random.default_rng(0), evaluation.task.metric(evaluation.task.headline)
@@ -34,7 +37,7 @@ def without(evaluation: Evaluation, removed: Mask, *, draws: int) -> Removal | N
     if np.isnan(scores[0]) or not len(others):
         return None
     at_random = Estimate(float(others.mean()), *np.quantile(others, [0.025, 0.975]).tolist())
-    return Removal(float(scores[0]), at_random, metric.gain(float(scores[0]) - float(others.mean())))
+    return Ablation(float(scores[0]), at_random, metric.gain(float(scores[0]) - float(others.mean())))
 
 
 def part_score(evaluation: Evaluation, members: Indices) -> Estimate:

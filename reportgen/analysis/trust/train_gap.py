@@ -3,7 +3,7 @@
 import numpy as np
 
 from reportgen.analysis.context import Context
-from reportgen.analysis.trust.evidence import evidence, score_captions
+from reportgen.analysis.evidence import evidence, score_captions
 from reportgen.analysis.trust.subset_scores import clearly_behind, shortfall, worst_first
 from reportgen.core import column_ids
 from reportgen.core.findings import Finding

@@ -7,10 +7,10 @@ import polars as pl
 
 from reportgen.analysis.context import Context
 from reportgen.analysis.embedding import clusters
+from reportgen.analysis.evidence import evidence, score_captions
 from reportgen.analysis.trust.conditions import FEWEST_SAMPLES, Slices, slices_of
-from reportgen.analysis.trust.evidence import evidence, score_captions
 from reportgen.analysis.trust.slice_search import FALSE_ALARMS, Weak, weak_slices
-from reportgen.analysis.trust.subset_scores import part_score, shortfall, without, worst_first
+from reportgen.analysis.trust.subset_scores import ablate, part_score, shortfall, worst_first
 from reportgen.core.columns import number_column
 from reportgen.core.dataset import Floats, Indices
 from reportgen.core.estimates import Estimate
@@ -52,11 +52,9 @@ class _WeakSlice:
 def analyse(context: Context) -> Result:
     evaluation = context.evaluation
     assert evaluation
-    image_columns = _image_columns(context)
-    members, properties = evaluation.headline.members, tuple(image_columns.values())
-    ids = {column.name: column_id for column_id, column in image_columns.items()}
+    members, properties = evaluation.headline.members, _image_columns(context)
     groups = clusters.analyse(context).columns if context.embedded else ()
-    slices = slices_of([*context.metadata, *properties, *groups], members, ids=ids)
+    slices = slices_of([*context.metadata, *properties, *groups], members)
     if not len(slices.parts):
         too_few = len(members) < 2 * FEWEST_SAMPLES
         return Result(columns=properties, not_run="too-few-samples" if too_few else "no-slices")
@@ -74,18 +72,17 @@ def analyse(context: Context) -> Result:
     return Result((_section(context, evaluation, weak, searched),), findings, properties)
 
 
-def _image_columns(context: Context) -> dict[str, SampleColumn]:
-    """By id."""
+def _image_columns(context: Context) -> tuple[SampleColumn, ...]:
     if context.images is None:
-        return {}
+        return ()
     taken = {column.name for column in context.metadata}
     table = context.images.table.select(*_PROPERTIES.values()).cast(pl.Float64).select(pl.all().round(4))
-    columns = {}
+    columns = []
     for column_id, values in zip(_PROPERTIES, table, strict=True):
         if values.drop_nulls().n_unique() > 1:
             name = f"Image {values.name.lower()}" if values.name in taken else values.name
-            columns[column_id] = number_column(name, values, origin="image", id=column_id)
-    return columns
+            columns.append(number_column(name, values, origin="image", id=column_id))
+    return tuple(columns)
 
 
 def _described(context: Context, slices: Slices, weak: Weak, errors: Floats) -> _WeakSlice:
@@ -93,7 +90,7 @@ def _described(context: Context, slices: Slices, weak: Weak, errors: Floats) -> 
     assert evaluation
     inside = slices.members(weak.index)
     score, rest = (part_score(evaluation, np.flatnonzero(side)) for side in (inside, ~inside))
-    removal = without(evaluation, inside, draws=_RANDOM_SUBSETS)
+    ablation = ablate(evaluation, inside, draws=_RANDOM_SUBSETS)
     return _WeakSlice(
         slices.id(weak.index),
         slices.text(weak.index),
@@ -104,7 +101,7 @@ def _described(context: Context, slices: Slices, weak: Weak, errors: Floats) -> 
         score,
         rest,
         shortfall(evaluation.task.metric(evaluation.task.decides_slices), score, rest),
-        max(removal.gain, 0) if removal else None,
+        max(ablation.gain, 0) if ablation else None,
     )
 
 
