@@ -27,3 +27,11 @@ def test_a_pointer_is_named_in_place_of_labels(name, tmp_path):
     pointer(tmp_path / name)
     with pytest.raises(InputError, match=f"{name}.*Git LFS pointer"):
         reportgen.evaluate(data=tmp_path)
+
+
+def test_images_that_are_pointers_are_named_in_the_finding(tmp_path):
+    for name in ("cat/a.jpg", "cat/b.jpg", "dog/c.jpg", "dog/d.jpg"):
+        pointer(tmp_path / name)
+    findings = reportgen.evaluate(data=tmp_path).report.summary.findings
+    (finding,) = (each for each in findings if each.code == "unreadable-image")
+    assert "Git LFS pointers" in finding.message

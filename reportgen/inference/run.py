@@ -22,6 +22,7 @@ from reportgen.inference.scanning.cluster import examine_on_cluster
 from reportgen.inference.scanning.examine import Examined, Job, examine, jobs_for
 from reportgen.system.batches import in_batches
 from reportgen.system.cache import Cache
+from reportgen.system.git_lfs import is_lfs_pointer
 from reportgen.system.progress import track
 
 
@@ -146,12 +147,16 @@ def _unreadable(dataset: Dataset, lost: list[int], predicted: int) -> Iterator[F
             if predicted
             else "Their labels still count; they have no picture and no image statistics."
         )
-        message = f"{counted(len(lost), 'image')} could not be read (missing, cut short or damaged): {listed(keys)}."
+        if all(map(is_lfs_pointer, dataset.samples["path"].gather(lost).fill_null(""))):
+            cause, action = "Git LFS pointers, not the files themselves", "Download them with `git lfs pull`."
+        else:
+            cause, action = "missing, cut short or damaged", "Restore the files, or remove them from the dataset."
+        message = f"{counted(len(lost), 'image')} could not be read ({cause}): {listed(keys)}."
         yield Finding(
             "unreadable-image",
             "high",
             f"{message} {counting}",
-            "Restore the files, or remove them from the dataset.",
+            action,
             keys,
             headline="Some images cannot be read",
         )
