@@ -92,6 +92,14 @@ def test_flips_favour_the_better_model_and_vanish_between_equals(case):
     assert case.task.sample_scores(strong).errors.mean() < case.task.sample_scores(weak).errors.mean()
 
 
+def test_flips_have_distinct_ids_and_a_class_for_each_case(case):
+    weak, strong = case.weak.report.outcomes, case.strong.report.outcomes
+    flips = case.task.flips(weak, strong)
+    assert len({flip.id for flip in flips}) == len(flips)
+    if case.task.kind.has_classes:
+        assert all(len(flip.labels) == len(flip.samples) for flip in flips)
+
+
 def test_a_gate_between_the_two_models_fails_the_weaker(case):
     metric = case.task.metric(case.task.headline)
     between = np.mean([output.summary.metrics[metric.id].value for output in (case.weak, case.strong)])

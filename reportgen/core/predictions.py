@@ -61,7 +61,7 @@ class Predictions:
     From then on they are the dataset's classes, followed by those that only the model knows.
     """
 
-    kind: Kind
+    kind: Kind  # of objects from files, the finest geometry that they hold
     model: ModelInfo
     ran: Mask  # per sample: "not run" differs from "nothing found"
     rows: pl.DataFrame

@@ -40,7 +40,7 @@ class Flip:
     captions: tuple[str, ...]
     regions: tuple[Region | None, ...] = ()
     _: KW_ONLY
-    id: str = ""  # its key in a diff's JSON: "newly_missed_objects"
+    id: str  # its key in a diff's JSON: "newly_missed_objects"
     labels: Indices | None = None  # the class of each case, where the task has classes
 
 

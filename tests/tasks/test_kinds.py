@@ -17,6 +17,8 @@ PACKAGE = Path(reportgen.__file__).parent
 SAME_WORD_ELSEWHERE = {
     "inference/families/geti.py": {"classification", "multilabel"},  # Geti's own metadata
     "pages/diff/advice.py": {"regression"},  # a score that got worse
+    "record/upgrade.py": {"semantic-segmentation"},  # as format 1 wrote it
+    "tasks/objects/breakdowns.py": {"detection"},  # a noun
 }
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from reportgen.core.dataset import OBJECT_SCHEMA, OUTLINE_SCHEMA
+from reportgen.core.kinds import Kind
 from reportgen.imaging.boxes import BOX
 from reportgen.readers.datasets.draft import Draft
 from reportgen.readers.datasets.outlines import complete_shapes
@@ -28,13 +29,10 @@ def object_table(draft: Draft, samples: pl.DataFrame, *, oriented: bool) -> pl.D
         "difficult": [shape.difficult for shape in shapes],
     }
     objects = pl.DataFrame(columns, schema=OBJECT_SCHEMA)
-    outlines: dict[str, list[object]] = {
-        "segmentation": [shape.segmentation for shape in shapes],
-        "corners": [s.corners for s in shapes],
-    }
-    for name, values in outlines.items():
-        if any(values) or (oriented and name == "corners"):
-            objects = objects.with_columns(pl.Series(name, values, OUTLINE_SCHEMA[name]))
+    for name, dtype in OUTLINE_SCHEMA.items():
+        values = [getattr(shape, name) for shape in shapes]
+        if any(values) or (oriented and name == Kind.ROTATED_BOXES.geometry):
+            objects = objects.with_columns(pl.Series(name, values, dtype))
 
     usable = pl.all_horizontal(pl.col(*BOX).is_finite())
     _count(draft, objects, ~usable, "boxes without four finite numbers (left out)")
