@@ -110,7 +110,10 @@ def _shapes(found: _Found, rows: Array, grid: Grid) -> Array:
 
 
 def _same_objects(found: _Found, grid: Grid) -> list[list[int]]:
-    """Groups of two or more detections, each sorted, with at most one from any tile."""
+    """Groups of two or more detections, each sorted, with at most one from any tile.
+
+    Single linkage with cannot-link constraints. Connected components would chain two objects of one tile together.
+    """
     groups: dict[int, list[int]] = {}
     for pair in _links(found, grid).tolist():
         first, second = (groups.get(row, [row]) for row in pair)
