@@ -10,7 +10,8 @@ from msgspec import structs
 from numpy.typing import NDArray
 
 from reportgen.analysis.context import Context, Embedded
-from reportgen.analysis.embedding.mapping import Mapper, embedded_samples
+from reportgen.analysis.embedding.mapping import Mapper
+from reportgen.analysis.embedding.sources import embedded_samples
 from reportgen.core.dataset import Dataset, Mask
 from reportgen.core.embedding import StoredEmbedding
 from reportgen.core.errors import InputError

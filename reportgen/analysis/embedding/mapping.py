@@ -12,15 +12,12 @@ from reportgen.analysis.embedding.distances import components_of
 from reportgen.analysis.embedding.layout_cache import layout_key, load_layout, save_layout
 from reportgen.analysis.embedding.out_of_sample import knn_interpolate, project_onto_basis
 from reportgen.analysis.embedding.reducers import REDUCERS, choose_reducer
-from reportgen.analysis.embedding.sources import embedded_samples
 from reportgen.core.dataset import Floats
 from reportgen.core.embedding import StoredEmbedding
 from reportgen.core.settings import Settings
 from reportgen.stats.vectors import PrincipalComponents
 from reportgen.system.progress import notify
 from reportgen.system.worker import Worker, WorkerStoppedError
-
-__all__ = ["Mapper", "embedded_samples"]
 
 STORED_COMPONENTS = 32
 

@@ -43,13 +43,11 @@ def analyse(context: Context) -> Result:
     stored = context.map()
     noun = _noun(context, stored)
     if len(stored.samples) < FEWEST_POINTS:
-        reason = f"{counted(len(stored.samples), noun)} with an embedding, and a map needs {FEWEST_POINTS}."
-        return Result(columns=columns, skipped=(("Map", f"There is too little to draw: {reason}"),))
+        return Result(columns=columns, not_run="too-few-samples")
 
     title, overlay = _title_and_overlay(context, stored, colours)
-    layout = replace(
-        layout_of(_reducer_label(stored), stored.coordinates), density=plain(density(stored.coordinates), 2)
-    )
+    layout = layout_of(_reducer_label(stored), stored.coordinates)
+    layout = replace(layout, density=plain(density(stored.coordinates), 2))
     regions = tuple(map(tuple, stored.regions.tolist())) if isinstance(stored, TileMap) else ()
     blocks = (
         Map(tuple(stored.samples.tolist()), (layout,), regions, overlay=overlay),

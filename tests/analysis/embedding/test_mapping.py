@@ -206,7 +206,7 @@ def test_every_analysis_copes_with_few_or_identical_samples(shape, identical):
     with Mapper(settings) as mapper:
         context = replace(context, map=mapper.lay_out(context.embedded))
         *others, drawn = (analysis.analyse(context) for analysis in MODULES.values())
-    assert (len(drawn.sections), len(drawn.skipped)) == ((1, 0) if shape[0] >= 4 else (0, 1))
+    assert (len(drawn.sections), drawn.not_run) == ((1, None) if shape[0] >= 4 else (0, "too-few-samples"))
     assert not any(result.findings for result in others if identical)
     assert b"null" not in msgspec.json.encode(drawn.sections)
 
