@@ -12,6 +12,7 @@ from reportgen.compare.report_sets import deciding_metric, distinct, named_check
 from reportgen.compare.summary import Change, DiffSummary
 from reportgen.core.checks import Check
 from reportgen.core.estimates import Estimate, Metric, Verdict
+from reportgen.core.model_setup import Device
 from reportgen.core.report import SUMMARY_VERSION, Report
 from reportgen.core.settings import Settings
 
@@ -23,7 +24,8 @@ class Variant(Struct, frozen=True, kw_only=True):
     precision: str | None
     size_bytes: int | None
     latency_ms: float | None
-    hardware: str | None
+    device: Device | None
+    hardware: str | None  # `device` in words
     score: Estimate  # of the deciding metric, as in its own report
     verdict: Verdict | None = None  # against the first, as are the next three
     message: str = ""
@@ -45,7 +47,7 @@ class VariantsSummary(Struct, frozen=True, kw_only=True):
 
     @property
     def same_hardware(self) -> bool:
-        return len({variant.hardware for variant in self.variants if variant.hardware}) <= 1
+        return len({variant.device for variant in self.variants if variant.device}) <= 1
 
 
 def summarise_variants(reports: Sequence[Report], settings: Settings) -> VariantsSummary:
@@ -73,6 +75,7 @@ def _variant(name: str, report: Report, diff: DiffSummary | None, metric: Metric
         precision=model.precision,
         size_bytes=model.size_bytes,
         latency_ms=model.latency_ms,
+        device=model.device,
         hardware=model.hardware,
         score=report.summary.metrics.get(metric.id, Estimate(None)),
     )
@@ -86,7 +89,7 @@ def _variant(name: str, report: Report, diff: DiffSummary | None, metric: Metric
 def _dominates(one: Variant, other: Variant, metric: Metric) -> bool:
     """No less accurate, no larger and no slower, and ahead on one of them. Unknown costs rule nothing out."""
     scores = one.change(metric).value, other.change(metric).value
-    if scores[0] is None or scores[1] is None or one.hardware != other.hardware:
+    if scores[0] is None or scores[1] is None or one.device != other.device:
         return False
     if one.size_bytes is None or other.size_bytes is None or one.latency_ms is None or other.latency_ms is None:
         return False

@@ -170,7 +170,9 @@ def to_rgb(values: NDArray[Any], settings: ModelSettings = AS_STORED, *, name: s
 
 
 def _white(brightest: float, *, fractional: bool) -> float:
-    tops = [1] * fractional + [2**bits - 1 for bits in BIT_DEPTHS]
+    tops = [2**bits - 1 for bits in BIT_DEPTHS]
+    if fractional:
+        tops.insert(0, 1)
     return next((top for top in tops if brightest <= top), brightest)
 
 

@@ -69,8 +69,9 @@ def _recognition(graph: Graph, given: ModelSettings) -> tuple[dict[str, str], li
     table = [
         f'family = "{recipe.family}"',
         *toml_lines(settings.only(*set(settings.given()) - open_names - {"family", "classes", "max_detections"})),
-        *[_CLASSES_LINE] * (names is None),
     ]
+    if names is None:
+        table.append(_CLASSES_LINE)
     if left_open := _commented(settings.only(*open_names)):
         table += [_LEFT_OPEN, *left_open]
     return facts | setup_in_words(image_setup(settings, finds_objects=recipe.kind.has_objects)), table

@@ -1,7 +1,5 @@
 """Bootstrap weights, and the intervals that come from them."""
 
-import warnings
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -56,8 +54,9 @@ def interval(value: Floats, replicates: Floats, *, units: int | Indices) -> tupl
         np.take_along_axis(ordered, np.maximum(rank, 0)[..., None], axis=-1)[..., 0]
         for rank in (tail, defined - 1 - tail)
     )
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        centre = np.clip(np.nanmean(replicates, axis=-1), low, high)
+    with np.errstate(all="ignore"):  # `nanmean` would warn, and a warning filter is shared by all threads
+        mean = np.nansum(replicates, axis=-1) / (~np.isnan(replicates)).sum(axis=-1)
+        centre = np.clip(mean.astype(np.result_type(low, np.float32)), low, high)
         widening = _small_sample_widening(np.asarray(units, float))
     return value - widening * (centre - low), value + widening * (high - centre)
 

@@ -70,7 +70,7 @@ def _rf_detr(graph: Graph) -> Recipe:
         "classes": names and (*names, *[UNUSED] * (columns or 0))[:columns],
         "mean": facts.get("means"),
         "std": facts.get("stds"),
-        "outputs": ("dets", "labels", *["masks"] * bool(graph.shape_of("masks"))),
+        "outputs": ("dets", "labels", "masks") if graph.shape_of("masks") else ("dets", "labels"),
     }
     return Recipe(
         title="RF-DETR",

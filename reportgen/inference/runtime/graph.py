@@ -107,7 +107,8 @@ class Graph(Struct, frozen=True, kw_only=True):
     def beside(self, name: str) -> dict[str, Any]:
         """A JSON file in the model's folder, or above it when that folder is `onnx`; empty when there is none."""
         folder = Path(self.file).absolute().parent
-        for path in (folder / name, *[folder.parent / name] * (folder.name == "onnx")):
+        folders = (folder, folder.parent) if folder.name == "onnx" else (folder,)
+        for path in (each / name for each in folders):
             if path.is_file():
                 with path.open("rb") as file:
                     text = file.read(MAX_SMALL_FILE_BYTES)

@@ -48,7 +48,7 @@ def open_session(model: bytes, provider: str = CPU, *, weights_folder: Path | No
     if weights_folder:
         options.add_session_config_entry("session.model_external_initializers_file_folder_path", str(weights_folder))
     options.enable_mem_pattern = provider != "DmlExecutionProvider"  # DirectML does not support it.
-    providers = [provider, *["CUDAExecutionProvider"] * (provider == "TensorrtExecutionProvider")]
+    providers = [provider, "CUDAExecutionProvider"] if provider == "TensorrtExecutionProvider" else [provider]
     return onnxruntime.InferenceSession(model, options, providers=providers, enable_fallback=False)
 
 
