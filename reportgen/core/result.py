@@ -20,7 +20,6 @@ class Result:
     slices: tuple[SliceSummary, ...] = ()
     tables: Mapping[str, pl.DataFrame] = field(default_factory=dict)  # kept in the report, for diff and export
     caveats: tuple[str, ...] = ()  # what must be said beside the headline figures
-    skipped: tuple[tuple[str, str], ...] = ()  # what did not run, and why
     not_run: NotRunReason | None = None  # why the analysis could not answer its question
     analyses: tuple[AnalysisStatus, ...] = ()  # filled in by whatever runs the analyses
 
@@ -34,7 +33,6 @@ def merged(results: Iterable[Result]) -> Result:
         slices=tuple(row for part in parts for row in part.slices),
         tables={name: table for part in parts for name, table in part.tables.items()},
         caveats=tuple(caveat for part in parts for caveat in part.caveats),
-        skipped=tuple(reason for part in parts for reason in part.skipped),
         not_run=next((part.not_run for part in parts if part.not_run), None),
         analyses=tuple(status for part in parts for status in part.analyses),
     )

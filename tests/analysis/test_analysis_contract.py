@@ -3,16 +3,20 @@
 from dataclasses import fields
 from functools import cache
 from importlib import import_module
+from importlib.metadata import EntryPoint
 from typing import get_args
 
+import numpy as np
 import pytest
 
-from reportgen.analysis import ANALYSES
+import reportgen
+from reportgen.analysis import ANALYSES, running
 from reportgen.analysis.context import Context
 from reportgen.core.analysis_status import NotRunReason
 from reportgen.core.settings import Settings
 from reportgen.pages.report.not_run import REASONS
 from tests.analysis.examples import EXAMPLES, pictures
+from tests.analysis.trust_cases import classified, evaluated
 
 every_analysis = pytest.mark.parametrize("analysis", ANALYSES, ids=lambda analysis: analysis.id)
 
@@ -66,3 +70,33 @@ def test_an_analysis_repeats_itself_and_points_only_at_what_exists(analysis, con
             assert set(finding.samples) <= set(context.dataset.samples["key"])
         for column in result.columns:
             assert column.kind == "tags" or len(column.values or column.codes) == len(context.dataset)
+
+
+def test_the_record_says_what_came_of_every_analysis():
+    truth = np.arange(12) % 2
+    output = reportgen.evaluate(**classified(truth, truth), reducer="pca", resamples=100)
+    statuses = {status["id"]: (status["outcome"], status["reason"]) for status in output.to_dict()["analyses"]}
+    assert list(statuses) == [analysis.id for analysis in ANALYSES]
+    assert statuses["dataset"] == ("found", None)
+    assert statuses["duplicates"] == statuses["label-errors"] == ("nothing-found", None)
+    assert statuses["train-gap"] == statuses["coverage"] == ("not-run", "no-train-split")
+    assert statuses["weak-slices"] == statuses["outliers"] == ("not-run", "too-few-samples")
+    assert statuses["saliency"] == ("not-run", "not-requested")
+    on_page = dict(output.page.skipped)
+    assert on_page["Train against held-out data"] == REASONS["no-train-split"]
+    assert "Saliency" not in on_page
+
+
+def broken(context):
+    raise KeyError(context.noun)
+
+
+def test_a_plugin_that_fails_is_recorded_as_not_run(monkeypatch):
+    plugin = EntryPoint("Team check", f"{__name__}:broken", running.PLUGIN_GROUP)
+    monkeypatch.setattr(running, "entry_points", lambda group: [plugin])
+    truth = np.arange(12) % 2
+    with pytest.warns(running.AnalysisWarning):
+        output = evaluated(**classified(truth, truth))
+    status = output.summary.analyses[-1]
+    assert (status.id, status.outcome, status.reason) == ("plugin:Team check", "not-run", "failed")
+    assert output.page.skipped[-1] == ("Team check", "it failed with KeyError")

@@ -53,14 +53,14 @@ def analyse(context: Context) -> Result:
     sizes = np.bincount(labels[labels >= 0], minlength=len(classes))
     judged = np.flatnonzero(sizes >= _FEWEST_OF_A_CLASS)
     if len(judged) < 2:
-        return Result()
+        return Result(not_run="too-few-classes")
     samples = np.flatnonzero(np.isin(labels, judged))
     truth, names = np.searchsorted(judged, labels[samples]), [classes[label] for label in judged]
     units = units_of(groups_of(context.dataset)[samples])
     folds = group_k_fold(units, count=_FOLDS)
     cues = [_tested(column, codes, truth, folds, samples) for column, codes in _cues(context, samples, names)]
     if not cues:
-        return Result()
+        return Result(not_run="no-cues")
     cues.sort(key=lambda cue: (not cue.strong, -cue.accuracy))
     strong = [cue for cue in cues if cue.strong][:_MOST_NAMED]
     findings = tuple(_finding(context, cue, names) for cue in strong)

@@ -158,7 +158,17 @@ class _Check:
                 "them: the model finds almost none of the labelled objects under any set-up that was tried."
             )
             action = "Compare the set-up on this page with the training code, and describe it under [inference]."
-            self.findings.append(Finding("setup", "high", message, action, subject="unconfirmed"))
+            self.findings.append(
+                Finding(
+                    "setup",
+                    "high",
+                    message,
+                    action,
+                    subject="unconfirmed",
+                    headline="The set-up could not be confirmed",
+                    id="setup:unconfirmed",
+                )
+            )
         else:
             self.notes.append(
                 f"The model's file does not state its {listed(open_subjects)}. The set-up check found nothing "
@@ -207,7 +217,17 @@ class _Check:
                 self.notes.append(f"The set-up check chose the {subject}: {evidence}.")
             else:
                 action = f"Under [inference] in reportgen.toml, set: {'; '.join(toml_lines(change))}"
-                self.findings.append(Finding("setup", "high", f"Wrong {subject}: {evidence}.", action, subject=subject))
+                self.findings.append(
+                    Finding(
+                        "setup",
+                        "high",
+                        f"Wrong {subject}: {evidence}.",
+                        action,
+                        subject=subject,
+                        headline=f"The set-up has the wrong {subject}",
+                        id=f"setup:{subject.replace(' ', '-')}",
+                    )
+                )
         self.best = rival
 
 

@@ -30,7 +30,7 @@ def report_page(context: Context, summary: Summary, result: Result) -> Page:
         checks=summary.gates,
         findings=summary.findings,
         sections=(*result.sections, *model, provenance_section(summary)),
-        skipped=not_run_in_words(result.analyses) + result.skipped,
+        skipped=not_run_in_words(result.analyses),
         classes=tuple(sorted(labels, key=lambda name: -labels[name])),
         samples=SampleTable(
             tuple(context.dataset.samples["key"]), (*columns, *context.metadata), context.noun, next(ranks, "")
