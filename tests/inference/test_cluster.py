@@ -98,7 +98,7 @@ def test_a_killed_worker_costs_nothing_but_time(address, labels, tmp_path):
                 return killed.append(worker)
         return None
 
-    fields = {name: getattr(model, name) for name in ("task", "settings", "network", "recipe")}
+    fields = {name: getattr(model, name) for name in ("kind", "settings", "network", "recipe")}
     everything = np.ones(len(dataset), bool)
     threading.Thread(target=kill_the_worker).start()
     try:
