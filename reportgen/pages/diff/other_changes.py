@@ -8,8 +8,9 @@ from reportgen.compare.comparison import SIDES, Comparison
 from reportgen.compare.phrases import threshold_text
 from reportgen.compare.summary import TrackedFinding, Version
 from reportgen.core.columns import plain
+from reportgen.core.predictions import ModelInfo
 from reportgen.core.sections import AnyBlock, Axis, Bars, Column, Histogram, Section, Series, Table
-from reportgen.core.wording import listed, show
+from reportgen.core.wording import Unit, listed, show
 
 _SIZE_BINS = 24
 
@@ -88,16 +89,24 @@ def _models(old: Version, new: Version) -> Section:
         Column("Property", tuple(names)),
         *(Column(side, tuple(facts.get(name) for name in names)) for side, facts in (("Old", before), ("New", after))),
     )
-    moved = [
-        f"{name.lower()} {before[name]} to {after[name]}"
-        for name in ("Size", "Latency")
-        if before.get(name) and after.get(name) and before[name] != after[name]
-    ]
-    guide = "Latencies can be compared only on the same hardware under the same load." if "Latency" in names else ""
+    moved = list(_cost_changes(old.model, new.model)) if old.model and new.model else []
+    timed = any(version.model and version.model.latency_ms for version in (old, new))
+    guide = "Latencies can be compared only on the same hardware under the same load." if timed else ""
     title = f"Model {listed(moved)}" if moved else "How the two versions were run"
     return Section(
         "models", "Model and provenance", title, "Threshold, size and set-up", guide, (Table(columns),), folded=True
     )
+
+
+def _cost_changes(old: ModelInfo, new: ModelInfo) -> Iterator[str]:
+    """Those that are large enough to show after rounding."""
+    costs: tuple[tuple[str, Unit, float | None, float | None], ...] = (
+        ("size", "bytes", old.size_bytes, new.size_bytes),
+        ("latency", "ms", old.latency_ms, new.latency_ms),
+    )
+    for name, unit, before, after in costs:
+        if before and after and show(before, unit) != show(after, unit):
+            yield f"{name} {show(before, unit)} to {show(after, unit)}"
 
 
 def _facts(version: Version) -> dict[str, str | None]:
