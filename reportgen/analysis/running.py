@@ -63,6 +63,6 @@ def _guarded(analysis: Analysis, analyse: Callable[[Context], Result], context: 
 
 
 def _with_status(analysis: Analysis, result: Result, *, error: str = "") -> Result:
-    codes = tuple(dict.fromkeys(finding.code for finding in result.findings))
+    codes = tuple(sorted({finding.code for finding in result.findings}))
     outcome: Outcome = "found" if codes else "not-run" if result.not_run else "nothing-found"
     return replace(result, analyses=(AnalysisStatus(analysis.id, outcome, result.not_run, error, codes),))

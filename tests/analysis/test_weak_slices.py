@@ -88,7 +88,7 @@ def test_a_finding_holds_the_slice_worst_first_with_its_score_and_its_other_name
     rows = np.array(finding.samples, int)
     assert sorted(rows) == np.flatnonzero(site == "tundra").tolist()
     assert wrong[rows[: wrong[rows].sum()]].all()
-    assert f"is {1 - wrong[rows].mean():.1%}, against" in finding.message
+    assert f"is {1 - wrong[rows].mean():.1%} where zone is polar, against" in finding.message
     assert "site is tundra" in finding.message
     assert "zone is polar" in finding.message
     assert finding.cost == pytest.approx(wrong.mean() - wrong[site != "tundra"].mean(), abs=0.02)
