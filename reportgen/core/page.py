@@ -39,7 +39,7 @@ class SampleColumn(Value, frozen=True):
 
     def __post_init__(self) -> None:
         if not self.id:
-            force_setattr(self, "id", self.name)
+            force_setattr(self, "id", f"{self.origin}:{self.name}")
 
 
 class SampleTable(Value, frozen=True):

@@ -191,6 +191,7 @@ class GalleryItem(Value, frozen=True):
 
     panels: tuple[Panel, ...]
     caption: str = ""
+    states_outcome: bool = False  # the caption gives the label and the prediction, so the page need not
 
 
 class Gallery(Block, frozen=True):

@@ -156,10 +156,11 @@ def upgraded(parts: Mapping[str, Part], manifest: Manifest) -> tuple[Mapping[str
     findings = _findings(summary, columns)
     summary, page = summary | {"findings": findings}, page | {"findings": findings}
     summary["analyses"] = list(_analyses(summary, page))
+    ids = {column["name"]: column["id"] for column in columns}
     rewritten = {
         "summary": _summary(summary, sample_kind=samples.get("noun", "image")),
-        "page": _page(page),
-        "samples": samples | {"columns": columns},
+        "page": _page(page, ids),
+        "samples": samples | {"columns": columns, "order_by": ids.get(samples.get("order_by"), "")},
     }
     slices = [_slice_column(column) for column in columns if column["origin"] == "metadata"]
     return {**parts, **{name: Part.json(value) for name, value in rewritten.items()}, **slice_parts(slices)}, manifest
@@ -376,12 +377,19 @@ def _numbers(words: str) -> list[float]:
     return [float(number) for number in re.findall(r"-?\d[\d.]*(?:e[-+]\d+)?", words)]
 
 
-def _page(page: Json) -> Json:
+def _page(page: Json, column_ids: Mapping[str, str]) -> Json:
+    """Maps and selections referred to a column by its name."""
     page["checks"] = _checks(page.get("checks", ()))
     for section in page.get("sections", ()):
         for block in section["blocks"]:
             if block["kind"] == "gallery":
                 block["items"] = [item | {"panels": item["shots"]} for item in block.pop("exhibits")]
+            if "overlay" in block:
+                block["overlay"] = column_ids.get(block["overlay"], "")
+            rows = block["rows"] if block["kind"] == "forest" else ()
+            for selection in (*block.get("selections", ()), *(row.get("selection") for row in rows)):
+                if selection and "column" in selection:
+                    selection["column"] = column_ids.get(selection["column"], "")
     return page
 
 
@@ -390,7 +398,17 @@ def _column(column: Json) -> Json:
     levels = column.get("levels", ())
     is_binned = column["kind"] == "number" and levels and levels[0].startswith("under ")
     edges = [float(level.split()[0]) for level in levels[1:]] if is_binned else []
-    return column | {"origin": column["source"].lower(), "edges": edges}
+    return column | {"origin": column["source"].lower(), "edges": edges, "id": _column_id(column)}
+
+
+def _column_id(column: Json) -> str:
+    name, origin = column["name"], column["source"].lower()
+    if origin == "metadata":
+        return f"metadata:{name}"
+    if origin == "estimated":
+        return f"estimated:{name.removesuffix(' (estimated for blanks)')}"
+    words = name.lower().removesuffix(f" ({origin})")  # added where metadata had the same name
+    return (f"image.{words.removeprefix('image ')}" if origin == "image" else words).replace(" ", "-")
 
 
 def _slice_column(column: Json) -> SliceColumn:

@@ -8,7 +8,7 @@ const areZoomed = (items) => items.some(({ panels }) => panels[0].focus);
 function itemGrid(items, from, to) {
   const card = (item, at) => {
     const key = record.keys[item.panels[0].sample];
-    const [label, said] = [`Enlarge ${key}`, item.caption?.replace(key, "")];
+    const label = `Enlarge ${key}`;
     const button = { class: "panels", "aria-label": label, onclick: () => openLightbox(items, from + at) };
     const caption = item.caption ? html("figcaption", {}, item.caption) : null;
     return html(
@@ -17,7 +17,7 @@ function itemGrid(items, from, to) {
       html(
         "button",
         button,
-        item.panels.map((panel) => panelElement(panel, { said })),
+        item.panels.map((panel) => panelElement(panel, { outcomeStated: item.states_outcome })),
       ),
       caption,
     );

@@ -117,10 +117,9 @@ function captionsOf(panel) {
   return [line("label", "Labelled"), line("prediction", "Predicted")];
 }
 
-/** `said` is a caption nearby; labels and predictions that it already names are not repeated. */
-function panelElement(panel, { said = "", ...options } = {}) {
+/** With `outcomeStated`, a caption nearby already gives the label and the prediction. */
+function panelElement(panel, { outcomeStated = false, ...options } = {}) {
   const caption = panel.caption || panel.layer;
-  const unsaid = drawingOf(panel)?.shapes.some(([, name]) => !`${said} ${panel.caption ?? ""}`.includes(name));
-  const words = [caption ? html("div", {}, caption) : null, ...(unsaid ? captionsOf(panel) : [])];
+  const words = [caption ? html("div", {}, caption) : null, ...(outcomeStated ? [] : captionsOf(panel))];
   return html("div", { class: "panel" }, pictureOf(panel, options), words);
 }

@@ -240,7 +240,7 @@ def _data_sections(classes, count, rng):
             "map",
             "Map",
             "Images gather by site",
-            s.Map(every, layouts, overlay="site"),
+            s.Map(every, layouts, overlay="metadata:site"),
             s.Trajectories(every, (1.0,) * count, (track,), "F1", True),
         ),
         _section(

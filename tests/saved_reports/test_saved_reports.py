@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import reportgen
+from reportgen.core.sections import Forest
 from reportgen.tasks import TASKS
 from tests.saved_reports.model_runs import MODEL_RUNS
 
@@ -19,6 +20,20 @@ def holds(found, saved):
     if isinstance(saved, list):
         return len(found) == len(saved) and all(map(holds, found, saved))
     return found == saved
+
+
+def column_ids(page):
+    return {column.name: column.id for column in page.samples.columns}
+
+
+def columns_referred_to(page):
+    ids = {page.samples.order_by}
+    for block in (block for section in page.sections for block in section.blocks):
+        selections = (
+            [row.selection for row in block.rows] if isinstance(block, Forest) else getattr(block, "selections", ())
+        )
+        ids |= {selection.column for selection in selections if selection} | {getattr(block, "overlay", "")}
+    return ids - {""}
 
 
 def saved_in(pattern):
@@ -64,6 +79,8 @@ def test_a_saved_run_of_a_model_shows_no_change_against_the_same_run_today(archi
     assert saved.summary.options == today.summary.options
     assert saved.report.embedding.source == today.report.embedding.source
     assert not change.changes
+    assert column_ids(saved.page) == column_ids(today.page)
+    assert set() < columns_referred_to(saved.page) <= set(column_ids(saved.page).values())
     assert {finding.id for finding in saved.summary.findings} == {finding.id for finding in today.summary.findings}
     known = {(status.id, status.outcome, status.reason) for status in saved.summary.analyses}
     assert known <= {(status.id, status.outcome, status.reason) for status in today.summary.analyses}

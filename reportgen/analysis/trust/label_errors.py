@@ -70,7 +70,14 @@ def _has_confidences(predictions: Predictions) -> bool:
 
 
 def _shown(context: Context, suspects: Sequence[Suspect], title: str, *, folded: bool = False) -> AnyBlock:
-    items = [GalleryItem((Panel(suspect.sample, suspect.region),), suspect.caption) for suspect in suspects]
+    items = [
+        GalleryItem(
+            (Panel(suspect.sample, suspect.region),),
+            suspect.caption,
+            states_outcome=suspect.kind is SuspectKind.WRONG_CLASS,
+        )
+        for suspect in suspects
+    ]
     return evidence(context, items, title, folded=folded)
 
 

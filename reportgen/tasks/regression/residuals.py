@@ -133,9 +133,10 @@ def _largest(truth: Floats, predicted: Floats, members: Indices, dataset: Datase
     blocks: list[AnyBlock] = [Table(columns, selections)]
     if dataset.has_images:
         captions = (f"True {show(truth[row], 'number')}, predicted {show(predicted[row], 'number')}" for row in worst)
-        blocks.append(
-            Gallery(tuple(GalleryItem((Panel(one),), text) for one, text in zip(samples, captions, strict=True)))
+        items = (
+            GalleryItem((Panel(one),), text, states_outcome=True) for one, text in zip(samples, captions, strict=True)
         )
+        blocks.append(Gallery(tuple(items)))
     few = max(len(truth) // 100, 1)
     share = show(float((residuals[order[:few]] ** 2).sum() / (residuals**2).sum()))
     subject = f"The worst 1% ({counted(few, 'sample')}) cause" if few > 1 else "The worst sample causes"

@@ -229,7 +229,7 @@ def test_the_map_opens_on_the_column_that_organises_it(stored):
         return overview.analyse(replace(context_of(VECTORS, metadata=metadata), map=lambda: stored)).sections[0]
 
     both = section(weather=weather, site=SITE)
-    assert (both.title, both.blocks[0].overlay) == ("On the map, images group by site", "site")
+    assert (both.title, both.blocks[0].overlay) == ("On the map, images group by site", "metadata:site")
     assert section(weather=weather).title == "On the map, images do not clearly group by weather"
     by_class = replace(context_of(VECTORS, labels=(np.arange(400), SITE)), map=lambda: stored)
     assert overview.analyse(by_class).sections[0].title == "On the map, images group by class"
