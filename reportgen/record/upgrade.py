@@ -197,7 +197,7 @@ def _analyses(summary: Json, page: Json) -> Iterator[Json]:
     written = {section["id"] for section in page.get("sections", ())}
     for name, (title, *sections) in _ANALYSES.items():
         own = (finding for finding in summary["findings"] if _raised_by(finding, name, sections, summary["task"]))
-        codes = list(dict.fromkeys(finding["code"] for finding in own))
+        codes = sorted({finding["code"] for finding in own})
         words = skipped.get(title, "")
         reason = next((reason for phrase, reason in _NOT_RUN_REASONS.items() if phrase in words), None)
         ran = written.intersection(sections) or (name == "plausibility" and summary["metrics"])
