@@ -68,3 +68,12 @@ def test_late_training_steps_stay_apart():
     table = pl.DataFrame({"feature": FEATURE, "y": TRUTH})
     output = reportgen.history(data=table, target="y", predictions=predictions, no_map=True, resamples=100)
     assert [version.name for version in output.summary.series[0].versions] == list(map(str, steps))
+
+
+def test_a_link_to_a_slice_finds_the_user_s_column_where_the_page_has_one_of_that_name():
+    output = evaluated({"Errors": ["a", "b"] * (len(NOISE) // 2)}, columns=["Errors"])
+    columns = {column.id: column for column in output.page.samples.columns}
+    blocks = (block for section in output.page.sections if section.chapter == "Slices" for block in section.blocks)
+    linked = {one.column for block in blocks for one in getattr(block, "selections", ()) if one and one.column}
+    assert [(columns[id].name, columns[id].origin) for id in linked] == [("Errors", "metadata")]
+    assert columns[output.page.samples.order_by].origin == "model"

@@ -92,7 +92,7 @@ def _examples(flip: Flip, scoring: Scoring, pixels: Pixels | None) -> list[_Case
     regions = flip.regions or (None,) * len(samples)
     cases: Sequence[int] = range(len(samples))
     if pixels:
-        cases = [case for case in cases if pixels.showing(samples[case], regions[case])] or cases
+        cases = [case for case in cases if pixels.best(samples[case], regions[case])] or cases
     seen: Counter[int] = Counter()
 
     def turn(case: int) -> tuple[bool, int]:
@@ -124,7 +124,7 @@ def _regressed(flip: Flip, cases: Sequence[int], scoring: Scoring, most: int) ->
 
 
 def _fetch_missing(cases: Sequence[_Case], keys: Sequence[str], pixels: Pixels, fetch: Fetch) -> None:
-    missing = [case for case in cases if not pixels.showing(case.sample, case.region)]
+    missing = [case for case in cases if not pixels.best(case.sample, case.region)]
     fetched = fetch([(keys[case.sample], case.region) for case in missing])
     pixels.add(replace(picture, sample=case.sample) for case, picture in zip(missing, fetched, strict=True) if picture)
 

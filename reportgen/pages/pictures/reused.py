@@ -34,7 +34,7 @@ class Pixels:
         for picture in pictures:
             self._by_sample[picture.sample].append(picture)
 
-    def showing(self, sample: int, focus: Region | None) -> Picture | None:
+    def best(self, sample: int, focus: Region | None) -> Picture | None:
         """The sharpest picture that holds the focus, or with no focus the widest. Thumbnails show too little."""
         usable = (
             picture
@@ -52,7 +52,7 @@ def diff_pictures(comparison: Comparison, page: Page, pixels: Pixels | None, ord
     """The galleries' pictures first, then those of the samples in `order`."""
     galleries = [block for section in page.sections for block in section.blocks if isinstance(block, Gallery)]
     panels = [item.panels[0] for gallery in galleries for item in gallery.items]
-    shown = [pixels.showing(panel.sample, panel.focus) for panel in panels] if pixels else []
+    shown = [pixels.best(panel.sample, panel.focus) for panel in panels] if pixels else []
     essential = dict.fromkeys(filter(None, shown))
     others = [picture for picture in pixels.overviews(order) if picture not in essential] if pixels else []
     crops: dict[int, list[Region]] = defaultdict(list)
