@@ -60,6 +60,7 @@ model = _together(
     _option("--tile-overlap", "X", "The share of a tile that its neighbour repeats. [default: 0.2]", type=float),
     _option("--ray", "ADDRESS", "Spread inference over a Ray cluster."),
     _flag("--no-cache", "Neither reuse nor keep the results of inference."),
+    _flag("--strict", "Exit 2 unless every setting that bears on the numbers was stated."),
 )
 analyses = _together(
     _option("--domain", "COLUMN", "The column (a site, a camera) across which the model should generalise."),

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from reportgen.core.assumptions import Assumption
 from reportgen.core.findings import Finding
 from reportgen.core.kinds import Kind
 
@@ -80,6 +81,7 @@ class Dataset:
     files: tuple[Path, ...] = ()  # label files that were read, which no output may replace
     notes: tuple[str, ...] = ()  # repairs and skipped shapes, with counts, for the page
     findings: tuple[Finding, ...] = ()
+    assumptions: tuple[Assumption, ...] = ()
 
     def __len__(self) -> int:
         return self.samples.height

@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import force_setattr
 from numpy.typing import NDArray
 
+from reportgen.core.assumptions import Assumption
 from reportgen.core.dataset import Floats, Mask
 from reportgen.core.findings import Finding
 from reportgen.core.kinds import Kind
@@ -72,6 +73,7 @@ class Predictions:
     embeddings: Floats | None = None  # a row for each sample of the dataset; NaN where there is none
     notes: tuple[str, ...] = ()  # choices made while reading or running, for the page
     findings: tuple[Finding, ...] = ()
+    assumptions: tuple[Assumption, ...] = ()
 
 
 # Runs the model on RGB pictures. In the result, `sample` counts those pictures.

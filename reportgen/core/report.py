@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import force_setattr
 
 from reportgen.core.analysis_status import AnalysisStatus
+from reportgen.core.assumptions import Assumption
 from reportgen.core.checks import Check
 from reportgen.core.embedding import StoredEmbedding
 from reportgen.core.estimates import Estimate
@@ -102,6 +103,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     classes: tuple[ClassSummary, ...] = ()
     slices: tuple[SliceSummary, ...] = ()
     splits: dict[str, SplitSummary] = {}
+    assumptions: tuple[Assumption, ...] = ()
     findings: tuple[Finding, ...] = ()
     analyses: tuple[AnalysisStatus, ...] = ()
     gates: tuple[Check, ...] = ()

@@ -27,6 +27,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     domain: str | None = None
     hierarchy: Path | None = None
     training_log: Path | None = None
+    strict: bool = False
 
     # Running the model
     inference: ModelSettings = ModelSettings()

@@ -21,7 +21,8 @@ from reportgen.pages.report.page import report_page
 from reportgen.pipeline.inputs import build_context, load_dataset
 from reportgen.pipeline.output import Output, branded, destinations, named_inputs, refuse_to_overwrite, write_output
 from reportgen.pipeline.rendering import Renderer
-from reportgen.pipeline.summarising import sample_index, summarise
+from reportgen.pipeline.strict import refuse_to_infer
+from reportgen.pipeline.summarising import assumptions_of, sample_index, summarise
 from reportgen.system.progress import notify
 from reportgen.tasks import TASKS
 
@@ -35,6 +36,8 @@ def run_evaluate(settings: Settings, *, name_output: bool = False) -> tuple[Outp
         if settings.model is not None:
             background.submit(lambda: TASKS[dataset.kind.task].warm_up())
         context = build_context(dataset, settings, mapper)
+        if settings.strict:
+            refuse_to_infer(assumptions_of(context))
         report = build_report(context)
         output = _published(context, report, renderer)
     if name_output and settings.output is None:

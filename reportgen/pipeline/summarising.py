@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from reportgen.analysis.balance import counts_by_split
 from reportgen.analysis.context import Context
+from reportgen.core.assumptions import Assumption
 from reportgen.core.dataset import UNSPLIT, Dataset
 from reportgen.core.findings import ranked
 from reportgen.core.names import place_in_history
@@ -42,6 +43,7 @@ def summarise(context: Context, result: Result, index: pl.DataFrame) -> Summary:
         samples=len(dataset),
         dataset=described,
         classes=tuple(ClassSummary(name, count) for name, count in described.labels.items()),
+        assumptions=assumptions_of(context),
         findings=ranked(finding for source in sources if source for finding in source.findings),
         analyses=result.analyses,
         options=options,
@@ -71,6 +73,13 @@ def summarise(context: Context, result: Result, index: pl.DataFrame) -> Summary:
         slices=result.slices,
         splits=splits,
     )
+
+
+def assumptions_of(context: Context) -> tuple[Assumption, ...]:
+    """Those of the labels, then of the model or its predictions, each once."""
+    of_predictions = context.evaluation.predictions.assumptions if context.evaluation else ()
+    made = (*context.dataset.assumptions, *of_predictions)
+    return tuple(assumption for place, assumption in enumerate(made) if assumption not in made[:place])
 
 
 def sample_index(context: Context) -> pl.DataFrame:
