@@ -30,13 +30,13 @@ FORMATS: Registry[Reader] = Registry(
         "coco": "reportgen.readers.predictions.coco_results:read",
         "yolo": "reportgen.readers.predictions.yolo_text:read",
         "masks": "reportgen.readers.predictions.mask_folder:read",
-        "box table": "reportgen.readers.predictions.box_table:read",
-        "class table": "reportgen.readers.predictions.class_table:read",
-        "value table": "reportgen.readers.predictions.value_table:read",
+        "box-table": "reportgen.readers.predictions.box_table:read",
+        "class-table": "reportgen.readers.predictions.class_table:read",
+        "value-table": "reportgen.readers.predictions.value_table:read",
     },
 )
 # A table of masks is refused by the mask reader.
-_TABLE_FORMATS = {Form.OBJECT: "box table", Form.VALUE: "value table", Form.MASK: "masks", Form.CLASS: "class table"}
+_TABLE_FORMATS = {Form.OBJECT: "box-table", Form.VALUE: "value-table", Form.MASK: "masks", Form.CLASS: "class-table"}
 
 
 def read_predictions(sources: Sequence[Source], dataset: Dataset, settings: Settings) -> Predictions:
