@@ -51,3 +51,13 @@ def listed(names: Sequence[str], *, most: int = 4) -> str:
     """
     shown = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most else list(names)
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def class_name(name: str) -> str:
+    """A class in a sentence, where a bare number or letter would not read as a name.
+
+    >>> class_name("deer"), class_name("1"), class_name("a")
+    ('deer', 'class “1”', 'class “a”')
+    """
+    is_word = len(name) > 2 and any(character.isalpha() for character in name)
+    return name if is_word else f"class “{name}”"
