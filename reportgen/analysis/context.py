@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from reportgen.core.coverage import Coverage
 from reportgen.core.dataset import Dataset, Floats, Indices
 from reportgen.core.embedding import EmbeddingSource, StoredEmbedding
 from reportgen.core.image_facts import ImageFacts
@@ -58,6 +59,19 @@ class Context:
     def noun(self) -> str:
         """What a sample is called in a sentence."""
         return SAMPLE_NOUNS[self.sample_kind]
+
+    @property
+    def coverage(self) -> Coverage:
+        dataset, evaluation = self.dataset, self.evaluation
+        labelled = dataset.samples["labelled"].to_numpy()
+        if evaluation:
+            labelled = labelled & dataset.in_split(evaluation.split) & self.task.scorable(dataset)
+        return Coverage(
+            labelled=int(labelled.sum()),
+            scored=len(evaluation.headline.members) if evaluation else 0,
+            unlisted_images=dataset.unlisted_images,
+            unread_files=dataset.unread_files,
+        )
 
     @property
     def slices(self) -> tuple[SliceColumn, ...]:

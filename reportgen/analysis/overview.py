@@ -10,10 +10,23 @@ from reportgen.core.columns import category_column, plain, tags_column
 from reportgen.core.dataset import UNSPLIT, Dataset
 from reportgen.core.page import SampleColumn
 from reportgen.core.result import Result, merged
-from reportgen.core.sections import AnyBlock, Axis, Bars, Column, Note, Scatter, Section, Selection, Series, Table
-from reportgen.core.wording import counted, show
+from reportgen.core.sections import (
+    AnyBlock,
+    Axis,
+    Bars,
+    Column,
+    Facts,
+    Note,
+    Scatter,
+    Section,
+    Selection,
+    Series,
+    Table,
+)
+from reportgen.core.wording import counted, listed, show
 
 _MOST_SIZES_AS_BARS, _MOST_SIZES_DRAWN = 8, 2000
+_MOST_FILES_NAMED = 8
 
 
 def analyse(context: Context) -> Result:
@@ -57,12 +70,26 @@ def _splits(context: Context) -> Section:
 
     selections = tuple(Selection(split, column=column_ids.SPLIT, value=split) for split in dataset.splits)
     notes = (*dataset.notes, *(context.images.notes if context.images else ()))
-    blocks: tuple[AnyBlock, ...] = (Table(tuple(columns), selections), *(Note(note) for note in notes))
+    blocks: tuple[AnyBlock, ...] = (Table(tuple(columns), selections), _coverage(context), *map(Note, notes))
     title = counted(len(dataset), noun) + (f" from {counted(groups, context.group_name)}" if groups else "")
     if dataset.splits != (UNSPLIT,):
         title += f" in {len(dataset.splits):,} splits" if len(dataset.splits) > 1 else f", all in {dataset.splits[0]}"
     guide = f"An annotated {noun} has at least one label."
     return Section("splits", "Data", title, "Size and splits", guide, blocks)
+
+
+def _coverage(context: Context) -> Facts:
+    coverage = context.coverage
+    labelled = counted(coverage.labelled, f"labelled {context.noun}")
+    if evaluation := context.evaluation:
+        where = "" if evaluation.split == UNSPLIT else f" in {evaluation.split}"
+        facts = {"Scored": f"{coverage.scored:,} of {labelled}{where}"}
+    else:
+        facts = {"Labelled": f"{coverage.labelled:,} of {counted(len(context.dataset), context.noun)}"}
+    if not context.dataset.is_table:
+        facts["Images left out"] = f"{coverage.unlisted_images:,}" if coverage.unlisted_images else "None"
+    facts["Files not read"] = listed(coverage.unread_files, most=_MOST_FILES_NAMED) or "None"
+    return Facts(tuple(facts.items()), title="Coverage")
 
 
 def _image_sizes(dataset: Dataset, *, folded: bool) -> tuple[Section, ...]:

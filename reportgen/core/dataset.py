@@ -74,11 +74,14 @@ class Dataset:
     parents: Mapping[str, str] = field(default_factory=dict)  # the class hierarchy
     ignored_classes: tuple[str, ...] = ()  # regions that count neither as missed nor as false
     colours: Mapping[tuple[int, int, int], int] = field(default_factory=dict)  # class of each colour in RGB masks
+    mask_values: Mapping[int, int] = field(default_factory=dict)  # further values in masks: a class each, or -1 (void)
     renumbering: tuple[int, ...] = ()  # after classes were merged: the class that each original one became
     metadata: pl.DataFrame = field(default_factory=pl.DataFrame)  # a row per sample, or no columns
     features: pl.DataFrame = field(default_factory=pl.DataFrame)  # a table's model inputs, a row per sample
     whole: str = UNSPLIT  # the split that stands for all of it, leaving aside datasets that only share its map
     files: tuple[Path, ...] = ()  # label files that were read, which no output may replace
+    unlisted_images: int = 0  # image files that are no sample
+    unread_files: tuple[str, ...] = ()  # other files that were passed over and are not plainly harmless
     notes: tuple[str, ...] = ()  # repairs and skipped shapes, with counts, for the page
     findings: tuple[Finding, ...] = ()
     assumptions: tuple[Assumption, ...] = ()

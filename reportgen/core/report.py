@@ -11,6 +11,7 @@ from msgspec.structs import force_setattr
 from reportgen.core.analysis_status import AnalysisStatus
 from reportgen.core.assumptions import Assumption
 from reportgen.core.checks import Check
+from reportgen.core.coverage import Coverage
 from reportgen.core.embedding import StoredEmbedding
 from reportgen.core.estimates import Estimate
 from reportgen.core.findings import Finding
@@ -104,6 +105,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     slices: tuple[SliceSummary, ...] = ()
     splits: dict[str, SplitSummary] = {}
     assumptions: tuple[Assumption, ...] = ()
+    coverage: Coverage | None = None  # None in a report of format 1
     findings: tuple[Finding, ...] = ()
     analyses: tuple[AnalysisStatus, ...] = ()
     gates: tuple[Check, ...] = ()

@@ -44,6 +44,7 @@ def summarise(context: Context, result: Result, index: pl.DataFrame) -> Summary:
         dataset=described,
         classes=tuple(ClassSummary(name, count) for name, count in described.labels.items()),
         assumptions=assumptions_of(context),
+        coverage=context.coverage,
         findings=ranked(finding for source in sources if source for finding in source.findings),
         analyses=result.analyses,
         options=options,

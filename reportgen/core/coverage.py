@@ -1,0 +1,19 @@
+"""What became of a dataset's samples and files."""
+
+from msgspec import Struct
+
+
+class Coverage(Struct, frozen=True, kw_only=True):
+    labelled: int  # samples of the headline split that have something to score
+    scored: int  # those of them that were scored; 0 in a report on a dataset alone
+    unlisted_images: int = 0  # image files that are no sample, since no label file or split lists them
+    unread_files: tuple[str, ...] = ()  # other files that were passed over, apart from read-mes, scripts and the like
+
+    @property
+    def share(self) -> float:
+        """The part of the labelled samples that was scored.
+
+        >>> Coverage(labelled=1000, scored=12).share
+        0.012
+        """
+        return self.scored / self.labelled if self.labelled else 1.0
