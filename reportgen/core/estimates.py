@@ -38,3 +38,7 @@ class Metric(Struct, frozen=True):
     def gain(self, change: float) -> float:
         """Positive where the change is for the better."""
         return change if self.higher_is_better else -change
+
+    def share(self, amount: float, score: float | None) -> float:
+        """An amount on a scale that all metrics have in common: a fraction's own, or else that of the score."""
+        return amount / max(abs(score or 0), 1e-12) if self.relative_margin else amount

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from math import inf
 from typing import Literal
 
 from msgspec import Struct
@@ -30,8 +31,15 @@ class Finding(Struct, frozen=True):
 
 def ranked(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     """Most severe first, then by the score at stake, each with an id of its own."""
-    ordered = sorted(findings, key=lambda finding: (SEVERITIES.index(finding.severity), -(finding.cost or 0)))
+    ordered = sorted(findings, key=lambda finding: (SEVERITIES.index(finding.severity), -_at_stake(finding)))
     return tuple(_with_unique_ids(ordered))
+
+
+def _at_stake(finding: Finding) -> float:
+    """A grave fault of the set-up, or one that cannot be priced, puts the whole score in doubt."""
+    if finding.severity == "high" and (finding.cost is None or finding.code == "setup"):
+        return inf
+    return finding.cost or 0
 
 
 def _with_unique_ids(findings: Iterable[Finding]) -> Iterator[Finding]:

@@ -40,6 +40,7 @@ class Figure(Value, frozen=True):
     unit: Unit = "fraction"
     note: str = ""  # what it means, or the counts behind it
     by_step: tuple[Cell, ...] = ()
+    verdict: Verdict | None = None  # of a change, which is coloured by it
 
 
 class Figures(Block, frozen=True):
@@ -68,6 +69,7 @@ class Column(Value, frozen=True):
     values: tuple[Cell, ...]
     unit: Unit = "text"
     by_step: tuple[tuple[float | None, ...], ...] = ()  # steps × rows
+    units: tuple[Unit, ...] = ()  # per row, where the rows measure different things
 
 
 class Table(Block, frozen=True):

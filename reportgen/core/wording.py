@@ -1,11 +1,28 @@
 """Numbers and lists as they appear in sentences, tables and figures."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Literal
 
 # "fraction" is shown as a percentage, and "points" is a signed difference of two fractions.
 Unit = Literal["fraction", "points", "count", "number", "change", "bytes", "ms", "text"]
 SAMPLE_NOUNS = {"image": "image", "row": "row"}  # by the kind of sample
+_SIMPLE_SHARES = {
+    1 / 10: "one in ten",
+    1 / 5: "one in five",
+    1 / 4: "one in four",
+    1 / 3: "one in three",
+    2 / 5: "two in five",
+    1 / 2: "half",
+    3 / 5: "three in five",
+    2 / 3: "two in three",
+    3 / 4: "three in four",
+    4 / 5: "four in five",
+    9 / 10: "nine in ten",
+}
+_ABOUT = 0.1  # how far a simple share may be from the true one, relative to its distance from 0 or 1
+_FIXED_POINT = (1e-4, 1e15)  # sizes outside these get an exponent
 
 
 def show(value: float | None, unit: Unit = "fraction") -> str:
@@ -36,6 +53,59 @@ def show(value: float | None, unit: Unit = "fraction") -> str:
     return "−" + text[1:] if text.startswith("-") else text
 
 
+def writer_for(values: Iterable[float | None], unit: Unit) -> Callable[[float | None], str]:
+    """Writes numbers that are read together with one number of decimals: three digits of the largest, or enough to
+    tell them apart."""
+    known = {value for value in values if value is not None and math.isfinite(value)}
+    largest = max(map(abs, known), default=0)
+    if unit not in ("number", "change") or len(known) < 2 or not _FIXED_POINT[0] <= largest < _FIXED_POINT[1]:
+        return partial(show, unit=unit)
+    fewest = max(2 - math.floor(math.log10(largest)), 0)
+    enough = (
+        places for places in range(fewest, fewest + 3) if len({round(one, places) for one in known}) == len(known)
+    )
+    decimals = next(enough, fewest)
+
+    def write(value: float | None) -> str:
+        if value is None or not math.isfinite(value):
+            return show(value, unit)
+        rounded = round(value, decimals) + 0.0
+        sign = "+" if unit == "change" and rounded else ""
+        return f"{rounded:{sign},.{decimals}f}".replace("-", "−")
+
+    return write
+
+
+def show_together(*values: float | None, unit: Unit = "fraction") -> list[str]:
+    """
+    >>> show_together(5.1, 3.9871, unit="number"), show_together(100.04, 100.2, unit="number")
+    (['5.10', '3.99'], ['100.0', '100.2'])
+    """
+    return list(map(writer_for(values, unit), values))
+
+
+def percent(share: float) -> str:
+    """For a plain sentence: whole, except where that would hide how near it is to none or all.
+
+    >>> percent(0.456), percent(0.9962), percent(1)
+    ('46%', '99.6%', '100%')
+    """
+    return show(share) if 0 < share < 0.01 or 0.99 < share < 1 else f"{share:.0%}"
+
+
+def shares_in_words(*shares: float) -> list[str]:
+    """Each ends in "of". They are all simple fractions where those are close enough, and else all percentages.
+
+    >>> shares_in_words(0.48, 0.68), shares_in_words(0.48, 0.96), shares_in_words(0, 1)
+    (['about half of', 'about two in three of'], ['48% of', '96% of'], ['none of', 'all of'])
+    """
+    nearest = [min(_SIMPLE_SHARES, key=lambda simple: abs(simple - share)) for share in shares]
+    pairs = list(zip(shares, nearest, strict=True))
+    if all(abs(simple - share) <= _ABOUT * min(simple, 1 - simple) for share, simple in pairs):
+        return [f"about {_SIMPLE_SHARES[simple]} of" for simple in nearest]
+    return ["none of" if share == 0 else "all of" if share == 1 else f"{percent(share)} of" for share in shares]
+
+
 def counted(count: float, noun: str, plural: str = "") -> str:
     """
     >>> counted(1, "image"), counted(1200, "class", "classes")
@@ -53,11 +123,11 @@ def listed(names: Sequence[str], *, most: int = 4) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
-def class_name(name: str) -> str:
+def class_name(name: str, *, called: str = "class") -> str:
     """A class in a sentence, where a bare number or letter would not read as a name.
 
     >>> class_name("deer"), class_name("1"), class_name("a")
     ('deer', 'class “1”', 'class “a”')
     """
     is_word = len(name) > 2 and any(character.isalpha() for character in name)
-    return name if is_word else f"class “{name}”"
+    return name if is_word else f"{called} “{name}”"

@@ -75,6 +75,7 @@ def figure_views(figures: Sequence[Figure], lookups: Lookups) -> list[Values]:
         {
             "label": figure.label,
             "note": figure.note,
+            "verdict": figure.verdict,
             "shown": figure_text(figure.value, figure.unit),
             "steps": lookups.stepped([tuple(figure_text(cell, figure.unit)) for cell in figure.by_step]),
         }
@@ -104,7 +105,7 @@ def _table_view(table: Table, picks: Sequence[int | None], lookups: Lookups) -> 
 
 
 def _column_view(column: Column, count: int, lookups: Lookups) -> ColumnView:
-    column = Column(column.name, column.values[:count], column.unit, column.by_step)
+    column = Column(column.name, column.values[:count], column.unit, column.by_step, column.units[:count])
     write = column_writer(column)
     steps = lookups.stepped([list(map(write, values[:count])) for values in column.by_step])
     order = [number_in(cell) for cell in column.values] if column.unit == "bytes" else []  # others sort by their text

@@ -5,10 +5,12 @@ from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import NamedTuple, get_args
 
+from msgspec.structs import astuple
+
 from reportgen.core.estimates import Estimate
 from reportgen.core.page import Page
 from reportgen.core.sections import Cell, Chapter, Column, Map, Section
-from reportgen.core.wording import Unit, show
+from reportgen.core.wording import Unit, show, writer_for
 
 VERDICTS = {
     "better": "Better",
@@ -36,8 +38,11 @@ def shown(cell: Cell, unit: Unit) -> Shown:
     """
     >>> str(shown(Estimate(0.912, 0.893, 0.928), "fraction")), str(shown(Estimate(0.01, -0.02, 0.04), "points"))
     ('91.2% (89.3–92.8)', '+1.0 (−2.0 to +4.0)')
+    >>> str(shown(Estimate(0.572, 0.545, 0.59791), "number"))
+    '0.572 (0.545–0.598)'
     """
-    return _shown(cell, partial(show, unit=unit))
+    together = astuple(cell) if isinstance(cell, Estimate) else (number_in(cell),)
+    return _shown(cell, writer_for(together, unit))
 
 
 def figure_text(cell: Cell, unit: Unit) -> Shown:
@@ -47,6 +52,8 @@ def figure_text(cell: Cell, unit: Unit) -> Shown:
 
 
 def column_texts(column: Column) -> list[Shown]:
+    if column.units:
+        return [figure_text(cell, unit) for cell, unit in zip(column.values, column.units, strict=True)]
     write = column_writer(column)
     return [_shown(cell, write) for cell in column.values]
 
@@ -64,7 +71,9 @@ def column_writer(column: Column) -> Callable[[float | None], str]:
     sizes = [abs(value) for cell in column.values if (value := number_in(cell))]
     if column.unit not in ("number", "change") or not sizes:
         return plain
-    if max(sizes) < 0.01 or (min(sizes) < 1 and max(sizes) >= 1_000):  # no one number of decimals suits them all
+    if max(sizes) < 0.01:
+        return writer_for(sizes, column.unit)
+    if min(sizes) < 1 and max(sizes) >= 1_000:  # no one number of decimals suits them all
         return plain
     decimals = _decimals(sizes)
     pattern = f"{'+' if column.unit == 'change' else ''},.{decimals}f"

@@ -20,8 +20,9 @@ from reportgen.core.report import Threshold
 from reportgen.core.result import Result
 from reportgen.core.sections import Curve, Matrix, Region
 from reportgen.core.settings import Settings
-from reportgen.tasks.scored import ScoredRun
+from reportgen.tasks.scored import Scored, ScoredRun
 from reportgen.tasks.scorer import Scorer
+from reportgen.tasks.standing import Standing
 from reportgen.tasks.sweep import threshold_curves
 from reportgen.tasks.thresholds import Ranking, Request, choose_threshold
 
@@ -110,6 +111,10 @@ class Task(ABC):
         """The samples that have anything to score."""
         return np.ones(len(dataset), bool)
 
+    def set_apart(self, dataset: Dataset) -> Mask:
+        """The rows of `labels` that count neither as found nor as missed, such as crowds."""
+        return np.zeros(dataset.labels.height, bool)
+
     @abstractmethod
     def describe(self, dataset: Dataset) -> Result:
         """Statistics of the labels that are particular to the task."""
@@ -136,6 +141,10 @@ class Task(ABC):
     @abstractmethod
     def explain(self, evaluation: ScoredRun) -> Result:
         """The task's own sections, findings and per-sample columns, in the dataset's numbering."""
+
+    @abstractmethod
+    def standing(self, scored: Scored) -> Standing:
+        """The report's opening sentence."""
 
     def decisions(self, evaluation: ScoredRun) -> Predictions:
         """The predictions in a form where merging classes renames what the model chose, and changes no choice."""

@@ -18,7 +18,7 @@ from reportgen.core.report import Threshold
 from reportgen.core.result import Result
 from reportgen.core.sections import Curve, Matrix, Section
 from reportgen.core.settings import Settings
-from reportgen.core.wording import counted, listed, show
+from reportgen.core.wording import class_name, counted, listed, percent, show
 from reportgen.tasks.base import Flip, SampleScores, Suspect
 from reportgen.tasks.calibration import calibration_section
 from reportgen.tasks.classification import binary, mistakes
@@ -27,8 +27,9 @@ from reportgen.tasks.classification.curves import class_thresholds_section, rank
 from reportgen.tasks.classification.labels import ClassTask, scored_labels, unlabelled_classes_caveat
 from reportgen.tasks.classification.ranks import is_small
 from reportgen.tasks.classification.scorer import METRICS, ChoiceScorer
-from reportgen.tasks.scored import ScoredRun
+from reportgen.tasks.scored import Scored, ScoredRun
 from reportgen.tasks.scorer import Scorer
+from reportgen.tasks.standing import POOR, Standing
 from reportgen.tasks.thresholds import Ranking, Request
 
 _ENOUGH = 30  # samples to tell a model from a guess
@@ -72,6 +73,16 @@ class Classification(ClassTask):
 
     def scorer(self, outcomes: Outcomes) -> Scorer:
         return ChoiceScorer(outcomes)
+
+    def standing(self, scored: Scored) -> Standing:
+        accuracy, commonest = scored.metrics["accuracy"].value or 0, max(scored.classes, key=lambda row: row.support)
+        guessing = commonest.support / sum(row.support for row in scored.classes)
+        words = f"the model gets {percent(accuracy)} right"
+        if guessing < 1:
+            words += f"; always answering {class_name(commonest.name)} would get {percent(guessing)}"
+        if (positive := scored.outcomes.rules.get("positive")) and scored.metrics["recall"].value is not None:
+            words += f". {_positives_in_words(scored, positive)}"
+        return Standing(words, is_poor=accuracy < guessing + POOR * (1 - guessing))
 
     def explain(self, evaluation: ScoredRun) -> Result:
         headline = evaluation.outcomes.only(evaluation.in_headline)
@@ -127,6 +138,14 @@ class Classification(ClassTask):
             )
             for sample, label, predicted, score in labels.select("sample", "label", "predicted_label", sureness).rows()
         }
+
+
+def _positives_in_words(scored: Scored, positive: str) -> str:
+    recall, precision = (scored.metrics[metric].value for metric in ("recall", "precision"))
+    if not recall or precision is None:
+        return f"It finds none of the “{positive}” cases"
+    found, right = percent(recall), percent(precision)
+    return f"It finds {found} of the “{positive}” cases, and {right} of its “{positive}” answers are right"
 
 
 def _calibration(outcomes: Outcomes) -> Iterator[Section]:

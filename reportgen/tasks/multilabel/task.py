@@ -21,8 +21,9 @@ from reportgen.tasks.classification.curves import class_thresholds_section, rank
 from reportgen.tasks.classification.labels import ClassTask, unlabelled_classes_caveat
 from reportgen.tasks.multilabel import sections, tags
 from reportgen.tasks.multilabel.scorer import METRICS, TagScorer
-from reportgen.tasks.scored import ScoredRun
+from reportgen.tasks.scored import Scored, ScoredRun
 from reportgen.tasks.scorer import Scorer, ratio
+from reportgen.tasks.standing import Standing, retrieval_standing
 from reportgen.tasks.thresholds import Ranking, lowest_asked, shown_score, thresholds_of
 
 _FAINTEST = 0.05  # drawn and calibrated; most scores lie below it and say little
@@ -60,6 +61,9 @@ class Multilabel(ClassTask):
 
     def scorer(self, outcomes: Outcomes) -> Scorer:
         return TagScorer(outcomes)
+
+    def standing(self, scored: Scored) -> Standing:
+        return retrieval_standing(scored.metrics, wanted="true labels", given="answers")
 
     def explain(self, evaluation: ScoredRun) -> Result:
         headline = evaluation.outcomes.only(evaluation.in_headline)

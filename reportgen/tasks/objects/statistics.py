@@ -5,7 +5,7 @@ import polars as pl
 
 from reportgen.core import column_ids
 from reportgen.core.columns import number_column, plain
-from reportgen.core.dataset import Dataset, Floats, Indices
+from reportgen.core.dataset import Dataset, Floats, Indices, Mask
 from reportgen.core.result import Result
 from reportgen.core.sections import (
     AnyBlock,
@@ -30,11 +30,13 @@ _POINTS_DRAWN, _OUTLIERS_NAMED, _OUTLIERS_PICTURED = 4000, 100, 8
 _SHAPE_FACTOR = 10  # Geti's rule for tall and wide
 
 
-def describe_objects(dataset: Dataset) -> Result:
-    counts = per_sample(dataset.labels, len(dataset))
+def describe_objects(dataset: Dataset, set_apart: Mask) -> Result:
+    """Without the rows set apart: a crowd's box is not the size of any one object."""
+    objects = dataset.labels.filter(~set_apart)
+    counts = per_sample(objects, len(dataset))
     labelled = dataset.samples["labelled"].to_numpy()
     column = number_column("Objects", np.where(labelled, counts, np.nan), origin="dataset", unit="count", id="objects")
-    sized = dataset.labels.filter((pl.col("width") > 0) & (pl.col("height") > 0))
+    sized = objects.filter((pl.col("width") > 0) & (pl.col("height") > 0))
     sections = (_per_image(counts[labelled]), _sizes(dataset, sized)) if len(sized) else ()
     return Result(sections=sections, columns=(column,))
 

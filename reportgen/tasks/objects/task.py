@@ -29,8 +29,9 @@ from reportgen.tasks.objects.scorer import ObjectScorer
 from reportgen.tasks.objects.shapes import box_outline, dataset_shapes, outcome_shapes
 from reportgen.tasks.objects.statistics import describe_objects
 from reportgen.tasks.objects.stored import stored
-from reportgen.tasks.scored import ScoredRun
+from reportgen.tasks.scored import Scored, ScoredRun
 from reportgen.tasks.scorer import Scorer, ratio
+from reportgen.tasks.standing import Standing, retrieval_standing
 from reportgen.tasks.thresholds import Ranking
 
 
@@ -64,8 +65,11 @@ class ObjectTask(Task):
         self._require(dataset.labels, OBJECT_SCHEMA, "labels")
         return dataset
 
+    def set_apart(self, dataset: Dataset) -> Mask:
+        return (dataset.labels["crowd"] | dataset.labels["difficult"]).to_numpy()
+
     def describe(self, dataset: Dataset) -> Result:
-        return describe_objects(dataset)
+        return describe_objects(dataset, self.set_apart(dataset))
 
     def match(self, dataset: Dataset, predictions: Predictions, samples: Mask, settings: Settings) -> Outcomes:
         self._require(predictions.rows, DETECTION_SCHEMA, "predictions")
@@ -80,6 +84,9 @@ class ObjectTask(Task):
 
     def scorer(self, outcomes: Outcomes) -> Scorer:
         return ObjectScorer(outcomes)
+
+    def standing(self, scored: Scored) -> Standing:
+        return retrieval_standing(scored.metrics, wanted="objects", given="detections")
 
     def explain(self, evaluation: ScoredRun) -> Result:
         rest = Result(sections=breakdown_sections(evaluation.headline), caveats=_caveats(evaluation))

@@ -15,13 +15,14 @@ from reportgen.core.predictions import Predictions
 from reportgen.core.result import Result
 from reportgen.core.sections import Curve
 from reportgen.core.settings import Settings
-from reportgen.core.wording import counted, listed, show
+from reportgen.core.wording import counted, listed, show, show_together
 from reportgen.tasks.base import Flip, SampleScores, Task
 from reportgen.tasks.regression.residuals import error_curve, explain_residuals
 from reportgen.tasks.regression.scorer import METRICS, RegressionScorer, truth_and_prediction
 from reportgen.tasks.regression.targets import describe_targets
-from reportgen.tasks.scored import ScoredRun
+from reportgen.tasks.scored import Scored, ScoredRun
 from reportgen.tasks.scorer import Scorer
+from reportgen.tasks.standing import POOR, Standing
 
 # Both in standard deviations of the target.
 _AS_GOOD_AS_RIGHT = 0.1
@@ -56,6 +57,19 @@ class Regression(Task):
 
     def scorer(self, outcomes: Outcomes) -> Scorer:
         return RegressionScorer(outcomes)
+
+    def standing(self, scored: Scored) -> Standing:
+        rmse, r2 = (scored.metrics[metric].value for metric in ("rmse", "r2"))
+        truth = scored.outcomes.tables["labels"]["value"].to_numpy()
+        error, guessing = show_together(rmse, float(truth.std()), unit="number")
+        lowest, highest = show_together(float(truth.min()), float(truth.max()), unit="number")
+        if r2 is None:
+            return Standing(f"the model is typically off by {error}, where every true value is {lowest}", False)
+        words = (
+            f"the model is typically off by {error}, on values that run from {lowest} to {highest}; "
+            f"always guessing the average would be off by {guessing}"
+        )
+        return Standing(words, is_poor=r2 < POOR)
 
     def explain(self, evaluation: ScoredRun) -> Result:
         return explain_residuals(evaluation)

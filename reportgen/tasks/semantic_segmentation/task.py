@@ -15,16 +15,17 @@ from reportgen.core.predictions import Predictions
 from reportgen.core.result import Result
 from reportgen.core.sections import Axis, Bars, Matrix, Section, Selection, Series
 from reportgen.core.settings import Settings
-from reportgen.core.wording import counted, show
+from reportgen.core.wording import counted, percent, show
 from reportgen.system.threads import on_all_cores
 from reportgen.tasks.base import Flip, SampleScores, Task
-from reportgen.tasks.scored import ScoredRun
+from reportgen.tasks.scored import Scored, ScoredRun
 from reportgen.tasks.scorer import Scorer
 from reportgen.tasks.semantic_segmentation import regions
 from reportgen.tasks.semantic_segmentation.failures import explain_failures, per_image, pixel_confusion
 from reportgen.tasks.semantic_segmentation.legend import MaskDataset, with_pixel_counts
 from reportgen.tasks.semantic_segmentation.matching import MaskOutcomes, labelled_classes, match_masks
 from reportgen.tasks.semantic_segmentation.scorer import METRICS, PixelScorer, class_counts
+from reportgen.tasks.standing import POOR, Standing
 
 _AS_GOOD_AS_RIGHT = 0.9
 _LARGE_CHANGE = 0.1  # of one class's IoU in one image
@@ -73,6 +74,16 @@ class SemanticSegmentation(Task):
 
     def scorer(self, outcomes: Outcomes) -> Scorer:
         return PixelScorer(outcomes)
+
+    def standing(self, scored: Scored) -> Standing:
+        accuracy, miou = (scored.metrics[metric].value for metric in ("pixel_accuracy", "miou"))
+        if accuracy is None or miou is None:
+            return Standing("there are no labelled pixels to score", is_poor=False)
+        words = (
+            f"the model gets {percent(accuracy)} of the pixels right; "
+            f"for the average class, prediction and label overlap by {percent(miou)}"
+        )
+        return Standing(words, is_poor=miou < POOR)
 
     def explain(self, evaluation: ScoredRun) -> Result:
         return explain_failures(evaluation)
