@@ -36,6 +36,8 @@ summaries = _together(
 dataset = _together(
     _option("--data", "PATH", "A dataset's folder or annotation file. Repeat to map several.", multiple=True),
     _option("--images", "DIR", "The image folder, where it is not found beside the labels."),
+    _option("--ignore-file", "PATTERN", "Files or folders below --data to pass over, as 'old/*.json'.", multiple=True),
+    _option("--cell-format", "NAME", "A box in a table's cell: xywh, xyxy, cxcywh, yxyx. Run lengths: columns, rows."),
 )
 labels = _together(
     _option("--task", "NAME", "Overrides the task that the labels suggest."),
@@ -48,7 +50,7 @@ labels = _together(
         "--iou", "X", "The overlap that counts as a match for precision, recall and F1. [default: 0.5]", type=float
     ),
     _option("--ignore-class", "NAME", "Regions that count neither as missed nor as false.", multiple=True),
-    _option("--void", "N", "The mask value that means unlabelled. [default: 255]", type=int),
+    _option("--void", "N", "The mask value that means unlabelled; -1 for none. [default: 255]", type=int),
     _option("--embeddings", "FILE", "Embeddings or 2-D coordinates: a table keyed by file name, or .npy."),
     _flag("--no-map", "Leave the map out."),
 )

@@ -1,7 +1,7 @@
 """Every option of a run, merged from reportgen.toml, the command line or Python."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -18,6 +18,8 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     model: Source = None
     predictions: tuple[Source, ...] = ()
     images: Path | None = None
+    ignore_file: tuple[str, ...] = ()
+    cell_format: Literal["xywh", "xyxy", "cxcywh", "yxyx", "columns", "rows"] | None = None
     task: str | None = None
     split: str | None = None
     target: str | None = None

@@ -23,7 +23,7 @@ _SHARED = (
     *("require", "fail_on_finding", "fail_on_regression", "max_drop", "gates"),
     *("resamples", "max_size", "no_images", "logo", "notes"),
 )
-_REPEATABLE = ("data", "predictions", "columns", "ignore_class", "require")
+_REPEATABLE = ("data", "predictions", "columns", "ignore_file", "ignore_class", "require")
 _PATHS = (
     *("data", "model", "predictions", "images", "metadata", "hierarchy", "training_log", "embeddings", "map_from"),
     *("output", "json", "markdown", "junit", "logo"),

@@ -99,7 +99,7 @@ def _read_nested(source: Source, homes: set[str]) -> Dataset:
     if len(tops) > 1:
         fix = "Give one of them as --data, or repeat --data for each."
         raise InputError(f"It holds several datasets: {listed(tops)}.", fix, file=source.given)
-    dataset = _recognised(Source(source.root / tops[0], source.settings))
+    dataset = _recognised(Source(source.root / tops[0], source.settings, above=f"{source.above}{tops[0]}/"))
     log = Draft(notes=list(dataset.notes))
     log.left_out([name for name in source.images if not name.startswith(f"{tops[0]}/")], "image", f"outside {tops[0]}")
     return replace(dataset, name=source.name, notes=tuple(log.notes))

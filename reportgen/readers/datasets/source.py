@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -26,6 +27,7 @@ class Source:
     settings: Settings
     file: str | None = None  # the file given, below the root
     frame: Any = None  # a data frame given from Python
+    above: str = ""  # the wrapping folders between the folder given and the root, with a closing slash
     tables: dict[str, Any] = field(default_factory=dict)  # opened once, though several layouts look at them
 
     @property
@@ -33,9 +35,22 @@ class Source:
         return self.file is None and self.frame is None
 
     @cached_property
-    def tree(self) -> list[str]:
+    def listing(self) -> list[str]:
         """Every file below the root, as sorted relative paths with forward slashes."""
         return [] if self.frame is not None else list_files(self.root)
+
+    @cached_property
+    def tree(self) -> list[str]:
+        """The files that --ignore-file leaves."""
+        if not self.settings.ignore_file:
+            return self.listing
+        return [name for name in self.listing if not self.ignores(name)]
+
+    def ignores(self, name: str) -> bool:
+        """A pattern may match a file or a folder, from any level down."""
+        path = f"/{self.above}{name}/"
+        patterns = (pattern.replace("\\", "/").removeprefix("./").strip("/") for pattern in self.settings.ignore_file)
+        return any(f"/{pattern}/" in path or fnmatchcase(path, f"*/{pattern}/*") for pattern in patterns)
 
     @cached_property
     def images(self) -> list[str]:
