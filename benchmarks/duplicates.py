@@ -17,7 +17,7 @@ import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
-from reportgen.analysis.trust.matches import image_matches
+from reportgen.analysis.trust.image_matches import image_matches
 from reportgen.core.dataset import Dataset
 from reportgen.core.image_facts import MINIATURE_PX, ImageFacts
 from reportgen.core.kinds import Kind
@@ -47,6 +47,7 @@ def workload(folder, count):
         cv2.imwrite(path, pixels, [cv2.IMWRITE_JPEG_QUALITY, 90 if source[row] == row else 60])
         miniatures[row] = cv2.resize(cv2.imread(path)[..., ::-1], miniatures.shape[1:3], interpolation=cv2.INTER_AREA)
     table = pl.DataFrame({"path": paths, "split": np.where(in_test, "test", "train"), "hash": rows.astype(str)})
+    table = table.with_columns(key="path")
     table = table.with_columns(width=SIDE_PX, height=SIDE_PX)
     dataset = Dataset(name="generated", layout="", kind=Kind.BOXES, samples=table, labels=pl.DataFrame())
     return dataset, ImageFacts(table, miniatures), source
@@ -57,10 +58,10 @@ def search(count):
     with tempfile.TemporaryDirectory() as folder:
         dataset, images, source = workload(Path(folder), count)
         start = time.process_time()
-        pairs = image_matches(dataset, images, Settings(no_cache=True)).pairs
+        matches = image_matches(dataset, images, Settings(no_cache=True))
         seconds = time.process_time() - start
-    right = source[pairs["sample"]] == source[pairs["other"]]
-    return seconds, int((source != np.arange(count)).sum()), int(right.sum()), int((~right).sum())
+    joined, right = matches.scenes != np.arange(count), source[matches.scenes] == source
+    return seconds, int((source != np.arange(count)).sum()), int((joined & right).sum()), int((~right).sum())
 
 
 @click.command(help=__doc__)

@@ -23,7 +23,7 @@ def section(output, section_id):
 def pairs(output):
     """{frozenset of two file stems: kind}"""
     table = output.report.tables.get("duplicates", pl.DataFrame())
-    return {frozenset((stem(key), stem(other))): kind for key, other, kind in table.iter_rows()}
+    return {frozenset((stem(key), stem(other))): kind for key, other, kind, *_ in table.iter_rows()}
 
 
 def stem(key):

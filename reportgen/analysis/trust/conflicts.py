@@ -1,5 +1,7 @@
 """Labels that the input cannot determine, because the same input has several."""
 
+from typing import NamedTuple
+
 import numpy as np
 import polars as pl
 
@@ -7,7 +9,7 @@ from reportgen.analysis.context import Context, Embedded
 from reportgen.analysis.evidence import evidence, named
 from reportgen.analysis.trust.grouping import group_near_duplicates
 from reportgen.core.dataset import Dataset, Indices, Mask
-from reportgen.core.findings import Finding
+from reportgen.core.findings import Finding, Severity
 from reportgen.core.result import Result
 from reportgen.core.sections import GalleryItem, Panel, Section
 from reportgen.core.wording import counted, listed, show
@@ -19,6 +21,31 @@ _APART = 0.5  # standard deviations between two values that disagree
 _FEWEST_DIMENSIONS = 6  # with fewer, points fall close together by chance
 _DIMENSIONS_COMPARED = 32
 _NEAR = 0.05  # of the usual distance to a neighbour
+
+
+class _Words(NamedTuple):
+    severity: Severity
+    topic: str
+    headline: str
+    guide: str
+    action: str
+
+
+_MISTAKES = _Words(
+    "medium",
+    "Conflicting labels",
+    "The same input has different labels",
+    "No model can get both of a pair right, and training on both teaches it to guess.",
+    "Agree on one label for each.",
+)
+# A picture holds all that its labeller saw. A row's outcome also depends on what no column records.
+_NOISE = _Words(
+    "low",
+    "Noise in the outcome",
+    "Equal rows have different outcomes",
+    "The outcome depends on something that the features lack, so no model can get all of these right.",
+    "This is noise, and the labels can stay as they are. Only a further feature could tell these rows apart.",
+)
 
 
 def conflicting_labels(context: Context, groups: Indices | None) -> Result:
@@ -36,28 +63,26 @@ def conflicting_labels(context: Context, groups: Indices | None) -> Result:
     first, second = conflicts.select("first", "second").row(0)
     noun = "pair" if len(samples) == 2 * len(conflicts) else "set"
     verb = "have" if len(conflicts) > 1 else "has"
-    title = f"{counted(len(conflicts), noun)} of near-identical {context.noun}s {verb} conflicting labels"
-    message = (
-        f"{title}: {named(context, first)} is labelled {_label(dataset, first)}, and "
-        f"{named(context, second)} {_label(dataset, second)}."
-    )
-    action = "Agree on one label for each. If both are right, the label depends on something that the input lacks."
-    keys = dataset.keys(samples)
+    sets = f"{counted(len(conflicts), noun)} of near-identical {context.noun}s {verb}"
+    example = f"{named(context, first)} is labelled {_label(dataset, first)}, and "
+    example += f"{named(context, second)} {_label(dataset, second)}"
+    title = f"{sets} {'different outcomes' if dataset.is_table else 'conflicting labels'}"
+    words = _NOISE if dataset.is_table else _MISTAKES
     finding = Finding(
         "conflicting-labels",
-        "medium",
-        message,
-        action,
-        keys,
+        words.severity,
+        f"{title}: {example}.",
+        words.action,
+        dataset.keys(samples),
         None,
         "same input",
         "conflicting-labels",
-        headline="The same input has different labels",
+        headline=words.headline,
         id="conflicting-labels:same-input",
     )
-    guide = "No model can get both of a pair right, and training on both teaches it to guess."
-    block = evidence(context, items, "")
-    return Result((Section("conflicting-labels", "Data", title, "Conflicting labels", guide, (block,)),), (finding,))
+    blocks = (evidence(context, items, ""),)
+    section = Section("conflicting-labels", "Data", title, words.topic, words.guide, blocks, folded=dataset.is_table)
+    return Result((section,), (finding,))
 
 
 def _with_near_vectors(groups: Indices, embedded: Embedded) -> Indices:

@@ -1,20 +1,16 @@
-"""Images that show one scene from a moved camera, such as neighbouring frames of a video."""
-
-from dataclasses import dataclass
+"""Pairs of images that may show one scene from a moved camera, such as neighbouring frames of a video."""
 
 import numpy as np
 
 from reportgen.analysis.trust.copies import batches, greys
-from reportgen.analysis.trust.pixels import Array, Judge
+from reportgen.analysis.trust.pixels import Array
 from reportgen.core.dataset import Floats, Indices
 from reportgen.core.image_facts import MINIATURE_PX
 from reportgen.stats.neighbours import nearest, nearest_others
 
-TRIES = 3  # keypoint comparisons for each held-out image
-PATIENCE = 50  # refusals in a row after which the less promising pairs are left alone
-LEAST_OVERLAP_ACROSS = 0.4
-LEAST_OVERLAP_WITHIN = 0.8
-_CANDIDATES = 16
+TRIES = 6  # pairs proposed for each image
+CANDIDATES = 16  # from which they are chosen
+LEAST_OVERLAP = 0.4
 _PADDED_PX = MINIATURE_PX * 3 // 2
 
 _PLACES = np.arange(MINIATURE_PX)
@@ -23,42 +19,34 @@ _BLUR /= _BLUR.sum(axis=1, keepdims=True)
 _TAPER = np.sqrt(np.outer(*[np.hanning(MINIATURE_PX + 2)[1:-1]] * 2), dtype=np.float32)
 _SHARED_SIDE = 1 - np.abs(np.fft.fftfreq(_PADDED_PX)) * _PADDED_PX / MINIATURE_PX
 _SHARED_AREA = np.outer(_SHARED_SIDE, _SHARED_SIDE).astype(np.float32)  # of two miniatures, at each shift
-_SHIFT_WEIGHTS = (_SHARED_AREA > LEAST_OVERLAP_ACROSS) / np.sqrt(_SHARED_AREA)
-
-
-@dataclass(frozen=True)
-class View:
-    sample: int
-    other: int
-    overlap: float
+_SHIFT_WEIGHTS = (_SHARED_AREA > LEAST_OVERLAP) / np.sqrt(_SHARED_AREA)
 
 
 class Frames:
-    """Candidates come from a descriptor and from the order of names, are ranked by sliding one miniature over the
-    other, and are confirmed by keypoints, the most promising first."""
+    """Candidates come from a descriptor and from the order of names, and are ranked by sliding one miniature over
+    the other. Lists of samples are given in the order of their names."""
 
-    def __init__(self, miniatures: Array, judge: Judge) -> None:
-        self._judge = judge
+    def __init__(self, miniatures: Array, name_ranks: Indices) -> None:
+        self._name_ranks = name_ranks
         parts = [_describe(part) for part in batches(miniatures)]
         self._descriptors, self._details = (np.concatenate(side) for side in zip(*parts, strict=True))
 
-    def across(self, samples: Indices, reference: Indices) -> list[View]:
-        """For each of `samples` that has one, a view of its scene among `reference`."""
+    def across(self, samples: Indices, reference: Indices) -> Indices:
+        """Pairs × 2, the most promising first: for each of `samples`, a few of `reference`."""
         if not len(samples) or not len(reference):
-            return []
-        similar, _ = nearest(self._descriptors[samples], self._descriptors[reference], _CANDIDATES)
-        by_name = np.clip(np.searchsorted(reference, samples)[:, None] + [-1, 0], 0, len(reference) - 1)
-        pairs = self._promising(samples, reference, np.hstack([similar, by_name]), least=0.25)
-        return self._confirmed(pairs, LEAST_OVERLAP_ACROSS)
+            return np.empty((0, 2), int)
+        similar, _ = nearest(self._descriptors[samples], self._descriptors[reference], CANDIDATES)
+        following = np.searchsorted(self._name_ranks[reference], self._name_ranks[samples])
+        by_name = np.clip(following[:, None] + [-1, 0], 0, len(reference) - 1)
+        return self._promising(samples, reference, np.hstack([similar, by_name]), least=0.25)
 
-    def within(self, samples: Indices) -> list[View]:
-        """Those of `samples` that show nearly all that an earlier one does, as far as the budget reaches."""
+    def within(self, samples: Indices, *, candidates: int) -> Indices:
+        """The same among `samples` themselves."""
         if len(samples) < 2:
-            return []
-        rows = np.arange(len(samples))[:, None]
-        candidates = np.hstack([nearest_others(self._descriptors[samples], 2)[0], np.maximum(rows - 1, 0)])
-        pairs = self._promising(samples, samples, np.minimum(candidates, rows), least=0.5)
-        return self._confirmed(pairs, LEAST_OVERLAP_WITHIN, most=budget_within(len(samples)))
+            return np.empty((0, 2), int)
+        similar, _ = nearest_others(self._descriptors[samples], candidates)
+        previous = np.maximum(np.arange(len(samples))[:, None] - 1, 0)
+        return self._promising(samples, samples, np.hstack([similar, previous]), least=0.25)
 
     def _promising(self, samples: Indices, reference: Indices, candidates: Indices, *, least: float) -> Indices:
         """Pairs × 2, best first, with at most `TRIES` for each sample."""
@@ -85,23 +73,6 @@ class Frames:
         fixed = (averaged >= 10) & ((first * backdrop).sum(axis=(1, 2)) > 0.5)
         in_front = (_unit(first - backdrop) * _unit(second - backdrop)).sum(axis=(1, 2))
         return np.where(fixed, in_front * (in_front > 0.9), sliding)
-
-    def _confirmed(self, pairs: Indices, least_overlap: float, *, most: int | None = None) -> list[View]:
-        views: dict[int, View] = {}
-        refusals = 0
-        for sample, other in pairs.tolist():
-            if refusals >= PATIENCE or len(views) == most:
-                break
-            if sample not in views:
-                refusals += 1
-                if (overlap := self._judge.overlap(sample, other)) >= least_overlap:
-                    views[sample], refusals = View(sample, other, overlap), 0
-        return list(views.values())
-
-
-def budget_within(size: int) -> int:
-    """The most near-repeated frames that are confirmed within a split of that size."""
-    return 200 + size // 20
 
 
 def _describe(miniatures: Array) -> tuple[Floats, Floats]:

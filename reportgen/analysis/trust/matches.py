@@ -1,37 +1,31 @@
-"""Which samples repeat which, for images and for the rows of a table."""
+"""Which samples repeat which, and the scenes that this joins them into. It needs no labels and no predictions."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from reportgen.analysis.context import Context
-from reportgen.analysis.trust.grouping import first_equal_rows
 from reportgen.core.dataset import Dataset, Indices, Mask
-from reportgen.core.image_facts import ImageFacts
-from reportgen.core.settings import Settings
-from reportgen.core.wording import counted, show
+from reportgen.stats.graphs import connected_components
 
 VIEW = "overlapping view"
 PAIR_SCHEMA = pl.Schema({"sample": pl.Int64, "other": pl.Int64, "kind": pl.String, "overlap": pl.Float64})
+NEARLY_ALL = 0.8  # the overlap from which a frame adds nothing to its split
+LISTED_IN_FULL = 12  # copies of one input; of more, each is paired with the first in each split
 
 
 @dataclass(frozen=True)
 class Matches:
-    pairs: pl.DataFrame  # PAIR_SCHEMA: a row for each sample that repeats one of its own or an earlier split
+    pairs: pl.DataFrame  # PAIR_SCHEMA, each pair once; `other` is never of a later split than `sample`
     groups: Indices  # per sample, the lowest sample that is the same input
+    redundant: Mask  # the samples that repeat one of their own split which is not redundant
     notes: tuple[str, ...] = ()  # how far the search went
-    by_chance: bool = False  # so few different rows are possible that repeats mean nothing
+    by_chance: int = 0  # rows that equal another because few different rows are likely; they are in no pair
 
-
-def find_matches(context: Context) -> Matches | None:
-    """None when there are neither features nor readable images to compare."""
-    dataset, images = context.dataset, context.images
-    if dataset.is_table:
-        return row_matches(dataset)
-    if images is None or images.table["hash"].null_count() == len(dataset):
-        return None
-    return image_matches(dataset, images, context.settings)
+    @property
+    def scenes(self) -> Indices:
+        """Per sample, the lowest sample that a chain of copies and overlapping views joins it to."""
+        return connected_components(len(self.groups), self.pairs["sample"].to_numpy(), self.pairs["other"].to_numpy())
 
 
 def split_ranks(dataset: Dataset) -> Indices:
@@ -39,80 +33,28 @@ def split_ranks(dataset: Dataset) -> Indices:
     return dataset.samples["split"].cast(pl.Enum(dataset.splits)).to_physical().to_numpy().astype(np.int64)
 
 
-def row_matches(dataset: Dataset) -> Matches:
-    groups = first_equal_rows(dataset.features)
-    samples, others = _originals(groups, split_ranks(dataset))
-    pairs = _pairs(samples, others, pl.repeat("identical", len(samples), eager=True))
-    expected = 0
-    if len(samples):
-        shuffled = pl.DataFrame([column.shuffle(seed) for seed, column in enumerate(dataset.features)])
-        expected = len(dataset) - len(np.unique(first_equal_rows(shuffled)))
-    if 0 < len(samples) <= 2 * expected:
-        note = f"With each column shuffled by itself, {counted(expected, 'row')} would still repeat another."
-        return Matches(pairs, groups, (note,), by_chance=True)
-    return Matches(pairs, groups, (f"Rows were compared on all {counted(dataset.features.width, 'feature')}.",))
+def first_in_split(groups: Indices, ranks: Indices) -> Indices:
+    """Per sample, the lowest sample of its group that is in its split.
+
+    >>> first_in_split(np.array([0, 0, 0, 3]), np.array([1, 0, 0, 0])).tolist()
+    [0, 1, 1, 3]
+    """
+    _, firsts, cells = np.unique(groups * (ranks.max() + 1) + ranks, return_index=True, return_inverse=True)
+    return firsts[cells]
 
 
-def image_matches(dataset: Dataset, images: ImageFacts, settings: Settings) -> Matches:
-    from reportgen.analysis.trust import copies, frames, pixels
-    from reportgen.system.cache import Cache
-
-    ranks, signatures = split_ranks(dataset), copies.Signatures(images.miniatures)
-    with Cache(enabled=not settings.no_cache) as cache:
-        judge = pixels.Judge(dataset.samples.with_columns(images.table["hash"]), settings.inference, cache)
-        groups = copies.copy_groups(images, signatures, judge)
-        samples, others = _originals(groups, ranks)
-        # One image of each group stands for it, so that thousands of copies cost no more than one.
-        original = np.arange(len(dataset))
-        original[samples] = others
-        usable = signatures.detailed & (original == np.arange(len(dataset)))
-        search = frames.Frames(images.miniatures, judge)
-        across, within, cut_short = [], [], []
-        for rank, split in enumerate(dataset.splits):
-            left = usable & (ranks == rank)
-            for earlier in range(rank) if split in ("val", "test", settings.split) else ():
-                across += search.across(np.flatnonzero(left), np.flatnonzero(usable & (ranks == earlier)))
-                left[[view.sample for view in across]] = False
-            found = search.within(np.flatnonzero(left))
-            within += found
-            if len(found) == frames.budget_within(int(left.sum())):
-                cut_short.append(split)
-    views = pl.DataFrame([(v.sample, v.other, VIEW, v.overlap) for v in across + within], PAIR_SCHEMA, orient="row")
-    copied = _pairs(samples, others, copies.copy_kinds(images, signatures, samples, others))
-    pairs = pl.concat([_sharing_leaks(copied, views.head(len(across))), views])
-    return Matches(pairs, groups, _image_notes(images, signatures.detailed, cut_short))
+def copy_pairs(groups: Indices, ranks: Indices) -> pl.DataFrame:
+    """`sample` and `other` for the pairs within each group. Their number grows in step with the samples."""
+    samples, sizes = np.arange(len(groups)), np.bincount(groups)[groups]
+    stands_for_others = (sizes <= LISTED_IN_FULL) | (first_in_split(groups, ranks) == samples)
+    members = pl.DataFrame({"sample": samples, "group": groups, "partner": stands_for_others}).filter(sizes > 1)
+    pairs = members.join(members.filter("partner").select("group", other="sample"), on="group")
+    return later_first(pairs.select("sample", "other").filter(pl.col("sample") != pl.col("other")), ranks)
 
 
-def _originals(groups: Indices, ranks: Indices) -> tuple[Indices, Indices]:
-    """Every sample but the original of its group, which is the first of the earliest split; and that original."""
-    order = np.lexsort((ranks, groups))
-    originals = order[np.searchsorted(groups[order], groups)]
-    samples = np.flatnonzero(originals != np.arange(len(groups)))
-    return samples, originals[samples]
-
-
-def _pairs(samples: Indices, others: Indices, kinds: pl.Series) -> pl.DataFrame:
-    columns = {"sample": samples, "other": others, "kind": kinds, "overlap": np.ones(len(samples))}
-    return pl.DataFrame(columns).cast(PAIR_SCHEMA)
-
-
-def _sharing_leaks(copied: pl.DataFrame, across: pl.DataFrame) -> pl.DataFrame:
-    """The copies of an image that overlaps one of an earlier split overlap it too."""
-    inherited = copied.select("sample", original="other").join(across.rename({"sample": "original"}), on="original")
-    kept = copied.filter(~pl.col("sample").is_in(inherited["sample"].implode()))
-    return pl.concat([kept, inherited.drop("original")])
-
-
-def _image_notes(images: ImageFacts, detailed: Mask, cut_short: list[str]) -> tuple[str, ...]:
-    from reportgen.analysis.trust.frames import LEAST_OVERLAP_ACROSS, LEAST_OVERLAP_WITHIN
-
-    readable = images.table["hash"].is_not_null().to_numpy()
-    searched = counted(int(readable.sum()), "image" if readable.all() else "readable image")
-    notes = [
-        f"The search covered all {searched}, for copies and for views of one scene "
-        f"that overlap by {LEAST_OVERLAP_ACROSS:.0%} across splits or {LEAST_OVERLAP_WITHIN:.0%} within one."
-    ]
-    if blank := int((readable & ~detailed).sum()):
-        notes.append(f"Blank or featureless images ({show(blank, 'count')}) match only identical files.")
-    notes += [f"The search for overlapping views within {split} stopped at its budget." for split in cut_short]
-    return tuple(notes)
+def later_first(pairs: pl.DataFrame, ranks: Indices) -> pl.DataFrame:
+    """Each pair once and in order, with the sample of the later split, or else the higher one, as `sample`."""
+    samples, others = pairs["sample"].to_numpy(), pairs["other"].to_numpy()
+    later = (ranks[samples] > ranks[others]) | ((ranks[samples] == ranks[others]) & (samples > others))
+    turned = pairs.with_columns(sample=np.where(later, samples, others), other=np.where(later, others, samples))
+    return turned.unique(["sample", "other"], keep="first").sort("sample", "other")

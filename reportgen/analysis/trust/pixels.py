@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -23,6 +23,7 @@ _COMPARED_PX = 128
 _FEWEST_INLIERS = 30
 _LEAST_SPREAD = 0.08  # of the image, so that a shared logo or time stamp is not enough
 _LEAST_AGREEMENT = 0.6
+_FEWEST_DETAILS = 200  # a homography can bend one simple shape, such as a handwritten digit, into another
 _ALLOWED = np.array([12, 28, 28], np.float32)  # JPEG keeps colour far more coarsely than brightness
 _KEPT_IN_MEMORY = 256
 _CODE = Code(sources=("analysis/trust", "imaging"), libraries=("numpy", "pillow"))
@@ -38,6 +39,14 @@ def turned(picture: Array, turn: int) -> Array:
     return np.ascontiguousarray(mirrored.swapaxes(0, 1) if turn & 4 else mirrored)
 
 
+class _Landmarks(NamedTuple):
+    """A picture's ORB keypoints, and its fine detail."""
+
+    points: Array
+    descriptors: Array
+    detail: Array
+
+
 class Judge:
     """Compares image files, and remembers each verdict by the files' hashes."""
 
@@ -45,27 +54,30 @@ class Judge:
         """`files` has a row per sample: path, hash, and the labels' width and height."""
         self._files, self._settings, self._cache = files.select("path", "hash", "width", "height"), settings, cache
         self._version = cv2.__version__, settings.bands, settings.pixel_range, settings.nodata
-        self._picture = lru_cache(_KEPT_IN_MEMORY)(self._load)
-        self._keypoints = lru_cache(_KEPT_IN_MEMORY)(lambda sample: _keypoints(self._grey(sample)))
+        self._picture = lru_cache(_KEPT_IN_MEMORY)(lambda sample: self._load(sample, _COPY_PX))
+        self._landmarks = lru_cache(_KEPT_IN_MEMORY)(lambda sample: _landmarks(self._load(sample, _KEYPOINT_PX)))
 
     def is_copy(self, sample: int, other: int, turn: int, *, resized: bool) -> bool:
         """Whether `other`, once turned, shows the same picture everywhere."""
 
         def compare() -> float:
-            return float(
-                _same_everywhere(
-                    self._picture(sample, _COPY_PX), turned(self._picture(other, _COPY_PX), turn), resized=resized
-                )
-            )
+            return float(_same_everywhere(self._picture(sample), turned(self._picture(other), turn), resized=resized))
 
         return bool(self._remembered(f"copy {turn}", sample, other, compare))
 
     def overlap(self, sample: int, other: int) -> float:
-        """The share of `sample` that `other` also shows, from a moved camera; 0 if they are different scenes."""
+        """The larger share of either image that the other also shows; 0 if they are different scenes.
+
+        The files' hashes put the pair in order, so that names and splits have no bearing on the answer.
+        """
+        sample, other = sorted((sample, other), key=lambda each: self._files["hash"][each])
 
         def compare() -> float:
-            mapping = _homography(self._keypoints(sample), self._keypoints(other), self._grey(sample).size)
-            return 0.0 if mapping is None else _agreeing_share(self._grey(sample), self._grey(other), mapping)
+            first, second = self._landmarks(sample), self._landmarks(other)
+            if first is None or second is None:
+                return 0.0
+            mapping = _homography(first, second)
+            return 0.0 if mapping is None else _agreeing_share(first.detail, second.detail, mapping)
 
         return self._remembered("overlap", sample, other, compare)
 
@@ -80,9 +92,6 @@ class Judge:
         path, _, width, height = self._files.row(sample)
         size = (width, height) if width and height else None
         return load_overview(path, longest_side_px=longest_side_px, size=size, settings=self._settings)
-
-    def _grey(self, sample: int) -> Array:
-        return cv2.cvtColor(self._picture(sample, _KEYPOINT_PX), cv2.COLOR_RGB2GRAY)
 
 
 def _same_everywhere(first: Array, second: Array, *, resized: bool) -> bool:
@@ -103,36 +112,49 @@ def _same_everywhere(first: Array, second: Array, *, resized: bool) -> bool:
     return bool((np.abs(first - second) <= _ALLOWED + slack).all())
 
 
-def _keypoints(grey: Array) -> tuple[Array, Array] | None:
-    if min(grey.shape) < 48:
+def _landmarks(picture: Array) -> _Landmarks | None:
+    """None for a picture that is too small or too simple to be recognised from another viewpoint."""
+    grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
+    detail = _detail(grey)
+    if min(grey.shape) < 48 or _independent_details(detail) < _FEWEST_DETAILS:
         return None
     orb = cv2.ORB.create(400, nlevels=3, edgeThreshold=16, patchSize=21, fastThreshold=10)
     points, descriptors = orb.detectAndCompute(grey, None)
-    return (np.asarray(cv2.KeyPoint.convert(points)), descriptors) if len(points) >= _FEWEST_INLIERS else None
-
-
-def _homography(first: tuple[Array, Array] | None, second: tuple[Array, Array] | None, area: int) -> Array | None:
-    """From the second image to the first, if enough keypoints, spread widely enough, agree on one."""
-    if first is None or second is None:
+    if len(points) < _FEWEST_INLIERS:
         return None
-    matches = cv2.BFMatcher(cv2.NORM_HAMMING, crossCheck=True).match(first[1], second[1])
+    return _Landmarks(np.asarray(cv2.KeyPoint.convert(points)), descriptors, detail)
+
+
+def _independent_details(detail: Array) -> float:
+    """The effective number of frequencies in a picture (the entropy of its spectrum), which enlarging never raises."""
+    power = np.square(cv2.dft(detail)).ravel() + 1e-12
+    shares = power / power.sum()
+    return float(np.exp(-np.dot(shares, np.log(shares))))
+
+
+def _homography(first: _Landmarks, second: _Landmarks) -> Array | None:
+    """From the second image to the first, if enough keypoints, spread widely enough, agree on one."""
+    matches = cv2.BFMatcher(cv2.NORM_HAMMING, crossCheck=True).match(first.descriptors, second.descriptors)
     rows = np.array([(match.queryIdx, match.trainIdx) for match in matches if match.distance < 64])
     if len(rows) < _FEWEST_INLIERS:
         return None
-    here, there = first[0][rows[:, 0]], second[0][rows[:, 1]]
+    here, there = first.points[rows[:, 0]], second.points[rows[:, 1]]
     mapping, inliers = cv2.findHomography(there, here, cv2.USAC_DEFAULT, 3, maxIters=500)
     if mapping is None or inliers.sum() < _FEWEST_INLIERS:
         return None
-    spread = cv2.contourArea(cv2.convexHull(here[inliers.ravel() > 0])) / area
+    spread = cv2.contourArea(cv2.convexHull(here[inliers.ravel() > 0])) / first.detail.size
     return mapping if spread >= _LEAST_SPREAD else None
 
 
 def _agreeing_share(first: Array, second: Array, mapping: Array) -> float:
     size = first.shape[::-1]
-    shared = cv2.warpPerspective(np.ones_like(second), mapping, size, flags=cv2.INTER_NEAREST) > 0
-    warped = cv2.warpPerspective(_detail(second), mapping, size)
-    agrees = shared.any() and _correlation(_detail(first)[shared], warped[shared]) >= _LEAST_AGREEMENT
-    return float(shared.mean()) if agrees else 0.0
+    shared = cv2.warpPerspective(np.ones(second.shape, np.uint8), mapping, size, flags=cv2.INTER_NEAREST) > 0
+    warped = cv2.warpPerspective(second, mapping, size)
+    if not shared.any() or _correlation(first[shared], warped[shared]) < _LEAST_AGREEMENT:
+        return 0.0
+    backwards = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
+    of_second = cv2.warpPerspective(np.ones(first.shape, np.uint8), mapping, second.shape[::-1], flags=backwards)
+    return float(max(shared.mean(), of_second.mean()))
 
 
 def _detail(grey: Array) -> Array:
