@@ -73,7 +73,7 @@ def name_groups(codes: Indices, traits: Traits) -> tuple[Name, ...]:
         if (namesakes & ~groups[code]).any():
             chosen = [*chosen, *_telling_apart(groups[code], namesakes, chosen, traits, among)]
         names.append(_worded(chosen, fit, traits.noun))
-    return _numbered_where_equal(names)
+    return numbered_where_equal(names)
 
 
 def tail_name(property_id: str, share: float, *, high: bool, noun: str = "image") -> str:
@@ -90,7 +90,7 @@ def _telling_apart(group: Mask, namesakes: Mask, used: Sequence[_Trait], traits:
     return _best_conjunction(group, namesakes, unused)[0][:1]
 
 
-def _numbered_where_equal(names: Sequence[Name]) -> tuple[Name, ...]:
+def numbered_where_equal(names: Sequence[Name]) -> tuple[Name, ...]:
     labels = [name.label for name in names]
     numbered = []
     for place, name in enumerate(names):

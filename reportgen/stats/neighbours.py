@@ -14,6 +14,7 @@ from reportgen.stats.vectors import (
 EXACT_UP_TO = 8_000
 _CELL_SIZE = 400
 _CELLS_SEARCHED = 10
+_LEAF_SIZE = 700
 _PAIRS_AT_ONCE = 2_000_000
 
 
@@ -30,13 +31,29 @@ def nearest(queries: Vectors, reference: Vectors, count: int) -> tuple[Rows, Vec
     return np.take_along_axis(rows, order, axis=1), np.sqrt(np.take_along_axis(squares, order, axis=1))
 
 
-def nearest_others(vectors: Vectors, count: int) -> tuple[Rows, Vectors]:
-    """Like `nearest` within one set, where no point is its own neighbour."""
-    rows, distances = nearest(vectors, vectors, count + 1)
-    itself = rows == np.arange(len(vectors))[:, None]
+def nearest_others(vectors: Vectors, count: int, *, of: Rows | None = None) -> tuple[Rows, Vectors]:
+    """Like `nearest` within one set, where no point is its own neighbour. `of` asks about those rows alone."""
+    asking = np.arange(len(vectors)) if of is None else of
+    rows, distances = nearest(vectors if of is None else vectors[of], vectors, count + 1)
+    itself = rows == asking[:, None]
     itself[~itself.any(axis=1), -1] = True  # crowded out by its own copies
-    shape = (len(vectors), rows.shape[1] - 1)
+    shape = (len(asking), rows.shape[1] - 1)
     return rows[~itself].reshape(shape), distances[~itself].reshape(shape)
+
+
+def nearest_in_leaves(vectors: Vectors, count: int) -> tuple[Rows, Vectors]:
+    """A rough `nearest_others` in n log n time: each point searches only its own leaf of a k-d tree."""
+    rows, distances = np.empty((len(vectors), count), np.intp), np.empty((len(vectors), count), np.float32)
+    parts = [np.arange(len(vectors))]
+    while parts:
+        part = parts.pop()
+        if len(part) <= _LEAF_SIZE:
+            found, distances[part] = nearest_others(vectors[part], count)
+            rows[part] = part[found]
+        else:
+            widest = vectors[part[:: len(part) // _LEAF_SIZE]].var(axis=0).argmax()
+            parts += np.array_split(part[np.argsort(vectors[part, widest], kind="stable")], 2)
+    return rows, distances
 
 
 def _k_smallest(values: Vectors, count: int) -> tuple[Rows, Vectors]:

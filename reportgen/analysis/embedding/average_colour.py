@@ -20,11 +20,13 @@ def average_colours(images: ImageFacts) -> SampleColumn | None:
     if not known.any():
         return None
     centres, members = k_means(means[known].round(), PALETTE_SIZE)
+    # Shades that go by one name are one colour.
+    shade_names = [colour_name(*centre) for centre in centres]
+    names = list(dict.fromkeys(shade_names))
     codes = np.full(len(means), -1)
-    codes[known] = members
-    colours = tuple("#" + bytes(centre).hex() for centre in centres.round().astype(np.uint8))
-    names = [colour_name(*centre) for centre in centres]
-    names = [f"{name} {colour}" if names.count(name) > 1 else name for name, colour in zip(names, colours, strict=True)]
+    codes[known] = np.array([names.index(name) for name in shade_names])[members]
+    shades = (means[codes == code].mean(axis=0).round().astype(np.uint8) for code in range(len(names)))
+    colours = tuple("#" + bytes(shade).hex() for shade in shades)
     return SampleColumn(
         "Average colour",
         "category",

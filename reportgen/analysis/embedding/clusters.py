@@ -1,42 +1,55 @@
-"""Groups of similar samples, by k-means in the leading principal components."""
+"""The map's regions: k-means clusters in the leading principal components, named by what sets each apart."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from reportgen.analysis.context import Context, Embedded
-from reportgen.analysis.embedding.distances import cached_per_embedding, components_of
+from reportgen.analysis.embedding.distances import cached_by_identity, components_of
 from reportgen.analysis.embedding.points import origin_of, per_sample
+from reportgen.analysis.embedding.region_names import name_clusters
 from reportgen.core.columns import category_column
 from reportgen.core.dataset import Indices
 from reportgen.core.result import Result
+from reportgen.stats.naming import Name
 from reportgen.stats.vectors import k_means
 
-COLUMN = "Cluster"
+COLUMN_ID = "cluster"
 MOST_CLUSTERS = 12
-_SAMPLES_PER_CLUSTER = 40
+_SAMPLES_PER_CLUSTER = 30
 
 
-@cached_per_embedding
+@dataclass(frozen=True)
+class Regions:
+    codes: Indices  # per sample, counted from 0 with the largest first; -1 where there is no embedding
+    names: tuple[Name, ...]
+
+
+@cached_by_identity
 def clusters(embedded: Embedded) -> Indices:
     """A cluster for each of `embedded.samples`, counted from 0 with the largest first."""
     count = int(np.clip(len(embedded.samples) // _SAMPLES_PER_CLUSTER, 1, MOST_CLUSTERS))
     return k_means(components_of(embedded).leading(32).scores, count)[1]
 
 
-def cluster_name(code: int) -> str:
-    return f"cluster {code + 1}"
+@cached_by_identity
+def regions(context: Context) -> Regions:
+    """Clusters that one description fits equally well are one region."""
+    assert context.embedded
+    return Regions(*name_clusters(context, per_sample(context, clusters(context.embedded), blank=-1)))
 
 
-def cluster_names(codes: Indices) -> tuple[str, ...]:
-    return tuple(map(cluster_name, range(codes.max() + 1)))
+def names(context: Context) -> tuple[Name, ...]:
+    return regions(context).names
 
 
 def analyse(context: Context) -> Result:
     assert context.embedded
-    codes = clusters(context.embedded)
-    if not codes.any():
-        too_few = len(codes) < 2 * _SAMPLES_PER_CLUSTER
+    found = regions(context)
+    if len(found.names) < 2:
+        too_few = len(context.embedded.samples) < 2 * _SAMPLES_PER_CLUSTER
         return Result(not_run="too-few-samples" if too_few else "no-variation")
-    by_sample = per_sample(context, codes, blank=-1)
+    labels = [name.label for name in found.names]
     return Result(
-        columns=(category_column(COLUMN, cluster_names(codes), by_sample, origin=origin_of(context), id="cluster"),)
+        columns=(category_column("Map region", labels, found.codes, origin=origin_of(context), id=COLUMN_ID),)
     )

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.analysis.context import Context
-from reportgen.analysis.embedding.clusters import cluster_name, clusters
+from reportgen.analysis.embedding import clusters
 from reportgen.analysis.embedding.distances import knn_graph, nearest_distances
 from reportgen.analysis.embedding.examples import SHOWN, examples
 from reportgen.analysis.embedding.points import origin_of, per_sample, points_in, units_in
@@ -19,30 +19,21 @@ from reportgen.core.result import Result
 from reportgen.core.sections import AnyBlock, Axis, Column, Histogram, Note, Section, Selection, Series, Table
 from reportgen.core.wording import counted, listed, show
 from reportgen.stats.folds import group_k_fold
+from reportgen.stats.naming import Name, name_samples
+from reportgen.stats.traits import Traits
 from reportgen.stats.vectors import subsample_rows
 
 FEWEST_IN_TRAIN = 30
 FEWEST_IN_REGION = 5
 _CALIBRATION_POINTS = 2_000
+_CLEAR_FIT = 0.4
 _MARGIN = 1.1  # over the distance that all but 1 in 50 train samples keep within
-
-
-@dataclass(frozen=True)
-class MetadataValue:
-    column: str
-    level: str
 
 
 @dataclass(frozen=True)
 class Region:
     points: Indices
-    trait: MetadataValue | int  # what sets it apart from train, or else its cluster
-
-    @property
-    def description(self) -> str:
-        if isinstance(self.trait, MetadataValue):
-            return f"mostly {self.trait.column} = {self.trait.level}"
-        return f"in {cluster_name(self.trait)}"
+    name: Name
 
 
 def analyse(context: Context) -> Result:
@@ -106,35 +97,30 @@ def _held_out_distances(context: Context, train: Indices) -> Floats:
 
 
 def _regions(context: Context, distances: Floats, *, limit: float) -> list[Region]:
-    """Far points among far neighbours, by cluster, largest first. A far point by itself is a corner case."""
+    """Far points among far neighbours, by region of the map, largest first. A far point by itself is a corner case."""
     assert context.embedded
     far = distances > limit
     if far.sum() < FEWEST_IN_REGION:
         return []
     uncovered = far & (far[knn_graph(context.embedded)[0]].sum(axis=1) >= FEWEST_IN_REGION - 1)
-    codes = clusters(context.embedded)
-    parts = [np.flatnonzero(uncovered & (codes == code)) for code in np.unique(codes[uncovered])]
-    by_trait: dict[MetadataValue | int, list[Indices]] = {}
-    for part in parts:
-        if len(part) >= FEWEST_IN_REGION:
-            by_trait.setdefault(_trait(context, part) or int(codes[part[0]]), []).append(part)
-    regions = [Region(np.concatenate(joined), trait) for trait, joined in by_trait.items()]
-    return sorted(regions, key=lambda region: -len(region.points))
+    samples, named = context.embedded.samples, clusters.regions(context)
+    codes = named.codes[samples]
+    by_name: dict[str, Region] = {}
+    for code in np.unique(codes[uncovered]):
+        points = np.flatnonzero(uncovered & (codes == code))
+        if len(points) >= FEWEST_IN_REGION:
+            name = _recorded_difference(context, samples[points]) or named.names[code]
+            earlier = by_name[name.label].points if name.label in by_name else points[:0]
+            by_name[name.label] = Region(np.concatenate([earlier, points]), name)
+    return sorted(by_name.values(), key=lambda region: -len(region.points))
 
 
-def _trait(context: Context, points: Indices) -> MetadataValue | None:
-    """The metadata value that most sets those points apart from train, if one does."""
-    assert context.embedded
-    in_train = context.dataset.in_split("train")
-    best, trait = 0.6, None
-    for column in context.metadata:
-        codes = np.array(column.codes, int) + 1
-        if not codes.size or not (own := np.bincount(codes[context.embedded.samples[points]])[1:]).size:
-            continue
-        level = int(own.argmax())
-        if (excess := own[level] / len(points) - np.mean(codes[in_train] == level + 1)) > best:
-            best, trait = excess, MetadataValue(column.name, column.levels[level])
-    return trait
+def _recorded_difference(context: Context, samples: Indices) -> Name | None:
+    """The metadata that clearly sets those samples apart from train, if any does."""
+    members = np.isin(np.arange(len(context.dataset)), samples)
+    traits = Traits(noun=context.noun, slices=context.slices)
+    name = name_samples(members, traits, among=context.dataset.in_split("train"))
+    return name if name.fit >= _CLEAR_FIT else None
 
 
 def _histogram(usual: Floats, distances: Floats, rest: str, noun: str) -> Histogram:
@@ -150,12 +136,12 @@ def _histogram(usual: Floats, distances: Floats, rest: str, noun: str) -> Histog
 def _table(context: Context, regions: list[Region], distances: Floats) -> Table:
     assert context.embedded
     columns = (
-        Column("Region", tuple(region.description for region in regions)),
+        Column("Region", tuple(region.name.label for region in regions)),
         Column(f"{context.noun.capitalize()}s", tuple(len(region.points) for region in regions), "count"),
         Column("Distance from train", plain([np.median(distances[region.points]) for region in regions], 1), "number"),
     )
     samples = context.embedded.samples
-    selections = (Selection(f"Uncovered: {each.description}", tuple(samples[each.points].tolist())) for each in regions)
+    selections = (Selection(f"Uncovered: {each.name.label}", tuple(samples[each.points].tolist())) for each in regions)
     return Table(columns, tuple(selections), title="Uncovered regions")
 
 
@@ -164,7 +150,7 @@ def _finding(context: Context, regions: list[Region], points: Indices, title: st
     return Finding(
         "uncovered-region",
         "medium" if share >= 0.05 else "low",
-        f"{title} ({show(share)}), which are {listed([region.description for region in regions], most=3)}.",
+        f"{title} ({show(share)}), which are among the {listed([region.name.text for region in regions], most=3)}.",
         f"Add such {context.noun}s to train, unless they are held out to test generalisation.",
         context.dataset.keys(context.embedded.samples[points]),
         section="coverage",

@@ -9,38 +9,48 @@ import numpy as np
 
 from reportgen.analysis.context import Embedded
 from reportgen.core.dataset import Floats, Indices
-from reportgen.stats.neighbours import nearest, nearest_others
+from reportgen.stats.neighbours import nearest, nearest_in_leaves, nearest_others
 from reportgen.stats.vectors import PrincipalComponents, principal_components, squared_norms
 
 COMPONENTS = 96
 NEIGHBOURS = 10
+_FULL_SEARCH_UP_TO = 20_000
+_SEARCHED_AGAIN = 500
 
+Source = TypeVar("Source")
 Shared = TypeVar("Shared")
 
 
-def cached_per_embedding(compute: Callable[[Embedded], Shared]) -> Callable[[Embedded], Shared]:
-    """Memoises `compute` for as long as the embedding lives."""
+def cached_by_identity(compute: Callable[[Source], Shared]) -> Callable[[Source], Shared]:
+    """Memoises `compute` for as long as its argument lives."""
     known: dict[int, Shared] = {}
 
     @wraps(compute)
-    def cached(embedded: Embedded) -> Shared:
-        if id(embedded) not in known:
-            known[id(embedded)] = compute(embedded)
-            weakref.finalize(embedded, known.pop, id(embedded), None)
-        return known[id(embedded)]
+    def cached(source: Source) -> Shared:
+        if id(source) not in known:
+            known[id(source)] = compute(source)
+            weakref.finalize(source, known.pop, id(source), None)
+        return known[id(source)]
 
     return cached
 
 
-@cached_per_embedding
+@cached_by_identity
 def components_of(embedded: Embedded) -> PrincipalComponents:
     return principal_components(embedded.vectors, COMPONENTS)
 
 
-@cached_per_embedding
+@cached_by_identity
 def knn_graph(embedded: Embedded) -> tuple[Indices, Floats]:
     """The k-nearest-neighbour graph, searched in the leading components and measured in the full embedding."""
-    found, _ = nearest_others(components_of(embedded).scores, NEIGHBOURS)
+    scores = components_of(embedded).scores
+    if len(scores) <= _FULL_SEARCH_UP_TO:
+        found, _ = nearest_others(scores, NEIGHBOURS)
+    else:
+        found, distances = nearest_in_leaves(scores, NEIGHBOURS)
+        # A point may only seem lonely because its neighbours fell in another leaf.
+        lonely = np.argsort(-np.median(distances, axis=1), kind="stable")[:_SEARCHED_AGAIN]
+        found[lonely], _ = nearest_others(scores, NEIGHBOURS, of=lonely)
     return found, _distances(embedded.vectors, np.arange(len(found)), found)
 
 

@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 
 from reportgen.analysis.context import Context, Embedded
-from reportgen.analysis.embedding.clusters import cluster_names, clusters
+from reportgen.analysis.embedding.clusters import regions
 from reportgen.analysis.embedding.distances import NEIGHBOURS, components_of, knn_graph
 from reportgen.analysis.embedding.examples import SHOWN, examples
 from reportgen.analysis.embedding.points import origin_of, per_sample, single_labels
@@ -25,6 +25,8 @@ _ON_A_BORDER = 0.35  # share of neighbours in one other group, beyond what is us
 def analyse(context: Context) -> Result:
     embedded = context.embedded
     assert embedded
+    if context.settings.no_map:
+        return Result(not_run="not-requested")
     if embedded.source.kind == "coordinates":
         return Result(not_run="coordinates-only")
     if len(embedded.samples) < FEWEST_POINTS:
@@ -38,8 +40,7 @@ def analyse(context: Context) -> Result:
     blocks: list[AnyBlock] = [examples(context, isolated if len(isolated) else order[:4], captions, title=heading)]
 
     classes = single_labels(context)
-    groups = clusters(embedded) if classes is None else classes
-    names = cluster_names(groups) if classes is None else context.dataset.classes
+    groups, names = _region_groups(context) if classes is None else (classes, context.dataset.classes)
     between, across = boundary_points(embedded, groups)
     real = ~np.isin(between, isolated)
     if classes is None:
@@ -68,6 +69,12 @@ def analyse(context: Context) -> Result:
     findings = (_finding(context, far),) if len(far) and embedded.learned else ()
     section = Section("corner-cases", "Map", title, "Corner cases", guide, tuple(blocks), folded=not findings)
     return Result(sections=(section,), findings=findings, columns=tuple(columns))
+
+
+def _region_groups(context: Context) -> tuple[Indices, tuple[str, ...]]:
+    assert context.embedded
+    found = regions(context)
+    return found.codes[context.embedded.samples], tuple(f"“{name.label}”" for name in found.names)
 
 
 def outlier_scores(embedded: Embedded) -> Floats:
@@ -125,7 +132,7 @@ def _finding(context: Context, points: Indices) -> Finding:
     return Finding(
         "outlier",
         "low",
-        f"In the embedding, {counted(len(points), context.noun)} {'lies' if len(points) == 1 else 'lie'} at least "
+        f"{counted(len(points), context.noun)} {'lies' if len(points) == 1 else 'lie'} at least "
         f"{_WORTH_A_FINDING} times the usual distance from the nearest others.",
         "Remove what does not belong in the dataset, and collect more of what does.",
         context.dataset.keys(context.embedded.samples[points]),

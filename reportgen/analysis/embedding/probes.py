@@ -162,7 +162,7 @@ def _title(context: Context, probes: list[Probe]) -> str:
     if columns and not found:
         return f"{subject} {listed(columns, most=3)}, but {'not the class' if single else 'no label'}"
     if not found:
-        return f"{subject} nothing that was probed better than chance"
+        return f"{subject} nothing that was tried better than chance"
     return f"{subject} {listed([*columns[:3], content])}"
 
 
@@ -176,22 +176,24 @@ def _bars(probes: list[Probe]) -> Bars:
     columns = columns[: max(_BARS - len(labels), _BARS // 2)]
     shown = columns + labels[: min(_BARS - len(columns), _BARS if not columns else _BARS // 2)]
     series = (
-        Series("Probe", plain([probe.score.accuracy for probe in shown])),
+        Series("Guessed from the embedding", plain([probe.score.accuracy for probe in shown])),
         Series("Chance", plain([probe.score.chance for probe in shown]), muted=True),
     )
-    return Bars(tuple(map(_name, shown)), series, Axis("Balanced accuracy", "fraction", domain=(0, 1)))
+    return Bars(
+        tuple(map(_name, shown)), series, Axis("Guessed right, averaged over values", "fraction", domain=(0, 1))
+    )
 
 
 def _table(probes: list[Probe]) -> Table:
     columns = (
         Column("Column or label", tuple(map(_name, probes))),
-        Column("Balanced accuracy", tuple(probe.score.estimate for probe in probes), "fraction"),
+        Column("Guessed right", tuple(probe.score.estimate for probe in probes), "fraction"),
         Column("Chance", plain([probe.score.chance for probe in probes]), "fraction"),
         Column("Beats chance", tuple("yes" if probe.recovered else "no" for probe in probes)),
-        Column("Recall@1", plain([probe.recall for probe in probes]), "fraction"),
-        Column("Recall@1 by chance", plain([probe.recall_by_chance for probe in probes]), "fraction"),
+        Column("Nearest has the same", plain([probe.recall for probe in probes]), "fraction"),
+        Column("The same by chance", plain([probe.recall_by_chance for probe in probes]), "fraction"),
     )
-    return Table(columns, title="Every probe, with intervals and Recall@1", folded=True)
+    return Table(columns, title="Every column and label, with intervals", folded=True)
 
 
 def _frame(probes: list[Probe]) -> pl.DataFrame:
@@ -216,12 +218,12 @@ def _method(context: Context, units: Indices, unprobed: list[str]) -> str:
         f"Cross-validated on {counted(len(units), noun)}"
         f"{f', holding out whole groups ({units.max() + 1:,})' if grouped else ''}, in "
         f"{counted(len(components.basis), 'principal component')} that hold {show(components.variance_kept)} of the "
-        f"variance. Recall@1 is how often the nearest {noun} has the same value"
+        f"variance. The table also says how often the nearest {noun} has the same value"
         f"{f', among {RECALL_SAMPLE:,} chosen at random' if len(units) > RECALL_SAMPLE else ''}."
     )
     if unprobed:
         need = f"{linear_probe.FEWEST_SAMPLES} {noun}s{' from more than one group' if grouped else ''}"
-        text += f" Not probed, for want of two values with {need} each: {listed(unprobed)}."
+        text += f" Not tried, for want of two values with {need} each: {listed(unprobed)}."
     if len(context.dataset.classes) > MOST_LABELS and single_labels(context) is None:
-        text += f" Only the {MOST_LABELS} commonest labels are probed."
+        text += f" Only the {MOST_LABELS} commonest labels are tried."
     return text

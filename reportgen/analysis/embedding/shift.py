@@ -61,10 +61,8 @@ def analyse(context: Context) -> Result:
     title = f"No clear shift from {reference} to {either([shift.split for shift in shifts])}"
     if clear:
         title = f"The {context.noun}s of {listed([shift.split for shift in clear])} differ from those of {reference}"
-    guide = (
-        "Energy distance runs from 0 (alike) to 1 (nothing in common); a probe tells alike sets apart half of the time."
-    )
-    method = f"Energy distance is measured in all dimensions of {describe_source(context.embedded.source)}"
+    guide = "The difference runs from 0 (alike) to 1 (nothing in common); alike sets are told apart half of the time."
+    method = f"The difference is measured in all dimensions of {describe_source(context.embedded.source)}"
     if any(len(points) > MOST_POINTS for points in sides.values()):
         method += f", on up to {MOST_POINTS} {context.noun}s of each side"
     method += f", and its p-value comes from {PERMUTATIONS} shuffles that keep groups together."
@@ -122,7 +120,7 @@ def _table(context: Context, reference: str, shifts: list[Shift], clear: list[Sh
     columns = (
         Column(f"Against {reference}", tuple(shift.split for shift in shifts)),
         Column(f"{context.noun.capitalize()}s", tuple(len(shift.points) for shift in shifts), "count"),
-        Column("Energy distance", plain([shift.energy for shift in shifts], 3), "number"),
+        Column("Difference", plain([shift.energy for shift in shifts], 3), "number"),
         Column("p-value", plain([shift.p_value for shift in shifts], 3), "number"),
         Column("Told apart", tuple(shift.domain_classifier.estimate for shift in shifts), "fraction"),
         Column("Shifted", tuple("yes" if shift.split in shifted else "not clearly" for shift in shifts)),
@@ -142,9 +140,8 @@ def _finding(context: Context, reference: str, shift: Shift) -> Finding:
     return Finding(
         "split-shift",
         "medium",
-        f"The {context.noun}s of {shift.split} differ from those of {reference}: a probe on the embedding tells them "
-        f"apart {show(shift.domain_classifier.accuracy)} of the time, where alike sets give 50%, and their energy "
-        f"distance is {shift.energy:.2f} (p = {shift.p_value:.3f}).",
+        f"The {context.noun}s of {shift.split} differ from those of {reference}: a simple classifier tells them "
+        f"apart {show(shift.domain_classifier.accuracy)} of the time, where alike sets give 50%.",
         f"Expect scores on {reference} and {shift.split} to differ. If that is not intended, rebalance them.",
         context.dataset.keys(context.embedded.samples[shift.points]),
         subject=shift.split,

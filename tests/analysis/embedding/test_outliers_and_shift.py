@@ -47,7 +47,7 @@ def test_a_site_absent_from_train_is_an_uncovered_region_and_a_shift():
     context = context_of(vectors, splits=np.where(site == 2, "test", split_at(800, 1200)), metadata={"site": site})
     (uncovered,) = coverage.analyse(context).findings
     assert samples_of(uncovered) == set(np.flatnonzero(site == 2))
-    assert "mostly site = site 2" in uncovered.message
+    assert "images where site is site 2" in uncovered.message
     (shifted,) = shift.analyse(context).findings
     assert (shifted.code, shifted.subject) == ("split-shift", "test")
     assert all(site[int(key[:5])] == 2 for key in shifted.samples[:50])

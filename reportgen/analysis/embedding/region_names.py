@@ -1,0 +1,131 @@
+"""Names for clusters. `stats.naming` comes first; where it finds little, a cluster is named by what it leans to."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from reportgen.analysis.context import Context
+from reportgen.analysis.embedding.average_colour import average_colours
+from reportgen.analysis.embedding.examples import either
+from reportgen.analysis.traits import traits_of
+from reportgen.core.dataset import Floats, Indices, Mask
+from reportgen.core.wording import class_name
+from reportgen.stats.naming import Name, name_groups, name_samples, numbered_where_equal
+from reportgen.stats.traits import Traits
+from reportgen.stats.vectors import subsample_rows
+
+_MOST_CLASSES = 3
+_WORTH_A_WORD = 0.03  # the gain in fit that a further class must bring
+_LEAST_FIT = 0.25
+_FEWEST_HOLDERS = 3
+_MOSTLY = 0.6
+_LOOKS_WEIGHT = 0.6  # what images hold says more than how they look
+_LEAST_LEAN = 0.4  # in standard deviations
+_ROWS_CONSULTED = 10_000
+
+
+def name_clusters(context: Context, codes: Indices) -> tuple[Indices, tuple[Name, ...]]:
+    """New codes per sample, in which namesakes are joined and the largest comes first, and a distinct name for each."""
+    traits, placed = traits_of(context), codes >= 0
+    plain = [name_samples(codes == code, traits, among=placed) for code in range(codes.max() + 1)]
+    codes = _joined(codes, [_recorded_traits(name) or code for code, name in enumerate(plain)])
+    colours = average_colours(context.images) if context.images else None
+    features = _numeric_features(context)
+
+    names = []
+    for code, name in enumerate(name_groups(codes, traits)):
+        members = codes == code
+        others = [*_by_classes(members, placed, traits), *_by_features(members, placed, features, traits.noun)]
+        if colours:
+            others += _by_colour(members, placed, np.array(colours.codes), colours.levels)
+        names.append(max([name, *others], key=_merit))
+    return codes, numbered_where_equal(names)
+
+
+def _is_about_looks(name: Name) -> bool:
+    return all(trait.startswith("image.") for trait in name.traits)
+
+
+def _merit(name: Name) -> float:
+    return name.fit * (_LOOKS_WEIGHT if _is_about_looks(name) else 1)
+
+
+def _recorded_traits(name: Name) -> tuple[str, ...]:
+    """Those that labels or metadata give. Clusters that merely look alike in some way may hold different things."""
+    return () if _is_about_looks(name) else tuple(sorted(name.traits))
+
+
+def _joined(codes: Indices, keys: Sequence[object]) -> Indices:
+    first_with_key = np.array([keys.index(key) for key in keys])
+    sizes = np.bincount(first_with_key[codes[codes >= 0]], minlength=len(keys))
+    rank = np.argsort(np.argsort(-sizes, kind="stable"))
+    return np.where(codes >= 0, rank[first_with_key[codes]], -1)
+
+
+def _correlation(holds: Mask, members: Mask) -> float:
+    """The phi coefficient."""
+    spread = holds.std() * members.std()
+    return float((np.mean(holds & members) - holds.mean() * members.mean()) / spread) if spread else 0.0
+
+
+def _by_classes(members: Mask, among: Mask, traits: Traits) -> Iterator[Name]:
+    """A greedy search for the few classes that the members tend to hold one or other of: "giraffe, zebra or cow"."""
+    if traits.labels is None:
+        return
+    pairs = traits.labels.select("sample", "label").unique()
+    samples, labels = pairs["sample"].to_numpy(), pairs["label"].to_numpy()
+    inside, overall = (np.bincount(labels[mask[samples]], minlength=len(traits.classes)) for mask in (members, among))
+    purity = np.where(inside >= _FEWEST_HOLDERS, inside**2 / np.maximum(overall, 1), 0)
+    candidates = [label for label in np.argsort(-purity, kind="stable")[: 4 * _MOST_CLASSES].tolist() if purity[label]]
+    holders = {label: np.bincount(samples[labels == label], minlength=len(members)) > 0 for label in candidates}
+
+    chosen: list[str] = []
+    holds, fit = np.zeros_like(members), 0.0
+    while holders and len(chosen) < _MOST_CLASSES:
+        fits = {label: _correlation((holds | held)[among], members[among]) for label, held in holders.items()}
+        best = max(fits, key=fits.__getitem__)
+        if fits[best] < fit + _WORTH_A_WORD:
+            break
+        holds, fit = holds | holders.pop(best), fits[best]
+        chosen.append(traits.classes[best])
+    if fit < _LEAST_FIT:
+        return
+    words, ids = either([class_name(name) for name in chosen]), tuple(f"class:{name}" for name in chosen)
+    name = Name(f"{traits.noun}s labelled {words}", words, ids, fit)
+    if holds[members].mean() >= _MOSTLY:
+        yield name
+    else:
+        yield replace(name, text=f"{traits.noun}s often labelled {words}", label=f"often {words}")
+
+
+def _by_colour(members: Mask, among: Mask, codes: Indices, colours: Sequence[str]) -> Iterator[Name]:
+    for code, colour in enumerate(colours):
+        fit = _correlation((codes == code)[among], members[among])
+        if fit >= _LEAST_FIT and np.mean(codes[members] == code) >= _MOSTLY:
+            yield Name(f"mostly {colour} images", f"mostly {colour}", (f"image.average-colour={colour}",), fit)
+
+
+def _numeric_features(context: Context) -> dict[str, Floats]:
+    columns = (column for column in context.dataset.features if column.dtype.is_numeric())
+    return {column.name: column.to_numpy() for column in columns}
+
+
+def _by_features(members: Mask, among: Mask, features: dict[str, Floats], noun: str) -> Iterator[Name]:
+    """The two columns of a table in which the members' mean is farthest from the overall mean. No value is quoted."""
+    rows = np.flatnonzero(among)[subsample_rows(int(among.sum()), _ROWS_CONSULTED)]
+    leans = {}
+    for name, values in features.items():
+        known = rows[np.isfinite(values[rows])]
+        own = values[known[members[known]]]
+        if len(own) and (spread := values[known].std()):
+            leans[name] = float((own.mean() - values[known].mean()) / spread)
+    strongest = sorted((name for name in leans if abs(leans[name]) >= _LEAST_LEAN), key=lambda name: -abs(leans[name]))
+    if not strongest:
+        return
+    ends = {name: "high" if leans[name] > 0 else "low" for name in strongest[:2]}
+    words = [f"{end} {name}" for name, end in ends.items()]
+    share = members[among].mean()
+    fit = min(abs(leans[strongest[0]]) * np.sqrt(share / (1 - share)), 1)  # the point-biserial correlation
+    ids = tuple(f"feature.{name}:{end}" for name, end in ends.items())
+    yield Name(f"{noun}s with {' and '.join(words)}", ", ".join(words), ids, float(fit))
