@@ -18,10 +18,8 @@ ACCENT, GOOD, BAD, CAUTION, GREY = HUES[0], HUES[2], HUES[5], HUES[1], "#98a2b0"
 INK, MUTED, RULE, PAPER = "#1b2430", "#586474", "#e2e6ec", "#ffffff"
 
 VERDICT_COLOURS = {"better": GOOD, "worse": BAD, "mixed": CAUTION, "same": GREY, "unclear": GREY}
-_ON_EVERY_PAGE = {
-    **{"better": GOOD, "worse": BAD, "right": GOOD, "wrong": BAD},
-    **{"train": HUES[0], "val": HUES[1], "test": HUES[6]},
-}
+_OUTCOME_COLOURS = {"better": GOOD, "worse": BAD, "right": GOOD, "wrong": BAD}
+_SPLIT_COLOURS = {"train": HUES[0], "val": HUES[1], "test": HUES[6]}
 _GOLDEN_TURN = 0.381966
 
 
@@ -41,7 +39,7 @@ class Palette:
 
     def __init__(self, page: Page) -> None:
         self._classes = frozenset(page.classes)
-        self._owned = _ON_EVERY_PAGE | dict(zip(page.classes, _colours(), strict=False))
+        self._owned = _OUTCOME_COLOURS | _SPLIT_COLOURS | dict(zip(page.classes, _colours(), strict=False))
         for column in page.samples.columns:
             if column.colours:
                 self._owned = dict(zip(column.levels, column.colours, strict=False)) | self._owned

@@ -32,8 +32,7 @@ def test_a_name_keeps_its_colour_and_shares_it_with_no_neighbour():
     assert palette.of(["test", "train"]) == [splits["test"], splits["train"]]
     classes = palette.of(PAGE.classes)
     assert palette.of(["bus", "car"]) == [classes[2], classes[0]]
-    assert len(set(classes[:8])) == 8
-    assert classes[8:] == [GREY, GREY]
+    assert len({*classes, GREY}) == len(classes) + 1
 
 
 def test_a_large_matrix_is_drawn_as_its_most_confused_classes_and_the_background():

@@ -64,4 +64,4 @@ def test_the_rough_search_of_a_large_set_isolates_the_same_points(monkeypatch):
     monkeypatch.setattr(distances, "_FULL_SEARCH_UP_TO", 1000)
     rough = outliers.outlier_scores(embedded_of(vectors))
     assert not np.array_equal(rough, exact)
-    assert np.flatnonzero(rough > 1.7).tolist() == np.flatnonzero(exact > 1.7).tolist() == [0, 1, 2, 3, 4]
+    assert np.flatnonzero(rough > 2).tolist() == np.flatnonzero(exact > 2).tolist() == [0, 1, 2, 3, 4]
