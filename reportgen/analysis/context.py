@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -10,6 +11,7 @@ from reportgen.core.coverage import Coverage
 from reportgen.core.dataset import Dataset, Floats, Indices
 from reportgen.core.embedding import EmbeddingSource, StoredEmbedding
 from reportgen.core.image_facts import ImageFacts
+from reportgen.core.objects import ObjectTable
 from reportgen.core.page import SampleColumn
 from reportgen.core.predictions import Predict
 from reportgen.core.report import SampleKind
@@ -45,6 +47,11 @@ class Context:
     map: Callable[[], StoredEmbedding] | None = None  # waits for the worker that lays it out
     predict: Predict | None = None  # its `label`s index the dataset's classes
     training_log: pl.DataFrame | None = None
+
+    @cached_property
+    def objects(self) -> ObjectTable | None:
+        """Each label and each false detection, where the task has objects."""
+        return self.task.objects(self.dataset, self.evaluation)
 
     @property
     def group_name(self) -> str:

@@ -8,6 +8,7 @@ from msgspec.structs import force_setattr
 from reportgen.core.checks import Check
 from reportgen.core.estimates import Verdict
 from reportgen.core.findings import Finding
+from reportgen.core.objects import FlipTable, ObjectTable
 from reportgen.core.sections import Figure, Region, Section, Value
 from reportgen.core.wording import Unit
 
@@ -36,6 +37,8 @@ class SampleColumn(Value, frozen=True):
     members: tuple[tuple[int, ...], ...] = ()
     edges: tuple[float, ...] = ()  # of a binned number: bin n starts at edge n - 1
     id: str = ""
+    level_ids: tuple[str, ...] = ()  # where levels are our own words; a selection's `value` is then one of these
+    unknown: tuple[int, ...] = ()  # of tags: the samples that were not examined, which differs from having none
 
     def __post_init__(self) -> None:
         if not self.id:
@@ -47,6 +50,8 @@ class SampleTable(Value, frozen=True):
     columns: tuple[SampleColumn, ...] = ()
     noun: str = "image"
     order_by: str = ""  # the id of the number column whose largest values are the worst samples
+    unscored: tuple[int, ...] = ()  # the samples that the headline figures leave out, such as train
+    scored_name: str = ""  # what the rest are called: the headline split
 
 
 class Page(Value, frozen=True, kw_only=True):
@@ -65,6 +70,8 @@ class Page(Value, frozen=True, kw_only=True):
     skipped: tuple[tuple[str, str], ...] = ()  # analyses that did not run, and why
     classes: tuple[str, ...] = ()  # most frequent first, which is the order that colours are handed out in
     samples: SampleTable = SampleTable()
+    objects: ObjectTable | None = None
+    flips: FlipTable | None = None
     notes: str = ""  # the team's own text
     logo: str = ""  # a data: URL
 
@@ -82,6 +89,7 @@ class Shape(Struct, frozen=True, array_like=True, omit_defaults=True):
     score: float | None = None
     matched: bool | None = None  # None: not evaluated, or ignored
     error: str = ""  # the kind of error, such as "wrong class"
+    truth: str = ""  # of wrong pixels, the class that they are labelled
 
 
 class Picture(Value, frozen=True):
@@ -98,11 +106,22 @@ class Picture(Value, frozen=True):
         return len(self.data) * 4 // 3 + 80
 
 
+class ClassMask(Value, frozen=True):
+    """The class of every pixel, reduced and run-length coded row by row."""
+
+    role: Literal["label", "prediction"]
+    size: tuple[int, int]
+    classes: tuple[str, ...]  # those that occur
+    values: tuple[int, ...]  # per run, a position in `classes`, or -1 for none
+    lengths: tuple[int, ...]
+
+
 class Drawing(Value, frozen=True):
     sample: int
     size: tuple[int, int]  # the image's width and height
     shapes: tuple[Shape, ...]
     layer: str = ""
+    masks: tuple[ClassMask, ...] = ()
 
 
 class Album(Value, frozen=True):

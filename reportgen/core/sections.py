@@ -20,13 +20,40 @@ class Value(Struct, frozen=True, omit_defaults=True):
     """Base of everything that is stored with a page."""
 
 
+class Objects(Value, frozen=True):
+    """Rows of the page's table of objects, at the slider's threshold. A field that is left out asks for nothing."""
+
+    label: str = ""  # a class
+    outcomes: tuple[Literal["found", "missed", "false", "ignored", "unscored"], ...] = ()
+    error: str = ""  # the id of a kind of error; each error is one row
+    trait: tuple[str, int] | None = None  # its id, and a level
+    cell: tuple[int, int] | None = None  # of the confusion matrix: two classes, with -1 for none
+    rows: tuple[int, ...] = ()  # these, in this order
+
+
+class Flips(Value, frozen=True):
+    """Rows of a diff's table of flips."""
+
+    kind: str = ""  # its id
+    label: str = ""  # a class
+
+
 class Selection(Value, frozen=True):
-    """The samples that a click shows: those listed, or else those whose `column` (an id) holds `value`."""
+    """What a click shows, which is exactly what was counted beside it.
+
+    Its samples are those listed, or else those whose `column` (an id) holds `value`, or else all. With `objects` or
+    `flips` it shows those within the samples. They come worst first, unless the list is `ranked` already.
+    """
 
     label: str
     samples: tuple[int, ...] = ()
     column: str = ""
     value: str = ""
+    scored: bool = False  # only of the samples behind the headline figures
+    ranked: bool = False
+    classes: tuple[str, ...] = ()  # to mark in the pictures
+    objects: Objects | None = None
+    flips: Flips | None = None
 
 
 class Block(Value, frozen=True, kw_only=True, tag_field="kind", tag=str.lower):
@@ -41,6 +68,17 @@ class Figure(Value, frozen=True):
     note: str = ""  # what it means, or the counts behind it
     by_step: tuple[Cell, ...] = ()
     verdict: Verdict | None = None  # of a change, which is coloured by it
+    notes_by_step: tuple[str, ...] = ()  # where the note holds numbers that move too
+    selection: Selection | None = None  # of what it counts
+
+
+class Download(Block, frozen=True):
+    """A list that the reader can save, such as the samples to leave out."""
+
+    label: str  # on the button: "Save the 38 names to exclude"
+    file_name: str
+    samples: tuple[int, ...] = ()  # their keys are saved, one a line
+    text: str = ""  # or else this
 
 
 class Figures(Block, frozen=True):
@@ -55,6 +93,7 @@ class Facts(Block, frozen=True):
 
 class Note(Block, frozen=True):
     text: str
+    by_step: tuple[str, ...] = ()
 
 
 class Slider(Block, frozen=True):
@@ -62,6 +101,8 @@ class Slider(Block, frozen=True):
 
     steps: tuple[float, ...]
     start: int
+    precision: tuple[float | None, ...] = ()  # per step, so that a reader can ask for a target
+    recall: tuple[float | None, ...] = ()
 
 
 class Column(Value, frozen=True):
@@ -131,6 +172,7 @@ class Bars(Block, frozen=True):
     axis: Axis
     stacked: bool = False
     selections: tuple[Selection | None, ...] = ()  # per category
+    series_column: str = ""  # the id of the column whose levels the series are: a bar then selects its own share
 
 
 class Histogram(Block, frozen=True):
@@ -155,6 +197,7 @@ class Forest(Block, frozen=True):
     axis: Axis
     reference: float | None = None  # the overall score, or no change
     margin: float = 0.0  # shaded on both sides of the reference
+    order: str = ""  # how the rows run, in words, for the note under a chart that draws only the first
 
 
 class MatrixCell(Struct, frozen=True, array_like=True, omit_defaults=True):
@@ -176,6 +219,12 @@ class Matrix(Block, frozen=True):
     signed: bool = False  # differences, on a diverging scale
     # For each slider step, flat (row, column, change) triples. A cell's value is the sum of its changes so far.
     changes_by_step: tuple[tuple[int, ...], ...] = ()
+    classes: int = 0  # this many rows and columns, from the first, are the same classes, and meet on the diagonal
+    featured: tuple[int, ...] = ()  # classes that are drawn whatever their counts
+    of_objects: bool = False  # a click finds a cell's cases in the table of objects
+    # Of two classes, (sample, row, step): it is in `kept_column` before that step, and in the other from then on.
+    switches: tuple[tuple[int, int, int], ...] = ()
+    kept_column: int = 0
 
 
 class Panel(Value, frozen=True):
@@ -198,6 +247,7 @@ class GalleryItem(Value, frozen=True):
 
 class Gallery(Block, frozen=True):
     items: tuple[GalleryItem, ...]  # most telling first: the size budget is spent in this order
+    selection: Selection | None = None  # all that they are examples of
 
 
 class Layout(Value, frozen=True):
@@ -214,6 +264,7 @@ class Map(Block, frozen=True):
     layouts: tuple[Layout, ...]
     regions: tuple[Region, ...] = ()  # per point, where points are tiles
     overlay: str = ""  # the id of the column shown first
+    objects: tuple[int, ...] = ()  # per point, where points are rows of the page's table of objects
 
 
 class Track(Value, frozen=True):
@@ -234,7 +285,7 @@ class Trajectories(Block, frozen=True):
 
 AnyBlock = (
     Figures | Facts | Note | Slider | Table | Curve | Scatter | Bars | Histogram | Forest | Matrix | Gallery | Map
-) | Trajectories
+) | (Trajectories | Download)
 
 
 class Section(Value, frozen=True):
@@ -245,3 +296,4 @@ class Section(Value, frozen=True):
     guide: str  # one sentence on how to read it
     blocks: tuple[AnyBlock, ...]
     folded: bool = False
+    titles_by_step: tuple[str, ...] = ()

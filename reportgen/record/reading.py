@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from reportgen.core.embedding import StoredEmbedding
 from reportgen.core.errors import InputError
 from reportgen.core.limits import MAX_REPORT_BYTES, MAX_UNPACKED_REPORT_BYTES
+from reportgen.core.objects import FlipTable, ObjectTable
 from reportgen.core.outcomes import Outcomes
 from reportgen.core.page import Album, Drawing, Page, Picture, SampleTable
 from reportgen.core.report import RECORD_VERSION, Report, Summary
@@ -93,13 +94,22 @@ def _report(parts: Mapping[str, Part], manifest: Manifest) -> Report:
     header = manifest.outcomes
     return Report(
         summary=_decoded(parts["summary"], Summary),
-        page=replace(_decoded(parts["page"], Page), samples=_decoded(parts["samples"], SampleTable)),
+        page=_page(parts),
         samples=parts["index"].as_table(),
         slices=_slices(parts),
         outcomes=Outcomes(header.size, header.classes, tables("outcomes/"), header.rules) if header else None,
         embedding=_embedding(manifest.embedding, tables("embedding/")) if manifest.embedding else None,
         tables=tables("tables/"),
         album=Album(_decoded(parts["pictures"], tuple[Picture, ...]), _decoded(parts["drawings"], tuple[Drawing, ...])),
+    )
+
+
+def _page(parts: Mapping[str, Part]) -> Page:
+    return replace(
+        _decoded(parts["page"], Page),
+        samples=_decoded(parts["samples"], SampleTable),
+        objects=_decoded(parts["objects"], ObjectTable) if "objects" in parts else None,
+        flips=_decoded(parts["flips"], FlipTable) if "flips" in parts else None,
     )
 
 

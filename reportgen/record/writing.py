@@ -19,7 +19,9 @@ MARKER = "<!--parts-->"
 
 def page_parts(page: Page) -> dict[str, Part]:
     """What a page's scripts read, apart from its album."""
-    return {"samples": Part.gzip(page.samples), "page": Part.gzip(replace(page, samples=SampleTable()))}
+    tables = {"samples": page.samples, "objects": page.objects, "flips": page.flips}
+    parts = {name: Part.gzip(table) for name, table in tables.items() if table is not None}
+    return parts | {"page": Part.gzip(replace(page, samples=SampleTable(), objects=None, flips=None))}
 
 
 def report_parts(report: Report) -> dict[str, Part]:

@@ -20,6 +20,8 @@ _SCRIPTS = (
     "charts",
     "shapes",
     "pictures",
+    "objects",
+    "downloads",
     "galleries",
     "lightbox",
     "selections",

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from reportgen.core.sections import (
     Block,
     Column,
+    Download,
     Facts,
     Figure,
     Figures,
@@ -137,6 +138,7 @@ def _as_it_is(block: Block, path: str, lookups: Lookups) -> Values:
 
 
 _BLOCKS: Mapping[type[Block], tuple[str, Callable[[Any, str, Lookups], Values]]] = {
+    Download: ("download", _as_it_is),
     Facts: ("facts", _as_it_is),
     Figures: ("figures", _figures),
     Gallery: ("gallery", _as_it_is),

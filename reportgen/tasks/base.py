@@ -13,6 +13,7 @@ from reportgen.core.dataset import Dataset, Floats, Indices, Mask
 from reportgen.core.errors import InputError
 from reportgen.core.estimates import Metric
 from reportgen.core.kinds import Kind
+from reportgen.core.objects import ObjectTable
 from reportgen.core.outcomes import Outcomes
 from reportgen.core.page import Shape
 from reportgen.core.predictions import Predictions
@@ -145,6 +146,10 @@ class Task(ABC):
     @abstractmethod
     def standing(self, scored: Scored) -> Standing:
         """The report's opening sentence."""
+
+    def objects(self, dataset: Dataset, run: ScoredRun | None) -> ObjectTable | None:
+        """Each label and each false detection, where the task has objects."""
+        return None
 
     def decisions(self, evaluation: ScoredRun) -> Predictions:
         """The predictions in a form where merging classes renames what the model chose, and changes no choice."""

@@ -16,15 +16,21 @@ const lookups = await decode(document.getElementById("lookups"));
 const record = {};
 
 async function loadRecord() {
-  const [page, table, pictures, drawings] = await Promise.all([
+  const [page, table, pictures, drawings, objects, flips] = await Promise.all([
     part("page", {}),
     part("samples", {}),
     part("pictures", []),
     part("drawings", []),
+    part("objects", null),
+    part("flips", null),
   ]);
   const blank = { values: [], unit: "number", levels: [], codes: [], members: [] };
   Object.assign(record, {
     page,
+    objects,
+    flips,
+    unscored: table.unscored ?? [],
+    scoredName: table.scored_name ?? "",
     keys: table.keys ?? [],
     everything: range(table.keys?.length ?? 0),
     noun: table.noun ?? "image",

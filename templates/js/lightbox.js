@@ -4,6 +4,9 @@ const lightbox = document.body.appendChild(html("dialog", { class: "lightbox", "
 const enlarged = { items: [], at: 0, zoomed: true };
 let lightboxParts;
 
+/** Each is given the enlarged panel, and returns a button or null. */
+const LIGHTBOX_ACTIONS = [];
+
 function buildLightbox() {
   const toggle = (text, onchange) =>
     html("label", {}, html("input", { type: "checkbox", checked: "", onchange }), text);
@@ -77,6 +80,7 @@ function showEnlarged(changes) {
         panels.map((panel) => panelElement(panel, { heightPx, zoomed })),
       ),
     outcomeLegend(panels, true),
+    ...LIGHTBOX_ACTIONS.map((action) => action(panels[0])),
     samples.length === 1 && sampleFacts(samples[0]),
   );
 }

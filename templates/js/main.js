@@ -37,6 +37,7 @@ async function connectSamples() {
   const isView = readAddress();
   connectPictures();
   connectExplorer();
+  connectDownloads();
   await breathe();
   for (const root of all("[data-map]")) if (blockAt(root.dataset.map)) new SampleMap(root);
   for (const box of all("[data-trajectories]"))

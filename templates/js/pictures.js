@@ -21,6 +21,10 @@ function bestPicture(sample, focus) {
   return pictures.sort(better)[0];
 }
 
+function pictureAddress({ data }) {
+  return `data:image/${atob(data.slice(0, 8)).startsWith("RIFF") ? "webp" : "jpeg"};base64,${data}`;
+}
+
 function wholeOf(sample) {
   const size = drawingOf({ sample })?.size;
   return size ? [0, 0, ...size] : (bestPicture(sample)?.region ?? [0, 0, 1, 1]);
@@ -79,8 +83,7 @@ function pictureOf(panel, { heightPx = 0, zoomed = true } = {}) {
     return element;
   };
   const elements = []; // made when they first show, as most predictions lie below the threshold
-  const format = picture && atob(picture.data.slice(0, 8)).startsWith("RIFF") ? "webp" : "jpeg";
-  const href = picture && `data:image/${format};base64,${picture.data}`;
+  const href = picture && pictureAddress(picture);
   const clipped = svg(
     "svg",
     { ...rectangle(view), viewBox: view.join(" ") },

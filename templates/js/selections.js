@@ -57,9 +57,13 @@ function mapSelection(pick) {
   return { label, samples: samplesOf(nearest.slice(0, NEIGHBOURS + 1)) };
 }
 
+/** Further kinds of pick, by the word before the first colon. Each turns the whole pick into what `picked` gives. */
+const PICKS = {};
+
 /** A label and samples. They are `unranked` when their order means nothing. */
 function picked(pick) {
   const [kind, position] = pick.split(".");
+  if (Object.hasOwn(PICKS, pick.split(":")[0])) return PICKS[pick.split(":")[0]](pick);
   if (kind === "sample") return record.keys[position] && { label: record.keys[position], samples: [+position] };
   const selection =
     kind === "finding" ? findingSelection(position) : pick.includes(":") ? mapSelection(pick) : rowSelection(pick);

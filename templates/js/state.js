@@ -16,6 +16,11 @@ const NO_SELECTION = { pick: "", columns: [], levels: [], search: "", order: "",
 const state = { ...UNCHOSEN };
 const watchers = [];
 
+/** Adds a field to the state and the address. Call it as a script loads; `usual` is a text, a whole number or a list. */
+function addToState(name, usual) {
+  state[name] = UNCHOSEN[name] = usual;
+}
+
 /** Calls back now, and after each change to one of the named fields. */
 function watch(names, callback) {
   watchers.push({ names, callback });

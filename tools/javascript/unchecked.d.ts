@@ -15,7 +15,72 @@ interface SampleColumn {
   edges?: number[];
 }
 
+type Region = number[]; // x, y, width, height
+
+/** Mirrors `Panel` in reportgen/core/sections.py. Scripts add `object`, and the classes to mark as `subjects`. */
+interface Panel {
+  sample: number;
+  focus?: Region | null;
+  layer?: string;
+  caption?: string;
+  heat?: number[][];
+  object?: number;
+  subjects?: string[];
+}
+
+interface Item {
+  panels: Panel[];
+  caption?: string;
+  states_outcome?: boolean;
+}
+
+/** Mirrors `ObjectTable` in reportgen/core/objects.py. */
+interface ObjectTable {
+  classes: string[];
+  errors: { id: string; name: string }[];
+  sample: number[];
+  label: number[];
+  outcome: number[];
+  score: (number | null)[];
+  x: number[];
+  y: number[];
+  width: number[];
+  height: number[];
+  error: number[];
+  near_score: (number | null)[];
+  rival: number[];
+  traits: { id: string; name: string; levels: string[]; codes: number[] }[];
+  floor?: number;
+}
+
+/** Mirrors `FlipTable` in reportgen/core/objects.py. */
+interface FlipTable {
+  kinds: { id: string; name: string; noun: string; better: boolean }[];
+  classes: string[];
+  kind: number[];
+  sample: number[];
+  label: number[];
+  region: (Region | null)[];
+  caption: string[];
+}
+
+/** What a pick stands for. `samples` and `objects` are in their own order, unless that is `unranked`. */
+interface Picked {
+  label: string;
+  samples?: number[];
+  objects?: number[];
+  unranked?: boolean;
+  subjects?: string[];
+}
+
+declare const PICKS: Record<string, (pick: string) => Picked | null>;
+declare const LIGHTBOX_ACTIONS: ((panel: Panel) => HTMLElement | null)[];
+
 declare const record: {
+  objects: ObjectTable; // null where the task has none
+  flips: FlipTable; // null except in a diff
+  unscored: number[];
+  scoredName: string;
   page: any;
   keys: string[];
   everything: number[];
@@ -36,6 +101,7 @@ declare const state: {
   view: string;
   overlay: string;
   page: number;
+  [added: string]: any;
 };
 
 declare const all: (selector: string, root?: ParentNode) => HTMLElement[];

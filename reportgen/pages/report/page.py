@@ -38,8 +38,14 @@ def report_page(context: Context, summary: Summary, result: Result) -> Page:
         skipped=not_run_in_words(result.analyses),
         classes=tuple(sorted(labels, key=lambda name: -labels[name])),
         samples=SampleTable(
-            tuple(context.dataset.samples["key"]), (*columns, *context.metadata), context.noun, next(ranks, "")
+            tuple(context.dataset.samples["key"]),
+            (*columns, *context.metadata),
+            context.noun,
+            next(ranks, ""),
+            unscored=tuple((~evaluation.in_headline).nonzero()[0].tolist()) if evaluation else (),
+            scored_name=evaluation.split if evaluation else "",
         ),
+        objects=context.objects,
     )
 
 

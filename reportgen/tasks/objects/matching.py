@@ -59,9 +59,9 @@ def match_objects(
 
     state, found, hits = matcher.at_operating_point(candidates, iou)
     regular = overlaps.pairs[~matcher.ignored(0)[overlaps.pairs.targets]]
-    confused_label, confused_score = matcher.confusions(regular, state, found, iou)
+    confused_label, confused_score, takes = matcher.confusions(regular, state, found, iou)
     errors = error_columns(regular, hits, state, matcher.labels, matcher.target_labels, iou=iou)
-    detections = detections.with_columns(state=state, sizes=sizes, **columns, **errors)
+    detections = detections.with_columns(state=state, sizes=sizes, takes=takes, **columns, **errors)
     targets = targets.with_row_index("object").with_columns(
         found_score=found, confused_label=confused_label, confused_score=confused_score
     )
@@ -143,8 +143,13 @@ class _Matcher:
         found[hits.targets] = self.scores[hits.detections]
         return state, found, hits
 
-    def confusions(self, pairs: CandidatePairs, state: Indices, found: Floats, iou: float) -> tuple[Indices, Floats]:
-        """Per target, the false detection of another class that outscores its own match, each used once."""
+    def confusions(
+        self, pairs: CandidatePairs, state: Indices, found: Floats, iou: float
+    ) -> tuple[Indices, Floats, Indices]:
+        """Per target, the false detection of another class that outscores its own match, each used once.
+
+        That is its class and its score; and per detection, the target that it takes for its own class, or -1.
+        """
         pairs = pairs[
             (pairs.overlaps >= iou)
             & (state[pairs.detections] == metrics.FALSE)
@@ -154,4 +159,6 @@ class _Matcher:
         chosen = pairs[np.argsort(-self.scores[pairs.detections], kind="stable")].one_to_one(iou)
         label, score = np.full(len(found), -1, np.int32), np.full(len(found), np.nan)
         label[chosen.targets], score[chosen.targets] = self.labels[chosen.detections], self.scores[chosen.detections]
-        return label, score
+        takes = np.full(len(state), -1, np.int32)
+        takes[chosen.detections] = chosen.targets
+        return label, score, takes

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from reportgen.core.dataset import OBJECT_SCHEMA, Dataset, Floats, Indices, Mask
+from reportgen.core.objects import ObjectTable
 from reportgen.core.outcomes import Outcomes
 from reportgen.core.page import Shape
 from reportgen.core.predictions import DETECTION_SCHEMA, Predictions
@@ -21,6 +22,7 @@ from reportgen.tasks.objects.breakdowns import breakdown_sections
 from reportgen.tasks.objects.confusion import confusion_matrix
 from reportgen.tasks.objects.failures import explain_failures, label_suspects
 from reportgen.tasks.objects.flips import object_flips
+from reportgen.tasks.objects.listing import object_table
 from reportgen.tasks.objects.matching import Overlaps, box_overlaps, match_objects
 from reportgen.tasks.objects.metrics import COCO_CAP, CORRECT, IGNORED, METRICS
 from reportgen.tasks.objects.pairs import box_pairs
@@ -91,6 +93,9 @@ class ObjectTask(Task):
     def explain(self, evaluation: ScoredRun) -> Result:
         rest = Result(sections=breakdown_sections(evaluation.headline), caveats=_caveats(evaluation))
         return merged([explain_failures(evaluation), rest])
+
+    def objects(self, dataset: Dataset, run: ScoredRun | None) -> ObjectTable:
+        return object_table(dataset, run)
 
     def for_record(self, outcomes: Outcomes) -> Outcomes:
         return stored(outcomes, self.outline_marks(outcomes.tables["labels"]))
