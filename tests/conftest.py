@@ -16,7 +16,8 @@ def shared():
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
-    """Tests neither read nor fill the user's inference cache."""
+    """Tests neither read nor fill the user's inference cache, and do not use the user's key."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("REPORTGEN_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("REPORTGEN_KEY", "the tests' key")
         yield

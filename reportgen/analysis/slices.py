@@ -80,7 +80,7 @@ def _section(
     task = context.task
     metric = task.metric(task.decides_slices)
     overall = evaluation.headline.metrics[metric.id].value
-    if column.kind != "number":
+    if column.kind != "number" and not column.edges:
         rows = sorted(
             rows, key=lambda row: (row.metrics[metric.id].value is None, metric.gain(row.metrics[metric.id].value or 0))
         )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from reportgen.compare.row_identity import comparable_indexes
 from reportgen.core.dataset import Indices, Mask
 from reportgen.core.names import class_key
 from reportgen.core.outcomes import Outcomes
@@ -55,7 +56,7 @@ class Aligned:
 
 
 def pair_reports(old: Report, new: Report) -> Pairing:
-    pairing = pair_samples(old.samples, new.samples)
+    pairing = pair_samples(*comparable_indexes(old, new))
     if new.summary.sample_kind != "row" or not len(pairing.changed) or pairing.renamed > len(pairing.pairs) / 2:
         return pairing
     # The table is in its old order, so a row whose features were rounded, filled in or added to is still that row.

@@ -78,6 +78,9 @@ class Dataset:
     renumbering: tuple[int, ...] = ()  # after classes were merged: the class that each original one became
     metadata: pl.DataFrame = field(default_factory=pl.DataFrame)  # a row per sample, or no columns
     features: pl.DataFrame = field(default_factory=pl.DataFrame)  # a table's model inputs, a row per sample
+    # Which columns a report may draw on; see stats/disclosure.py
+    disclosed: tuple[str, ...] = ()  # of `metadata`: those whose values it may hold, and not only their slices
+    open_features: tuple[str, ...] = ()  # of `features`: those that were not left out
     whole: str = UNSPLIT  # the split that stands for all of it, leaving aside datasets that only share its map
     files: tuple[Path, ...] = ()  # label files that were read, which no output may replace
     unlisted_images: int = 0  # image files that are no sample

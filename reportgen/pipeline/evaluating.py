@@ -24,6 +24,7 @@ from reportgen.pipeline.rendering import Renderer
 from reportgen.pipeline.strict import refuse_to_infer
 from reportgen.pipeline.summarising import assumptions_of, sample_index, summarise
 from reportgen.system.progress import notify
+from reportgen.system.row_hashes import sealed
 from reportgen.tasks import TASKS
 
 
@@ -61,7 +62,7 @@ def build_report(context: Context) -> Report:
     return Report(
         summary=summary,
         page=branded(report_page(context, summary, result), context.settings),
-        samples=index,
+        samples=sealed(index) if context.dataset.is_table else index,
         slices=context.slices,
         outcomes=context.task.for_record(evaluation.outcomes.only(evaluation.in_headline)) if evaluation else None,
         embedding=context.map() if context.map else None,

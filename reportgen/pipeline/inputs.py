@@ -21,12 +21,13 @@ from reportgen.core.predictions import Predict, Predictions
 from reportgen.core.settings import Settings
 from reportgen.core.tiles import TiledPredictions, TileMap
 from reportgen.core.wording import listed
+from reportgen.pipeline.privacy import for_the_map, with_open_features
 from reportgen.readers.datasets import read_datasets
 from reportgen.readers.embeddings import read_embeddings
 from reportgen.readers.metadata import with_metadata
 from reportgen.readers.predictions import read_predictions
 from reportgen.record import read_report
-from reportgen.stats.binning import metadata_columns
+from reportgen.stats.disclosure import published_columns
 from reportgen.system.progress import notify
 from reportgen.tasks.choosing import choose_task
 from reportgen.tasks.classes import aligned, with_class_map
@@ -72,7 +73,7 @@ def build_context(dataset: Dataset, settings: Settings, mapper: Mapper) -> Conte
 
     setup = predictions.model.setup_values if predictions else None
     embedded = embedded_samples(
-        dataset,
+        with_open_features(dataset),
         given=given,
         from_model=predictions.embeddings if predictions else None,
         layer=setup.layer if setup else None,
@@ -80,7 +81,7 @@ def build_context(dataset: Dataset, settings: Settings, mapper: Mapper) -> Conte
     )
     laid_out = None
     if embedded and not settings.no_map:
-        laid_out = _lay_out(mapper, embedded, predictions, settings)
+        laid_out = _lay_out(mapper, for_the_map(embedded, dataset), predictions, settings)
     else:
         mapper.close()
 
@@ -91,7 +92,7 @@ def build_context(dataset: Dataset, settings: Settings, mapper: Mapper) -> Conte
         settings=settings,
         dataset=dataset,
         task=task,
-        metadata=metadata_columns(dataset.metadata),
+        metadata=published_columns(dataset.metadata, dataset.disclosed),
         images=images,
         evaluation=evaluate(task, dataset, predictions, settings) if predictions else None,
         embedded=embedded,

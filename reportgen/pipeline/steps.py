@@ -17,10 +17,11 @@ from reportgen.core.result import Result
 from reportgen.core.settings import Settings
 from reportgen.inference.run import scan
 from reportgen.pipeline.inputs import load_dataset
+from reportgen.pipeline.privacy import for_the_map, with_open_features
 from reportgen.pipeline.summarising import sample_index, summarise
 from reportgen.readers.embeddings import read_embeddings
 from reportgen.readers.predictions import read_prediction_steps
-from reportgen.stats.binning import metadata_columns
+from reportgen.stats.disclosure import published_columns
 from reportgen.system.progress import track
 from reportgen.tasks.choosing import choose_task
 from reportgen.tasks.classes import aligned, with_class_map
@@ -40,7 +41,7 @@ def step_reports(settings: Settings) -> list[Report]:
     dataset, _ = with_class_map(
         task.prepare(as_read, settings), first, settings.class_map, ignore=settings.ignore_class
     )
-    metadata = metadata_columns(dataset.metadata)
+    metadata = published_columns(dataset.metadata, dataset.disclosed)
     keys = tuple(dataset.samples["key"])
     reports: list[Report] = []
     for (series_name, step), predictions in track(runs.items(), "Scoring each step", total=len(runs)):
@@ -67,9 +68,10 @@ def _map(dataset: Dataset, tested: Mask, settings: Settings) -> StoredEmbedding 
     """A PCA map of the test set, which every step shares."""
     given = None if settings.embeddings is None else read_embeddings(settings.embeddings, dataset)
     images = scan(dataset, settings, None, tested)[0] if dataset.has_images and given is None else None
-    embedded = embedded_samples(dataset, given=given, from_model=None, layer=None, images=images)
+    embedded = embedded_samples(with_open_features(dataset), given=given, from_model=None, layer=None, images=images)
     if embedded is None or settings.no_map or tested[embedded.samples].sum() < FEWEST_POINTS:
         return None
+    embedded = for_the_map(embedded, dataset)
     rows = tested[embedded.samples]
     with Mapper(replace(settings, reducer="pca")) as mapper:
         return mapper.lay_out(

@@ -1,7 +1,7 @@
 """The figures of an evaluation, as `--json` writes them."""
 
 from datetime import UTC, datetime
-from hashlib import blake2b, sha256
+from hashlib import sha256
 from importlib.metadata import version
 from platform import python_version
 
@@ -20,6 +20,7 @@ from reportgen.core.result import Result
 from reportgen.core.settings import Settings
 from reportgen.core.stored_options import StoredOptions, settings_in_words
 from reportgen.core.version import VERSION
+from reportgen.system.row_hashes import plain_hashes
 from reportgen.tasks.evaluation import groups_of
 
 
@@ -84,27 +85,25 @@ def assumptions_of(context: Context) -> tuple[Assumption, ...]:
 
 
 def sample_index(context: Context) -> pl.DataFrame:
-    """What a later diff pairs samples by. Groups are numbers, so that no identifier is stored."""
+    """What a later diff pairs samples by. A table's must be `sealed` before it is stored."""
     dataset = context.dataset
     grouped = dataset.samples["group"].is_not_null().any()
+    row_hashes = plain_hashes(dataset.features) if dataset.is_table else pl.lit(None, pl.String)
     return dataset.samples.select(
         "key",
-        hash=context.images.table["hash"] if context.images else _row_hashes(dataset.features),
+        hash=context.images.table["hash"] if context.images else row_hashes,
         split="split",
         width="width",
         height="height",
-        group=pl.Series(groups_of(dataset), dtype=pl.Int32) if grouped else pl.lit(None, pl.Int32),
+        group=_group_numbers(dataset) if grouped else pl.lit(None, pl.Int32),
         headline=pl.Series(context.evaluation.in_headline) if context.evaluation else pl.lit(False),
     )
 
 
-def _row_hashes(features: pl.DataFrame) -> pl.Series | pl.Expr:
-    """Of each row's features, so that a table that was sorted or cut still pairs with its earlier self."""
-    if not features.width:
-        return pl.lit(None, pl.String)
-    columns = features.with_columns(pl.selectors.float().cast(pl.Float32)).cast(pl.String).fill_null("")
-    rows = columns.select(pl.concat_str(map(columns.get_column, sorted(columns.columns)), separator="\t")).to_series()
-    return pl.Series([blake2b(row, digest_size=6).hexdigest() for row in rows.cast(pl.Binary).to_list()])
+def _group_numbers(dataset: Dataset) -> pl.Series:
+    """In order of appearance, as the order of their names would tell of the names."""
+    _, first, group = np.unique(groups_of(dataset), return_index=True, return_inverse=True)
+    return pl.Series(first.argsort().argsort()[group], dtype=pl.Int32)
 
 
 def _dataset(dataset: Dataset, index: pl.DataFrame) -> DatasetSummary:

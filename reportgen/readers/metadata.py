@@ -14,8 +14,10 @@ from reportgen.core.wording import counted, listed
 from reportgen.readers.keys import KEY_COLUMNS, first_rows, key_column, optional_samples
 from reportgen.readers.private_columns import reason_to_leave_out
 from reportgen.readers.tables import Table, as_path, cells, open_table
+from reportgen.stats.disclosure import FEWEST_SHARING, shared_slices
 from reportgen.system.progress import notify
 
+EVERY_COLUMN = "*"
 MOST_FEATURES = 100  # a table with more inputs than this holds pixels or embeddings, which make no slices
 
 
@@ -32,12 +34,20 @@ def with_metadata(dataset: Dataset, settings: Settings) -> Dataset:
     if settings.group:
         groups = cells.without_blanks(table.text(settings.group, required=False))
         dataset = replace(dataset, samples=dataset.samples.with_columns(group=groups))
-    chosen = _chosen_columns(table, dataset, settings)
-    notes = [note for column in chosen if (note := _why_text(column))]
-    for note in notes:
-        notify(note)
-    metadata = pl.DataFrame([_one_spelling(column) for column in chosen])
-    return replace(dataset, metadata=metadata, notes=(*dataset.notes, *notes))
+    asked = _asked_for(table, settings)
+    chosen, disclosed = _chosen_columns(table, asked, settings)
+    open_features = tuple(name for name in dataset.features.columns if name in chosen)
+    if dataset.features.width > MOST_FEATURES:
+        notify(f"Over {MOST_FEATURES} features make no slices, unless --columns names them.")
+        chosen = {name: column for name, column in chosen.items() if name in asked or name not in open_features}
+    _list_columns(list(chosen), disclosed)
+    for column in chosen.values():
+        _say_why_text(column)
+    if settings.domain:  # The rest of the run looks the domain up as the user spelt it.
+        chosen[asked[-1]] = chosen[asked[-1]].alias(settings.domain)
+        disclosed.append(settings.domain)
+    metadata = pl.DataFrame(list(chosen.values()))
+    return replace(dataset, metadata=metadata, disclosed=tuple(disclosed), open_features=open_features)
 
 
 def _own_file(dataset: Dataset, settings: Settings) -> Path | None:
@@ -103,12 +113,13 @@ def _with_gaps(dataset: Dataset, unmatched: int, strangers: list[str], missing: 
     """Count rows without a sample and samples without a row. Both at once suggest names that are spelt differently."""
     notes = []
     if unmatched:
-        examples = f", such as {listed(strangers[:3])}" if strangers else ""
-        notes.append(f"No sample matches {counted(unmatched, 'row')} of the metadata{examples}.")
+        notes.append(f"No sample matches {counted(unmatched, 'row')} of the metadata.")
     if len(missing):
         notes.append(f"The metadata has no row for {len(missing):,} of {counted(len(dataset), 'sample')}.")
     for note in notes:
         notify(note)
+    if strangers:  # values of the metadata, and so for the terminal alone
+        notify(f"Rows without a sample: {listed(strangers, most=3)}.")
     findings = dataset.findings
     if len(missing) and (unmatched or len(missing) > 0.05 * len(dataset)):
         action = "Samples without a row are in no slice. Add their rows, or correct the names."
@@ -126,29 +137,46 @@ def _with_gaps(dataset: Dataset, unmatched: int, strangers: list[str], missing: 
     return replace(dataset, notes=(*dataset.notes, *notes), findings=findings)
 
 
-def _chosen_columns(table: Table, dataset: Dataset, settings: Settings) -> list[pl.Series]:
-    asked = [table.require(name) for name in (*settings.columns, *filter(None, [settings.domain]))]
-    too_many = set(dataset.features.columns) if dataset.features.width > MOST_FEATURES else set()
-    # The rest of the run looks the domain up as the user spelt it.
-    renamed = {asked[-1]: settings.domain} if settings.domain else {}
-    chosen, left_out = [], defaultdict(list)
+def _asked_for(table: Table, settings: Settings) -> list[str]:
+    """The columns that the user named, with the domain last."""
+    named = (*settings.columns, *filter(None, [settings.domain]))
+    return [table.require(name) for name in named if name != EVERY_COLUMN]
+
+
+def _chosen_columns(table: Table, asked: list[str], settings: Settings) -> tuple[dict[str, pl.Series], list[str]]:
+    """The columns that the report may draw on, and the names of those whose values it may hold."""
+    discloses_all = EVERY_COLUMN in settings.columns
+    chosen, left_out = {}, defaultdict(list)
     for name in table.frame.columns:
-        if name not in asked and (settings.columns or name in too_many):
+        if name not in asked and settings.columns and not discloses_all:
             left_out["not named by --columns"].append(name)
             continue
-        column = table.inferred(name)
+        column = _tidied(table.inferred(name))
         if column.dtype not in (pl.String, pl.Float64, pl.Int64, pl.Boolean, pl.Date, pl.Datetime):
             left_out["not single values"].append(name)
         elif name not in asked and (reason := _ambiguous_dates(column) or reason_to_leave_out(column)):
             left_out[reason].append(name)
+        elif name not in asked and not discloses_all and shared_slices(column) is None:
+            left_out[f"its slices would hold under {FEWEST_SHARING} samples"].append(name)
         else:
-            finite = column.set(column.is_infinite().fill_null(False), None) if column.dtype.is_float() else column
-            chosen.append(finite.alias(renamed.get(name, name)))
-    if chosen:
-        notify(f"Metadata columns in the report: {listed([column.name for column in chosen], most=MOST_FEATURES)}.")
+            chosen[name] = column
     for reason, names in left_out.items():
         notify(f"Metadata columns left out ({reason}): {listed(names, most=20)}.")
-    return chosen
+    return chosen, [name for name in chosen if name in asked or discloses_all]
+
+
+def _list_columns(names: list[str], disclosed: list[str]) -> None:
+    if whole := [name for name in names if name in disclosed]:
+        notify(f"Metadata columns in the report, with every value: {listed(whole, most=MOST_FEATURES)}.")
+    if sliced := [name for name in names if name not in disclosed]:
+        how = f"as slices of {FEWEST_SHARING} samples or more"
+        notify(f"Metadata columns in the report, {how}: {listed(sliced, most=MOST_FEATURES)}.")
+
+
+def _tidied(column: pl.Series) -> pl.Series:
+    if column.dtype.is_float():
+        return column.set(column.is_infinite().fill_null(False), None)
+    return _one_spelling(column)
 
 
 def _ambiguous_dates(column: pl.Series) -> str | None:
@@ -157,15 +185,14 @@ def _ambiguous_dates(column: pl.Series) -> str | None:
     return None
 
 
-def _why_text(column: pl.Series) -> str | None:
-    """A note on a column that is nearly one of numbers."""
+def _say_why_text(column: pl.Series) -> None:
+    """Of a column that is nearly one of numbers. It quotes a value, and so is for the terminal alone."""
     if column.dtype != pl.String:
-        return None
+        return
     values = cells.without_blanks(column).drop_nulls()
     odd = values.filter(cells.to_numbers(values).is_null())
-    if odd.is_empty() or (len(odd) > 0.2 * len(values) and not cells.has_either_mark(odd[0])):
-        return None
-    return f'The metadata column "{column.name}" is read as text, because "{odd[0][:40]}" is not clearly a number.'
+    if len(odd) and (len(odd) <= 0.2 * len(values) or cells.has_either_mark(odd[0])):
+        notify(f'The metadata column "{column.name}" is read as text, because "{odd[0][:40]}" is not clearly a number.')
 
 
 def _one_spelling(column: pl.Series) -> pl.Series:

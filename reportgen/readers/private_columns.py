@@ -6,10 +6,11 @@ import polars as pl
 
 _COORDINATES = r"lat|latitude|lon|lng|longitude|gps|easting|northing|utm|mgrs|geohash|geometry|geom|wkt|coord\w*"
 _IDENTIFIERS = r"ids?|uu?id|guid|email|phone|serial|hash|md5|sha\d*|checksum|ssn|mrn|username|hostname|address"
+_NUMBERS_OF = r"(mobile|tel|telephone|fax|passport|iban|imei|vin)|(account|card|licen[cs]e|policy) (no|nr|num|number)"
 _PEOPLE = r"(first |last |full |sur)?name|(user|author|owner|patient|photographer|operator|pilot|customer)( name)?"
 _BY_NAME = {
     "coordinates": rf"\b({_COORDINATES})\b|^long$",
-    "identifiers": rf"\b({_IDENTIFIERS})\b|^({_PEOPLE}|index|unnamed 0)$",
+    "identifiers": rf"\b({_IDENTIFIERS})\b|^({_PEOPLE}|({_NUMBERS_OF})( no| number)?|index|unnamed 0)$",
     "paths": r"\b(path|filepath|filename|file name|url|uri)\b",
     "free text": r"\b(notes?|comments?|description|caption|remarks?)\b",
 }

@@ -25,6 +25,11 @@ def code_cache() -> Path:
     return _writable(platformdirs.user_cache_path("reportgen") / "code")
 
 
+def settings_folder() -> Path:
+    """What outlives the cache."""
+    return _writable(platformdirs.user_config_path("reportgen"))
+
+
 def _writable(folder: Path) -> Path:
     """The folder, or a temporary one when the home folder is read-only."""
     try:

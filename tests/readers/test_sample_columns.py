@@ -18,7 +18,7 @@ REPEATED = classification(2, keys=["test/1.jpg", "val/1.jpg"], splits=["test", "
 
 
 def joined(table, dataset=DATASET, **options):
-    return with_metadata(dataset, Settings(metadata=pl.DataFrame(table), **options))
+    return with_metadata(dataset, Settings(metadata=pl.DataFrame(table), **{"columns": ("*",)} | options))
 
 
 def test_a_folders_own_metadata_is_joined_and_typed(shared):
@@ -59,13 +59,11 @@ def test_a_row_for_another_splits_file_of_the_same_name_is_not_used():
     assert joined({"path": ["train/1.jpg", "test/1.jpg"], "a": [1, 2]}, dataset).metadata.rows() == [(2,)]
 
 
-def test_rows_and_samples_that_match_nothing_are_counted():
+def test_rows_and_samples_that_match_nothing_are_counted(capsys):
     dataset = joined({"file_name": [KEYS[0], "/home/someone/z.jpg"], "a": [1, 2]})
     (finding,) = dataset.findings
-    assert (
-        finding.message
-        == "No sample matches 1 row of the metadata, such as z.jpg. The metadata has no row for 2 of 3 samples."
-    )
+    assert finding.message == "No sample matches 1 row of the metadata. The metadata has no row for 2 of 3 samples."
+    assert "Rows without a sample: z.jpg." in capsys.readouterr().err
     assert (finding.samples, dataset.metadata["a"].to_list()) == (tuple(KEYS[1:]), [1, None, None])
     with pytest.raises(InputError, match="names a sample"):
         joined({"file_name": ["z.jpg"], "a": [1]})
@@ -92,7 +90,7 @@ PRIVATE = {
 def test_private_columns_stay_out_and_the_terminal_says_so(capsys):
     assert joined(PRIVATE).metadata.to_dict(as_series=False) == {"site": ["tundra"] * 3}
     said = capsys.readouterr().err
-    assert "in the report: site." in said
+    assert "in the report, with every value: site." in said
     assert "left out (coordinates): Lat and where." in said
 
 
@@ -105,7 +103,7 @@ def test_columns_group_and_domain_reach_any_column():
 
 def test_a_tables_features_become_metadata_beside_columns_joined_by_row():
     assert joined({"row": [1, 0], "batch": ["b", "a"]}, regression(2)).metadata.rows() == [(0, "a"), (0.5, "b")]
-    assert with_metadata(regression(2), Settings()).metadata.columns == ["size"]
+    assert with_metadata(regression(40), Settings()).metadata.columns == ["size"]
 
 
 def test_an_array_of_embeddings_follows_the_annotation_files_order(tmp_path):

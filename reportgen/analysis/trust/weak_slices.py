@@ -19,6 +19,7 @@ from reportgen.core.page import SampleColumn
 from reportgen.core.result import Result
 from reportgen.core.sections import AnyBlock, Axis, Forest, GalleryItem, Interval, Note, Panel, Section, Selection
 from reportgen.core.wording import counted, listed, show
+from reportgen.stats.disclosure import with_values
 from reportgen.tasks.evaluation import Evaluation
 
 _TOPIC = "Weak slices"
@@ -54,7 +55,7 @@ def analyse(context: Context) -> Result:
     assert evaluation
     members, properties = evaluation.headline.members, _image_columns(context)
     groups = clusters.analyse(context).columns if context.embedded else ()
-    slices = slices_of([*context.metadata, *properties, *groups], members)
+    slices = slices_of([*with_values(context.metadata, context.dataset.metadata), *properties, *groups], members)
     if not len(slices.parts):
         too_few = len(members) < 2 * FEWEST_SAMPLES
         return Result(columns=properties, not_run="too-few-samples" if too_few else "no-slices")
