@@ -32,9 +32,9 @@ def staff(seed=0, rows=ROWS):
             "salary": random.uniform(2e5, 9e5, rows).round(2),
             "age": random.integers(20, 66, rows),
             "born": pl.Series(random.integers(-5000, 10_000, rows)).cast(pl.Date),
-            "clinic": ["Rareclinic"] * 3 + random.choice(["north", "south"], rows - 3).tolist(),
+            "clinic": [*["Rareclinic"] * 3, *random.choice(["north", "south"], rows - 3).tolist()],
             "status": ["Seropositive"] * 4 + ["negative"] * (rows - 4),
-            "dose": ["Oddvalue"] + random.choice(["1", "2"], rows - 1).tolist(),
+            "dose": ["Oddvalue", *random.choice(["1", "2"], rows - 1).tolist()],
             "target": random.normal(size=rows),
         }
     )
@@ -119,7 +119,8 @@ def test_the_same_attacks_succeed_on_columns_that_were_asked_for(tmp_path):
 def test_other_values_in_the_columns_left_out_change_nothing_but_the_fingerprints(file, tmp_path):
     other = staff().with_columns(staff(seed=1).select(*LEFT_OUT, "status"))
     ours, theirs = read_report(file), read_report(written(other, tmp_path / "other.html", group="household_id"))
-    assert ours.page.samples == theirs.page.samples
+    pairs = zip(ours.page.samples.columns, theirs.page.samples.columns, strict=True)
+    assert [one.id for one, other in pairs if one != other] == []
     assert ours.samples["group"].equals(theirs.samples["group"])
     assert np.array_equal(ours.embedding.codes, theirs.embedding.codes)
 
