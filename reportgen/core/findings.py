@@ -23,6 +23,7 @@ class Finding(Struct, frozen=True):
     section: str = ""  # id of the section that shows the evidence
     headline: str = ""  # the problem in a few words, for the first screen
     id: str = ""  # the same from release to release, however the words change; give it where `subject` is prose
+    accepted: bool = False  # waived by the team's `[[accept]]`, so that it fails no gate
 
     def __post_init__(self) -> None:
         if not self.id:

@@ -6,11 +6,13 @@ from reportgen.core.settings import Settings
 
 
 def headline_split(dataset: Dataset, usable: Mask, settings: Settings) -> str:
-    """Test if it has labels, else val, else everything."""
+    """Test if it has usable labels, else val, else everything; but never train while test or val has labels."""
     if settings.split is None:
-        annotated = dataset.annotated & usable
-        candidates = (split for split in ("test", "val") if (dataset.in_split(split) & annotated).any())
-        return next(candidates, dataset.whole)
+        labelled = [split for split in ("test", "val") if (dataset.in_split(split) & dataset.annotated).any()]
+        candidates = [split for split in labelled if (dataset.in_split(split) & dataset.annotated & usable).any()]
+        if (dataset.in_split("train") & usable).any():
+            candidates += labelled  # with nothing to score there, the evaluation is refused
+        return next(iter(candidates), dataset.whole)
     split = (
         settings.split
         if settings.split in dataset.splits

@@ -10,6 +10,7 @@ from typing import Any
 
 import msgspec
 import numpy as np
+import polars as pl
 
 from reportgen.core.findings import Finding, ranked
 from reportgen.core.names import place_in_history
@@ -18,6 +19,7 @@ from reportgen.core.slices import SliceColumn
 from reportgen.record.manifest import Manifest, Version
 from reportgen.record.script_elements import Part
 from reportgen.record.writing import slice_parts
+from reportgen.stats.traits import IMAGE_PROPERTIES
 
 Json = dict[str, Any]
 
@@ -163,7 +165,15 @@ def upgraded(parts: Mapping[str, Part], manifest: Manifest) -> tuple[Mapping[str
         "samples": samples | {"columns": columns, "order_by": ids.get(samples.get("order_by"), "")},
     }
     slices = [_slice_column(column) for column in columns if column["origin"] == "metadata"]
-    return {**parts, **{name: Part.json(value) for name, value in rewritten.items()}, **slice_parts(slices)}, manifest
+    parts = {**parts, "index": _index(parts["index"], columns), **slice_parts(slices)}
+    return {**parts, **{name: Part.json(value) for name, value in rewritten.items()}}, manifest
+
+
+def _index(index: Part, columns: list[Json]) -> Part:
+    """Format 1 kept the properties of images only among the page's columns."""
+    measured = [column for column in columns if column["id"] in IMAGE_PROPERTIES]
+    properties = [pl.Series(column["id"], column["values"], pl.Float32, strict=False) for column in measured]
+    return Part.table(index.as_table().with_columns(properties)) if properties else index
 
 
 def _summary(summary: Json, *, sample_kind: str) -> Json:

@@ -49,10 +49,34 @@ class Scorer(ABC):
         """The metrics that need ranked lists, such as AP and AUC. `brief` allows leaving out minor, costly ones."""
         return Scores()
 
+    def narrowed(self, metric: str, *, by_class: bool) -> "Scorer":
+        """One that gives that counted metric, by class or only overall, from as few quantities as possible."""
+        return self
+
     def score(self, weights: Weights, members: Indices | None = None, *, brief: bool = False) -> Scores:
         """`weights` has a row per sample, or with `members` a row for each of those samples alone."""
         counts = self.counts if members is None else self.counts[:, members]
         return self.from_ranks(weights, members, brief=brief) | self.from_sums(counts @ weights.astype(float))
+
+
+class CountScorer(Scorer):
+    """Precision, recall and F1 alone. `counts` has each class's correct predictions, then predictions, then labels."""
+
+    METRICS = ("precision", "recall", "f1")
+
+    def __init__(self, counts: csc_array) -> None:
+        self.counts = counts
+
+    def from_sums(self, sums: Floats) -> Scores:
+        by_class = sums.reshape(3, -1, sums.shape[-1])
+        return Scores(precision_recall_f1(*by_class.sum(axis=1)), precision_recall_f1(*by_class))
+
+    def narrowed(self, metric: str, *, by_class: bool) -> Scorer:
+        if by_class:
+            return self
+        rows = np.arange(self.counts.shape[0])
+        over_classes = tally(rows, rows // (len(rows) // 3), shape=(3, len(rows)))
+        return CountScorer(csc_array(over_classes @ self.counts))
 
 
 def tally(samples: Indices, quantities: Indices, amounts: ArrayLike = 1.0, *, shape: tuple[int, int]) -> csc_array:

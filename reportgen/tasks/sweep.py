@@ -54,6 +54,7 @@ def sweep_of(ranking: Ranking, threshold: float, weights: Weights, *, units: int
     figures = precision_recall_f1(correct, predicted, labelled)
     right, made = (at_or_above(rows, ranking.labels, classes) for rows in choices)
     by_class = precision_recall_f1(right, made, np.bincount(ranking.wanted_labels, minlength=classes))
+    by_class["fp_per_image"] = (made - right) / size
     if ranking.otherwise is not None:
         every, false = np.append(size, weights.sum(axis=0)), predicted - correct
         rejected = false[0] - false  # the first step keeps everything

@@ -79,4 +79,14 @@ METRICS = (
     Metric("precision", "Precision", "Share of detections that are right", follows_threshold=True),
     Metric("recall", "Recall", "Share of objects that are found", follows_threshold=True),
     Metric("f1", "F1", "Precision and recall in one figure"),
+    Metric(
+        "fp_per_image",
+        "False positives per image",
+        "How many wrong detections an average image has",
+        "number",
+        higher_is_better=False,
+        relative_margin=True,
+        bounds=(0, np.inf),
+        follows_threshold=True,
+    ),
 )

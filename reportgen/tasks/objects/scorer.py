@@ -3,7 +3,7 @@
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csc_array, csr_array, vstack
 
 from reportgen.core.dataset import Floats, Indices, Mask
 from reportgen.core.outcomes import Outcomes
@@ -11,7 +11,7 @@ from reportgen.stats.resampling import Weights
 from reportgen.tasks.objects import metrics
 from reportgen.tasks.objects.metrics import ABSORBED_SHIFT, IOU_THRESHOLDS, SIZE_RANGES
 from reportgen.tasks.objects.precision import RankedLists
-from reportgen.tasks.scorer import Scorer, Scores, mean_of_defined, precision_recall_f1, ratio, tally
+from reportgen.tasks.scorer import CountScorer, Scorer, Scores, mean_of_defined, precision_recall_f1, ratio, tally
 from reportgen.tasks.thresholds import thresholds_of
 
 _LEVELS = len(IOU_THRESHOLDS)
@@ -30,7 +30,10 @@ _AT_ONE_LEVEL = {"map": {"ap50": 0, "ap75": 5}, "box_map": {"box_ap50": 0}}
 
 
 class ObjectScorer(Scorer):
-    """`counts` has, per class: correct, predicted, labelled in each COCO size range, and each recall's hits."""
+    """`counts` has, per class: correct, predicted, labelled in each COCO size range, and each recall's hits.
+
+    Its last row counts the images.
+    """
 
     def __init__(self, outcomes: Outcomes) -> None:
         self._size, self._dense = outcomes.size, outcomes.rules["cap"] > metrics.COCO_CAP
@@ -55,20 +58,27 @@ class ObjectScorer(Scorer):
             hits = detections[f"match_{SIZE_RANGES[size_range].name}"].to_numpy() & _EVERY_LEVEL
             rows = np.flatnonzero((hits > 0) & (self._depth <= depth))
             blocks.append(tally(self._samples[rows], self._labels[rows], np.bitwise_count(hits[rows]), shape=shape))
-        self.counts = vstack(blocks, format="csc")
+        self.counts = vstack([*blocks, csc_array(np.ones((1, outcomes.size)))], format="csc")
 
     def from_sums(self, sums: Floats) -> Scores:
-        correct, predicted, *rest = sums.reshape(2 + _COCO_RANGES + len(_RECALLS), -1, sums.shape[-1])
+        correct, predicted, *rest = sums[:-1].reshape(2 + _COCO_RANGES + len(_RECALLS), -1, sums.shape[-1])
         labelled, hits = rest[:_COCO_RANGES], rest[_COCO_RANGES:]
         recalls = {
             metric: ratio(found, _LEVELS * labelled[size_range])
             for (metric, (size_range, _)), found in zip(_RECALLS.items(), hits, strict=True)
         }
+        false, images = predicted - correct, sums[-1]
         return Scores(
             {metric: mean_of_defined(values) for metric, values in recalls.items()}
-            | precision_recall_f1(correct.sum(axis=0), predicted.sum(axis=0), labelled[0].sum(axis=0)),
-            recalls | precision_recall_f1(correct, predicted, labelled[0]),
+            | precision_recall_f1(correct.sum(axis=0), predicted.sum(axis=0), labelled[0].sum(axis=0))
+            | {"fp_per_image": ratio(false.sum(axis=0), images)},
+            recalls | precision_recall_f1(correct, predicted, labelled[0]) | {"fp_per_image": ratio(false, images)},
         )
+
+    def narrowed(self, metric: str, *, by_class: bool) -> Scorer:
+        if metric not in CountScorer.METRICS or not len(self.support):
+            return self
+        return CountScorer(self.counts[: 3 * len(self.support)]).narrowed(metric, by_class=by_class)
 
     def from_ranks(self, weights: Weights, members: Indices | None, *, brief: bool) -> Scores:
         views = {"map": ("match_all", 0, metrics.WITHIN_CAP), "box_map": ("match_box", 0, metrics.WITHIN_CAP)}
