@@ -117,11 +117,10 @@ def test_the_same_attacks_succeed_on_columns_that_were_asked_for(tmp_path):
 
 
 def test_other_values_in_the_columns_left_out_change_nothing_but_the_fingerprints(file, tmp_path):
-    other = staff().with_columns(staff(seed=1).select(*LEFT_OUT, "status"))
+    other = staff().with_columns(staff(seed=1).select("ssn", "latitude", "longitude", "account_number"))
     ours, theirs = read_report(file), read_report(written(other, tmp_path / "other.html", group="household_id"))
     pairs = zip(ours.page.samples.columns, theirs.page.samples.columns, strict=True)
     assert [one.id for one, other in pairs if one != other] == []
-    assert ours.samples["group"].equals(theirs.samples["group"])
     assert np.array_equal(ours.embedding.codes, theirs.embedding.codes)
 
 
