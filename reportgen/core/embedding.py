@@ -1,12 +1,14 @@
 """Where embeddings come from, and the small form in which a report stores them."""
 
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from reportgen.core.dataset import Floats, Indices
+
+CROP_PX = 16
 
 SourceKind = Literal[
     "model",  # taken from the model as it ran
@@ -26,6 +28,15 @@ class EmbeddingSource:
     def learned(self) -> bool:
         """Whether some model made the vectors."""
         return self.kind in ("model", "given")
+
+
+@dataclass(frozen=True)
+class BoxFeatures:
+    """A vector for each of some boxes in one image."""
+
+    boxes: np.ndarray[Any, Any]  # left, top, right, bottom
+    vectors: np.ndarray[Any, Any]
+    learned: bool  # pooled from a model's feature maps; else the crop's pixels, CROP_PX × CROP_PX × RGB
 
 
 @dataclass(frozen=True, kw_only=True)

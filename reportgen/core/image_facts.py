@@ -1,11 +1,13 @@
 """What one pass over the image files learns about them."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from reportgen.core.embedding import BoxFeatures
 from reportgen.core.findings import Finding
 
 MINIATURE_PX = 32
@@ -35,3 +37,4 @@ class ImageFacts:
     miniatures: NDArray[np.uint8]  # samples × MINIATURE_PX × MINIATURE_PX × RGB, stretched; zeros where unreadable
     notes: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
+    box_features: Mapping[int, BoxFeatures] = field(default_factory=dict)  # by sample, for the map of objects

@@ -13,7 +13,7 @@ from reportgen.core.predictions import ModelInfo, Predictions
 from reportgen.imaging.images import Pixels
 from reportgen.imaging.scenes import Scene
 from reportgen.inference.collect import collect
-from reportgen.inference.result import ImageResult
+from reportgen.inference.result import Array, ImageResult
 from reportgen.system.batches import MAX_THREADS, in_batches
 from reportgen.system.threads import thread_count
 
@@ -42,7 +42,12 @@ class Model(ABC):
     def images_at_once(self) -> int:
         return thread_count(most=MAX_THREADS)
 
-    def run_scenes(self, scenes: Sequence[Scene]) -> list[ImageResult]:
+    @property
+    def pools_boxes(self) -> bool:
+        return False
+
+    def run_scenes(self, scenes: Sequence[Scene], boxes: Sequence[Array | None] = ()) -> list[ImageResult]:
+        """A model that `pools_boxes` also gives its features for each scene's `boxes`."""
         return self.run([scene.whole() for scene in scenes])
 
     def run(self, pictures: Sequence[Pixels]) -> list[ImageResult]:

@@ -13,9 +13,12 @@ from reportgen.core.findings import Finding
 from reportgen.core.model_setup import ClassSource, image_setup
 from reportgen.core.predictions import ModelInfo
 from reportgen.imaging.images import Pixels
+from reportgen.imaging.scenes import Scene
 from reportgen.inference.base import Model
 from reportgen.inference.cache_keys import fingerprint
 from reportgen.inference.feed import Frame, prepare
+from reportgen.inference.pooling.boxes import with_detections
+from reportgen.inference.pooling.feature_maps import pooled_boxes
 from reportgen.inference.recipe import Recipe
 from reportgen.inference.result import Array, ImageResult
 from reportgen.inference.review import capped, cut_at_a_floor, shrunken
@@ -60,10 +63,17 @@ class ImageModel(Model):
         mixes = self.network.graph.has("DynamicQuantizeLinear", "NonMaxSuppression")
         return self.settings.batch_size or (1 if self.network.provider == CPU or mixes else ACCELERATED_BATCH)
 
-    def run(self, pictures: Sequence[Pixels]) -> list[ImageResult]:
+    @property
+    def pools_boxes(self) -> bool:
+        return self.network.feature_maps
+
+    def run_scenes(self, scenes: Sequence[Scene], boxes: Sequence[Array | None] = ()) -> list[ImageResult]:
+        return self.run([scene.whole() for scene in scenes], boxes)
+
+    def run(self, pictures: Sequence[Pixels], boxes: Sequence[Array | None] = ()) -> list[ImageResult]:
         image = self.network.graph.image
         assert image
-        results = []
+        results: list[ImageResult] = []
         for _, alike in groupby((prepare(each, self.settings, image) for each in pictures), lambda pair: pair[0].shape):
             tensors, frames = zip(*alike, strict=True)
             outputs, elapsed_ms = self.network.run(self.network.feeds(tensors, [frame.original for frame in frames]))
@@ -73,6 +83,8 @@ class ImageModel(Model):
                 ]
                 arrays = [array.astype(np.float32) if array.dtype == np.float16 else array for array in arrays]
                 result = self._decoded(arrays, frame)
+                if boxes and (asked := boxes[len(results)]) is not None:
+                    result = replace(result, pooled=pooled_boxes(outputs, row, frame, with_detections(asked, result)))
                 rows = image.batch or len(frames)
                 embedding = _pooled(outputs[EMBEDDING], row, rows) if EMBEDDING in outputs else None
                 results.append(replace(result, embedding=embedding, network_ms=elapsed_ms / rows))

@@ -69,7 +69,12 @@ def _from_file(settings: Settings, dataset: Dataset | None) -> Model:
         model = ImageModel(
             kind=recipe.kind,
             settings=given.over(ways[0].settings).over(resolve(graph, recipe, given, seen)),
-            network=Network(graph, layer=settings.layer or graph.default_layer, provider=provider),
+            network=Network(
+                graph,
+                layer=settings.layer or graph.default_layer,
+                provider=provider,
+                feature_maps=recipe.kind.has_objects,
+            ),
             recipe=recipe,
             class_source=ways[0].source,
         )

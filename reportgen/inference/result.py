@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from reportgen.core.embedding import BoxFeatures
+
 Array = np.ndarray[Any, Any]
 
 
@@ -20,6 +22,7 @@ class ImageResult:
     probabilities: Array | None = None  # per class
     mask: bytes | None = None  # PNG: a class index per pixel
     embedding: Array | None = None
+    pooled: BoxFeatures | None = None  # of the boxes that were asked about, and the likelier detections
     network_ms: float | None = None
     overflowed: bool = False  # the network's outputs held NaN or infinity
     # Of a scene that was seen in tiles

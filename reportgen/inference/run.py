@@ -17,6 +17,7 @@ from reportgen.core.settings import Settings
 from reportgen.core.wording import counted, listed
 from reportgen.inference.base import Model
 from reportgen.inference.collect import blank
+from reportgen.inference.pooling.boxes import boxes_by_sample
 from reportgen.inference.review import no_answers
 from reportgen.inference.scanning.cluster import examine_on_cluster
 from reportgen.inference.scanning.examine import Examined, Job, examine, jobs_for
@@ -27,13 +28,19 @@ from reportgen.system.progress import track
 
 
 def scan(
-    dataset: Dataset, settings: Settings, model: Model | None, samples: Mask
+    dataset: Dataset, settings: Settings, model: Model | None, samples: Mask, saved: Predictions | None = None
 ) -> tuple[ImageFacts, Predictions | None]:
-    """Facts about every image and, with a model, its predictions and embeddings for `samples`."""
+    """Facts about every image and, with a model, its predictions and embeddings for `samples`.
+
+    Boxes get a vector too: labels, and the detections of the model or of `saved`. A model pools them even with no map
+    to draw, so that a later run with one need not run it again.
+    """
     if not dataset.has_images:
         return _facts(dataset, [], []), _annotated(model.run_table(dataset, samples), model) if model else None
     predict = samples & (model is not None)
-    jobs = jobs_for(dataset, predict)
+    wants_boxes = not settings.no_map or (model is not None and model.pools_boxes)
+    boxes = boxes_by_sample(dataset, predict if model else np.ones_like(predict), saved) if wants_boxes else {}
+    jobs = [job._replace(boxes=boxes.get(job.sample)) for job in jobs_for(dataset, predict)]
     with closing((examine_on_cluster if settings.ray else _examine_here)(jobs, model, settings)) as stream:
         examined = list(track(stream, "Running the model" if model else "Reading images", total=len(jobs)))
     return assemble(dataset, model, predict, examined)
@@ -58,7 +65,8 @@ def assemble(
     # The reader has already reported absent files; they are named again only to say how the model's run counted them.
     lost = [sample for sample in lost if predict[sample] or dataset.samples["path"][sample]]
     findings = [*_unreadable(dataset, lost, int(predict[lost].sum())), *_resized(dataset, readable)]
-    facts = _facts(dataset, readable, findings)
+    features = {each.job.sample: each.features for each in readable if each.features}
+    facts = replace(_facts(dataset, readable, findings), box_features=features)
     if model is None:
         return facts, None
     sizes = dataset.samples.select("width", "height")

@@ -247,10 +247,10 @@ def test_a_model_changed_in_place_never_gets_a_stale_result(six, detector, tmp_p
 def test_an_interrupted_run_resumes(six, detector, inferences, monkeypatch):
     original = ImageModel.run
 
-    def interrupted(model, pictures):
+    def interrupted(model, *arguments):
         if len(inferences) == 4:
             raise KeyboardInterrupt
-        return original(model, pictures)
+        return original(model, *arguments)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(base, "thread_count", lambda most: 1)

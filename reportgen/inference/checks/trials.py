@@ -15,6 +15,7 @@ from reportgen.core.names import class_key
 from reportgen.inference.checks.agreement import ClassEvidence, pair_up
 from reportgen.inference.classes import name_of
 from reportgen.inference.image_model import ImageModel
+from reportgen.inference.pooling.boxes import boxes_by_sample
 from reportgen.inference.result import Array
 from reportgen.inference.runtime.network import Network
 from reportgen.inference.scanning.examine import examine, jobs_for
@@ -68,6 +69,9 @@ class Trials:
         self.split = split or "labelled"
         keys = dataset.samples["key"].to_list()
         self._jobs = sorted(jobs, key=lambda job: hashlib.sha256(keys[job.sample].encode()).digest())[:SAMPLE_SIZE]
+        # With their boxes, so that the run itself finds all that it needs of these images in the cache.
+        boxes = boxes_by_sample(dataset, np.isin(np.arange(len(dataset)), [job.sample for job in self._jobs]))
+        self._jobs = [job._replace(boxes=boxes.get(job.sample)) for job in self._jobs]
         self._labels = [labels.filter(pl.col("sample") == job.sample) for job in self._jobs]
 
     def __len__(self) -> int:
@@ -116,7 +120,9 @@ class _Remembering(Network):
     """Variants that differ only in decoding share one run of the network."""
 
     def __init__(self, network: Network) -> None:
-        super().__init__(network.graph, layer=network.layer, provider=network.provider)
+        super().__init__(
+            network.graph, layer=network.layer, provider=network.provider, feature_maps=network.feature_maps
+        )
         self._network = network
         self._outputs: dict[bytes, tuple[dict[str, Any], float]] = {}
 

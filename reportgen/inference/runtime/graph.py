@@ -13,6 +13,7 @@ from reportgen.core.limits import MAX_SMALL_FILE_BYTES
 from reportgen.imaging.images import Size
 
 EMBEDDING = "reportgen/embedding"  # the output that is added to a model
+FEATURE_MAP = "reportgen/feature_map/"  # followed by a number: those that are added to a detector
 EXPLAINING_OUTPUTS = ("feature_vector", "saliency_map")
 
 

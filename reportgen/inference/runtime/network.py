@@ -18,7 +18,7 @@ from reportgen.core.model_setup import Device, ModelSetup
 from reportgen.core.predictions import ModelInfo
 from reportgen.imaging.images import Size
 from reportgen.inference.result import Array
-from reportgen.inference.runtime.graph import EMBEDDING, Graph
+from reportgen.inference.runtime.graph import Graph
 
 CPU = "CPUExecutionProvider"
 
@@ -55,14 +55,16 @@ def open_session(model: bytes, provider: str = CPU, *, weights_folder: Path | No
 class Network:
     """Can be called from many threads, and sent to another process."""
 
-    def __init__(self, graph: Graph, *, layer: str | None = None, provider: str = CPU) -> None:
-        self.graph, self.layer, self.provider = graph, layer, provider
+    def __init__(
+        self, graph: Graph, *, layer: str | None = None, provider: str = CPU, feature_maps: bool = False
+    ) -> None:
+        self.graph, self.layer, self.provider, self.feature_maps = graph, layer, provider, feature_maps
         self._session: Any = None
         self._lock = threading.Lock()
 
     def __getstate__(self) -> dict[str, Any]:
         graph = replace(self.graph, file=str(Path(self.graph.file).absolute()))  # Its working folder may differ.
-        return {"graph": graph, "layer": self.layer, "provider": self.provider}
+        return {"graph": graph, "layer": self.layer, "provider": self.provider, "feature_maps": self.feature_maps}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Network.__init__(self, **state)
@@ -123,7 +125,7 @@ class Network:
         except Exception as error:  # ONNX Runtime's errors share no other base.
             fix = "Check `size` under [inference]; `reportgen inspect` shows the model's inputs."
             raise InputError(f"The model failed to run: {error}", fix, file=self.graph.file) from None
-        return dict(zip((*(tensor.name for tensor in self.graph.outputs), EMBEDDING), arrays, strict=False)), elapsed_ms
+        return {output.name: array for output, array in zip(session.get_outputs(), arrays, strict=True)}, elapsed_ms
 
     def _opened(self) -> Any:
         with self._lock:
@@ -134,7 +136,7 @@ class Network:
     def _open(self) -> Any:
         from reportgen.inference.runtime.onnx_file import with_embedding
 
-        model = with_embedding(self.graph, self.layer)
+        model = with_embedding(self.graph, self.layer, feature_maps=self.feature_maps)
         try:
             session = open_session(model, self.provider, weights_folder=Path(self.graph.file).absolute().parent)
         except Exception as error:

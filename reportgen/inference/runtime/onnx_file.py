@@ -10,6 +10,7 @@ from google.protobuf.message import DecodeError
 from onnx import NodeProto, TensorProto, helper
 
 from reportgen.core.errors import InputError, closest
+from reportgen.inference.runtime.feature_maps import add_feature_maps
 from reportgen.inference.runtime.graph import EMBEDDING, Graph, Layer, Tensor
 from reportgen.system.git_lfs import refuse_lfs_pointer
 
@@ -60,9 +61,11 @@ def examine_file(path: Path) -> Graph:
     )
 
 
-def with_embedding(graph: Graph, layer: str | None) -> bytes:
-    """The model with one more output. Feature maps are averaged inside it, so that they are never copied out."""
+def with_embedding(graph: Graph, layer: str | None, *, feature_maps: bool = False) -> bytes:
+    """The model with one more output. The layer is averaged inside it, so that it is never copied out."""
     model = _load(Path(graph.file))
+    if feature_maps:
+        add_feature_maps(model.graph)
     if layer:
         names = [name for node in model.graph.node for name in node.output]
         if layer not in names:

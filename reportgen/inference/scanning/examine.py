@@ -3,17 +3,19 @@
 import hashlib
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from reportgen.core.dataset import Dataset, Mask
+from reportgen.core.embedding import BoxFeatures
 from reportgen.core.model_settings import ModelSettings
 from reportgen.imaging.images import ImageSource, Size, UnreadableImage
-from reportgen.imaging.scenes import is_tiff, open_scene
+from reportgen.imaging.scenes import Scene, is_tiff, open_scene
 from reportgen.inference.base import Model
 from reportgen.inference.cache_keys import fingerprint
-from reportgen.inference.result import ImageResult
+from reportgen.inference.pooling import kept
+from reportgen.inference.result import Array, ImageResult
 from reportgen.inference.scanning.measure import Measurements, measure
 from reportgen.system.cache import Cache
 
@@ -23,6 +25,7 @@ class Job(NamedTuple):
     path: str
     size: Size | None  # the labels'
     predict: bool
+    boxes: Array | None = None  # to find a vector for; None leaves the image off the map of objects
 
 
 @dataclass(slots=True)
@@ -33,6 +36,7 @@ class Examined:
     hash: str | None = None
     measurements: Measurements | None = None
     result: ImageResult | None = None
+    features: BoxFeatures | None = None
 
 
 def jobs_for(dataset: Dataset, predict: Mask) -> list[Job]:
@@ -47,6 +51,7 @@ def examine(jobs: Sequence[Job], *, model: Model | None, settings: ModelSettings
     answers = [Examined(job) for job in jobs]
     waiting = []
     model_key = model and model.fingerprint
+    boxes_key = f"boxes of {model_key}"
     with ExitStack() as open_scenes:
         for answer, job in zip(answers, jobs, strict=True):
             try:
@@ -58,8 +63,12 @@ def examine(jobs: Sequence[Job], *, model: Model | None, settings: ModelSettings
             answer.measurements = cache.get(key, Measurements)
             if job.predict and model_key:
                 answer.result = cache.get(model_key + key, ImageResult)
-            needs_model = job.predict and answer.result is None
-            if needs_model or answer.measurements is None:
+            if job.boxes is not None:
+                answer.features = cache.get(boxes_key + key, BoxFeatures)
+            has_new_boxes = kept.lacks_any(answer.features, job.boxes)
+            pools = model is not None and model.pools_boxes and (answer.features is None or answer.features.learned)
+            needs_model = job.predict and (answer.result is None or (has_new_boxes and pools))
+            if needs_model or has_new_boxes or answer.measurements is None:
                 try:
                     scene = open_scenes.enter_context(
                         open_scene(source, size=job.size, settings=settings, name=job.path)
@@ -67,16 +76,27 @@ def examine(jobs: Sequence[Job], *, model: Model | None, settings: ModelSettings
                     if answer.measurements is None:
                         answer.measurements = measure(scene.overview(), scene.size)
                         cache.put(key, answer.measurements)
+                    if has_new_boxes and not needs_model:
+                        _keep_features(answer, scene, answer.result, cache, boxes_key + key)
                 except UnreadableImage:
                     continue
                 if needs_model:
                     waiting.append((answer, key, scene))
-        results = model.run_scenes([scene for *_, scene in waiting]) if model and waiting else []
-    for (answer, key, _), result in zip(waiting, results, strict=True):
-        answer.result = result
-        if model_key:
-            cache.put(model_key + key, result)
+        scenes, boxes = [scene for *_, scene in waiting], [answer.job.boxes for answer, *_ in waiting]
+        results = model.run_scenes(scenes, boxes) if model and waiting else []
+        for (answer, key, scene), result in zip(waiting, results, strict=True):
+            _keep_features(answer, scene, result, cache, boxes_key + key)
+            if answer.result is None:
+                answer.result = replace(result, pooled=None)
+                if model_key:
+                    cache.put(model_key + key, answer.result)
     return answers
+
+
+def _keep_features(answer: Examined, scene: Scene, result: ImageResult | None, cache: Cache, key: str) -> None:
+    if answer.job.boxes is not None:
+        answer.features = kept.updated(answer.features, scene, answer.job.boxes, result)
+        cache.put(key, answer.features)
 
 
 def _fetched(path: str) -> tuple[ImageSource, str]:

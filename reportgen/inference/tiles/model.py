@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 
 import msgspec
 import numpy as np
@@ -24,7 +25,8 @@ from reportgen.imaging.scenes import HeldScene, Scene
 from reportgen.inference.base import Model
 from reportgen.inference.cache_keys import fingerprint
 from reportgen.inference.collect import mask_result
-from reportgen.inference.result import ImageResult
+from reportgen.inference.result import Array, ImageResult
+from reportgen.inference.tiles.features import boxes_by_tile, joined_features
 from reportgen.inference.tiles.grid import Grid, as_fullest_tiles, grid_over
 from reportgen.inference.tiles.objects import joined_objects, owned
 from reportgen.system.batches import in_batches
@@ -61,11 +63,15 @@ class TiledModel(Model):
         """The cores share one scene's tiles, while the next scene is being read."""
         return 2
 
+    @property
+    def pools_boxes(self) -> bool:
+        return self.inner.pools_boxes
+
     def run(self, pictures: Sequence[Pixels]) -> list[ImageResult]:
         return self.run_scenes([HeldScene(Decoded(pixels)) for pixels in pictures])
 
-    def run_scenes(self, scenes: Sequence[Scene]) -> list[ImageResult]:
-        return [self._run_scene(scene) for scene in scenes]
+    def run_scenes(self, scenes: Sequence[Scene], boxes: Sequence[Array | None] = ()) -> list[ImageResult]:
+        return [self._run_scene(scene, asked) for scene, asked in zip_longest(scenes, boxes)]
 
     def collect(self, results: Mapping[int, ImageResult], samples: int) -> Predictions:
         predictions = self.inner.collect(results, samples)
@@ -92,15 +98,16 @@ class TiledModel(Model):
     def _grid(self, size: tuple[int, int]) -> Grid:
         return grid_over(size, tile_px=self.tile_px, overlap=self.overlap)
 
-    def _run_scene(self, scene: Scene) -> ImageResult:
+    def _run_scene(self, scene: Scene, boxes: Array | None) -> ImageResult:
         if self.kind in _MASK_KINDS and math.prod(scene.size) > MAX_IMAGE_PIXELS:
             cause = f"A scene is {scene.size[0]:,} × {scene.size[1]:,}, and masks stop at {MAX_IMAGE_PIXELS:,} pixels."
             raise InputError(cause, "Cut the scene and its labels up.", place="--tile")
         grid = self._grid(scene.size)
-        windows = grid.windows
+        windows, asked = grid.windows, boxes_by_tile(boxes, grid)
 
         def run_tiles(tiles: Sequence[int]) -> list[ImageResult]:
-            return self.inner.run([scene.window(windows[tile]) for tile in tiles])
+            held = [HeldScene(Decoded(scene.window(windows[tile]))) for tile in tiles]
+            return self.inner.run_scenes(held, [asked[tile] for tile in tiles])
 
         stream = in_batches(run_tiles, range(len(windows)), size=self.inner.batch_size, threads=self.threads)
         with closing(stream):
@@ -114,6 +121,8 @@ class TiledModel(Model):
             result = replace(
                 joined_objects(own, grid, geometry), fullest_tile=max(scores, key=lambda s: (len(s), s.sum()))
             )
+        if boxes is not None:
+            result = replace(result, pooled=joined_features(results, grid, boxes, result))
         result = replace(result, overflowed=any(each.overflowed for each in results))
         times = [each.network_ms for each in results if each.network_ms is not None]
         result = replace(result, network_ms=float(np.median(times)) if times else None, size=scene.size)
