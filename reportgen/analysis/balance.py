@@ -7,24 +7,26 @@ import numpy as np
 from reportgen.analysis.context import Context
 from reportgen.core import column_ids
 from reportgen.core.columns import plain
-from reportgen.core.dataset import Dataset, Indices
+from reportgen.core.dataset import Dataset, Indices, Mask
 from reportgen.core.findings import Finding, Severity
 from reportgen.core.result import Result
 from reportgen.core.sections import Axis, Bars, Column, Section, Selection, Series, Table
-from reportgen.core.wording import counted, listed, show
+from reportgen.core.wording import class_name, counted, listed, show
 
 IMBALANCED = 10  # times fewer than the most common class
 FEWEST_TO_JUDGE = 10  # samples with the class
+SET_APART = "Crowds and difficult objects"
 _SECTION = "label-balance"
 _GAP_HEADLINES = {"class-absent": "Classes are missing from {split}", "small-class": "Some classes are barely tested"}
 
 
-def counts_by_split(dataset: Dataset) -> dict[str, Indices]:
-    """For each split, the amount of each class."""
+def counts_by_split(dataset: Dataset, *, without: Mask | None = None) -> dict[str, Indices]:
+    """For each split, the amount of each class. `without` marks rows of the labels to leave out."""
     if not dataset.classes:
         return {}
     splits = dataset.samples["split"].gather(dataset.labels["sample"])
     labels, amounts = dataset.labels["label"].to_numpy(), dataset.label_amounts
+    amounts = amounts if without is None else amounts * ~without
     rows = {split: (splits == split).to_numpy() for split in dataset.splits}
     return {
         split: np.bincount(labels[inside], amounts[inside], minlength=len(dataset.classes)).astype(int)
@@ -34,7 +36,8 @@ def counts_by_split(dataset: Dataset) -> dict[str, Indices]:
 
 def label_balance(context: Context) -> Result:
     dataset, noun = context.dataset, context.task.label_noun
-    by_split = {split: counts for split, counts in counts_by_split(dataset).items() if counts.any()}
+    apart = context.task.set_apart(dataset)
+    by_split = {split: counts for split, counts in counts_by_split(dataset, without=apart).items() if counts.any()}
     if not by_split:
         return Result()
     totals = np.sum(list(by_split.values()), axis=0)
@@ -42,12 +45,15 @@ def label_balance(context: Context) -> Result:
     names = tuple(dataset.classes[label] for label in order)
     selections = tuple(Selection(name, column=column_ids.LABEL, value=name) for name in names)
     series = tuple(Series(split, plain(counts[order])) for split, counts in by_split.items())
-    columns = (
+    columns: tuple[Column, ...] = (
         Column("Label", tuple(f"{name} (ignored)" if name in dataset.ignored_classes else name for name in names)),
         *(Column(split.name, split.y, "count") for split in series if len(series) > 1),
         Column("Total", plain(totals[order]), "count"),
         Column("Share", plain(totals[order] / totals.sum()), "fraction"),
     )
+    if apart.any():
+        unscored = np.bincount(dataset.labels["label"].filter(apart), minlength=len(totals))
+        columns += (Column(SET_APART, plain(unscored[order]), "count"),)
     blocks = (
         Bars(names, series, Axis(f"{noun.capitalize()}s", "count"), stacked=True, selections=selections),
         Table(columns, selections, title="Counts", folded=True),
@@ -56,6 +62,8 @@ def label_balance(context: Context) -> Result:
         [label for label in order if totals[label] and dataset.classes[label] not in dataset.ignored_classes]
     )
     guide = f"Each bar counts a label's {noun}s{', divided by split' if len(series) > 1 else ''}."
+    if apart.any():
+        guide += f" {SET_APART} ({apart.sum():,}) are not scored, and are counted apart."
     section = Section(
         _SECTION, "Data", _title(dataset, totals, scored, noun), f"{noun.capitalize()}s per label", guide, blocks
     )
@@ -76,9 +84,11 @@ def _title(dataset: Dataset, totals: Indices, scored: Indices, noun: str) -> str
 def _imbalance(dataset: Dataset, totals: Indices, scored: Indices, noun: str) -> Iterator[Finding]:
     most, rare = scored[0], scored[totals[scored] * IMBALANCED <= totals[scored[0]]][::-1]
     if len(rare):
-        names = listed([f"{dataset.classes[label]} ({show(totals[label], 'count')})" for label in rare], most=3)
+        names = listed(
+            [f"{class_name(dataset.classes[label])} ({show(totals[label], 'count')})" for label in rare], most=3
+        )
         message = (
-            f"Labels are imbalanced: {dataset.classes[most]} has {counted(totals[most], noun)}, "
+            f"Labels are imbalanced: {class_name(dataset.classes[most])} has {counted(totals[most], noun)}, "
             f"at least {IMBALANCED} times as many as {names}."
         )
         action = "Collect more of the rare classes, or weight them in training; judge them by their own scores."
@@ -97,7 +107,7 @@ def _gaps(context: Context, by_split: dict[str, Indices], scored: Indices) -> It
     dataset = context.dataset
 
     def finding(code: str, severity: Severity, message: str, action: str, labels: Indices, subject: str) -> Finding:
-        names = listed([dataset.classes[label] for label in labels])
+        names = listed([class_name(dataset.classes[label]) for label in labels])
         text = f"{counted(len(labels), 'class', 'classes')} {message}: {names}."
         return Finding(
             code,

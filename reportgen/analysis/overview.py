@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from reportgen.analysis.balance import label_balance
+from reportgen.analysis.balance import SET_APART, label_balance
 from reportgen.analysis.context import Context
 from reportgen.core import column_ids
 from reportgen.core.columns import category_column, plain, tags_column
@@ -48,17 +48,20 @@ def _columns(dataset: Dataset) -> tuple[SampleColumn, ...]:
 
 def _splits(context: Context) -> Section:
     dataset, noun, label_noun = context.dataset, context.noun, context.task.label_noun
-    amounts = np.bincount(dataset.labels["sample"].to_numpy(), dataset.label_amounts, minlength=len(dataset))
+    holders, apart = dataset.labels["sample"].to_numpy(), context.task.set_apart(dataset)
+    amounts = np.bincount(holders, dataset.label_amounts * ~apart, minlength=len(dataset))
     masks = [(dataset.samples["split"] == split).to_numpy() for split in dataset.splits]
     sizes = np.array([mask.sum() for mask in masks])
     columns = [
         Column("Split", dataset.splits),
         Column(f"{noun.capitalize()}s", plain(sizes), "count"),
         Column("Share", plain(sizes / len(dataset)), "fraction"),
-        Column("Annotated", plain([np.count_nonzero(amounts[mask]) for mask in masks]), "count"),
+        Column("Annotated", plain([dataset.annotated[mask].sum() for mask in masks]), "count"),
     ]
     if amounts.max(initial=0) > 1:
         columns.append(Column(f"{label_noun.capitalize()}s", plain([amounts[mask].sum() for mask in masks]), "count"))
+    if apart.any():
+        columns.append(Column(SET_APART, plain([mask[holders[apart]].sum() for mask in masks]), "count"))
     if groups := dataset.samples["group"].drop_nulls().n_unique():
         counts = [dataset.samples["group"].filter(mask).drop_nulls().n_unique() for mask in masks]
         columns.append(

@@ -16,7 +16,7 @@ from reportgen.core.estimates import Estimate, Metric
 from reportgen.core.report import ClassSummary
 from reportgen.core.result import Result, merged
 from reportgen.core.sections import AnyBlock, Axis, Column, Forest, Interval, Matrix, Section, Selection, Table
-from reportgen.core.wording import counted, show
+from reportgen.core.wording import class_name, counted, show
 from reportgen.tasks.evaluation import Evaluation
 
 _PAIRS_LISTED = 10
@@ -36,14 +36,15 @@ def _scores(context: Context, evaluation: Evaluation) -> Section:
     }
     metrics = [task.metric(name) for name in evaluation.headline.metrics if name in defined or name == task.headline]
     splits = sorted(evaluation.splits, key=lambda split: (split != evaluation.split, split == "train"))
-    unit = metrics[0].unit if len({metric.unit for metric in metrics}) == 1 else "number"
+    units = tuple(metric.unit for metric in metrics)
     columns = (
         Column("Metric", tuple(metric.label for metric in metrics)),
         *(
             Column(
                 f"{split} ({counted(len(evaluation.splits[split].members), context.noun)})",
                 tuple(evaluation.splits[split].metrics.get(metric.id) for metric in metrics),
-                unit,
+                units[0],
+                units=units,
             )
             for split in splits
         ),
@@ -107,11 +108,6 @@ def _class_ranking(evaluation: Evaluation) -> _ClassRanking | None:
     return _ClassRanking(main, order, scored, [row for row in scored if samples[row.name] >= FEWEST_TO_JUDGE])
 
 
-def weakest_class_in_words(evaluation: Evaluation) -> str | None:
-    ranking = _class_ranking(evaluation)
-    return _classes_title(ranking) if ranking and ranking.weakest else None
-
-
 def _classes(evaluation: Evaluation) -> Iterator[Section]:
     if not (ranking := _class_ranking(evaluation)):
         return
@@ -128,7 +124,9 @@ def _classes(evaluation: Evaluation) -> Iterator[Section]:
         then = ", and then those with too few examples to judge" if judged and small else ""
         guide = f"Worst first{then}. {guide}"
         rows = tuple(
-            Interval(row.name, row.metrics[main.id], counted(row.support, task.label_noun), selection=_selection(row))
+            Interval(
+                row.name, row.metrics[main.id], counted(row.support, task.label_noun), selection=class_selection(row)
+            )
             for row in ranking.judged + small
         )
         overall = evaluation.headline.metrics.get(main.id, Estimate(None)).value
@@ -145,9 +143,10 @@ def _classes_title(ranking: _ClassRanking) -> str:
     name, first = _for_one_class(ranking.metric), ranking.scored[0]
     if weakest := ranking.weakest:
         scope = "class" if weakest is first else "class with enough examples to judge"
-        return f"The weakest {scope} is {weakest.name}, with {name} {show(ranking.score(weakest))}"
+        called = class_name(weakest.name, called="the one named")
+        return f"The weakest {scope} is {called}, with {name} {show(ranking.score(weakest))}"
     if len(ranking.scored) == 1:
-        return f"{name} is {show(ranking.score(first), ranking.metric.unit)} for {first.name}"
+        return f"{name} is {show(ranking.score(first), ranking.metric.unit)} for {class_name(first.name)}"
     if not ranking.judged:
         return "No class has enough examples to be judged alone"
     return f"Every class has the same {name}: {show(ranking.score(first))}"
@@ -169,10 +168,10 @@ def _class_table(evaluation: Evaluation, order: list[int], metrics: list[str]) -
         ):
             column = replace(column, by_step=tuple(plain(step, 6) for step in sweep.by_class[metric.id][:, order]))
         columns.append(column)
-    return Table(tuple(columns), tuple(map(_selection, rows)))
+    return Table(tuple(columns), tuple(map(class_selection, rows)))
 
 
-def _selection(row: ClassSummary) -> Selection | None:
+def class_selection(row: ClassSummary) -> Selection | None:
     return Selection(row.name, column=column_ids.LABEL, value=row.name) if row.support else None
 
 
@@ -187,9 +186,8 @@ def _confusion(evaluation: Evaluation) -> Iterator[Section]:
     if pairs.columns[0].values:
         labelled, predicted, count = (column.values[0] for column in pairs.columns)
         assert isinstance(count, int | float)
-        title = (
-            f"The most common mix-up is {labelled} taken for {predicted} ({counted(count, evaluation.task.label_noun)})"
-        )
+        pair = f"{class_name(str(labelled))} taken for {class_name(str(predicted))}"
+        title = f"The most common mix-up is {pair} ({counted(count, evaluation.task.label_noun)})"
         title = title if count > 1 else "No mix-up happens more than once"
         blocks += (pairs,)
     guide = "Rows are what was labelled and columns what was predicted, so everything off the diagonal is an error."

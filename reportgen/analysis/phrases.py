@@ -12,5 +12,14 @@ def amount(metric: Metric, size: float) -> str:
     """
     size = abs(size)
     if metric.unit != "fraction":
-        return show(size, metric.unit)
+        return show(size if size >= 100 else float(f"{size:.3g}" if size >= 1 else f"{size:.2g}"), metric.unit)
     return f"{size * 100:.1f} points" if size >= 0.001 else f"{size * 100:.1g} points"
+
+
+def price(metric: Metric, cost: float | None) -> str:
+    """A sentence to add to a finding, with a space before it; nothing where there is no cost.
+
+    >>> price(Metric("map", "mAP"), 0.028), price(Metric("map", "mAP"), None)
+    (' That costs about 2.8 points of mAP.', '')
+    """
+    return f" That costs about {amount(metric, cost)} of {metric.label}." if cost else ""

@@ -1,4 +1,4 @@
-"""Builds of one model, each against the first, and which of them are Pareto-dominated."""
+"""Builds of one model, each against the first: which to pick, and which are Pareto-dominated."""
 
 import math
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from reportgen.core.model_setup import Device
 from reportgen.core.report import SUMMARY_VERSION, Report
 from reportgen.core.settings import Settings
 
-_SAME_SIZE, _SAME_TIME = 0.01, 0.05  # relative differences too small to choose a build by
+_SAME_SIZE, _SAME_TIME = 0.01, 0.1  # relative differences too small to choose a build by
 
 
 class Variant(Struct, frozen=True, kw_only=True):
@@ -32,6 +32,14 @@ class Variant(Struct, frozen=True, kw_only=True):
     metrics: dict[str, Change] = {}
     changes: tuple[str, ...] = ()
     dominated_by: tuple[str, ...] = ()
+    largest_loss: float | None = None  # that the deciding metric's interval does not rule out
+    bytes_saved: float | None = None  # 0 where the difference is too small to choose by, and None where it is unknown
+    ms_saved: float | None = None
+    passed: bool = True  # every release check
+
+    @property
+    def is_cheaper(self) -> bool:
+        return (self.bytes_saved or 0) > 0 or (self.ms_saved or 0) > 0
 
     def change(self, metric: Metric) -> Estimate:
         """From the first variant."""
@@ -44,6 +52,7 @@ class VariantsSummary(Struct, frozen=True, kw_only=True):
     metric: str
     variants: tuple[Variant, ...]
     gates: tuple[Check, ...]
+    pick: str = ""  # the name of the variant to use
 
     @property
     def same_hardware(self) -> bool:
@@ -57,10 +66,30 @@ def summarise_variants(reports: Sequence[Report], settings: Settings) -> Variant
     metric = deciding_metric(task, diffs)
     rows = [_variant(*parts, metric) for parts in zip(names, reports, (None, *diffs), strict=True)]
     rows = [replace(row, dominated_by=tuple(one.name for one in rows if _dominates(one, row, metric))) for row in rows]
+    rows[1:] = [_with_savings(row, rows[0]) for row in rows[1:]]
     checks: list[Check] = []
     for name, diff in zip(names[1:], diffs, strict=True):
         checks += named_checks(diff.gates, key=name, label=name)
-    return VariantsSummary(task=task.name, metric=metric.id, variants=tuple(rows), gates=tuple(checks))
+    pick = _pick(rows, metric).name
+    return VariantsSummary(task=task.name, metric=metric.id, variants=tuple(rows), gates=tuple(checks), pick=pick)
+
+
+def _pick(variants: Sequence[Variant], metric: Metric) -> Variant:
+    """The best of those that are better; else the safest of the cheaper ones not shown to be worse; else the first."""
+    allowed = [variant for variant in variants[1:] if variant.passed]
+    if better := [variant for variant in allowed if variant.verdict == "better"]:
+        return best_variant(better, metric)
+    judged = [one for one in allowed if one.verdict in ("same", "unclear") and one.largest_loss is not None]
+    cheaper = [variant for variant in judged if variant.is_cheaper]
+    return min(cheaper, key=lambda one: (one.verdict != "same", one.largest_loss), default=variants[0])
+
+
+def _with_savings(variant: Variant, first: Variant) -> Variant:
+    if variant.size_bytes is not None and first.size_bytes is not None:
+        variant = replace(variant, bytes_saved=_saving(variant.size_bytes, first.size_bytes, _SAME_SIZE))
+    if variant.latency_ms is not None and first.latency_ms is not None and variant.device == first.device:
+        variant = replace(variant, ms_saved=_saving(variant.latency_ms, first.latency_ms, _SAME_TIME))
+    return variant
 
 
 def best_variant(variants: Sequence[Variant], metric: Metric) -> Variant:
@@ -79,10 +108,16 @@ def _variant(name: str, report: Report, diff: DiffSummary | None, metric: Metric
         hardware=model.hardware,
         score=report.summary.metrics.get(metric.id, Estimate(None)),
     )
-    return (
-        replace(row, verdict=diff.verdict, message=diff.message, metrics=diff.metrics, changes=diff.changes)
-        if diff
-        else row
+    if diff is None:
+        return row
+    return replace(
+        row,
+        verdict=diff.verdict,
+        message=diff.message,
+        metrics=diff.metrics,
+        changes=diff.changes,
+        largest_loss=diff.largest_loss,
+        passed=all(check.passed for check in diff.gates),
     )
 
 

@@ -27,6 +27,7 @@ NotRunReason = Literal[
     "too-few-samples",
     "too-few-classes",
     "no-variation",
+    "not-applicable",
 ]
 
 

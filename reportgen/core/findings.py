@@ -10,6 +10,7 @@ from msgspec.structs import force_setattr, replace
 
 Severity = Literal["high", "medium", "low"]
 SEVERITIES: tuple[Severity, ...] = ("high", "medium", "low")
+ABOUT_THE_MODEL = ("weak-class", "weak-objects", "weak-slice", "domain-gap", "training", "regression")  # codes
 
 
 class Finding(Struct, frozen=True):
@@ -29,10 +30,14 @@ class Finding(Struct, frozen=True):
         if not self.id:
             force_setattr(self, "id", f"{self.code}:{self.subject}" if self.subject else self.code)
 
+    @property
+    def is_pressing(self) -> bool:
+        return self.severity != "low" and not self.accepted
+
 
 def ranked(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    """Most severe first, then by the score at stake, each with an id of its own."""
-    ordered = sorted(findings, key=lambda finding: (SEVERITIES.index(finding.severity), -_at_stake(finding)))
+    """Most severe first, then by the score at stake, each with an id of its own. Accepted ones come last."""
+    ordered = sorted(findings, key=lambda one: (one.accepted, SEVERITIES.index(one.severity), -_at_stake(one)))
     return tuple(_with_unique_ids(ordered))
 
 

@@ -129,5 +129,17 @@ def class_name(name: str, *, called: str = "class") -> str:
     >>> class_name("deer"), class_name("1"), class_name("a")
     ('deer', 'class “1”', 'class “a”')
     """
-    is_word = len(name) > 2 and any(character.isalpha() for character in name)
-    return name if is_word else f"{called} “{name}”"
+    return name if _is_word(name) else f"{called} “{name}”"
+
+
+def quoted_class(name: str) -> str:
+    """For a plain sentence, in which a class called "one" or "missed" could pass for an ordinary word.
+
+    >>> quoted_class("one"), quoted_class("1")
+    ('“one”', 'class “1”')
+    """
+    return f"“{name}”" if _is_word(name) else class_name(name)
+
+
+def _is_word(name: str) -> bool:
+    return len(name) > 2 and any(character.isalpha() for character in name)

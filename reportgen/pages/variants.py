@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from reportgen.analysis.phrases import amount
 from reportgen.compare.variants import Variant, VariantsSummary, best_variant, summarise_variants
 from reportgen.core.estimates import Metric
 from reportgen.core.page import Page, SampleTable
@@ -21,7 +22,8 @@ def compare_variants(reports: Sequence[Report], settings: Settings) -> Compared[
         kind="variants",
         title=f"{counted(len(rows), 'variant')} compared",
         subtitle=f"{reports[0].summary.dataset.name} · against {rows[0].name}",
-        lead=_lead(rows),
+        lead=_lead(rows, metric),
+        advice=_advice(summary, metric),
         preface=tuple(f"{row.name}: {change}" for row in rows for change in row.changes),
         caveats=()
         if summary.same_hardware
@@ -33,19 +35,44 @@ def compare_variants(reports: Sequence[Report], settings: Settings) -> Compared[
     return Compared(page, Candidates(), summary)
 
 
-def _lead(rows: Sequence[Variant]) -> str:
-    phrases = {
-        "better": "better",
-        "same": "the same",
-        "unclear": "not clearly different",
-        "mixed": "worse on some class or slice, though not overall",
-        "worse": "worse",
-    }
-    groups = {phrase: [row.name for row in rows if row.verdict == verdict] for verdict, phrase in phrases.items()}
-    clauses = [
-        f"{listed(names)} {'is' if len(names) == 1 else 'are'} {phrase}" for phrase, names in groups.items() if names
-    ]
+def _lead(rows: Sequence[Variant], metric: Metric) -> str:
+    clauses = (f"{row.name} is {listed([*_costs(row, rows[0]), _accuracy(row, metric)])}" for row in rows[1:])
     return f"Against {rows[0].name}, {'; '.join(clauses)}."
+
+
+def _costs(row: Variant, first: Variant) -> Iterator[str]:
+    if row.bytes_saved is not None:
+        size = f"{show(abs(row.bytes_saved), 'bytes')} {'smaller' if row.bytes_saved > 0 else 'larger'}"
+        yield size if row.bytes_saved else "no smaller"
+    if row.ms_saved is not None:
+        times = f"{show(row.latency_ms, 'ms')} against {show(first.latency_ms, 'ms')}"
+        yield f"faster ({times})" if row.ms_saved > 0 else f"no faster ({times})"
+
+
+def _accuracy(row: Variant, metric: Metric) -> str:
+    change = amount(metric, row.change(metric).value or 0)
+    if row.verdict in ("better", "worse"):
+        return f"{change} {row.verdict} in {metric.label}"
+    if row.verdict == "mixed":
+        return "worse on part of the data, though not overall"
+    if row.largest_loss is None:
+        return "tested on too little to judge"
+    return f"up to {amount(metric, row.largest_loss)} worse in {metric.label}" if row.largest_loss else "no worse"
+
+
+def _advice(summary: VariantsSummary, metric: Metric) -> str:
+    first = summary.variants[0]
+    pick = next(row for row in summary.variants if row.name == summary.pick)
+    if pick is first:
+        return f"Keep {first.name}: no other variant is shown to be better, or as good for less."
+    if pick.verdict == "better":
+        return f"Pick {pick.name}: it is better than {first.name}."
+    savings = {"size": pick.bytes_saved, "time": pick.ms_saved}
+    saved = listed([cost for cost, saving in savings.items() if (saving or 0) > 0])
+    if pick.verdict == "same" or not pick.largest_loss:
+        return f"Pick {pick.name}: it saves {saved}, and is as good as {first.name}."
+    loss = f"{amount(metric, pick.largest_loss)} of {metric.label}"
+    return f"Pick {pick.name} if saving {saved} is worth losing up to {loss}. Otherwise keep {first.name}."
 
 
 def _overview(rows: Sequence[Variant], metric: Metric) -> Section:

@@ -12,6 +12,7 @@ from reportgen.core.page import Page
 from reportgen.core.sections import Cell, Chapter, Column, Map, Section
 from reportgen.core.wording import Unit, show, writer_for
 
+MOST_FINDINGS_SHOWN = 5  # on the first screen and in the terminal
 VERDICTS = {
     "better": "Better",
     "worse": "Worse",
@@ -109,6 +110,12 @@ def by_chapter(page: Page) -> dict[Chapter, list[tuple[int, Section]]]:
     for position, section in sorted(enumerate(page.sections), key=rank):
         chapters[section.chapter].append((position, section))
     return chapters
+
+
+def opening(page: Page) -> list[str]:
+    """A report says first how good the model is. A comparison says first what to do."""
+    lines = (page.lead, page.advice) if page.kind == "report" else (page.advice, page.lead)
+    return [line for line in lines if line]
 
 
 def checks_outcome(page: Page) -> str:

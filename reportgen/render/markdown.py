@@ -3,9 +3,19 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from reportgen.core.findings import Finding
 from reportgen.core.page import Page
 from reportgen.core.sections import Block, Figure, Forest, Table
-from reportgen.render.cells import VERDICTS, by_chapter, checks_outcome, column_texts, figure_text, heading, is_numeric
+from reportgen.render.cells import (
+    VERDICTS,
+    by_chapter,
+    checks_outcome,
+    column_texts,
+    figure_text,
+    heading,
+    is_numeric,
+    opening,
+)
 from reportgen.render.tables import forest_table
 
 MOST_CHARACTERS = 59_000
@@ -41,9 +51,9 @@ def _parts(page: Page) -> Iterator[str]:
     yield f"# {escaped(page.title)}"
     yield escaped(page.subtitle)
     yield "\n".join(f"> - {escaped(line)}" for line in page.preface)
-    lead = escaped(page.lead)
-    yield f"**Verdict: {VERDICTS[page.verdict].lower()}.** {lead}" if page.verdict else f"**{lead}**"
-    yield escaped(page.advice)
+    first, *second = [escaped(line) for line in opening(page)] or [""]
+    yield f"**Verdict: {VERDICTS[page.verdict].lower()}. {first}**" if page.verdict else f"**{first}**"
+    yield from second
     yield _figures(page.figures)
     yield "\n".join(f"- {escaped(caveat)}" for caveat in page.caveats)
     yield from _checks(page)
@@ -74,11 +84,14 @@ def _checks(page: Page) -> Iterator[str]:
 def _findings(page: Page) -> Iterator[str]:
     if page.findings:
         yield "## Findings"
-        yield "\n".join(
-            f"- **{finding.severity.capitalize()}:** {escaped(f'{finding.message} {finding.action}')}"
-            for finding in page.findings[:MOST_FINDINGS]
-        )
+        yield "\n".join(map(_finding, page.findings[:MOST_FINDINGS]))
         yield _more(len(page.findings) - MOST_FINDINGS)
+
+
+def _finding(finding: Finding) -> str:
+    rank = f"{finding.severity.capitalize()}{', accepted' if finding.accepted else ''}"
+    headline = f" {escaped(finding.headline)}." if finding.headline else ""
+    return f"- **{rank}:{headline}** {escaped(f'{finding.message} {finding.action}')}"
 
 
 def _main_table(block: Block) -> str:

@@ -5,19 +5,19 @@ from collections.abc import Iterator, Sequence
 
 from reportgen.core.page import Page
 from reportgen.core.wording import counted
-from reportgen.render.cells import checks_outcome, figure_text
+from reportgen.render.cells import MOST_FINDINGS_SHOWN, checks_outcome, figure_text, opening
 
-MOST_FINDINGS = 5
 MOST_PASSED_CHECKS = 10
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def render_terminal(page: Page) -> str:
+    """In the first screen's order on a phone: what it comes to, what to do, and then the figures."""
     paragraphs = [
-        [*page.preface, *filter(None, (page.lead, page.advice))],
+        [*page.preface, *opening(page)],
+        [*_findings(page)],
         [*_aligned([(figure.label, str(figure_text(figure.value, figure.unit))) for figure in page.figures])],
         page.caveats,
-        [*_findings(page)],
         [*_checks(page)],
     ]
     return "\n\n".join("\n".join(map(printable, lines)) for lines in paragraphs if lines)
@@ -29,10 +29,17 @@ def printable(text: str) -> str:
 
 
 def _findings(page: Page) -> Iterator[str]:
-    serious = [finding for finding in page.findings if finding.severity != "low"][:MOST_FINDINGS]
-    yield from _aligned([(finding.severity, finding.message) for finding in serious])
-    if rest := len(page.findings) - len(serious):
-        yield f"  The report has {counted(rest, 'more finding' if serious else 'minor finding')}."
+    serious = [finding for finding in page.findings if finding.is_pressing][:MOST_FINDINGS_SHOWN]
+    rows: list[tuple[str, str]] = []
+    for finding in serious:
+        rows.append(
+            (finding.severity, f"{finding.headline}. {finding.message}" if finding.headline else finding.message)
+        )
+        rows += [("", f"-> {finding.action}")] if finding.action else []
+    yield from _aligned(rows)
+    if rest := page.findings[len(serious) :]:
+        minor = all(finding.severity == "low" for finding in rest) and not serious
+        yield f"  The report has {counted(len(rest), 'minor finding' if minor else 'more finding')}."
 
 
 def _checks(page: Page) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """For each analysis, by id, small runs that hold the faults it looks for. Each writes its input to a folder."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from reportgen.core.settings import Settings
 from reportgen.pipeline.inputs import build_context, load_dataset
 from tests.analysis.embedding.worlds import blobs, context_of
 from tests.task_examples import detection
+from tests.workloads import coco_results, coco_truth
 
 ANIMALS = np.array(["cat", "dog", "fox", "hen", "owl", "yak"])
 ROWS = np.arange(400)
@@ -72,6 +74,13 @@ def weak_detector(folder):
     return run(**example.options | {"data": (example.options["data"],)}, predictions=(example.weak,), no_map=True)
 
 
+def blind_to_small_objects(folder):
+    objects = [(image, 1, (left, 10, side, side)) for image in range(1, 31) for left, side in ((0, 20), (99, 60))]
+    (folder / "truth.json").write_text(json.dumps(coco_truth(objects, images=30)))
+    (folder / "found.json").write_text(json.dumps(coco_results([(*each, 0.9) for each in objects[1::2]])))
+    return run(data=(folder / "truth.json",), predictions=(folder / "found.json",), no_map=True)
+
+
 def always_wrong(folder):
     return table(folder, ROWS % 6, (ROWS + np.random.default_rng(0).integers(1, 6, len(ROWS))) % 6)
 
@@ -121,7 +130,8 @@ def far_from_the_rest(_folder):
 
 EXAMPLES = {
     "dataset": [rare_class_outside_train],
-    "performance": [one_answer_for_all, weak_detector],
+    "performance": [one_answer_for_all, weak_detector, blind_to_small_objects],
+    "weak-classes": [one_answer_for_all],
     "plausibility": [always_wrong],
     "hierarchy": [grouped_classes],
     "slices": [poor_at_a_new_site],

@@ -71,6 +71,20 @@ def test_separate_weaknesses_are_each_named_once_in_their_plainest_form(seed):
     assert second in {f"height is {cut} or more" for cut in (89, 90, 91)}
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_weakness_that_grows_along_one_column_is_named_once(seed):
+    random = np.random.default_rng(seed)
+    columns = noise_columns(random, 6000) | {"depth": random.uniform(0, 1, 6000)}
+    [text] = named(random.random(6000) < 0.8 * columns["depth"], **columns)
+    assert text.startswith("depth is")
+
+
+def test_both_ends_of_a_column_can_be_weak():
+    random = np.random.default_rng(0)
+    depth = random.uniform(0, 100, 3000)
+    assert len(named(random.random(3000) < 0.1 + 0.5 * (abs(depth - 50) > 40), depth=depth)) == 2
+
+
 def test_fifty_columns_are_all_searched_with_a_bounded_number_of_pairs():
     random = np.random.default_rng(0)
     columns = noise_columns(random, 1000, 25)
@@ -101,7 +115,7 @@ def test_dark_images_are_found_with_no_metadata(tmp_path):
     output = evaluated(image_folders(tmp_path, pictures), predictions=predictions)
     [finding] = findings(output, "weak-slice")
     assert len({int(stem(key)) for key in finding.samples} ^ set(range(40))) <= 4
-    assert "Brightness is under" in finding.message
+    assert "in the darkest 33% of images" in finding.message
     assert "Brightness" in [column.name for column in output.page.samples.columns if column.origin == "image"]
 
 

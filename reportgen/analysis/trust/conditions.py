@@ -1,8 +1,10 @@
 """The slices that the search for weak ones considers. None of them depends on how the model did."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
+from math import inf
+from typing import Literal
 
 import numpy as np
 
@@ -11,6 +13,8 @@ from reportgen.core.page import SampleColumn
 from reportgen.core.slice_ids import conjunction_id, level_id, range_id
 from reportgen.core.wording import show
 from reportgen.stats.binning import bin_name
+from reportgen.stats.naming import tail_name
+from reportgen.stats.traits import IMAGE_PROPERTIES
 
 FEWEST_SAMPLES = 10
 MOST_PAIRED = 60  # conditions that are tried two at a time
@@ -24,11 +28,19 @@ _OTHER_PLAINNESS, _RANGE_PLAINNESS, _PAIR_PLAINNESS = 0.75, 0.98, 0.88
 class Condition:
     column: str
     id: str  # "site=tundra"
-    text: str  # "site is tundra"
+    text: str  # "site is tundra", "the blurriest 10% of images", or a region's name
     holds: Mask
     plainness: float
     pairable: bool = True
-    is_cluster: bool = False
+    origin: Literal["metadata", "image", "region"] = "metadata"
+    adjective: str = ""  # of an image property: "blurry"
+    span: tuple[float, float] | None = None  # of a number
+
+    def touches(self, other: "Condition") -> bool:
+        """Whether both are ranges of one column that overlap or meet."""
+        if self.column != other.column or not (self.span and other.span):
+            return False
+        return self.span[0] <= other.span[1] and other.span[0] <= self.span[1]
 
 
 @dataclass(frozen=True)
@@ -50,13 +62,22 @@ class Slices:
         return conjunction_id(condition.id for condition in self.conditions_of(index))
 
     def text(self, index: int) -> str:
-        return " and ".join(condition.text for condition in self.conditions_of(index))
+        own = self.conditions_of(index)
+        if len(own) == 1:
+            return own[0].text
+        return " and ".join(condition.adjective or condition.text for condition in own)
 
     def place(self, index: int, noun: str) -> str:
-        """Such as "where site is tundra" or "in a group of similar images (cluster 2)"."""
+        """Such as "where site is tundra", "in the blurriest 10% of images" or "in dark images where site is city"."""
         own = self.conditions_of(index)
-        phrases = [f"in a group of similar {noun}s ({each.text})" for each in own if each.is_cluster]
-        if rules := [each.text for each in own if not each.is_cluster]:
+        regions, rules = ([each.text for each in own if each.origin == origin] for origin in ("region", "metadata"))
+        adjectives = ", ".join(each.adjective for each in own if each.adjective)
+        phrases = [f"in a group of {region}" for region in regions]
+        if adjectives and regions:
+            phrases.append(f"that are also {adjectives}")
+        elif adjectives:
+            phrases.append(f"in {own[0].text}" if len(own) == 1 else f"in {adjectives} {noun}s")
+        if rules:
             phrases.append(f"where {' and '.join(rules)}")
         return " ".join(phrases)
 
@@ -98,28 +119,32 @@ def _conditions(column: SampleColumn, members: Indices) -> Iterator[Condition]:
     continuous = len(np.unique(values[np.isfinite(values)])) > len(column.levels)
     if column.codes:
         codes = np.array(column.codes)[members]
-        sizes = np.bincount(codes + 1)
+        sizes, bounds = np.bincount(codes + 1), (-inf, *column.edges, inf)
         for code in (np.argsort(-sizes, kind="stable")[:_MOST_LEVELS] - 1).tolist():
             level = column.levels[code] if code >= 0 else "blank"
-            is_cluster = column.origin not in _PLAINNESS
-            text = level if is_cluster else f"{column.name} is {level}"
+            is_region = column.origin not in _PLAINNESS
+            if is_region and code < 0:
+                continue
             yield Condition(
                 column.name,
                 _level_id(column, column_id, code),
-                text,
+                level if is_region else f"{column.name} is {level}",
                 codes == code,
                 plainness,
-                not continuous,
-                is_cluster,
+                pairable=not continuous,
+                origin="region" if is_region else "metadata",
+                span=(bounds[code], bounds[code + 1]) if column.edges and code >= 0 else None,
             )
         if column.kind == "number":  # neighbouring bins that are both weak are one slice
             for code in range(1, len(column.edges) - 1) if continuous else ():
-                span = bin_name(column.edges, first=code, last=code + 1)
+                text = f"{column.name} is {bin_name(column.edges, first=code, last=code + 1)}"
                 holds = (codes == code) | (codes == code + 1)
-                span_id = range_id(column_id, low=column.edges[code - 1], high=column.edges[code + 1])
-                yield Condition(column.name, span_id, f"{column.name} is {span}", holds, plainness, False)
+                low, high = bounds[code], bounds[code + 2]
+                span_id = range_id(column_id, low=low, high=high)
+                yield Condition(column.name, span_id, text, holds, plainness, pairable=False, span=(low, high))
     if continuous or len(column.levels) > 3:
-        yield from _tails(column.name, column_id, values, plainness * _RANGE_PLAINNESS, pairable=continuous)
+        for tail in _tails(column.name, column_id, values, plainness * _RANGE_PLAINNESS, pairable=continuous):
+            yield _as_image_property(tail, column.id) if column.id in IMAGE_PROPERTIES else tail
 
 
 def _level_id(column: SampleColumn, column_id: str, code: int) -> str:
@@ -145,11 +170,19 @@ def _tails(name: str, column_id: str, values: Floats, plainness: float, *, paira
         written = show(cut, "number") if float(f"{cut:.4g}") == cut and abs(cut) < 1000 else f"{cut:.12g}"
         tails = []
         if share <= 0.5:
-            tails.append((range_id(column_id, high=cut), f"under {written}", values < cut))
+            tails.append((range_id(column_id, high=cut), f"under {written}", values < cut, (-inf, cut)))
         if share >= 0.5:
-            tails.append((range_id(column_id, low=cut), f"{written} or more", values >= cut))
+            tails.append((range_id(column_id, low=cut), f"{written} or more", values >= cut, (cut, inf)))
         is_pairable = pairable and share in (1 / 3, 2 / 3)
-        for tail_id, text, holds in tails:
+        for tail_id, text, holds, span in tails:
             if tail_id not in seen:
                 seen.add(tail_id)
-                yield Condition(name, tail_id, f"{name} is {text}", holds, plainness, is_pairable)
+                yield Condition(name, tail_id, f"{name} is {text}", holds, plainness, is_pairable, span=span)
+
+
+def _as_image_property(tail: Condition, property_id: str) -> Condition:
+    """Nobody knows what a sharpness of 0.0041 looks like, so it is named by its share of the images."""
+    assert tail.span
+    high = tail.span[1] == inf
+    text = tail_name(property_id, float(tail.holds.mean()), high=high)
+    return replace(tail, text=text, origin="image", adjective=IMAGE_PROPERTIES[property_id].adjectives[high])

@@ -5,16 +5,16 @@ import polars as pl
 
 from reportgen.analysis.context import Context
 from reportgen.analysis.evidence import evidence
-from reportgen.analysis.trust.subset_scores import ablate, clearly_behind, part_score, shortfall, worst_first
+from reportgen.analysis.phrases import price
+from reportgen.analysis.trust.subset_scores import ablate, clearly_behind, part_score, part_severity, worst_first
 from reportgen.core.dataset import Mask
 from reportgen.core.findings import Finding
 from reportgen.core.result import Result
 from reportgen.core.sections import Axis, Forest, GalleryItem, Interval, Panel, Section, Selection
-from reportgen.core.wording import counted, listed, show
+from reportgen.core.wording import counted, listed, show_together
 from reportgen.tasks.evaluation import Evaluation
 
 _TOPIC = "Seen and unseen domains"
-_SERIOUS = 0.1  # shortfall
 _MOST_LISTED, _PICTURED = 12, 8
 
 
@@ -40,19 +40,21 @@ def analyse(context: Context) -> Result:
     samples = worst_first(evaluation, evaluation.headline.members[unseen], errors[unseen])
 
     score, findings = rows[int(seen.any())].estimate, []
-    title = f"{metric.label} is {show(score.value, metric.unit)} where {name} is new to the model ({listed(names)})"
+    on_new, on_seen = show_together(score.value, rows[0].estimate.value, unit=metric.unit)
+    title = f"{metric.label} is {on_new} where {name} is new to the model ({listed(names)})"
     if seen.any():
-        title += f", against {show(rows[0].estimate.value, metric.unit)} where train has it"
+        title += f", against {on_seen} where train has it"
     if seen.any() and clearly_behind(metric, score, rows[0].estimate):
         ablation = ablate(evaluation, unseen, draws=12)
+        cost = max(ablation.gain, 0) if ablation else None
         findings.append(
             Finding(
                 "domain-gap",
-                "medium" if shortfall(metric, score, rows[0].estimate) >= _SERIOUS else "low",
-                f"{title}.",
+                part_severity(evaluation, score, rows[0].estimate, cost),
+                f"{title}.{price(context.task.metric(context.task.headline), cost)}",
                 f"Expect the worse score on any new {name}. Train on more of them, rather than more of each.",
                 dataset.keys(samples),
-                max(ablation.gain, 0) if ablation else None,
+                cost,
                 name,
                 "domains",
                 headline=f"The model is weaker on a new {name}",

@@ -3,15 +3,18 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import csr_array
 
+from reportgen.analysis.trust.class_mix import class_effects
 from reportgen.analysis.trust.conditions import FEWEST_SAMPLES, Slices
 from reportgen.core.dataset import Floats, Indices, Mask
 
 FALSE_ALARMS = 0.01  # the chance of naming any slice when none is weak
 _SHUFFLES = 399
-_MOST_NAMED = 5
+_MOST_NAMED, _MOST_ROUNDS = 5, 8
 _CELLS_AT_ONCE = 4_000_000
-_MOSTLY_THE_SAME = 0.6
+_MOSTLY_THE_SAME, _NEARLY_ALL = 0.6, 0.9
+_STRATUM_WIDTH = 0.15
 
 
 @dataclass(frozen=True)
@@ -20,26 +23,43 @@ class Weak:
     aliases: tuple[int, ...]  # slices of other columns that hold mostly the same samples
 
 
-def weak_slices(slices: Slices, errors: Floats, units: Indices) -> list[Weak]:
+def weak_slices(slices: Slices, errors: Floats, units: Indices, mix: csr_array | None = None) -> list[Weak]:
     """A permutation test on the most extreme slice, which corrects for the whole search however the slices overlap.
 
+    `mix` holds each class's share of each sample's labels. What those explain of the errors is taken out first.
     Once a slice is named, another is named only if it still stands out among the remaining samples.
     """
     if not len(slices.parts) or np.ptp(errors) == 0:
         return []
     levels = _as_shares(errors)
+    due_to_classes = np.zeros_like(levels) if mix is None else class_effects(mix, levels)
+    levels = levels - due_to_classes
     remaining = np.ones(len(levels), bool)
-    everything = _excess(slices, np.column_stack([levels, _shuffled(levels, units)]), remaining)
+    everything = _excess(slices, np.column_stack([levels, _shuffled(levels, units, due_to_classes)]), remaining)
     excess, extremes = everything[:, 0], np.sort(everything[:, 1:].max(axis=0))
     bar = max(float(extremes[-round(FALSE_ALARMS * (_SHUFFLES + 1))]), 0) * (1 + 1e-4)  # ties do not pass
     significant, plainness = excess > bar, slices.plainness
-    found: list[Weak] = []
-    while len(found) < _MOST_NAMED and (standing := significant & (excess > bar)).any():
+    found: list[int] = []
+    for _ in range(_MOST_ROUNDS):
+        standing = significant & (excess > bar)
+        if len(found) == _MOST_NAMED or not standing.any():
+            break
         index = int(np.argmax(np.where(standing, excess * plainness, 0)))
-        found.append(Weak(index, _aliases(slices, index, np.flatnonzero(significant))))
+        found = _told_once(slices, found, index)
         remaining &= ~slices.members(index)
         excess = _excess(slices, levels[:, None], remaining)[:, 0]
-    return found
+    return [Weak(index, _aliases(slices, index, np.flatnonzero(significant))) for index in found]
+
+
+def _told_once(slices: Slices, found: list[int], index: int) -> list[int]:
+    """A weakness that fades along a column is one finding. A plain slice takes the place of those that it holds."""
+    members, own = slices.members(index), slices.conditions_of(index)
+    held = [earlier for earlier in found if members[slices.members(earlier)].mean() >= _NEARLY_ALL]
+    if held and len(own) == 1:
+        return [*(earlier for earlier in found if earlier not in held), index]
+    named = (condition for earlier in found for condition in slices.conditions_of(earlier))
+    continues = any(condition.touches(other) for condition in named for other in own)
+    return found if held or continues else [*found, index]
 
 
 def _as_shares(errors: Floats) -> Floats:
@@ -48,11 +68,18 @@ def _as_shares(errors: Floats) -> Floats:
     return (ranks / ranks.max()).astype(np.float32)
 
 
-def _shuffled(levels: Floats, units: Indices) -> Floats:
-    """Samples × shuffles. Groups swap their means, and each keeps its own departures from the mean, reordered."""
+def _shuffled(levels: Floats, units: Indices, difficulty: Floats) -> Floats:
+    """Samples × shuffles. Groups swap their means, and each keeps its own departures from the mean, reordered.
+
+    Errors vary more in hard classes than in easy ones, so groups swap only with those of like difficulty.
+    """
     random, sizes = np.random.default_rng(0), np.bincount(units)
     means = (np.bincount(units, levels) / sizes).astype(np.float32)
-    shuffled = random.permuted(np.tile(means, (_SHUFFLES, 1)), axis=1)[:, units]
+    strata = np.round(np.bincount(units, difficulty) / sizes / _STRATUM_WIDTH)
+    swapped = np.tile(means, (_SHUFFLES, 1))
+    for stratum in np.unique(strata):
+        swapped[:, strata == stratum] = random.permuted(swapped[:, strata == stratum], axis=1)
+    shuffled = swapped[:, units]
     if len(sizes) < len(levels):
         departures, by_unit = levels - means[units], np.argsort(units, kind="stable")
         for row in shuffled:

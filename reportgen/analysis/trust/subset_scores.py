@@ -6,6 +6,8 @@ import numpy as np
 
 from reportgen.core.dataset import Floats, Indices, Mask
 from reportgen.core.estimates import Estimate, Metric
+from reportgen.core.findings import Severity
+from reportgen.core.severity import weakness_severity
 from reportgen.stats.units import Resampler
 from reportgen.tasks.evaluation import Evaluation
 from reportgen.tasks.slice_scores import slice_estimates
@@ -54,6 +56,13 @@ def shortfall(metric: Metric, score: Estimate, standard: Estimate) -> float:
         return 0.0
     scale = max(abs(score.value), abs(standard.value), 1e-12) if metric.relative_margin else 1
     return metric.gain(standard.value - score.value) / scale
+
+
+def part_severity(evaluation: Evaluation, score: Estimate, rest: Estimate, cost: float | None) -> Severity:
+    """Of a part that is shown to be behind the rest. `cost` is in the headline's terms."""
+    task = evaluation.task
+    share = task.metric(task.headline).share(cost or 0, evaluation.headline.metrics[task.headline].value)
+    return weakness_severity(task.metric(task.decides_slices), score.value or 0, rest.value or 0, cost=share)
 
 
 def clearly_behind(metric: Metric, score: Estimate, standard: Estimate) -> bool:

@@ -9,7 +9,7 @@ from reportgen.core import column_ids
 from reportgen.core.findings import Finding
 from reportgen.core.result import Result, merged
 from reportgen.core.sections import Axis, Forest, GalleryItem, Interval, Panel, Section, Selection
-from reportgen.core.wording import counted, show
+from reportgen.core.wording import counted, show_together
 from reportgen.tasks.evaluation import Evaluation
 
 _WIDE = 0.1  # shortfall
@@ -44,7 +44,8 @@ def _gap(context: Context, evaluation: Evaluation) -> Result:
         for split, scored in evaluation.splits.items()
     )
     clear = clearly_behind(metric, held_out, train)
-    scores = f"{show(train.value, metric.unit)} on train and {show(held_out.value, metric.unit)} on {evaluation.split}"
+    on_train, on_held_out = show_together(train.value, held_out.value, unit=metric.unit)
+    scores = f"{on_train} on train and {on_held_out} on {evaluation.split}"
     title = f"{metric.label} is {scores}" + ("" if clear else ": no sign of overfitting")
     guide = "A score far better on train means that the model memorised it, or that the splits differ."
     wide = clear and shortfall(metric, held_out, train) >= _WIDE

@@ -3,37 +3,33 @@
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
+from msgspec.structs import replace
 
 from reportgen.analysis.context import Context
 from reportgen.analysis.embedding import clusters
 from reportgen.analysis.evidence import evidence, score_captions
+from reportgen.analysis.phrases import amount, price
+from reportgen.analysis.trust.class_mix import class_mix, gap_due_to_mix
 from reportgen.analysis.trust.conditions import FEWEST_SAMPLES, Slices, slices_of
 from reportgen.analysis.trust.slice_search import FALSE_ALARMS, Weak, weak_slices
-from reportgen.analysis.trust.subset_scores import ablate, part_score, shortfall, worst_first
+from reportgen.analysis.trust.subset_scores import ablate, part_score, part_severity, shortfall, worst_first
 from reportgen.core.columns import number_column
-from reportgen.core.dataset import Floats, Indices
+from reportgen.core.dataset import Floats, Indices, Mask
 from reportgen.core.estimates import Estimate
-from reportgen.core.findings import Finding, Severity
+from reportgen.core.findings import Finding
 from reportgen.core.page import SampleColumn
 from reportgen.core.result import Result
 from reportgen.core.sections import AnyBlock, Axis, Forest, GalleryItem, Interval, Note, Panel, Section, Selection
-from reportgen.core.wording import counted, listed, show
+from reportgen.core.severity import NOTICEABLE, fails
+from reportgen.core.wording import counted, listed, show_together
 from reportgen.stats.disclosure import with_values
+from reportgen.stats.traits import IMAGE_PROPERTIES, measured_properties
 from reportgen.tasks.evaluation import Evaluation
 
 _TOPIC = "Weak slices"
 _PICTURED = 8
-_WORTH_NAMING, _SERIOUS = 0.03, 0.1  # shortfalls
+_WORTH_NAMING = 0.03  # a shortfall
 _RANDOM_SUBSETS = 12
-_TYPICAL = 0.15  # how much larger a share of a cluster holds a label
-_PROPERTIES = {
-    "image.brightness": pl.col("brightness").alias("Brightness"),
-    "image.contrast": pl.col("contrast").alias("Contrast"),
-    "image.sharpness": pl.col("sharpness").alias("Sharpness"),
-    "image.saturation": pl.col("saturation").alias("Saturation"),
-    "image.warmth": ((pl.col("red") - pl.col("blue")) / 255).alias("Warmth"),
-}
 
 
 @dataclass(frozen=True)
@@ -41,30 +37,35 @@ class _WeakSlice:
     id: str
     text: str
     place: str
-    is_cluster: bool
     aliases: tuple[str, ...]
     samples: Indices  # worst first
     score: Estimate
     rest: Estimate
-    shortfall: float
+    due_to_mix: float  # the part of the gap that its mix of classes explains
     cost: float | None
+
+    @property
+    def fair_standard(self) -> Estimate:
+        """What the rest would score with this slice's classes."""
+        return Estimate(None if self.rest.value is None else self.rest.value - self.due_to_mix)
 
 
 def analyse(context: Context) -> Result:
     evaluation = context.evaluation
     assert evaluation
     members, properties = evaluation.headline.members, _image_columns(context)
-    groups = clusters.analyse(context).columns if context.embedded else ()
+    groups = _region_columns(context)
     slices = slices_of([*with_values(context.metadata, context.dataset.metadata), *properties, *groups], members)
     if not len(slices.parts):
         too_few = len(members) < 2 * FEWEST_SAMPLES
         return Result(columns=properties, not_run="too-few-samples" if too_few else "no-slices")
     errors = np.nan_to_num(context.task.sample_scores(evaluation.headline.outcomes).errors)
-    found = (
-        _described(context, slices, weak, errors) for weak in weak_slices(slices, errors, evaluation.headline.units)
-    )
-    weak = [each for each in found if each.shortfall >= _WORTH_NAMING]
-    sources = {"metadata": context.metadata, "image properties": properties, "clusters of the embedding": groups}
+    standing_out = weak_slices(slices, errors, evaluation.headline.units, class_mix(evaluation.headline))
+    found = (_described(context, slices, weak, errors) for weak in standing_out)
+    metric = context.task.metric(context.task.decides_slices)
+    weak = [each for each in found if shortfall(metric, each.score, each.fair_standard) >= _WORTH_NAMING]
+    weak.sort(key=lambda each: -(each.cost or 0))
+    sources = {"metadata": context.metadata, "image properties": properties, "regions of the map": groups}
     searched = _searched(slices, listed([source for source, columns in sources.items() if columns]))
     if not weak:
         title = "A search found no part of the data where the model is clearly weaker"
@@ -77,13 +78,21 @@ def _image_columns(context: Context) -> tuple[SampleColumn, ...]:
     if context.images is None:
         return ()
     taken = {column.name for column in context.metadata}
-    table = context.images.table.select(*_PROPERTIES.values()).cast(pl.Float64).select(pl.all().round(4))
     columns = []
-    for column_id, values in zip(_PROPERTIES, table, strict=True):
-        if values.drop_nulls().n_unique() > 1:
-            name = f"Image {values.name.lower()}" if values.name in taken else values.name
+    for column_id, values in measured_properties(context.images.table).items():
+        if len(np.unique(values[np.isfinite(values)])) > 1:
+            name = IMAGE_PROPERTIES[column_id].name
+            name = f"Image {name.lower()}" if name in taken else name
             columns.append(number_column(name, values, origin="image", id=column_id))
     return tuple(columns)
+
+
+def _region_columns(context: Context) -> tuple[SampleColumn, ...]:
+    """The map's regions, under their names as a sentence has them."""
+    if not context.embedded or not (columns := clusters.analyse(context).columns):
+        return ()
+    names = (name.text if name.traits else f"similar {context.noun}s" for name in clusters.names(context))
+    return (replace(columns[0], origin="model", levels=tuple(names)),)
 
 
 def _described(context: Context, slices: Slices, weak: Weak, errors: Floats) -> _WeakSlice:
@@ -91,19 +100,27 @@ def _described(context: Context, slices: Slices, weak: Weak, errors: Floats) -> 
     assert evaluation
     inside = slices.members(weak.index)
     score, rest = (part_score(evaluation, np.flatnonzero(side)) for side in (inside, ~inside))
-    ablation = ablate(evaluation, inside, draws=_RANDOM_SUBSETS)
+    due_to_mix = max(gap_due_to_mix(evaluation, inside), 0)
     return _WeakSlice(
         slices.id(weak.index),
         slices.text(weak.index),
         slices.place(weak.index, context.noun),
-        any(slices.conditions[part].is_cluster for part in slices.parts[weak.index]),
         tuple(slices.place(alias, context.noun) for alias in weak.aliases),
         worst_first(evaluation, evaluation.headline.members[inside], errors[inside]),
         score,
         rest,
-        shortfall(evaluation.task.metric(evaluation.task.decides_slices), score, rest),
-        max(ablation.gain, 0) if ablation else None,
+        due_to_mix,
+        _cost(evaluation, inside, score, rest, due_to_mix),
     )
+
+
+def _cost(evaluation: Evaluation, inside: Mask, score: Estimate, rest: Estimate, due_to_mix: float) -> float | None:
+    """What the headline gains without the slice, less the share of that which is owed to its classes."""
+    ablation = ablate(evaluation, inside, draws=_RANDOM_SUBSETS)
+    if ablation is None:
+        return None
+    gap = abs((rest.value or 0) - (score.value or 0))
+    return max(ablation.gain, 0) * max(1 - due_to_mix / gap, 0) if gap else 0.0
 
 
 def _searched(slices: Slices, sources: str) -> str:
@@ -119,48 +136,32 @@ def _searched(slices: Slices, sources: str) -> str:
 
 def _comparison(context: Context, weak: _WeakSlice) -> str:
     metric = context.task.metric(context.task.decides_slices)
-    score, rest = (show(estimate.value, metric.unit) for estimate in (weak.score, weak.rest))
+    score, rest = show_together(weak.score.value, weak.rest.value, unit=metric.unit)
     return f"The model is weaker {weak.place}: {metric.label} is {score}, against {rest} elsewhere"
-
-
-def _typical_labels(context: Context, samples: Indices) -> list[str]:
-    """The labels that most set some samples apart from the rest of the split, which is all the name a cluster has."""
-    assert context.evaluation
-    dataset, members = context.dataset, context.evaluation.headline.members
-    if not dataset.classes:
-        return []
-    holders, labels = (column.to_numpy() for column in dataset.labels.select("sample", "label").unique())
-    inside, rest = (
-        np.bincount(labels[np.isin(holders, side)], minlength=len(dataset.classes)) / len(side)
-        for side in (samples, np.setdiff1d(members, samples))
-    )
-    excess = inside - rest
-    return [dataset.classes[label] for label in np.argsort(-excess, kind="stable")[:3] if excess[label] >= _TYPICAL]
 
 
 def _finding(context: Context, weak: _WeakSlice) -> Finding:
     assert context.evaluation
     size = f"{len(weak.samples):,} of {counted(len(context.evaluation.headline.members), context.noun)}"
     metric = context.task.metric(context.task.decides_slices)
-    score, rest = (show(estimate.value, metric.unit) for estimate in (weak.score, weak.rest))
+    score, rest = show_together(weak.score.value, weak.rest.value, unit=metric.unit)
     message = f"{metric.label} is {score} {weak.place}, against {rest} elsewhere ({size})."
-    if weak.is_cluster and (labels := _typical_labels(context, weak.samples)):
-        message += f" They are labelled {listed(labels)} more often than the rest."
+    if weak.due_to_mix >= NOTICEABLE:
+        message += f" A harder mix of classes explains {amount(metric, weak.due_to_mix)} of the gap."
+    message += price(context.task.metric(context.task.headline), weak.cost)
     if weak.aliases:
-        message += f" These are mostly the {context.noun}s {', or '.join(weak.aliases)}."
-    action = f"Check these {context.noun}s' labels, then add training examples like them."
-    severity: Severity = "medium" if weak.shortfall >= _SERIOUS else "low"
-    keys = context.dataset.keys(weak.samples)
+        message += f" Much the same {context.noun}s are found {', or '.join(weak.aliases)}."
+    verb = "fails" if fails(metric, weak.score.value or 0, weak.fair_standard.value or 0) else "is weaker"
     return Finding(
         "weak-slice",
-        severity,
+        part_severity(context.evaluation, weak.score, weak.fair_standard, weak.cost),
         message,
-        action,
-        keys,
+        f"Check these {context.noun}s' labels, then add training examples like them.",
+        context.dataset.keys(weak.samples),
         weak.cost,
         weak.text,
         "weak-slices",
-        headline=f"The model is weaker {weak.place}",
+        headline=f"The model {verb} {weak.place}",
         id=f"weak-slice:{weak.id}",
     )
 

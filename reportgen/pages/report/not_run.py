@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from reportgen.analysis import ANALYSES
+from reportgen.analysis.context import Context
 from reportgen.analysis.running import PLUGIN_PREFIX
 from reportgen.core.analysis_status import AnalysisStatus, NotRunReason
 
@@ -28,6 +29,21 @@ REASONS: dict[NotRunReason, str] = {
     "too-few-samples": "there are too few samples",
     "too-few-classes": "it needs two classes or values with enough samples each",
     "no-variation": "the model's output or embedding does not vary",
+    "not-applicable": "the task has nothing of the kind",
+}
+_UNMENTIONED: tuple[NotRunReason, ...] = ("not-requested", "not-applicable")
+_NOTHING_TO_CHECK: tuple[NotRunReason, ...] = ("no-predictions", "no-cues", "one-split")
+# What each check looks for, where its title alone would not say.
+_LOOKS_FOR = {
+    "duplicates": "repeated samples",
+    "label-errors": "wrong labels",
+    "weak-slices": "weak parts of the data",
+    "shortcuts": "shortcuts to the label",
+    "train-gap": "overfitting",
+    "shift": "differences between splits",
+    "coverage": "gaps in the training data",
+    "outliers": "unusual samples",
+    "robustness": "sensitivity to image quality",
 }
 
 
@@ -40,5 +56,20 @@ def not_run_in_words(statuses: Iterable[AnalysisStatus]) -> tuple[tuple[str, str
             REASONS[status.reason].format(error=status.error),
         )
         for status in statuses
-        if status.reason and status.reason != "not-requested"
+        if status.reason and status.reason not in _UNMENTIONED
     )
+
+
+def checks_not_run(context: Context, statuses: Iterable[AnalysisStatus]) -> list[str]:
+    """What was not looked for. Analyses that only describe are no checks, nor is a model's where there is none."""
+    checks = {analysis.id: analysis for analysis in ANALYSES if analysis.codes}
+    lacks_train = context.evaluation and "train" not in context.dataset.splits
+    unchecked = []
+    for status in statuses:
+        if not status.reason or status.reason in (*_UNMENTIONED, *_NOTHING_TO_CHECK, "no-train-split"):
+            continue
+        if status.id in checks:
+            unchecked.append(_LOOKS_FOR.get(status.id, checks[status.id].title.lower()))
+        elif status.id.startswith(PLUGIN_PREFIX):
+            unchecked.append(status.id.removeprefix(PLUGIN_PREFIX))
+    return [*unchecked, "whatever needs the training data, such as leaks"] if lacks_train else unchecked

@@ -9,6 +9,7 @@ from reportgen.core.page import Page, SampleColumn, SampleTable
 from reportgen.core.report import Summary
 from reportgen.core.result import Result
 from reportgen.pages.report import first_screen
+from reportgen.pages.report.advice import advice
 from reportgen.pages.report.assumptions import inferred_in_words
 from reportgen.pages.report.not_run import not_run_in_words
 from reportgen.pages.report.provenance import model_section, provenance_section
@@ -25,7 +26,7 @@ def report_page(context: Context, summary: Summary, result: Result) -> Page:
         subtitle=f"{summary.task.replace('-', ' ').capitalize()} {'on' if evaluation else 'dataset'} "
         f"{summary.dataset.name if evaluation else f'({summary.dataset.layout})'} · {summary.created[:10]}",
         lead=first_screen.lead(context, summary),
-        advice=first_screen.advice(context, summary),
+        advice=advice(context, summary),
         caveats=(
             *inferred_in_words(summary.assumptions),
             *(first_screen.caveats(context, evaluation, summary) if evaluation else ()),

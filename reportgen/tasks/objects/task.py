@@ -31,6 +31,7 @@ from reportgen.tasks.objects.scorer import ObjectScorer
 from reportgen.tasks.objects.shapes import box_outline, dataset_shapes, outcome_shapes
 from reportgen.tasks.objects.statistics import describe_objects
 from reportgen.tasks.objects.stored import stored
+from reportgen.tasks.objects.weak_kinds import weak_kind_findings
 from reportgen.tasks.scored import Scored, ScoredRun
 from reportgen.tasks.scorer import Scorer, ratio
 from reportgen.tasks.standing import Standing, retrieval_standing
@@ -92,7 +93,8 @@ class ObjectTask(Task):
 
     def explain(self, evaluation: ScoredRun) -> Result:
         rest = Result(sections=breakdown_sections(evaluation.headline), caveats=_caveats(evaluation))
-        return merged([explain_failures(evaluation), rest])
+        weak_kinds = Result(findings=tuple(weak_kind_findings(evaluation)))
+        return merged([explain_failures(evaluation), rest, weak_kinds])
 
     def objects(self, dataset: Dataset, run: ScoredRun | None) -> ObjectTable:
         return object_table(dataset, run)

@@ -1,0 +1,45 @@
+"""How much of a slice's weakness is only that it holds the harder classes."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from reportgen.core.dataset import Floats, Mask
+from reportgen.tasks.evaluation import Evaluation
+from reportgen.tasks.scored import Scored
+from reportgen.tasks.scorer import ratio
+
+_FEWEST_ELSEWHERE = 5  # labels of a class outside the slice, for its score there to be the standard
+
+
+def class_mix(scored: Scored) -> csr_array | None:
+    """Samples × classes: each class's share of each sample's labels. None unless there are several classes."""
+    if np.count_nonzero(scored.scorer.support) < 2:
+        return None
+    samples, labels = (scored.outcomes.tables["labels"][column].to_numpy() for column in ("sample", "label"))
+    shares = 1 / np.bincount(samples)[samples]
+    return csr_array((shares, (samples, labels)), shape=(len(scored.members), len(scored.classes)))
+
+
+def class_effects(mix: csr_array, errors: Floats) -> Floats:
+    """Per sample, how far above the mean its classes alone would put its error, by ridge regression."""
+    from scipy.sparse.linalg import lsqr
+
+    effects = mix @ lsqr(mix, errors - errors.mean(), damp=1)[0]
+    return (effects - effects.mean()).astype(errors.dtype)
+
+
+def gap_due_to_mix(evaluation: Evaluation, inside: Mask) -> float:
+    """The gap that a slice would show if each class did there as it does elsewhere (the Kitagawa decomposition).
+
+    `inside` runs over the headline's members, and the gap is in the metric that decides slices.
+    """
+    scored = evaluation.headline
+    if np.count_nonzero(scored.scorer.support) < 2:
+        return 0.0
+    weights = np.column_stack([~inside, np.ones_like(inside)]).astype(float)
+    by_class = scored.scorer.from_sums(scored.scorer.counts @ weights).by_class
+    elsewhere, overall = by_class.get(evaluation.task.decides_slices, by_class["recall"]).T  # accuracy is mean recall
+    samples, labels = (scored.outcomes.tables["labels"][column].to_numpy() for column in ("sample", "label"))
+    here, there = (np.bincount(labels[side[samples]], minlength=len(overall)) for side in (inside, ~inside))
+    standard = np.nan_to_num(np.where(there >= _FEWEST_ELSEWHERE, elsewhere, overall))
+    return float(np.nan_to_num(standard @ (ratio(there, there.sum()) - ratio(here, here.sum()))))
