@@ -116,3 +116,10 @@ def test_history_follows_both_versions(case):
     assert output.page.kind == "history"
     for version in (case.weak, case.strong):
         assert str(version.summary.metrics[case.task.headline].value) in json.dumps(output.to_dict())
+
+
+def test_the_opening_sentence_is_plain_and_follows_the_model(case):
+    weak, strong = case.weak.page.lead, case.strong.page.lead
+    assert weak != strong
+    assert strong.startswith(f"On {SAMPLES} ")
+    assert not [word for word in ("mAP", "F1", "IoU", "AUC", "n/a") if word in strong]

@@ -35,6 +35,6 @@ def score_captions(scores: SampleScores, rows: Indices) -> list[str]:
     if scores.higher_is_better is not None and np.isin(scores.values, (0, 1)).all():
         return ["Right" if right else "Wrong" for right in scores.right[rows]]
     if scores.higher_is_better is not None:
-        return [f"{scores.quantity} {value:.2f}" for value in scores.values[rows]]
+        return [f"{scores.quantity} {show(value)}" for value in scores.values[rows]]
     pairs = zip(scores.values[rows].tolist(), scores.truth[rows].tolist(), strict=True)
     return [f"{scores.quantity} {show(value, 'number')}, truth {show(truth, 'number')}" for value, truth in pairs]

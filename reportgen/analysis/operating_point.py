@@ -26,8 +26,14 @@ def metric_figure(evaluation: Evaluation, metric_id: str) -> Figure:
 def threshold_figure(evaluation: Evaluation, threshold: Threshold) -> Figure:
     steps = tuple(f"{step:g}" for step in evaluation.sweep.steps) if evaluation.sweep else ()
     value = "per class" if threshold.by_class else f"{threshold.value:g}"
-    origin = f"{threshold.rule} on {threshold.chosen_on}" if threshold.chosen_on else threshold.rule
-    return Figure("Threshold", value, "text", f"Confidence needed to count ({origin}: {value})", steps)
+    origins = {
+        "best_f1": f"gives the best F1 on {threshold.chosen_on}",
+        "target": f"was set for {threshold.target} on {threshold.chosen_on}",
+        "given": "was given",
+        "argmax": "picks the likelier class",
+    }
+    note = f"Confidence needed to count; {'each' if threshold.by_class else value} {origins[threshold.kind]}"
+    return Figure("Threshold", value, "text", note, steps)
 
 
 def threshold_section(evaluation: Evaluation) -> Iterator[Section]:

@@ -30,8 +30,8 @@ def show(value: float | None, unit: Unit = "fraction") -> str:
 
     >>> show(0.9123), show(0.99996), show(None), show(-0.028, "points"), show(12345, "count"), show(3.6e6, "bytes")
     ('91.2%', '99.9%', 'n/a', '−2.8', '12,345', '3.6 MB')
-    >>> show(-0.0, "number")
-    '0'
+    >>> [show(value, "number") for value in (-0.0, 2.5, 4.02031, 0.57143)]
+    ['0', '2.5', '4.020', '0.571']
     """
     if value is None or value != value:
         return "n/a"
@@ -46,21 +46,33 @@ def show(value: float | None, unit: Unit = "fraction") -> str:
         case "bytes":
             text = f"{value / 1e6:,.1f} MB" if value >= 1e6 else f"{value / 1e3:,.0f} kB"
         case "ms":
-            text = f"{value:,.1f} ms"
+            text = f"{value:,.1f} ms" if value >= 0.95 else f"{value:.2g} ms"
         case _:
             sign = "+" if unit == "change" and value else ""
-            text = f"{value:{sign},.0f}" if abs(value) >= 1000 else f"{value:{sign}.4g}"
+            text = f"{value:{sign}{_number_format(value)}}"
     return "−" + text[1:] if text.startswith("-") else text
 
 
+def _number_format(value: float) -> str:
+    """An exact number is written as it is. A rounded one keeps its trailing zeros, so as to match its neighbours."""
+    if abs(value) >= 999.95:
+        return ",.0f"
+    is_exact = math.isclose(float(f"{value:.4g}"), value, rel_tol=1e-7)
+    return ".4g" if is_exact else f"#.{_digits(abs(value))}g"
+
+
+def _digits(size: float) -> int:
+    return 4 if size >= 1 else 3
+
+
 def writer_for(values: Iterable[float | None], unit: Unit) -> Callable[[float | None], str]:
-    """Writes numbers that are read together with one number of decimals: three digits of the largest, or enough to
-    tell them apart."""
+    """Writes numbers that are read together with one number of decimals: those of the largest, or enough to tell them
+    apart."""
     known = {value for value in values if value is not None and math.isfinite(value)}
     largest = max(map(abs, known), default=0)
     if unit not in ("number", "change") or len(known) < 2 or not _FIXED_POINT[0] <= largest < _FIXED_POINT[1]:
         return partial(show, unit=unit)
-    fewest = max(2 - math.floor(math.log10(largest)), 0)
+    fewest = max(_digits(largest) - 1 - math.floor(math.log10(largest)), 0)
     enough = (
         places for places in range(fewest, fewest + 3) if len({round(one, places) for one in known}) == len(known)
     )
@@ -78,8 +90,8 @@ def writer_for(values: Iterable[float | None], unit: Unit) -> Callable[[float | 
 
 def show_together(*values: float | None, unit: Unit = "fraction") -> list[str]:
     """
-    >>> show_together(5.1, 3.9871, unit="number"), show_together(100.04, 100.2, unit="number")
-    (['5.10', '3.99'], ['100.0', '100.2'])
+    >>> show_together(5.1, 3.9871, unit="number"), show_together(100.04, 100.02, unit="number")
+    (['5.100', '3.987'], ['100.04', '100.02'])
     """
     return list(map(writer_for(values, unit), values))
 

@@ -36,7 +36,7 @@ def test_a_report_opens_with_what_matters_most_in_every_output(options, advice):
 
 
 def test_an_error_comes_with_its_scale():
-    found = re.match(r"On 400 rows, the model is typically off by (\S+),.* would be off by (\S+)\.", page_of().lead)
+    found = re.match(r"On 400 rows, the model is typically off by (\S+) .* would be off by (\S+)\.", page_of().lead)
     assert [float(number) for number in found.groups()] == pytest.approx([1, 5], rel=0.1)
 
 

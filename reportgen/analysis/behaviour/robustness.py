@@ -19,6 +19,7 @@ from reportgen.core.findings import Finding
 from reportgen.core.predictions import Predictions
 from reportgen.core.result import Result
 from reportgen.core.sections import AnyBlock, Axis, Column, Forest, Interval, Note, Section, Selection, Table
+from reportgen.core.severity import WIDE_GAP
 from reportgen.core.wording import counted, show
 from reportgen.imaging.images import open_image
 from reportgen.stats.resampling import bootstrap_weights, estimates, ones, units_of
@@ -199,7 +200,7 @@ def _frame(effects: list[Effect]) -> pl.DataFrame:
 def _finding(context: Context, metric: Metric, effect: Effect) -> Finding:
     return Finding(
         "fragile",
-        "low",
+        "medium" if _least_loss(metric, effect) >= WIDE_GAP and not metric.relative_margin else "low",
         f"{_effect_in_words(metric, effect)}, on a sample of {counted(len(effect.samples), 'image')}.",
         "If the model will meet such images, add the same change to its training augmentation.",
         context.dataset.keys(effect.samples),

@@ -128,9 +128,9 @@ def _claim(cue: _Cue, names: list[str]) -> str:
 
 
 def _finding(context: Context, cue: _Cue, names: list[str]) -> Finding:
-    proof = f"{show(cue.accuracy)} balanced accuracy on held-out folds, where chance gives {show(1 / len(names))}"
+    proof = f"guessing from it is right {show(cue.accuracy)} of the time, where chance gives {show(1 / len(names))}"
     if len(cue.given_away) < len(names):
-        proof = f"{counted(len(cue.samples), context.noun)}, at {_GIVEN_AWAY:.0%} precision and recall or better"
+        proof = f"it picks out {counted(len(cue.samples), context.noun)}, at least {_GIVEN_AWAY:.0%} of them rightly"
     message = f"{_claim(cue, names)}: {proof}. A model can score well here by learning that in place of the subject."
     action = f"Add {context.noun}s that break the link between {cue.name} and the label, to test first of all."
     return Finding(
@@ -142,7 +142,7 @@ def _finding(context: Context, cue: _Cue, names: list[str]) -> Finding:
         None,
         cue.name,
         "shortcuts",
-        headline="A shortcut predicts the label",
+        headline=f"The label can be guessed from {cue.name} alone",
         id=f"shortcut:{cue.id}",
     )
 
@@ -152,7 +152,7 @@ def _section(
 ) -> Section:
     charted = cues[:_MOST_CHARTED]
     accuracies = plain([*(cue.accuracy for cue in charted), 1 / len(names)])
-    axis = Axis("Balanced accuracy", "fraction", domain=(0, 1))
+    axis = Axis("Guessed right, averaged over the classes", "fraction", domain=(0, 1))
     blocks: list[AnyBlock] = [
         Bars((*(cue.name for cue in charted), "(chance)"), (Series("Accuracy", accuracies),), axis)
     ]
@@ -164,7 +164,7 @@ def _section(
         blocks.append(evidence(context, items, f"Labels that {cue.name} gives away", folded=cue is not strong[0]))
     several = context.dataset.labels["sample"].is_duplicated().any()
     target = f"each {context.noun}'s commonest class" if several else "the label"
-    guide = f"Each bar is how well {target} can be guessed from that one thing, cross-validated."
+    guide = f"Each bar is how well {target} can be guessed from that one thing, on unseen {context.noun}s."
     tried = sorted({BACKGROUND if cue.column is None else "metadata column" for cue in cues}, reverse=True)
     title = _claim(strong[0], names) if strong else f"No {' or '.join(tried)} gives the label away"
     return Section("shortcuts", "Data", title, "Shortcuts", guide, tuple(blocks), folded=not strong)

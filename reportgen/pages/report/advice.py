@@ -26,8 +26,8 @@ def _warnings(context: Context, summary: Summary) -> Iterator[str]:
     if faults := [finding for finding in pressing if _voids_the_scores(context, summary, finding)]:
         yield "Do not trust these scores yet." if context.evaluation else "Do not train on this yet."
         pressing = faults  # any weakness may be no more than their symptom
-    headlines = list(dict.fromkeys(map(_in_one_sentence, pressing)))
-    yield from headlines[:_MOST_PROBLEMS]
+    gravest = [*pressing[:1], *(finding for finding in pressing[1:] if finding.severity == "high")]
+    yield from list(dict.fromkeys(map(_in_one_sentence, gravest)))[:_MOST_PROBLEMS]
 
 
 def _voids_the_scores(context: Context, summary: Summary, finding: Finding) -> bool:

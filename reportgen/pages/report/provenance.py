@@ -24,7 +24,9 @@ def model_section(model: ModelInfo, evaluation: Evaluation) -> Section:
     figures = Figures(tuple(figure for figure in measures if figure.value is not None))
     identity = (("Model", model.name), ("Family", model.family), ("SHA-256", model.hash))
     facts = Facts((*identity, *model.setup.items()), title="How it was run", folded=True)
-    size = f"{show(model.size_bytes, 'bytes')} {model.precision or ''} " if model.size_bytes else ""
+    size = "".join(
+        f"{word} " for word in (show(model.size_bytes, "bytes"), model.precision) if word and model.size_bytes
+    )
     speed = f" that takes {show(model.latency_ms, 'ms')} a sample" if model.latency_ms else ""
     guide = "Latency is the median time of the network alone, without reading the input or decoding the output."
     return Section("model", "Model and provenance", f"A {size}model{speed}", "Model", guide, (figures, facts, *notes))

@@ -61,12 +61,7 @@ METRICS = (
         for size in SIZE_RANGES[1:]
     ),
     *(
-        Metric(
-            f"ar{most}",
-            f"AR{most}",
-            f"Average recall, keeping the top {most} per image and class",
-            class_label="AP, COCO's cap",
-        )
+        Metric(f"ar{most}", f"AR{most}", f"Average recall, keeping the top {most} per image and class")
         for most in (1, 10, 100)
     ),
     *(

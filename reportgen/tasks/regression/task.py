@@ -62,11 +62,11 @@ class Regression(Task):
         rmse, r2 = (scored.metrics[metric].value for metric in ("rmse", "r2"))
         truth = scored.outcomes.tables["labels"]["value"].to_numpy()
         error, guessing = show_together(rmse, float(truth.std()), unit="number")
-        lowest, highest = show_together(float(truth.min()), float(truth.max()), unit="number")
+        lowest, highest = (show(float(end), "number") for end in (truth.min(), truth.max()))
         if r2 is None:
             return Standing(f"the model is typically off by {error}, where every true value is {lowest}", False)
         words = (
-            f"the model is typically off by {error}, on values that run from {lowest} to {highest}; "
+            f"the model is typically off by {error} (RMSE), on values that run from {lowest} to {highest}; "
             f"always guessing the average would be off by {guessing}"
         )
         return Standing(words, is_poor=r2 < POOR)
