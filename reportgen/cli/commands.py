@@ -110,8 +110,13 @@ def evaluate(**given: Any) -> None:
 @click.argument("new", metavar="NEW.html")
 @click.option("--fail-on-regression", is_flag=True, default=None, help="Fail when the verdict is worse or mixed.")
 @click.option("--max-drop", metavar="X", type=float, help="Fail unless a headline loss of X is ruled out.")
+@click.option(
+    "--fail-on-new-finding",
+    type=click.Choice(("high", "medium", "low")),
+    help="Fail on a finding of this severity or above that the old report lacks.",
+)
 @options.gates
-@click.option("--threshold", metavar="X", help="One threshold for both. [default: each report's own]")
+@click.option("--threshold", metavar="X", help="One threshold for both. [default: like with like]")
 @options.dataset
 @options.page("diff.html")
 def diff(old: str, new: str, **given: Any) -> None:

@@ -1,6 +1,6 @@
 """Two reports, paired and judged: the one source of the numbers in diffs, variants and history."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from dataclasses import replace as copy_with
 from functools import cached_property
@@ -8,21 +8,24 @@ from functools import cached_property
 import numpy as np
 from msgspec.structs import replace
 
-from reportgen.compare.judging import Judgement, Slice, Trial, samples_by_class
+from reportgen.compare.dependence import undeclared_groups
+from reportgen.compare.ground import ground_of, slice_columns, slices_of
+from reportgen.compare.judging import Judgement, Trial
+from reportgen.compare.left_out import LeftOut, parts_left_out
+from reportgen.compare.operating_points import operating_points, same_target, same_values
 from reportgen.compare.pairing import Aligned, Pairing, SamplePairs, align, pair_reports, shared_groups
-from reportgen.compare.summary import Change, ClassChange, PartChange, SampleCounts, SliceChange
-from reportgen.compare.verdicts import worst_first
-from reportgen.core.dataset import UNSPLIT, Indices
+from reportgen.compare.summary import Change, ClassChange, PartChange, SampleCounts
+from reportgen.compare.verdicts import unsettled, worst_first
+from reportgen.core.dataset import UNSPLIT, Floats, Indices
 from reportgen.core.errors import InputError, closest
 from reportgen.core.estimates import Metric
-from reportgen.core.outcomes import Outcomes
 from reportgen.core.report import Report, Resampling, Threshold
 from reportgen.core.settings import Settings
 from reportgen.core.slices import SliceColumn
 from reportgen.core.wording import SAMPLE_NOUNS, counted, listed
+from reportgen.stats.graphs import connected_components
 from reportgen.tasks import TASKS
-from reportgen.tasks.base import Task
-from reportgen.tasks.thresholds import Request
+from reportgen.tasks.base import SampleScores, Task
 
 SIDES = ("old", "new")
 _SAME_DATA = "Evaluate both models on the same dataset and split."
@@ -39,33 +42,39 @@ class Scoring:
     aligned: Aligned
     thresholds: tuple[Threshold | None, Threshold | None]
     metrics: Mapping[str, Metric]  # with the team's margins
-    slices: tuple[Slice, ...]
+    sample_scores: tuple[SampleScores, SampleScores]
     judgement: Judgement
+    left_out: tuple[LeftOut, ...]
     resampling: Resampling
+    groups_undeclared: bool  # the diff itself found that samples belong together
     refused_metric: str  # why the team's deciding metric was not used, if it was not
 
     @property
     def regressions(self) -> list[PartChange]:
-        """The classes and slices that clearly got worse, worst first."""
+        """Whatever clearly got worse, worst first."""
         return [part for part in worst_first(self.judgement.parts, self.metrics) if part.verdict == "worse"]
 
+    @property
+    def not_ruled_out(self) -> list[PartChange]:
+        return unsettled(self.judgement.parts, self.metrics)
+
+    @cached_property
+    def worsening(self) -> Floats:
+        """The rise in each sample's error."""
+        return self.sample_scores[1].errors - self.sample_scores[0].errors
+
     def members_of(self, part: PartChange) -> Indices:
-        """The samples of a class or slice, numbered as in `aligned`."""
-        if isinstance(part, SliceChange):
-            return self._slice_members[part.column, part.value]
-        return self._class_members[self.class_number(part)]
+        """The samples of any part, numbered as in `aligned`."""
+        return self.judgement.members[part.source, part.id]
+
+    def worst_rows(self, part: PartChange) -> Indices:
+        """The same as rows of the new report, beginning with the one that got worst."""
+        members = self.members_of(part)
+        return self.aligned.pairs.new[members[np.argsort(-self.worsening[members], kind="stable")]]
 
     def class_number(self, part: PartChange) -> int:
         assert isinstance(part, ClassChange)
         return self.aligned.new.classes.index(part.name)
-
-    @cached_property
-    def _slice_members(self) -> dict[tuple[str, str], Indices]:
-        return {(piece.column, piece.value): piece.members for piece in self.slices}
-
-    @cached_property
-    def _class_members(self) -> dict[int, Indices]:
-        return samples_by_class(self.aligned.new)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -126,43 +135,68 @@ def compare(old: Report, new: Report, settings: Settings, *, brief: bool = False
         changed = len(pairing.changed)
         detail = f": {counted(changed, 'name')} in both, each with other content" if changed else ""
         raise NothingInCommonError(f"{names} have no sample in common{detail}.", _SAME_DATA)
-    scoring = _scoring(task, old, new, pairing.pairs, settings, brief=brief) if scored else None
+    scoring = _scoring(task, old, new, pairing, settings, brief=brief) if scored else None
     return Comparison(task=task, old=old, new=new, pairing=pairing, scoring=scoring)
 
 
-def _scoring(task: Task, old: Report, new: Report, pairs: SamplePairs, settings: Settings, *, brief: bool) -> Scoring:
-    aligned = align(task, old, new, pairs)
-    if not len(aligned.pairs) and aligned.classes_removed and aligned.classes_added:
+def _scoring(task: Task, old: Report, new: Report, pairing: Pairing, settings: Settings, *, brief: bool) -> Scoring:
+    aligned = align(task, old, new, pairing.pairs)
+    _refuse_if_empty(old, new, aligned)
+    metrics = with_margins(task, settings)
+    wanted = (settings.gates.metric or task.headline).lower()
+    traded = wanted in metrics and metrics[wanted].follows_threshold
+    before, after = operating_points(task, old, new, aligned, settings.threshold, keep_targets=traded)
+    aligned = copy_with(aligned, old=before.outcomes, new=after.outcomes)
+    sample_scores = task.sample_scores(aligned.old), task.sample_scores(aligned.new)
+    columns = slice_columns(old, new, aligned.pairs)
+    groups, undeclared = _groups(old, new, aligned, columns, sample_scores[1].errors - sample_scores[0].errors)
+    trial = Trial(task, aligned.old, aligned.new, groups=groups, metrics=metrics, resamples=settings.resamples)
+    stated = [side.summary.threshold for side in (old, new)] if settings.threshold is None else [None, None]
+    refusal = _refusal(wanted, metrics, trial.measured, *stated)
+    ground = ground_of(old, new, aligned, columns)
+    judgement = trial.judge(task.headline if refusal else wanted, slices_of(columns), ground, brief=brief)
+    return Scoring(
+        aligned=aligned,
+        thresholds=(before.threshold, after.threshold),
+        metrics=metrics,
+        sample_scores=sample_scores,
+        judgement=copy_with(judgement, metrics=_with_reported(judgement.metrics, metrics, old, new, aligned.pairs)),
+        left_out=parts_left_out(old, new, pairing, aligned),
+        resampling=Resampling(undeclared or _unit(old, new, judgement), judgement.units, settings.resamples),
+        groups_undeclared=bool(undeclared),
+        refused_metric=refusal,
+    )
+
+
+def _refuse_if_empty(old: Report, new: Report, aligned: Aligned) -> None:
+    if len(aligned.pairs):
+        return
+    if aligned.classes_removed and aligned.classes_added:
         cause = (
             f"The old report labels {listed(aligned.classes_removed)}, and the new one {listed(aligned.classes_added)}."
         )
         raise NothingInCommonError(cause, "Give classes the same names in both, with [class_map] in reportgen.toml.")
-    if not len(aligned.pairs):
-        why = (
-            "the labels differ on every one that both scored"
-            if len(aligned.relabelled)
-            else f'one scored the split "{old.summary.split}" and the other "{new.summary.split}"'
-        )
-        cause = f"{old.summary.name} and {new.summary.name} have no sample to compare: {why}."
-        raise NothingInCommonError(cause, _SAME_DATA)
-    before, old_threshold = _at_operating_point(task, old, aligned.old, settings.threshold)
-    after, new_threshold = _at_operating_point(task, new, aligned.new, settings.threshold)
-    aligned = copy_with(aligned, old=before, new=after)
-    metrics, slices = with_margins(task, settings), _slices(old, new, aligned.pairs)
+    cause = f"{old.summary.name} and {new.summary.name} have no sample to compare"
+    if len(aligned.relabelled):
+        fix = "Evaluate the baseline again, on the labels that the new report has."
+        raise NothingInCommonError(f"{cause}: the labels differ on every one that both scored.", fix)
+    why = f'one scored the split "{old.summary.split}" and the other "{new.summary.split}"'
+    raise NothingInCommonError(f"{cause}: {why}.", _SAME_DATA)
+
+
+def _groups(
+    old: Report, new: Report, aligned: Aligned, columns: Sequence[SliceColumn], worsening: Floats
+) -> tuple[Indices, str]:
+    """Each sample's group, and what the groups are by if neither report knew of them."""
     groups = shared_groups(old, new, aligned.pairs)
-    trial = Trial(task, before, after, groups=groups, metrics=metrics, resamples=settings.resamples)
-    wanted = (settings.gates.metric or task.headline).lower()
-    refusal = _refusal(wanted, metrics, trial.measured, old_threshold, new_threshold)
-    judgement = trial.judge(task.headline if refusal else wanted, slices, brief=brief)
-    return Scoring(
-        aligned=aligned,
-        thresholds=(old_threshold, new_threshold),
-        metrics=metrics,
-        slices=slices,
-        judgement=copy_with(judgement, metrics=_with_reported(judgement.metrics, metrics, old, new, aligned.pairs)),
-        resampling=Resampling(_unit(old, new, judgement), judgement.units, settings.resamples),
-        refused_metric=refusal,
-    )
+    if new.summary.sample_kind == "row" or old.summary.options.group or new.summary.options.group:
+        return groups, ""
+    keys = new.samples["key"].gather(aligned.pairs.new)
+    if not (found := undeclared_groups(keys, columns, aligned.new.tables["labels"], worsening)):
+        return groups, ""
+    first_of_group = np.unique(found.groups, return_index=True)[1][found.groups]
+    joined = connected_components(len(groups), groups, groups[first_of_group])[groups]
+    return joined, found.name if len(np.unique(joined)) < len(np.unique(groups)) else ""
 
 
 def with_margins(task: Task, settings: Settings) -> dict[str, Metric]:
@@ -179,33 +213,13 @@ def with_margins(task: Task, settings: Settings) -> dict[str, Metric]:
     return metrics
 
 
-def _at_operating_point(
-    task: Task, report: Report, outcomes: Outcomes, request: Request
-) -> tuple[Outcomes, Threshold | None]:
-    own = report.summary.threshold
-    if request is None:
-        return outcomes, own
-    assert report.outcomes
-    if not (ranking := task.ranking(report.outcomes)):
-        raise InputError(f"{report.summary.name} has no threshold to fix.", "Leave it out.", place="--threshold")
-    threshold = task.choose_threshold(ranking, request, split=report.summary.split)
-    if own and threshold.chosen_like(own) and own.kind != "given" and not threshold.by_class:
-        threshold = own  # already tuned for this target, on val where there was one
-    elif own and threshold.by_class and threshold.value is not None:
-        threshold = replace(own, by_class=own.by_class | threshold.by_class)  # classes not named keep theirs
-    return task.at_threshold(outcomes, threshold), threshold
-
-
 def _refusal(
     wanted: str, metrics: Mapping[str, Metric], measured: tuple[str, ...], old: Threshold | None, new: Threshold | None
 ) -> str:
     if wanted not in measured:
         return f'"{wanted}" cannot be compared from these reports{closest(wanted, measured)}'
-    if metrics[wanted].follows_threshold and old and new:
-        same_value = (old.value, old.by_class) == (new.value, new.by_class)
-        same_aim = old.chosen_like(new) and old.kind != "best_f1"
-        if not (same_value or same_aim):
-            return f"{metrics[wanted].label} moves with each model's tuned threshold, so it needs --threshold"
+    if metrics[wanted].follows_threshold and old and new and not (same_values(old, new) or same_target(old, new)):
+        return f"{metrics[wanted].label} moves with each model's tuned threshold, so it needs --threshold"
     return ""
 
 
@@ -223,20 +237,6 @@ def _with_reported(
             delta = after - before if same_samples and before is not None and after is not None else None
             complete[metric] = Change(before, after, delta, verdict="unclear")
     return complete
-
-
-def _slices(old: Report, new: Report, pairs: SamplePairs) -> tuple[Slice, ...]:
-    """From the new report's metadata, and from columns that only the old one has."""
-    columns: dict[str, tuple[SliceColumn, Indices]] = {}
-    for report, rows in ((new, pairs.new), (old, pairs.old)):
-        for column in report.slices:
-            columns.setdefault(column.name, (column, column.codes[rows]))
-    slices = (
-        Slice(name, level, np.flatnonzero(codes == code))
-        for name, (column, codes) in columns.items()
-        for code, level in enumerate(column.levels)
-    )
-    return tuple(one for one in slices if 0 < len(one.members) < len(pairs))
 
 
 def _unit(old: Report, new: Report, judgement: Judgement) -> str:

@@ -11,9 +11,9 @@ from reportgen.compare.findings import tracked_findings
 from reportgen.compare.other_changes import other_changes
 from reportgen.compare.phrases import verdict_sentence
 from reportgen.compare.recommendation import Recommendation, recommend
-from reportgen.compare.release import check_diff
+from reportgen.compare.release import Release, check_diff
 from reportgen.compare.saliency import SaliencyOverlap, compare_saliency
-from reportgen.compare.summary import DiffSummary, Version
+from reportgen.compare.summary import DiffSummary, Loss, PartChange, Version
 from reportgen.core.dataset import Floats
 from reportgen.core.report import Report
 from reportgen.core.settings import Settings
@@ -84,6 +84,7 @@ def summarise(comparison: Comparison, settings: Settings) -> DiffSummary:
         Version(name=side.name, created=side.created, split=side.split, model=side.model, threshold=threshold)
         for side, threshold in zip(summaries, thresholds, strict=True)
     )
+    release = check_diff(comparison, settings)
     summary = DiffSummary(
         verdict=None,
         message=verdict_sentence(comparison),
@@ -92,8 +93,10 @@ def summarise(comparison: Comparison, settings: Settings) -> DiffSummary:
         new=new,
         samples=comparison.counts,
         changes=tuple(change.sentence for change in other_changes(comparison)),
-        findings=tracked_findings(*summaries),
-        gates=check_diff(comparison, settings),
+        findings=tracked_findings(comparison, release.findings),
+        accepted=tuple(sorted(release.accepted)),
+        waivers=release.waivers,
+        gates=release.checks,
     )
     if not scoring:
         return summary
@@ -108,12 +111,30 @@ def summarise(comparison: Comparison, settings: Settings) -> DiffSummary:
         resampling=scoring.resampling,
         classes=judgement.classes,
         slices=judgement.slices,
+        regressions=tuple(_loss(comparison, scoring, part, release) for part in scoring.regressions),
+        not_ruled_out=tuple(_loss(comparison, scoring, part, release) for part in scoring.not_ruled_out),
+        searched=judgement.searched,
+    )
+
+
+def _loss(comparison: Comparison, scoring: Scoring, part: PartChange, release: Release) -> Loss:
+    return Loss(
+        id=part.id,
+        name=part.label,
+        source=part.source,
+        metric=part.decided_by or "",
+        old=part.deciding.old,
+        new=part.deciding.new,
+        p_adjusted=part.p_adjusted,
+        collapsed=part.collapsed,
+        accepted=part.id in release.accepted,
+        samples=tuple(comparison.new.samples["key"].gather(scoring.worst_rows(part))),
     )
 
 
 def _sample_changes(comparison: Comparison, scoring: Scoring) -> SampleChanges:
     aligned = scoring.aligned
-    old, new = (comparison.task.sample_scores(side) for side in (aligned.old, aligned.new))
+    old, new = scoring.sample_scores
 
     def renumbered(values: Floats) -> Floats:
         everywhere = np.full(comparison.new.samples.height, np.nan)
@@ -124,5 +145,5 @@ def _sample_changes(comparison: Comparison, scoring: Scoring) -> SampleChanges:
         quantity=new.quantity,
         old=renumbered(old.values),
         new=renumbered(new.values),
-        worsening=renumbered(new.errors - old.errors),
+        worsening=renumbered(scoring.worsening),
     )

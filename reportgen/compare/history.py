@@ -4,17 +4,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from reportgen.compare.comparison import NothingInCommonError, compare
 from reportgen.compare.diff import summarise
 from reportgen.compare.report_sets import deciding_metric, distinct, named_checks, shared_task
-from reportgen.compare.summary import Change, DiffSummary
+from reportgen.compare.summary import Change, DiffSummary, Loss
 from reportgen.compare.trajectories import Followed, follow_samples, headline_scores
 from reportgen.core.checks import Check
 from reportgen.core.dataset import Indices
 from reportgen.core.estimates import Estimate, Metric, Verdict
 from reportgen.core.report import SUMMARY_VERSION, Estimates, Report
 from reportgen.core.settings import Settings
+from reportgen.gates.acceptance import accept_findings
 from reportgen.gates.rules import check_report
 from reportgen.tasks.base import SampleScores, Task
 
@@ -28,9 +30,10 @@ class Step(Struct, frozen=True, kw_only=True):
     samples: int
     metrics: Estimates
     classes: dict[str, Estimates]
-    verdict: Verdict | None  # against the version before, as are the next two
+    verdict: Verdict | None  # against the version before, as are the next three
     change: Change | None
     changes: tuple[str, ...]
+    regressions: tuple[Loss, ...] = ()
 
     def score(self, metric: Metric) -> Estimate:
         return self.metrics.get(metric.id, Estimate(None))
@@ -84,7 +87,7 @@ def trace_history(reports: Sequence[Report], settings: Settings) -> History:
         followed.append(samples)
         # Gates ask whether to ship, which concerns only the last version of a series.
         last_diff = diffs[series][-1]
-        gates = last_diff.gates if last_diff else check_report(in_order[-1].summary, task, settings)
+        gates = last_diff.gates if last_diff else _checks_alone(in_order[-1], task, settings)
         checks += named_checks(gates, key=series, label=label)
     return History(
         task=task,
@@ -141,6 +144,12 @@ def _diffs(reports: Sequence[Report], settings: Settings) -> Iterator[DiffSummar
             yield None
 
 
+def _checks_alone(report: Report, task: Task, settings: Settings) -> tuple[Check, ...]:
+    findings, _ = accept_findings(report.summary.findings, settings.accept)
+    summary = replace(report.summary, findings=findings)
+    return check_report(summary, task, settings, samples=report.samples, outcomes=report.outcomes)
+
+
 def _step(name: str, report: Report, diff: DiffSummary | None, metric: Metric) -> Step:
     summary = report.summary
     return Step(
@@ -153,6 +162,7 @@ def _step(name: str, report: Report, diff: DiffSummary | None, metric: Metric) -
         verdict=diff.verdict if diff else None,
         change=diff.metrics.get(metric.id) if diff else None,
         changes=diff.changes if diff else (),
+        regressions=diff.regressions if diff else (),
     )
 
 

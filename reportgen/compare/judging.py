@@ -1,27 +1,29 @@
-"""The statistics of a comparison: a paired bootstrap overall, and one permutation test over classes and slices."""
+"""The statistics of a comparison: a paired bootstrap overall, and permutation tests of the parts."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, lru_cache, partial
 
 import numpy as np
 from msgspec.structs import replace
 
-from reportgen.compare.permutation import difference, swapped_changes
+from reportgen.compare.candidates import Ground
+from reportgen.compare.changes import Differences, allowing_for
+from reportgen.compare.group_luck import GroupLuck, in_few_groups
+from reportgen.compare.part_tests import PartTest, tested, with_collapses
+from reportgen.compare.permutation import PairedMetric, difference
 from reportgen.compare.rare_classes import widened_for_rare_classes
-from reportgen.compare.summary import Change, ClassChange, PartChange, Resolution, SliceChange
+from reportgen.compare.search import Search
+from reportgen.compare.summary import Change, ClassChange, FoundChange, PartChange, Resolution, SliceChange
 from reportgen.compare.verdicts import FEWEST_SAMPLES, largest_loss, overall_verdict, resolution_of, verdict_of
 from reportgen.core.dataset import Floats, Indices
 from reportgen.core.estimates import Metric, Verdict
 from reportgen.core.outcomes import Outcomes
-from reportgen.stats.permutation import adjusted_p_values
-from reportgen.stats.resampling import estimates, ones
-from reportgen.stats.units import Resampler
+from reportgen.stats.resampling import Weights, ones
+from reportgen.stats.units import Draws, Resampler
 from reportgen.tasks.base import Task
 from reportgen.tasks.evaluation import replicates
-from reportgen.tasks.scorer import Scores
-from reportgen.tasks.slice_scores import slice_replicates
-
-FEWEST_GROUPS_TESTED = 10  # swapping fewer groups cannot reach significance among many tests
+from reportgen.tasks.scorer import Scores, tally
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,9 @@ class Judgement:
     metrics: dict[str, Change]
     classes: tuple[ClassChange, ...]
     slices: tuple[SliceChange, ...]
+    found: tuple[FoundChange, ...] = ()  # what the search found to be worse
+    searched: int = 0  # how many candidates it tried
+    members: Mapping[tuple[str, str], Indices] = field(default_factory=dict)  # by each part's source and id
     samples: int
     units: int
     incomparable: frozenset[str]  # metrics that were counted under different rules
@@ -48,7 +53,7 @@ class Judgement:
 
     @property
     def parts(self) -> tuple[PartChange, ...]:
-        return (*self.slices, *self.classes)
+        return (*self.slices, *self.classes, *self.found)
 
     @property
     def largest_loss(self) -> float | None:
@@ -59,12 +64,6 @@ class Judgement:
         """Only for a headline that is unclear."""
         unclear = self.headline.verdict == "unclear"
         return resolution_of(self.metric, self.headline, samples=self.samples) if unclear else None
-
-
-@dataclass(frozen=True)
-class _Test:
-    part: PartChange
-    swapped: Floats | None  # its deciding metric's change under each permutation; None where it is not tested
 
 
 class Trial:
@@ -80,12 +79,13 @@ class Trial:
         metrics: Mapping[str, Metric],
         resamples: int,
     ) -> None:
-        self._task, self._outcomes, self._metrics = task, new, metrics
+        self._task, self._outcomes, self._metrics = task, (old, new), metrics
         self._old, self._new = task.scorer(old), task.scorer(new)
         self._size = new.size
         self._resampler = Resampler(groups, resamples, sample_seed=1)
         self._by_unit = self._resampler.by_unit
         self._units = self._by_unit.unit_count
+        self._too_few_groups = len(np.unique(groups)) < self._units
         self._exact = self._old.score(ones(self._size)), self._new.score(ones(self._size))
         self._counted = self._new.from_sums(self._new.counts.sum(axis=1)[:, None])
         self._incomparable: frozenset[str] = frozenset()
@@ -94,145 +94,158 @@ class Trial:
         elif old.rules.get("iou") != new.rules.get("iou"):
             traded = (metric.id for metric in task.metrics if metric.follows_threshold)
             self._incomparable = frozenset((*traded, task.decides_slices, task.decides_classes or task.decides_slices))
+        self._differences = Differences(metrics, self._incomparable)
+        self._further_swaps = lru_cache(maxsize=2)(self._drawn_swaps)  # one batch at a time, by unit and by sample
 
     @property
     def measured(self) -> tuple[str, ...]:
         """The ids of the metrics that both versions' outcomes give."""
         return tuple(metric for metric in self._metrics if all(metric in side.overall for side in self._exact))
 
-    def judge(self, metric_id: str, slices: Sequence[Slice] = (), *, brief: bool = False) -> Judgement:
+    def judge(
+        self, metric_id: str, slices: Sequence[Slice] = (), ground: Ground | None = None, *, brief: bool = False
+    ) -> Judgement:
         """`brief` leaves out the intervals of slices and of minor, costly metrics. It finds the same regressions."""
         task = self._task
         brief = brief and metric_id == task.headline
         resampled = difference(
             *(replicates(side, self._by_unit.weights, brief=brief) for side in (self._old, self._new))
         )
-        old, new = self._exact
-        spread = widened_for_rare_classes(difference(old, new), resampled, self._new.samples_with_class)
-        changes = self._changes(old.overall, new.overall, spread, units=self._units)
-        metrics = {
-            metric: replace(change, verdict=verdict_of(self._metrics[metric], change, samples=self._size))
-            for metric, (change,) in changes.items()
-        }
         chosen = metric_id != task.headline  # a team's own metric also decides classes and slices, where it can
         by_class = metric_id if chosen and metric_id in self._counted.by_class else task.decides_classes
         by_slice = metric_id if chosen and metric_id in self._counted.overall else task.decides_slices
-        parts = self._decided([*self._class_tests(by_class, resampled), *self._slice_tests(by_slice, slices, brief)])
+        paired = PairedMetric.of(self._metrics[by_slice], self._old, self._new)
+        labelled = samples_by_class(self._outcomes[1]) if self._outcomes[1].classes else {}
+        class_tests = self._class_tests(by_class, labelled, resampled) if by_class else []
+        slice_tests = self._slice_tests(paired, slices, brief=brief)
+        members = {("class", self._outcomes[1].classes[label]): rows for label, rows in labelled.items()}
+        members |= {("metadata", test.part.id): piece.members for test, piece in zip(slice_tests, slices, strict=True)}
+
+        metrics = self._overall(resampled)
+        parts, searched = [test.part for test in (*class_tests, *slice_tests)], 0
+        if not self._incomparable & {by_class, by_slice}:
+            search = Search(task, self._outcomes, paired, self._resampler, ground) if ground else None
+            searched = len(search) if search else 0
+            families = bool(searched) + sum(_any_has_enough(tests) for tests in (class_tests, slice_tests))
+            parts = [*tested(class_tests, families=families), *tested(slice_tests, families=families)]
+            parts, whole_collapsed = self._with_collapses(paired, [*class_tests, *slice_tests], parts)
+            if whole_collapsed and metrics[metric_id].delta is not None:
+                metrics[metric_id] = replace(metrics[metric_id], verdict="worse")
+            if search:
+                parts, members = search.extended(parts, members, self._differences, families=families)
         return Judgement(
             verdict=overall_verdict(metrics[metric_id].verdict or "unclear", parts),
             metric=self._metrics[metric_id],
             metrics=metrics,
             classes=tuple(part for part in parts if isinstance(part, ClassChange)),
             slices=tuple(part for part in parts if isinstance(part, SliceChange)),
+            found=tuple(part for part in parts if isinstance(part, FoundChange)),
+            searched=searched,
+            members=members,
             samples=self._size,
             units=self._units,
             incomparable=self._incomparable,
         )
 
-    def _changes(
-        self,
-        old: Mapping[str, Floats],
-        new: Mapping[str, Floats],
-        resampled: Mapping[str, Floats],
-        *,
-        units: int | Indices,
-    ) -> dict[str, list[Change]]:
-        """By metric, a change for each of the values given."""
-        changes = {}
-        for metric in (metric for metric in self._metrics if metric in old and metric in new):
-            before, after = old[metric].ravel(), new[metric].ravel()
-            delta = np.full(len(before), np.nan) if metric in self._incomparable else after - before
-            spread = np.atleast_2d(resampled[metric]) if metric in resampled else np.empty((len(delta), 0))
-            changes[metric] = [
-                Change(_defined(was), _defined(now), found.value, found.low, found.high)
-                for was, now, found in zip(before, after, estimates(delta, spread, units=units), strict=True)
-            ]
-        return changes
+    def _overall(self, resampled: Scores) -> dict[str, Change]:
+        old, new = self._exact
+        spread = widened_for_rare_classes(difference(old, new), resampled, self._new.samples_with_class)
+        changes = self._differences.of_rows(old.overall, new.overall, spread, units=self._units)
+        return {
+            metric: replace(change, verdict=verdict_of(self._metrics[metric], change, samples=self._size))
+            for metric, (change,) in changes.items()
+        }
 
-    def _testable(self, metric: str | None, samples: int) -> bool:
-        return metric is not None and metric not in self._incomparable and samples >= FEWEST_SAMPLES
-
-    def _class_tests(self, metric: str | None, resampled: Scores) -> list[_Test]:
-        names, samples = self._outcomes.classes, self._new.samples_with_class
-        if not names:
+    def _class_tests(self, metric_id: str, labelled: Mapping[int, Indices], resampled: Scores) -> list[PartTest]:
+        names, samples, units = self._outcomes[1].classes, self._new.samples_with_class, self._by_unit.units
+        if not labelled:
             return []
-        members = samples_by_class(self._outcomes)
-        groups = np.zeros(len(names), int)
-        for label, rows in members.items():
-            groups[label] = len(np.unique(self._resampler.groups[rows]))
-        units = np.minimum(groups if self._units < self._size else samples, samples)
-        changes = self._changes(self._exact[0].by_class, self._exact[1].by_class, resampled.by_class, units=units)
-        swapped: dict[bool, Scores] = {}
+        metric = self._metrics[metric_id]
+        rows = np.concatenate(list(labelled.values()))
+        labels = np.repeat(list(labelled), [len(members) for members in labelled.values()])
+        by_group = tally(units[rows], labels, shape=(len(names), self._units))
+        groups = np.minimum(np.bincount(by_group.indices, minlength=len(names)), samples)
+        old, new = self._exact
+        changes = self._differences.of_rows(old.by_class, new.by_class, resampled.by_class, units=groups)
+        paired = PairedMetric.of(metric, self._old, self._new, by_class=True)
+        luck, dense = GroupLuck(paired, units), cache(by_group.toarray)
+
+        @lru_cache(maxsize=2)  # over every sample, since a class's false positives may lie on any
+        def every_class(by_sample: bool, batch: int) -> tuple[Floats, Floats]:
+            return paired.swapped(self._swaps(by_sample, batch))
+
+        def swapped(label: int, by_sample: bool, batch: int) -> tuple[Floats, Floats]:
+            before, after = every_class(by_sample, batch)
+            return before[label], after[label]
+
         tests = []
-        for index in np.flatnonzero(self._new.support).tolist():
-            testable = self._testable(metric, samples[index])
-            draws = self._resampler.of_slice(members[index], fewest_groups=FEWEST_GROUPS_TESTED)
-            narrow = bool(testable and draws.these_groups_only)
-            if testable and narrow not in swapped:  # a class's false positives may lie on any sample
-                swaps = draws.whole.swaps
-                swapped[narrow] = swapped_changes(self._old, self._new, np.arange(self._size), swaps)
+        for label in np.flatnonzero(self._new.support).tolist():
+            own_luck = luck.of_class(label, dense()) if self._in_few_groups(labelled[label]) else None
             part = ClassChange(
-                name=names[index],
-                support=int(self._new.support[index]),
-                samples=int(samples[index]),
+                name=names[label],
+                support=int(self._new.support[label]),
+                samples=int(samples[label]),
                 verdict="unclear",
-                decided_by=metric,
-                these_groups_only=narrow,
-                metrics={metric_id: rows[index] for metric_id, rows in changes.items()},
+                decided_by=metric_id,
+                too_few=bool(samples[label] < FEWEST_SAMPLES),
+                these_groups_only=self._too_few_groups,
+                metrics=allowing_for(own_luck, {name: each[label] for name, each in changes.items()}, metric),
             )
-            tests.append(_Test(part, swapped[narrow].by_class[metric or ""][index] if testable else None))
+            tests.append(PartTest(part, metric, partial(swapped, label, own_luck is not None), own_luck))
         return tests
 
-    def _slice_tests(self, metric: str, slices: Sequence[Slice], brief: bool) -> list[_Test]:
-        if not slices:
-            return []
-        masks = np.zeros((self._size, len(slices)), np.uint8)
-        for index, piece in enumerate(slices):
-            masks[piece.members, index] = 1
-        exact = [replicates(side, masks, brief=True).overall for side in (self._old, self._new)]
-        return [
-            self._slice_test(
-                metric, piece, brief, *({name: row[index] for name, row in side.items()} for side in exact)
+    def _slice_tests(self, paired: PairedMetric, slices: Sequence[Slice], *, brief: bool) -> list[PartTest]:
+        luck = GroupLuck(paired, self._by_unit.units)
+        lucks = [luck.of_slice(piece.members) if self._in_few_groups(piece.members) else None for piece in slices]
+        draws = [None if brief else self._draws(by_sample=each is not None) for each in lucks]
+        measured = self._differences.of_slices(self._old, self._new, [piece.members for piece in slices], draws)
+        tests = []
+        for piece, own_luck, changes in zip(slices, lucks, measured, strict=True):
+            part = SliceChange(
+                column=piece.column,
+                value=piece.value,
+                samples=len(piece.members),
+                verdict="unclear",
+                decided_by=paired.metric.id,
+                too_few=len(piece.members) < FEWEST_SAMPLES,
+                these_groups_only=self._too_few_groups,
+                metrics=allowing_for(own_luck, changes, paired.metric),
             )
-            for index, piece in enumerate(slices)
-        ]
+            swapped = self._swapped_on(paired, piece.members, by_sample=own_luck is not None)
+            tests.append(PartTest(part, paired.metric, swapped, own_luck))
+        return tests
 
-    def _slice_test(
-        self, metric: str, piece: Slice, brief: bool, old: Mapping[str, Floats], new: Mapping[str, Floats]
-    ) -> _Test:
-        members = piece.members
-        draws = self._resampler.of_slice(members, fewest_groups=FEWEST_GROUPS_TESTED)
-        sides = (slice_replicates(side, members, draws.weights, ranked=False) for side in (self._old, self._new))
-        resampled = Scores() if brief else difference(*sides)
-        changes = self._changes(old, new, resampled.overall, units=draws.unit_count)
-        testable = self._testable(metric, len(members))
-        part = SliceChange(
-            column=piece.column,
-            value=piece.value,
-            samples=len(members),
-            verdict="unclear",
-            decided_by=metric,
-            these_groups_only=draws.these_groups_only and testable,
-            metrics={metric_id: change for metric_id, (change,) in changes.items()},
-        )
-        swapped = swapped_changes(self._old, self._new, members, draws.swaps).overall[metric] if testable else None
-        return _Test(part, swapped)
+    def _with_collapses(
+        self, paired: PairedMetric, tests: list[PartTest], parts: list[PartChange]
+    ) -> tuple[list[PartChange], bool]:
+        """Also whether the whole test set collapsed, where it is too small for an interval."""
+        if self._size >= FEWEST_SAMPLES:
+            return with_collapses(tests, parts), False
+        (whole,) = self._slice_tests(paired, [Slice("", "", np.arange(self._size))], brief=True)
+        *parts, overall = with_collapses([*tests, whole], [*parts, whole.part])
+        return parts, overall.collapsed
 
-    def _decided(self, tests: Sequence[_Test]) -> list[PartChange]:
-        gains = [
-            test.swapped * self._metrics[test.part.decided_by or ""].gain(1)
-            for test in tests
-            if test.swapped is not None
-        ]
-        p_values = iter(adjusted_p_values(np.array(gains)).tolist() if gains else ())
-        return [test.part if test.swapped is None else self._with_verdict(test.part, next(p_values)) for test in tests]
+    def _swapped_on(
+        self, paired: PairedMetric, members: Indices, *, by_sample: bool
+    ) -> Callable[[int], tuple[Floats, Floats]]:
+        @lru_cache(maxsize=1)
+        def swapped(batch: int) -> tuple[Floats, Floats]:
+            before, after = paired.swapped(self._swaps(by_sample, batch), members)
+            return before[0], after[0]
 
-    def _with_verdict(self, part: PartChange, p_adjusted: float) -> PartChange:
-        metric = self._metrics[part.decided_by or ""]
-        change = replace(part.deciding, p_adjusted=p_adjusted)
-        verdict = verdict_of(metric, change, samples=part.samples)
-        metrics = part.metrics | {metric.id: replace(change, verdict=verdict)}
-        return replace(part, verdict=verdict, p_adjusted=p_adjusted, metrics=metrics)
+        return swapped
+
+    def _in_few_groups(self, members: Indices) -> bool:
+        return not self._incomparable and in_few_groups(self._by_unit.units, members)
+
+    def _draws(self, *, by_sample: bool) -> Draws:
+        return self._resampler.by_sample if by_sample else self._by_unit
+
+    def _swaps(self, by_sample: bool, batch: int) -> Weights:
+        return self._further_swaps(by_sample, batch) if batch else self._draws(by_sample=by_sample).swaps
+
+    def _drawn_swaps(self, by_sample: bool, batch: int) -> Weights:
+        return self._draws(by_sample=by_sample).further_swaps(batch)
 
 
 def samples_by_class(outcomes: Outcomes) -> dict[int, Indices]:
@@ -241,5 +254,5 @@ def samples_by_class(outcomes: Outcomes) -> dict[int, Indices]:
     return {label: np.unique(rows["sample"]) for (label,), rows in by_label.items()}
 
 
-def _defined(value: np.floating) -> float | None:
-    return float(value) if np.isfinite(value) else None
+def _any_has_enough(tests: Sequence[PartTest]) -> bool:
+    return any(not test.part.too_few for test in tests)

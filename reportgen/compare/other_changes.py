@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from reportgen.compare.comparison import Comparison
+from reportgen.compare.left_out import LeftOut
+from reportgen.compare.operating_points import same_values
+from reportgen.compare.phrases import threshold_text, threshold_value
 from reportgen.compare.setup_changes import SettingChange, setup_changes
 from reportgen.compare.summary import SampleCounts
 from reportgen.core.estimates import Metric
-from reportgen.core.report import SampleKind
+from reportgen.core.report import SampleKind, Threshold
 from reportgen.core.wording import SAMPLE_NOUNS, counted, listed
 
 
@@ -92,6 +95,40 @@ class MatchingChanged:
         return f"The reports match predictions to labels differently, so {labels} cannot be compared."
 
 
+@dataclass(frozen=True)
+class PartsLeftOut:
+    parts: tuple[LeftOut, ...]
+    sample_kind: SampleKind
+
+    @property
+    def sentence(self) -> str:
+        noun = SAMPLE_NOUNS[self.sample_kind]
+        named = [f"{part.label} ({part.scored:,} of {counted(part.samples, noun)})" for part in self.parts]
+        return f"The new report scores little or nothing of {listed(named, most=3)}."
+
+
+@dataclass(frozen=True)
+class ThresholdChanged:
+    """Between the two reports, or for the comparison."""
+
+    reported: tuple[Threshold, Threshold]
+    compared: tuple[Threshold, Threshold]
+
+    @property
+    def sentence(self) -> str:
+        old, new = self.compared
+        if same_values(old, new):
+            compared = f"Both are compared at {threshold_value(old)}."
+        elif all(map(same_values, self.reported, self.compared)):
+            compared = "Their scores are on different scales, so each is compared at its own."
+        else:
+            compared = f"The old version is compared at {threshold_text(old)}, and the new at {threshold_text(new)}."
+        if same_values(*self.reported):
+            return f"The reports were made with the threshold {threshold_value(self.reported[0])}. {compared}"
+        was, now = map(threshold_text, self.reported)
+        return f"The threshold changed from {was} to {now}. {compared}"
+
+
 def other_changes(comparison: Comparison) -> Iterator[OtherChange]:
     old, new = comparison.old.summary, comparison.new.summary
     scoring, counts = comparison.scoring, comparison.counts
@@ -103,7 +140,13 @@ def other_changes(comparison: Comparison) -> Iterator[OtherChange]:
         yield SettingChange("run", "split", old.split, new.split)
     if scoring and not counts.compared == counts.old == counts.new:
         yield PartlyCompared(counts, new.sample_kind)
+    if scoring and (gone := [part for part in scoring.left_out if part.id not in scoring.aligned.classes_removed]):
+        yield PartsLeftOut(tuple(gone), new.sample_kind)
     yield from setup_changes(old, new)
+    if scoring and old.threshold and new.threshold:
+        before, after = scoring.thresholds
+        if before and after and not all(same_values(old.threshold, each) for each in (new.threshold, before, after)):
+            yield ThresholdChanged((old.threshold, new.threshold), (before, after))
     if scoring and (incomparable := scoring.judgement.incomparable):
         yield MatchingChanged(tuple(metric for metric in comparison.task.metrics if metric.id in incomparable))
 

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from reportgen.compare.row_identity import comparable_indexes
+from reportgen.compare.row_order import in_same_order
 from reportgen.core.dataset import Indices, Mask
 from reportgen.core.names import class_key
 from reportgen.core.outcomes import Outcomes
@@ -58,6 +59,9 @@ class Aligned:
 def pair_reports(old: Report, new: Report) -> Pairing:
     pairing = pair_samples(*comparable_indexes(old, new))
     if new.summary.sample_kind != "row" or not len(pairing.changed) or pairing.renamed > len(pairing.pairs) / 2:
+        return pairing
+    changed = pairing.changed
+    if len(changed) > len(pairing.pairs) and not in_same_order(old, new, changed.old, changed.new):
         return pairing
     # The table is in its old order, so a row whose features were rounded, filled in or added to is still that row.
     both = {side: np.append(getattr(pairing.pairs, side), getattr(pairing.changed, side)) for side in ("old", "new")}

@@ -7,7 +7,7 @@ from reportgen.compare.comparison import Comparison
 from reportgen.compare.summary import Change, PartChange
 from reportgen.core.estimates import Metric
 from reportgen.core.report import Threshold
-from reportgen.core.wording import counted, listed, show
+from reportgen.core.wording import counted, listed, show, show_together
 
 _OPENINGS = {
     "better": "Better overall",
@@ -32,7 +32,7 @@ def change_with_interval(metric: Metric, change: Change) -> str:
 
 
 def old_to_new(metric: Metric, change: Change) -> str:
-    return f"{metric.label} {show(change.old, metric.unit)} to {show(change.new, metric.unit)}"
+    return f"{metric.label} {' to '.join(show_together(change.old, change.new, unit=metric.unit))}"
 
 
 def evidence(part: PartChange, metrics: Mapping[str, Metric], noun: str) -> str:
@@ -43,17 +43,19 @@ def evidence(part: PartChange, metrics: Mapping[str, Metric], noun: str) -> str:
 
 def part_figures(part: PartChange, metric: Metric, noun: str) -> str:
     """Such as "76.0% to 51.0%, 325 images"."""
-    old, new = show(part.deciding.old, metric.unit), show(part.deciding.new, metric.unit)
-    scope = ", these scenes only" if part.these_groups_only else ""
-    return f"{old} to {new}, {counted(part.samples, noun)}{scope}"
+    old, new = show_together(part.deciding.old, part.deciding.new, unit=metric.unit)
+    return f"{old} to {new}, {counted(part.samples, noun)}"
 
 
 def threshold_text(threshold: Threshold | None) -> str | None:
     if threshold is None:
         return None
     how = f"{threshold.rule} on {threshold.chosen_on}" if threshold.chosen_on else threshold.rule
-    value = "per class" if threshold.value is None or threshold.by_class else f"{threshold.value:g}"
-    return f"{value} ({how})"
+    return f"{threshold_value(threshold)} ({how})"
+
+
+def threshold_value(threshold: Threshold) -> str:
+    return "one per class" if threshold.value is None or threshold.by_class else f"{threshold.value:g}"
 
 
 def verdict_sentence(comparison: Comparison) -> str:

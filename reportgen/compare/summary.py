@@ -9,6 +9,10 @@ from reportgen.core.estimates import Estimate, Verdict
 from reportgen.core.findings import Finding
 from reportgen.core.predictions import ModelInfo
 from reportgen.core.report import SUMMARY_VERSION, Resampling, Threshold
+from reportgen.gates.acceptance import Waiver
+
+Source = Literal["class", "metadata", "search", "objects"]
+FindingStatus = Literal["new", "persisting", "resolved", "unchecked"]
 
 
 class Change(Struct, frozen=True):
@@ -28,13 +32,15 @@ class Change(Struct, frozen=True):
 
 
 class PartChange(Struct, frozen=True, kw_only=True):
-    """A class or a slice."""
+    """A class, a slice, or something that the search found."""
 
     verdict: Verdict
     samples: int
     decided_by: str | None  # a metric's id
     p_adjusted: float | None = None  # None where it was not tested
-    these_groups_only: bool = False  # tested by sample, because it spans too few groups
+    too_few: bool = False  # samples to show anything but a collapse, which it does not
+    collapsed: bool = False  # it lost so much that it is worse whatever `p_adjusted` says
+    these_groups_only: bool = False  # tested by sample, because the whole test set has too few groups
     metrics: dict[str, Change] = {}
 
     @property
@@ -43,6 +49,15 @@ class PartChange(Struct, frozen=True, kw_only=True):
 
     @property
     def label(self) -> str:
+        raise NotImplementedError
+
+    @property
+    def place(self) -> str:
+        """What follows "worse" in a sentence."""
+        return f"on {self.label}"
+
+    @property
+    def source(self) -> Source:
         raise NotImplementedError
 
     @property
@@ -62,6 +77,14 @@ class ClassChange(PartChange, frozen=True, kw_only=True):
     def label(self) -> str:
         return self.name
 
+    @property
+    def place(self) -> str:
+        return f"on the class {self.name}"
+
+    @property
+    def source(self) -> Source:
+        return "class"
+
 
 class SliceChange(PartChange, frozen=True, kw_only=True):
     column: str
@@ -74,6 +97,49 @@ class SliceChange(PartChange, frozen=True, kw_only=True):
     @property
     def label(self) -> str:
         return f"{self.column} = {self.value}"
+
+    @property
+    def place(self) -> str:
+        return f"where {self.column} is {self.value}"
+
+    @property
+    def source(self) -> Source:
+        return "metadata"
+
+
+class FoundChange(PartChange, frozen=True, kw_only=True):
+    """Samples, or a kind of object, that nobody had marked."""
+
+    key: str
+    name: str
+    of_objects: bool = False
+
+    @property
+    def id(self) -> str:
+        return self.key
+
+    @property
+    def label(self) -> str:
+        return self.name
+
+    @property
+    def source(self) -> Source:
+        return "objects" if self.of_objects else "search"
+
+
+class Loss(Struct, frozen=True, kw_only=True):
+    """A part of the test set on which the new version scores worse."""
+
+    id: str  # what `[[accept]]` calls it
+    name: str
+    source: Source
+    metric: str
+    old: float | None
+    new: float | None
+    p_adjusted: float | None
+    collapsed: bool
+    accepted: bool
+    samples: tuple[str, ...]  # keys, beginning with the one that got worst
 
 
 class SampleCounts(Struct, frozen=True, kw_only=True):
@@ -115,7 +181,7 @@ class Version(Struct, frozen=True, kw_only=True):
 
 
 class TrackedFinding(Finding, frozen=True):
-    status: Literal["new", "persisting", "resolved"] = "new"
+    status: FindingStatus = "new"
 
 
 class DiffSummary(Struct, frozen=True, kw_only=True):
@@ -134,6 +200,11 @@ class DiffSummary(Struct, frozen=True, kw_only=True):
     resampling: Resampling | None = None
     classes: tuple[ClassChange, ...] = ()
     slices: tuple[SliceChange, ...] = ()
+    regressions: tuple[Loss, ...] = ()  # more than chance explains, worst first
+    not_ruled_out: tuple[Loss, ...] = ()  # large, but chance could explain them
+    searched: int = 0  # sets of samples and kinds of object that the search tried
+    accepted: tuple[str, ...] = ()  # ids of the losses that `[[accept]]` waives
+    waivers: tuple[Waiver, ...] = ()
     flips: dict[str, int] = {}
     embedding: Similarity | None = None
     findings: tuple[TrackedFinding, ...] = ()

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from reportgen.compare.comparison import compare
 from reportgen.compare.diff import summarise
 from reportgen.compare.report_sets import deciding_metric, distinct, named_checks, shared_task
-from reportgen.compare.summary import Change, DiffSummary
+from reportgen.compare.summary import Change, DiffSummary, Loss
 from reportgen.core.checks import Check
 from reportgen.core.estimates import Estimate, Metric, Verdict
 from reportgen.core.model_setup import Device
@@ -27,10 +27,11 @@ class Variant(Struct, frozen=True, kw_only=True):
     device: Device | None
     hardware: str | None  # `device` in words
     score: Estimate  # of the deciding metric, as in its own report
-    verdict: Verdict | None = None  # against the first, as are the next three
+    verdict: Verdict | None = None  # against the first, as are the next four
     message: str = ""
     metrics: dict[str, Change] = {}
     changes: tuple[str, ...] = ()
+    regressions: tuple[Loss, ...] = ()
     dominated_by: tuple[str, ...] = ()
     largest_loss: float | None = None  # that the deciding metric's interval does not rule out
     bytes_saved: float | None = None  # 0 where the difference is too small to choose by, and None where it is unknown
@@ -116,6 +117,7 @@ def _variant(name: str, report: Report, diff: DiffSummary | None, metric: Metric
         message=diff.message,
         metrics=diff.metrics,
         changes=diff.changes,
+        regressions=diff.regressions,
         largest_loss=diff.largest_loss,
         passed=all(check.passed for check in diff.gates),
     )

@@ -1,17 +1,23 @@
 """From a difference and its uncertainty to a verdict."""
 
 from collections.abc import Iterable, Mapping
-from math import ceil
+from math import ceil, sqrt
 from typing import TypeVar
 
+import numpy as np
+
 from reportgen.compare.summary import Change, PartChange, Resolution
+from reportgen.core.dataset import Floats
 from reportgen.core.estimates import Metric, Verdict
+from reportgen.tasks.scorer import ratio
 
 Part = TypeVar("Part", bound=PartChange)
 
 FEWEST_SAMPLES = 10
-# Two-sided. With the headline's 2.5%, equal models fail a gate 3.5% of the time, which leaves room below 5%.
-LEVEL = 0.02
+# Two-sided, and shared by classes, slices and the search. With the headline's 2.5%, equal models fail 4% of the time.
+LEVEL = 0.03
+# Losses that hold back "good to ship" unproven: as they stand, and where their own interval excludes zero.
+_LARGE, _NOTABLE = 0.2, 0.05
 _Z_LEVEL, _Z_POWER = 1.96, 0.84  # the normal quantiles of 97.5% and 80%
 
 
@@ -37,6 +43,33 @@ def verdict_of(metric: Metric, change: Change, *, samples: int) -> Verdict:
     return "same" if ends and max(map(abs, ends)) <= margin else "unclear"
 
 
+def loss_size(metric: Metric, old: Floats | float, new: Floats | float) -> Floats:
+    """On one scale for every metric: the points that a score lost, or the share of an error that is new.
+
+    >>> error = Metric("rmse", "RMSE", unit="number", higher_is_better=False, relative_margin=True)
+    >>> float(loss_size(Metric("f1", "F1"), 0.75, 0.25)), float(loss_size(error, 3.0, 6.0))
+    (0.5, 0.5)
+    """
+    loss = np.subtract(old, new) * metric.gain(1)
+    return np.nan_to_num(ratio(loss, np.maximum(old, new)) if metric.relative_margin else loss)
+
+
+def unsettled(parts: Iterable[Part], metrics: Mapping[str, Metric]) -> list[Part]:
+    """The parts whose loss is neither established nor small, beginning with the one that has most evidence."""
+    evidence = []
+    for part in parts:
+        change = part.deciding
+        if part.verdict != "unclear" or change.delta is None or change.old is None or change.new is None:
+            continue
+        metric = metrics[part.decided_by or ""]
+        size = float(loss_size(metric, change.old, change.new))
+        ends = [metric.gain(end) for end in (change.low, change.high) if end is not None]
+        only_losses = bool(ends) and max(ends) < 0 and not part.too_few
+        if size >= (_NOTABLE if only_losses else _LARGE) and abs(change.delta) > margin_of(metric, change.old):
+            evidence.append((size * sqrt(part.samples), part))
+    return [part for _, part in sorted(evidence, key=lambda entry: -entry[0])]
+
+
 def overall_verdict(headline: Verdict, parts: Iterable[PartChange]) -> Verdict:
     return "mixed" if headline != "worse" and any(part.verdict == "worse" for part in parts) else headline
 
@@ -48,7 +81,7 @@ def worst_first(parts: Iterable[Part], metrics: Mapping[str, Metric]) -> list[Pa
         delta = part.deciding.delta
         return (
             part.verdict != "worse",
-            part.p_adjusted is None,
+            part.p_adjusted is None and not part.collapsed,
             metrics[part.decided_by or ""].gain(delta) if delta else 0,
         )
 

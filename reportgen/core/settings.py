@@ -6,7 +6,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from reportgen.core.findings import Severity
-from reportgen.core.gate_settings import GateSettings
+from reportgen.core.gate_settings import Acceptance, GateSettings
 from reportgen.core.model_settings import ModelSettings
 
 Source = Any  # a Path, or from Python a data frame, an array, a list of records or a callable
@@ -60,9 +60,11 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     # Gates
     require: tuple[str, ...] = ()
     fail_on_finding: Severity | None = None
+    fail_on_new_finding: Severity | None = None
     fail_on_regression: bool = False
     max_drop: float | None = None
     gates: GateSettings = GateSettings()
+    accept: tuple[Acceptance, ...] = ()
 
     # Output
     output: Path | None = None

@@ -1,32 +1,32 @@
 """Checks one report against the release rules."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from math import inf
 
-from msgspec.structs import replace
+import polars as pl
 
 from reportgen.core.checks import Check
-from reportgen.core.errors import InputError, closest
+from reportgen.core.errors import InputError
 from reportgen.core.findings import SEVERITIES, Finding, Severity
-from reportgen.core.gate_settings import Floors
-from reportgen.core.report import Estimates, Summary
+from reportgen.core.outcomes import Outcomes
+from reportgen.core.report import Summary
 from reportgen.core.settings import Settings
 from reportgen.core.wording import Unit, counted, listed, show
+from reportgen.gates.acceptance import validate_acceptances
+from reportgen.gates.coverage import coverage_check
 from reportgen.gates.gate import Gate
-from reportgen.gates.requirements import Requirement, Scope, beside
+from reportgen.gates.limits import Figures, check_limits, limits_of
+from reportgen.gates.must_stay_right import keys_that_must_stay_right, must_stay_right_check
+from reportgen.gates.requirements import beside
 from reportgen.tasks.base import Task
-
-EVERY = "*"
 
 
 def validate(settings: Settings) -> None:
     """Raises `InputError` for a rule that is wrong whatever the report holds."""
     gates = settings.gates
-    _required(settings)
-    _floors(gates.classes, "classes")
-    for name in _floors(gates.slices, "slices"):
-        if "=" not in name:
-            raise InputError(f'"{name}" is not a slice.', 'Write "site=tundra" or "site=*".', place="[gates.slices]")
+    limits_of(settings)
+    keys_that_must_stay_right(gates)
+    validate_acceptances(settings.accept)
     amounts = {
         "--max-drop": settings.max_drop,
         "[gates] max_model_mb": gates.max_model_mb,
@@ -35,18 +35,32 @@ def validate(settings: Settings) -> None:
     for place, amount in amounts.items():
         if amount is not None and not 0 <= amount < inf:
             raise InputError(f"{amount:g} cannot be a limit.", "Give a number of 0 or more.", place=place)
-    if not 0 <= gates.min_compared <= 1:
-        cause = f"{gates.min_compared:g} is not between 0 and 1."
-        raise InputError(cause, "Give a share, such as 0.9.", place="[gates] min_compared")
+    for name, share in (("min_compared", gates.min_compared), ("min_coverage", gates.min_coverage)):
+        if not 0 <= share <= 1:
+            cause = f"{share:g} is not between 0 and 1."
+            raise InputError(cause, "Give a share, such as 0.9.", place=f"[gates] {name}")
 
 
-def check_report(summary: Summary, task: Task, settings: Settings) -> tuple[Check, ...]:
-    gates, model = settings.gates, summary.model
-    checks = [rule.check(summary.metrics, task) for rule in _required(settings)]
-    checks += _class_floors(summary, task, gates.classes)
-    checks += _slice_floors(summary, task, gates.slices)
+def check_report(
+    summary: Summary,
+    task: Task,
+    settings: Settings,
+    *,
+    samples: pl.DataFrame | None = None,
+    outcomes: Outcomes | None = None,
+    gated: bool = False,
+) -> tuple[Check, ...]:
+    """`samples` and `outcomes` are the report's. `gated` says that rules elsewhere rest on its scores."""
+    gates = settings.gates
+    classes = {row.name: row.metrics for row in summary.classes if row.support}
+    slices = {(row.column, row.value): row.metrics for row in summary.slices}
+    checks = check_limits(Figures(summary.metrics, classes, slices), task, settings, drops=False)
+    checks += must_stay_right_check(samples, outcomes, task, gates)
+    if checks or gated:
+        checks += coverage_check(summary, task, gates.min_coverage)
     if settings.fail_on_finding:
-        checks.append(_no_findings(summary.findings, settings.fail_on_finding))
+        checks.append(no_findings(summary.findings, settings.fail_on_finding))
+    model = summary.model
     if gates.max_model_mb is not None:
         size = model.size_bytes if model else None
         checks.append(_at_most("model-size", "Model size", size, gates.max_model_mb * 1e6, "bytes"))
@@ -55,50 +69,15 @@ def check_report(summary: Summary, task: Task, settings: Settings) -> tuple[Chec
     return tuple(checks)
 
 
-def _required(settings: Settings) -> list[Requirement]:
-    return [Requirement.parse(text, place="--require") for text in settings.require]
-
-
-def _floors(floors: Floors, table: str) -> dict[str, list[Requirement]]:
-    texts = {name: [rules] if isinstance(rules, str) else rules for name, rules in floors.items()}
-    return {
-        name: [Requirement.parse(text, place=f"[gates.{table}] {name}") for text in rules]
-        for name, rules in texts.items()
-    }
-
-
-def _class_floors(summary: Summary, task: Task, floors: Floors) -> Iterator[Check]:
-    classes = {row.name: row.metrics for row in summary.classes if row.support}
-    for name, rules in _floors(floors, "classes").items():
-        scope = Scope(f"class:{name}", "Every class" if name == EVERY else f"Class {name}")
-        yield from (_floor(rule, name, classes, task, scope) for rule in rules)
-
-
-def _slice_floors(summary: Summary, task: Task, floors: Floors) -> Iterator[Check]:
-    for name, rules in _floors(floors, "slices").items():
-        column, _, value = (part.strip() for part in name.partition("="))
-        slices = {row.value: row.metrics for row in summary.slices if row.column == column}
-        scope = Scope(f"slice:{column}={value}", f"Every {column}" if value == EVERY else f"{column} = {value}")
-        yield from (_floor(rule, value, slices, task, scope) for rule in rules)
-
-
-def _floor(rule: Requirement, name: str, rows: Mapping[str, Estimates], task: Task, scope: Scope) -> Check:
-    if name in rows:
-        return rule.check(rows[name], task, scope)
-    if name != EVERY or not rows:
-        reason = f"no such samples were evaluated{closest(name, rows)}"
-        return rule.gate(scope, rule.text).unevaluated(reason)
-    checks = {row: rule.check(estimates, task, scope) for row, estimates in rows.items()}
-    failed = [f"{row} ({check.found})" for row, check in checks.items() if not check.passed]
-    first = next(iter(checks.values()))
-    return replace(first, found=listed(failed) or f"met by all {len(checks):,}", passed=not failed)
-
-
-def _no_findings(findings: Sequence[Finding], severity: Severity) -> Check:
+def no_findings(
+    findings: Sequence[Finding], severity: Severity, *, gate_id: str = "findings", rule: str = "Findings"
+) -> Check:
     barred = SEVERITIES[: SEVERITIES.index(severity) + 1]
-    codes = [finding.code for finding in findings if finding.severity in barred]
-    found = f"{counted(len(codes), 'finding')}: {listed(list(dict.fromkeys(codes)))}" if codes else "none"
-    return Gate("findings", "Findings", f"none of {' or '.join(barred)} severity").result(found, passed=not codes)
+    serious = [finding for finding in findings if finding.severity in barred]
+    codes = [finding.code for finding in serious if not finding.accepted]
+    nothing = f"only {len(serious):,} accepted" if serious else "none"
+    found = f"{counted(len(codes), 'finding')}: {listed(list(dict.fromkeys(codes)))}" if codes else nothing
+    return Gate(gate_id, rule, f"none of {' or '.join(barred)} severity").result(found, passed=not codes)
 
 
 def _at_most(gate_id: str, rule: str, value: float | None, limit: float, unit: Unit) -> Check:

@@ -17,6 +17,7 @@ from reportgen.pages.trajectories import last_error_columns, trajectory_sections
 from reportgen.tasks.base import Task
 
 _CLASSES_DRAWN = 8
+_SETBACKS_NAMED = 3  # the latest
 
 
 @dataclass(frozen=True)
@@ -88,12 +89,15 @@ def _lead(runs: Sequence[Run], metric: Metric) -> str:
         return f"{best.name} ends with the best {metric.label}: {shown(last)}, against {rest}."
     if first is last:
         return f"{metric.label} is {shown(last)} in {last.name}, the only version so far."
-    ending = "".join(
-        f"; {listed(names)} regressed {scope}"
-        for verdict, scope in (("worse", "overall"), ("mixed", "on a class or slice"))
-        if (names := [step.name for step in best.versions if step.verdict == verdict])
-    )
+    setbacks = [f"; {step.name} regressed {_scope(step)}" for step in best.versions if step.regressed]
+    ending = "".join(setbacks[-_SETBACKS_NAMED:])
+    if earlier := setbacks[:-_SETBACKS_NAMED]:
+        ending += f"; so did {counted(len(earlier), 'earlier version')}"
     return f"{metric.label} went from {shown(first)} in {first.name} to {shown(last)} in {last.name}{ending}."
+
+
+def _scope(step: Step) -> str:
+    return "overall" if step.verdict == "worse" else f"on {listed([loss.name for loss in step.regressions], most=2)}"
 
 
 def _other_changes(runs: Sequence[Run]) -> Iterator[str]:
@@ -129,12 +133,14 @@ def _metrics(task: Task, runs: Sequence[Run], deciding: Metric, timeline: _Timel
 
 def _steps(runs: Sequence[Run], metric: Metric) -> Section:
     rows = [(run, step) for run in runs for step in run.versions]
-    columns = (
+    columns: tuple[Column, ...] = (
         Column("Version", tuple(_title(run, step) for run, step in rows)),
         Column(metric.label, tuple(step.score(metric) for _, step in rows), metric.unit),
         Column("Change", tuple(step.change.estimate if step.change else None for _, step in rows), metric.change_unit),
         Column("Verdict", tuple(step.verdict or "" for _, step in rows)),
     )
+    if any(step.regressions for _, step in rows):
+        columns += (Column("Worse on", tuple(listed([loss.name for loss in step.regressions]) for _, step in rows)),)
     verdicts = [step.verdict for _, step in rows if step.verdict]
     setbacks = sum(step.regressed for _, step in rows)
     title = f"{setbacks} of {counted(len(verdicts), 'step')} regressed" if setbacks else "No step clearly regressed"

@@ -54,7 +54,7 @@ def _accuracy(row: Variant, metric: Metric) -> str:
     if row.verdict in ("better", "worse"):
         return f"{change} {row.verdict} in {metric.label}"
     if row.verdict == "mixed":
-        return "worse on part of the data, though not overall"
+        return f"worse on {listed([loss.name for loss in row.regressions], most=2)}, though not overall"
     if row.largest_loss is None:
         return "tested on too little to judge"
     return f"up to {amount(metric, row.largest_loss)} worse in {metric.label}" if row.largest_loss else "no worse"

@@ -12,8 +12,10 @@ from reportgen.analysis.context import Context
 from reportgen.analysis.embedding.mapping import Mapper
 from reportgen.analysis.running import run_analyses
 from reportgen.core.dataset import Dataset
+from reportgen.core.findings import ranked
 from reportgen.core.report import Report, Summary
 from reportgen.core.settings import Settings
+from reportgen.gates.acceptance import accept_findings
 from reportgen.gates.rules import check_report, validate
 from reportgen.pages.documents import report_document
 from reportgen.pages.pictures.album import report_pictures
@@ -57,14 +59,19 @@ def build_report(context: Context) -> Report:
     """Everything but the pictures."""
     result, index = run_analyses(context), sample_index(context)
     summary = summarise(context, result, index)
-    summary = structs.replace(summary, gates=check_report(summary, context.task, context.settings))
-    evaluation = context.evaluation
+    evaluation, task, settings = context.evaluation, context.task, context.settings
+    outcomes = task.for_record(evaluation.outcomes.only(evaluation.in_headline)) if evaluation else None
+    findings, waivers = accept_findings(summary.findings, settings.accept)
+    summary = structs.replace(summary, findings=ranked(findings))
+    summary = structs.replace(summary, gates=check_report(summary, task, settings, samples=index, outcomes=outcomes))
+    page = report_page(context, summary, result)
+    page = structs.replace(page, caveats=(*page.caveats, *(waiver.sentence for waiver in waivers)))
     return Report(
         summary=summary,
-        page=branded(report_page(context, summary, result), context.settings),
+        page=branded(page, settings),
         samples=sealed(index) if context.dataset.is_table else index,
         slices=context.slices,
-        outcomes=context.task.for_record(evaluation.outcomes.only(evaluation.in_headline)) if evaluation else None,
+        outcomes=outcomes,
         embedding=context.map() if context.map else None,
         tables=result.tables,
     )

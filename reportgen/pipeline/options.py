@@ -20,7 +20,7 @@ FEWEST_RESAMPLES, MOST_RESAMPLES = 100, 20_000
 _COMMANDS = ("evaluate", "diff", "variants", "history")
 # At the top of the file, these hold for every command and the rest for evaluate alone.
 _SHARED = (
-    *("require", "fail_on_finding", "fail_on_regression", "max_drop", "gates"),
+    *("require", "fail_on_finding", "fail_on_new_finding", "fail_on_regression", "max_drop", "gates", "accept"),
     *("resamples", "max_size", "no_images", "logo", "notes"),
 )
 _REPEATABLE = ("data", "predictions", "columns", "ignore_file", "ignore_class", "require")
@@ -96,7 +96,12 @@ def _normalised(options: Mapping[str, Any], file: Path | None) -> dict[str, Any]
             values = _several(name, value)
             normalised[name] = tuple(map(path, values) if name in _PATHS else values)
         elif name in ("inference", "gates") and isinstance(value, dict):
-            normalised[name] = _keyed(value)
+            normalised[name] = table = _keyed(value)
+            if isinstance(listing := table.get("must_stay_right"), str | os.PathLike):
+                table["must_stay_right"] = str(path(listing))
+        elif name == "accept":
+            entries = value if isinstance(value, list | tuple) else [value]
+            normalised[name] = [_keyed(entry) if isinstance(entry, dict) else entry for entry in entries]
         else:
             normalised[name] = path(value) if name in _PATHS else size_in_bytes(value) if name == "max_size" else value
     return normalised

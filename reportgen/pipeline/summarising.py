@@ -20,6 +20,7 @@ from reportgen.core.result import Result
 from reportgen.core.settings import Settings
 from reportgen.core.stored_options import StoredOptions, settings_in_words
 from reportgen.core.version import VERSION
+from reportgen.stats.traits import measured_properties
 from reportgen.system.row_hashes import plain_hashes
 from reportgen.tasks.evaluation import groups_of
 
@@ -89,6 +90,7 @@ def sample_index(context: Context) -> pl.DataFrame:
     dataset = context.dataset
     grouped = dataset.samples["group"].is_not_null().any()
     row_hashes = plain_hashes(dataset.features) if dataset.is_table else pl.lit(None, pl.String)
+    properties = measured_properties(context.images.table) if context.images else {}
     return dataset.samples.select(
         "key",
         hash=context.images.table["hash"] if context.images else row_hashes,
@@ -97,6 +99,7 @@ def sample_index(context: Context) -> pl.DataFrame:
         height="height",
         group=_group_numbers(dataset) if grouped else pl.lit(None, pl.Int32),
         headline=pl.Series(context.evaluation.in_headline) if context.evaluation else pl.lit(False),
+        **{name: pl.Series(values, dtype=pl.Float32, nan_to_null=True) for name, values in properties.items()},
     )
 
 

@@ -14,6 +14,7 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 def render_terminal(page: Page) -> str:
     """In the first screen's order on a phone: what it comes to, what to do, and then the figures."""
     paragraphs = [
+        [page.subtitle] if page.kind == "diff" else [],
         [*page.preface, *opening(page)],
         [*_findings(page)],
         [*_aligned([(figure.label, str(figure_text(figure.value, figure.unit))) for figure in page.figures])],

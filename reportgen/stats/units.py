@@ -30,6 +30,10 @@ class Draws:
     def swaps(self) -> Weights:
         return random_swaps(self.units, seed=self.seed + 2)
 
+    def further_swaps(self, batch: int) -> Weights:
+        """Others than `swaps`, for a test that needs more."""
+        return random_swaps(self.units, seed=self.seed + 2 + 10 * batch)
+
 
 @dataclass(frozen=True)
 class SliceDraws:
@@ -47,10 +51,6 @@ class SliceDraws:
     def weights(self) -> Weights:
         return self.whole.weights[self.members]
 
-    @property
-    def swaps(self) -> Weights:
-        return self.whole.swaps[self.members]
-
 
 class Resampler:
     """Draws by group, and falls back to samples for a slice that spans too few groups."""
@@ -60,9 +60,9 @@ class Resampler:
         self.groups = groups
         self.by_unit = Draws(units_of(groups), resamples, seed=0)
         self._has_groups = len(np.unique(groups)) < size
-        self._by_sample = self.by_unit
+        self.by_sample = self.by_unit
         if self.by_unit.unit_count < size:
-            self._by_sample = Draws(np.arange(size), resamples, sample_seed)
+            self.by_sample = Draws(np.arange(size), resamples, sample_seed)
 
     def of_slice(self, members: Indices, *, fewest_groups: int = FEWEST_GROUPS) -> SliceDraws:
         """
@@ -71,4 +71,4 @@ class Resampler:
         [5, 40]
         """
         falls_back = self._has_groups and too_few_groups(self.groups[members], fewest_groups)
-        return SliceDraws(self._by_sample if falls_back else self.by_unit, members, falls_back)
+        return SliceDraws(self.by_sample if falls_back else self.by_unit, members, falls_back)

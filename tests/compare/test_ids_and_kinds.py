@@ -3,7 +3,7 @@ import pytest
 from msgspec.structs import replace
 
 import reportgen
-from reportgen.compare.findings import tracked_findings
+from reportgen.compare.findings import earlier_findings
 from reportgen.core.findings import Finding
 from reportgen.core.gate_settings import GateSettings
 from reportgen.core.report import Threshold
@@ -65,7 +65,7 @@ def test_a_reworded_finding_persists():
         replace(SUMMARY, findings=(Finding("setup", "high", words, subject=words, id="setup:resize"),))
         for words in ("Stretched", "Not letterboxed")
     )
-    assert [finding.status for finding in tracked_findings(old, new)] == ["persisting"]
+    assert earlier_findings(old, new) == {"setup:resize": old.findings[0]}
 
 
 def test_examples_of_a_class_that_regressed_leave_out_classes_with_a_longer_name(tmp_path):

@@ -7,7 +7,7 @@ from reportgen.compare.comparison import Comparison, Scoring
 from reportgen.compare.findings import undermining_findings
 from reportgen.compare.verdicts import FEWEST_SAMPLES
 from reportgen.core.sections import Figure
-from reportgen.core.wording import counted, listed, show
+from reportgen.core.wording import counted, listed, show_together
 
 
 def caveats_of(comparison: Comparison) -> tuple[str, ...]:
@@ -32,8 +32,10 @@ def figures_of(comparison: Comparison) -> tuple[Figure, ...]:
     for name in dict.fromkeys((scoring.judgement.metric.id, *comparison.task.featured)):
         if change := scoring.judgement.metrics.get(name):
             metric = scoring.metrics[name]
-            note = f"{show(change.old, metric.unit)} to {show(change.new, metric.unit)}: {change.verdict}"
-            figures.append(Figure(metric.label, change.estimate, metric.change_unit, note))
+            old, new = show_together(change.old, change.new, unit=metric.unit)
+            too_few = change.verdict == "unclear" and scoring.judgement.samples < FEWEST_SAMPLES
+            note = f"Old {old}, new {new}: {'too few' if too_few else change.verdict}"
+            figures.append(Figure(metric.label, change.estimate, metric.change_unit, note, verdict=change.verdict))
     return tuple(figures)
 
 
@@ -42,7 +44,7 @@ def _statistical_caveats(comparison: Comparison, scoring: Scoring) -> Iterator[s
     if scoring.refused_metric:
         yield f"The verdict rests on {judgement.metric.label}, not on the configured metric: {scoring.refused_metric}."
     if judgement.samples < FEWEST_SAMPLES:
-        yield f"Too few to judge: a verdict needs at least {counted(FEWEST_SAMPLES, noun)}."
+        yield f"With under {counted(FEWEST_SAMPLES, noun)}, only a collapse can be told from chance."
         return
     if resolution := judgement.resolution:
         yield (
@@ -50,10 +52,17 @@ def _statistical_caveats(comparison: Comparison, scoring: Scoring) -> Iterator[s
             f"{amount(judgement.metric, resolution.detectable_change)}; "
             f"about {resolution.samples_needed:,} would settle this one."
         )
-    if small := [part.label for part in judgement.parts if part.samples < FEWEST_SAMPLES]:
-        yield f"Too small to judge, with under {counted(FEWEST_SAMPLES, noun)} each: {listed(small)}."
-    if judgement.units < judgement.samples:
-        unit = scoring.resampling.unit
-        yield f"{noun.capitalize()}s were resampled by {unit}, in {counted(judgement.units, 'group')}."
+    if small := [part.label for part in judgement.parts if part.too_few]:
+        yield f"Too few {noun}s (under {FEWEST_SAMPLES}) to show anything but a collapse: {listed(small)}."
+    unit, groups = scoring.resampling.unit, counted(judgement.units, "group")
+    if scoring.groups_undeclared:
+        yield (
+            f"{noun.capitalize()}s that go together by {unit} change together, as a clip's frames do, "
+            f"so they count as {groups}. Use --group to say otherwise."
+        )
+    elif judgement.units < judgement.samples:
+        yield f"{noun.capitalize()}s were resampled by {unit}, in {groups}."
+    elif any(part.these_groups_only for part in judgement.parts):
+        yield "There are too few groups to tell how they vary, so the verdict holds for these groups only."
     if comparison.tuned_on_compared:
         yield f"A threshold was tuned on the {noun}s compared, so the scores that depend on it are optimistic."

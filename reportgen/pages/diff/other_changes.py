@@ -42,7 +42,7 @@ def _findings(findings: tuple[TrackedFinding, ...]) -> Section:
         Column("Severity", tuple(finding.severity for finding in findings)),
         Column("Finding", tuple(finding.message for finding in findings)),
     )
-    guide = "A resolved finding is in the old report alone, which also happens when its check did not run."
+    guide = "Resolved means measured again and gone. An unchecked finding's check did not run on the same samples."
     return Section("findings", "Data", title, "Findings of both reports", guide, (Table(columns),), folded=True)
 
 

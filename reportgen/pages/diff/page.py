@@ -21,6 +21,7 @@ from reportgen.pages.diff.maps import map_columns, map_section
 from reportgen.pages.diff.other_changes import other_change_sections
 from reportgen.pages.diff.saliency import saliency_section
 from reportgen.pages.diff.scores import score_sections
+from reportgen.pages.diff.search import search_section
 from reportgen.pages.pictures.budget import Candidates
 from reportgen.pages.pictures.reused import Fetch, Pixels, diff_pictures
 
@@ -44,15 +45,16 @@ def diff_reports(old: Report, new: Report, settings: Settings, *, fetch: Fetch |
     pixels = None if settings.no_images else Pixels(comparison)
     columns = (*data_columns(new), *(_change_columns(by_sample) if by_sample else ()), *map_columns(diff))
     compared = f" · {summary.samples.compared:,} {comparison.noun}s compared" if scoring else ""
+    names = distinct([old.summary.name, new.summary.name])
     page = Page(
         kind="diff",
-        title=" → ".join(distinct([old.summary.name, new.summary.name])),
-        subtitle=f"{new.summary.dataset.name}{compared}",
+        title=" → ".join(names),
+        subtitle=f"Old: {names[0]} · New: {names[1]} · {new.summary.dataset.name}{compared}",
         lead=summary.message,
         advice=advice_of(diff),
         verdict=summary.verdict,
         preface=summary.changes,
-        caveats=caveats_of(comparison),
+        caveats=(*(waiver.sentence for waiver in summary.waivers), *caveats_of(comparison)),
         figures=figures_of(comparison),
         checks=summary.gates,
         findings=pressing_findings(diff),
@@ -68,6 +70,7 @@ def diff_reports(old: Report, new: Report, settings: Settings, *, fetch: Fetch |
 def _sections(diff: Diff, pixels: Pixels | None, fetch: Fetch | None) -> Iterator[Section]:
     comparison, summary = diff.comparison, diff.summary
     if scoring := comparison.scoring:
+        yield from search_section(comparison, scoring, pixels)
         yield from score_sections(comparison, scoring)
         yield from flip_sections(comparison, scoring, diff.flips, pixels, fetch)
     if maps := map_section(diff, overlay=_OUTCOME if diff.sample_changes else ""):

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from reportgen.compare.comparison import SIDES, Comparison, Scoring
 from reportgen.compare.phrases import part_figures
-from reportgen.compare.summary import Change
-from reportgen.compare.verdicts import FEWEST_SAMPLES, Part, worst_first
-from reportgen.core.estimates import Metric
+from reportgen.compare.summary import Change, PartChange
+from reportgen.compare.verdicts import Part, worst_first
+from reportgen.core.estimates import Estimate, Metric
 from reportgen.core.sections import (
     AnyBlock,
     Axis,
@@ -95,30 +95,34 @@ def _metric_forest(changes: Sequence[tuple[Metric, Change]]) -> Forest:
     return Forest(rows, Axis("Change, in points", "points"), reference=0)
 
 
-def _parts(name: str, chapter: Chapter, kind: str, parts: Sequence[Part], scoring: Scoring, noun: str) -> Section:
+def parts_forest(parts: Sequence[PartChange], scoring: Scoring, noun: str) -> Forest:
     metric = scoring.metrics[parts[0].decided_by or ""]
-    ordered = worst_first(parts, scoring.metrics)
     rows = tuple(
         Interval(
             part.label,
-            part.deciding.estimate,
-            part_figures(part, metric, noun),
-            part.verdict,
+            Estimate(part.deciding.delta) if part.too_few else part.deciding.estimate,
+            part_figures(part, metric, noun) + (": too few" if part.too_few else ""),
+            None if part.too_few else part.verdict,
             Selection(part.label, tuple(scoring.aligned.pairs.new[scoring.members_of(part)].tolist())),
         )
-        for part in ordered
+        for part in parts
     )
+    axis = Axis(f"Change in {metric.label}{', in points' if metric.unit == 'fraction' else ''}", metric.change_unit)
+    return Forest(rows, axis, reference=0, margin=0 if metric.relative_margin else metric.margin)
+
+
+def _parts(name: str, chapter: Chapter, kind: str, parts: Sequence[Part], scoring: Scoring, noun: str) -> Section:
+    metric = scoring.metrics[parts[0].decided_by or ""]
+    ordered = worst_first(parts, scoring.metrics)
     if worse := [part.label for part in ordered if part.verdict == "worse"]:
         title, chapter = f"Worse on {listed(worse, most=3)}", "Changes"  # which opens the page
-    elif all(part.samples < FEWEST_SAMPLES for part in parts):
+    elif all(part.too_few for part in parts):
         title = f"Every {kind} is too small to judge"
     else:
         better = sum(part.verdict == "better" for part in parts)
         title = f"No {kind} is clearly worse" + (f"; {better:,} of {len(parts):,} improved" if better else "")
     guide = "Worst first. Among many rows some miss zero by chance, so only the coloured ones have clearly changed."
-    axis = Axis(f"Change in {metric.label}{', in points' if metric.unit == 'fraction' else ''}", metric.change_unit)
-    forest = Forest(rows, axis, reference=0, margin=0 if metric.relative_margin else metric.margin)
-    return Section(name, chapter, title, f"{metric.label} by {kind}", guide, (forest,))
+    return Section(name, chapter, title, f"{metric.label} by {kind}", guide, (parts_forest(ordered, scoring, noun),))
 
 
 def _curves(comparison: Comparison, scoring: Scoring) -> Iterator[Section]:
