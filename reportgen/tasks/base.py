@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, replace
-from enum import StrEnum
 from typing import ClassVar
 
 import numpy as np
@@ -24,6 +23,7 @@ from reportgen.core.settings import Settings
 from reportgen.tasks.scored import Scored, ScoredRun
 from reportgen.tasks.scorer import Scorer
 from reportgen.tasks.standing import Standing
+from reportgen.tasks.suspects import LabelReview
 from reportgen.tasks.sweep import threshold_curves
 from reportgen.tasks.thresholds import Ranking, Request, choose_threshold
 
@@ -59,25 +59,6 @@ class SampleScores:
     @property
     def errors(self) -> Floats:
         return np.abs(self.values - self.truth)
-
-
-class SuspectKind(StrEnum):
-    """The values are ids: findings' subjects, and the column `kind` of the exported table."""
-
-    WRONG_CLASS = "wrong class"
-    MISSING_LABEL = "missing label"
-    EXTRA_LABEL = "extra label"
-
-
-@dataclass(frozen=True)
-class Suspect:
-    """A label that the model confidently contradicts."""
-
-    kind: SuspectKind
-    sample: int
-    confidence: float
-    caption: str
-    region: Region | None = None
 
 
 class Task(ABC):
@@ -179,9 +160,9 @@ class Task(ABC):
         """The side of each labelled object in pixels, where labels have a size."""
         return None
 
-    def suspects(self, outcomes: Outcomes) -> tuple[Suspect, ...]:
-        """Likely label errors, likeliest first. Needs the full form."""
-        return ()
+    def review_labels(self, outcomes: Outcomes) -> LabelReview:
+        """The labels that the model contradicts. Needs the full form."""
+        return LabelReview()
 
     def shapes(self, outcomes: Outcomes, samples: Indices) -> dict[int, tuple[Shape, ...]]:
         """Labels and predictions to draw over those samples' pictures."""

@@ -174,7 +174,8 @@ def test_confusion_counts_and_lists_the_samples_of_each_cell():
 
 def test_a_label_that_the_model_contradicts_most_firmly_is_the_first_suspect():
     scores = np.array([[0.9, 0.05, 0.05], [0.5, 0.4, 0.1], [0.98, 0.01, 0.01]])
-    suspects = TASK.suspects(evaluated([0, 1, 2], scores).outcomes)
+    review = TASK.review_labels(evaluated([0, 1, 2], scores).outcomes)
+    suspects = sorted(review.suspects, key=lambda suspect: -suspect.suspicion)
     assert [(one.sample, one.caption) for one in suspects] == [
         (2, "Labelled c2, seen as c0 0.98"),
         (1, "Labelled c1, seen as c0 0.50"),

@@ -1,4 +1,4 @@
-"""Labels that the model contradicts at a confidence where it is nearly always right."""
+"""Labels that the model contradicts more firmly than its own errors explain."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,65 +8,117 @@ import polars as pl
 
 from reportgen.analysis.context import Context
 from reportgen.analysis.evidence import evidence, named
-from reportgen.analysis.trust.label_confidence import suspect_reliability
-from reportgen.core.columns import plain
-from reportgen.core.dataset import Floats, Mask
-from reportgen.core.findings import Finding, Severity
+from reportgen.analysis.trust.label_confidence import fit_disagreement, trusted_samples
+from reportgen.analysis.trust.renamed_classes import Renaming, renaming_finding, renamings
+from reportgen.core.dataset import Mask
+from reportgen.core.findings import Finding
 from reportgen.core.predictions import Predictions
 from reportgen.core.result import Result
 from reportgen.core.sections import AnyBlock, GalleryItem, Panel, Section
-from reportgen.core.wording import counted, show
-from reportgen.tasks.base import Suspect, SuspectKind
+from reportgen.core.severity import NOTICEABLE
+from reportgen.core.wording import class_name, counted
+from reportgen.imaging.boxes import BOX
 from reportgen.tasks.evaluation import Evaluation
+from reportgen.tasks.suspects import Comparisons, Suspect, SuspectKind
 
 _PICTURED = 12
-_BEYOND_DOUBT = 0.95  # below this, many of the suspects may be the model's own errors
+_OTHERS_LISTED = 300  # of each kind, after the likely ones
+_FEWEST_TO_MATTER = 3
 
 
 class _Kind(NamedTuple):
     id: str
     heading: str
-    headline: str
+
     fault: str  # completes "3 labels may be"
 
 
-_KINDS: dict[str, _Kind] = {
-    SuspectKind.WRONG_CLASS: _Kind("wrong-class", "Wrong class", "The model contradicts some labels", "wrong"),
-    SuspectKind.MISSING_LABEL: _Kind("missing-label", "Missing label", "The model sees what has no label", "missing"),
-    SuspectKind.EXTRA_LABEL: _Kind("extra-label", "Extra label", "The model does not see what is labelled", "wrong"),
+_KINDS = {
+    SuspectKind.WRONG_CLASS: _Kind("wrong-class", "Wrong class", "of the wrong class"),
+    SuspectKind.MISSING_LABEL: _Kind("missing-label", "Missing label", "missing"),
+    SuspectKind.EXTRA_LABEL: _Kind("extra-label", "Extra label", "of something that is not there"),
+    SuspectKind.POOR_BOX: _Kind("poor-box", "Badly drawn box", "badly drawn"),
 }
+
+
+class _Sorted(NamedTuple):
+    """The suspects of one kind, the most suspect first."""
+
+    likely: list[Suspect]
+    doubtful: list[Suspect]
 
 
 def analyse(context: Context) -> Result:
     evaluation = context.evaluation
     assert evaluation
-    suspects = context.task.suspects(evaluation.outcomes)
-    if not suspects:
+    review, renamed = context.task.review_labels(evaluation.outcomes), renamings(evaluation)
+    if not review.suspects and not renamed:
         return Result(not_run=None if _has_confidences(evaluation.predictions) else "no-confidences")
-    reliability, likely = suspect_reliability(context, evaluation, suspects)
-    kinds = np.array([suspect.kind for suspect in suspects])
-    findings, blocks, extras = [], [], []
-    for kind in sorted(set(kinds.tolist()), key=lambda kind: (-(likely & (kinds == kind)).sum(), kind)):
-        rows = np.flatnonzero(kinds == kind)
-        chosen = [suspects[row] for row in rows[likely[rows]]]
-        if chosen:
-            blocks.append(_shown(context, chosen[:_PICTURED], f"{_KINDS[kind].heading}: {len(chosen):,} likely"))
-            findings.append(_finding(context, evaluation, chosen, float(reliability[rows[likely[rows]]].min())))
-        if doubtful := [suspects[row] for row in rows[~likely[rows]][: _PICTURED // 2]]:
+    trusted = trusted_samples(context, evaluation)
+    ordered = sorted(review.suspects, key=lambda suspect: (-suspect.suspicion, suspect.sample, suspect.caption))
+    of_class: dict[tuple[str | None, str | None], list[Suspect]] = {(each.labelled, each.seen): [] for each in renamed}
+    of_kind: dict[SuspectKind, list[Suspect]] = {kind: [] for kind in review.comparisons}
+    for suspect in ordered:
+        of_class.get((suspect.label, suspect.suggested), of_kind[suspect.kind]).append(suspect)
+    by_kind = {kind: _sorted(suspects, review.comparisons[kind], trusted) for kind, suspects in of_kind.items()}
+
+    findings, blocks = [], []
+    raised: dict[Suspect, str] = {}  # the id of the finding that each likely suspect belongs to
+    for renaming, reverse in _with_reverses(renamed):
+        suspects = [
+            suspect for each in filter(None, (renaming, reverse)) for suspect in of_class[each.labelled, each.seen]
+        ]
+        samples = [*(suspect.sample for suspect in suspects), *renaming.samples, *(reverse.samples if reverse else ())]
+        findings.append(renaming_finding(context, renaming, swapped=bool(reverse), samples=[*dict.fromkeys(samples)]))
+        blocks.append(_shown_renaming(context, renaming, suspects))
+        raised |= dict.fromkeys(suspects, findings[-1].id)
+    for kind, (likely, _) in sorted(by_kind.items(), key=lambda item: -len(item[1].likely)):
+        if likely:
+            findings.append(_finding(context, evaluation, likely))
+            blocks.append(_shown(context, likely[:_PICTURED], f"{_KINDS[kind].heading}: {len(likely):,} likely"))
+            raised |= dict.fromkeys(likely, findings[-1].id)
+    for kind, (_, doubtful) in by_kind.items():
+        if doubtful:
             title = f"{_KINDS[kind].heading}: suspects that may be the model's own errors"
-            extras.append(_shown(context, doubtful, title, folded=bool(likely.any())))
-    title = f"{counted(int(likely.sum()), 'label')} {'look' if likely.sum() > 1 else 'looks'} wrong or missing"
-    guide = "The model contradicts these labels at a confidence where it is nearly always right; the surest come first."
-    if not likely.any():
-        title = "No label stands out as wrong"
-        guide = "The model contradicts these labels, but no more often or more surely than its own errors explain."
-    section = Section("label-errors", "Data", title, "Likely label errors", guide, (*blocks, *extras), not likely.any())
-    table = _table(context, suspects, reliability, likely)
-    return Result((section,), tuple(findings), tables={"label_suspects": table})
+            blocks.append(_shown(context, doubtful[: _PICTURED // 2], title, folded=bool(findings)))
+
+    listed = [suspect for suspect in ordered if suspect in raised]
+    listed += [suspect for _, doubtful in by_kind.values() for suspect in doubtful[:_OTHERS_LISTED]]
+    section = _section(renamed, sum(len(each.likely) for each in by_kind.values()), blocks)
+    return Result((section,), tuple(findings), tables={"label_suspects": _table(context, listed, raised)})
 
 
 def _has_confidences(predictions: Predictions) -> bool:
     return predictions.scores is not None or bool(predictions.rows.get_column("score", default=pl.Series()).count())
+
+
+def _sorted(suspects: list[Suspect], comparisons: Comparisons, trusted: Mask) -> _Sorted:
+    if not suspects:
+        return _Sorted([], [])
+    disagreement, certainty = fit_disagreement(comparisons, trusted), np.array([each.certainty for each in suspects])
+    likely = disagreement.blames_the_label(certainty, labellers_err=comparisons.labellers_err)
+    likely |= [each.decisive for each in suspects]
+    likely &= trusted[[each.sample for each in suspects]]
+    return _Sorted(*([suspects[row] for row in np.flatnonzero(rows)] for rows in (likely, ~likely)))
+
+
+def _with_reverses(renamed: list[Renaming]) -> list[tuple[Renaming, Renaming | None]]:
+    """Two classes that have swapped names are one fault."""
+    by_names = {(each.labelled, each.seen): each for each in renamed}
+    pairs = [(each, by_names.get((each.seen, each.labelled))) for each in renamed]
+    return [(each, reverse) for each, reverse in pairs if reverse is None or each.labelled < each.seen]
+
+
+def _section(renamed: list[Renaming], likely: int, blocks: list[AnyBlock]) -> Section:
+    title = "No label stands out as wrong"
+    guide = "The model contradicts these labels, but no more often or more surely than its own errors explain."
+    if likely:
+        title = f"{counted(likely, 'label')} {'look' if likely > 1 else 'looks'} wrong or missing"
+    if renamed:
+        title = f"The labels say {class_name(renamed[0].labelled)} where the model says {class_name(renamed[0].seen)}"
+    if likely or renamed:
+        guide = "These are the model's opinion, the likeliest first; look at each before you change it."
+    return Section("label-errors", "Data", title, "Likely label errors", guide, tuple(blocks), not (likely or renamed))
 
 
 def _shown(context: Context, suspects: Sequence[Suspect], title: str, *, folded: bool = False) -> AnyBlock:
@@ -81,45 +133,55 @@ def _shown(context: Context, suspects: Sequence[Suspect], title: str, *, folded:
     return evidence(context, items, title, folded=folded)
 
 
-def _finding(context: Context, evaluation: Evaluation, suspects: Sequence[Suspect], reliability: float) -> Finding:
-    kind = suspects[0].kind
+def _shown_renaming(context: Context, renaming: Renaming, suspects: Sequence[Suspect]) -> AnyBlock:
+    """Predictions without scores raise no suspects, so the samples themselves are shown."""
+    title = f"Labelled {renaming.labelled}, seen as {renaming.seen}"
+    if suspects:
+        return _shown(context, suspects[:_PICTURED], title)
+    return evidence(context, [GalleryItem((Panel(sample),), title) for sample in renaming.samples[:_PICTURED]], title)
+
+
+def _finding(context: Context, evaluation: Evaluation, suspects: Sequence[Suspect]) -> Finding:
+    kind = _KINDS[suspects[0].kind]
     samples = list(dict.fromkeys(suspect.sample for suspect in suspects))
-    cases = f"{counted(len(suspects), 'label')} may be {_KINDS[kind].fault}"
-    where = f" in {counted(len(samples), context.noun)}" if len(samples) < len(suspects) else ""
+    cases = f"{counted(len(suspects), 'label')} may be {kind.fault}"
+    where = f", in {counted(len(samples), context.noun)}" if len(samples) < len(suspects) else ""
     message = (
         f"{cases}{where}, such as {named(context, samples[0])}: “{suspects[0].caption}”. "
-        f"Predictions this confident are right at least {show(reliability)} of the time."
+        "The model is surer of them than it usually is when it errs."
     )
-    action = "Review them, correct the labels that are wrong, and evaluate again."
-    widespread = len(suspects) >= max(0.01 * evaluation.outcomes.tables["labels"].height, 3)
-    severity: Severity = "medium" if widespread and reliability >= _BEYOND_DOUBT else "low"
-    keys = context.dataset.keys(samples)
+    widespread = len(suspects) >= max(NOTICEABLE * evaluation.outcomes.tables["labels"].height, _FEWEST_TO_MATTER)
     return Finding(
         "label-error",
-        severity,
+        # A row's outcome may be a surprise without being a mistake.
+        "medium" if widespread and not context.dataset.is_table else "low",
         message,
-        action,
-        keys,
+        "Review them, correct the labels that are wrong, and evaluate again.",
+        context.dataset.keys(samples),
         None,
-        kind,
+        suspects[0].kind,
         "label-errors",
-        headline=_KINDS[kind].headline,
-        id=f"label-error:{_KINDS[kind].id}",
+        headline=cases,
+        id=f"label-error:{kind.id}",
     )
 
 
-def _table(context: Context, suspects: Sequence[Suspect], reliability: Floats, likely: Mask) -> pl.DataFrame:
-    """The likely ones and the strongest of the rest, to hand to whoever reviews the labels."""
-    rows = np.flatnonzero(likely | (np.arange(len(suspects)) < 200))
-    kept = [suspects[row] for row in rows.tolist()]
-    regions = np.array([suspect.region or [np.nan] * 4 for suspect in kept], float)
-    columns = {
-        "key": context.dataset.keys([suspect.sample for suspect in kept]),
-        "kind": [suspect.kind for suspect in kept],
-        "evidence": [suspect.caption for suspect in kept],
-        "confidence": plain([suspect.confidence for suspect in kept]),
-        "reliability": plain(reliability[rows]),
-        "likely": likely[rows],
-    }
-    box = dict(zip(("x", "y", "width", "height"), regions.T, strict=True)) if np.isfinite(regions).any() else {}
-    return pl.DataFrame(columns | box, nan_to_null=True)
+def _table(context: Context, suspects: Sequence[Suspect], raised: dict[Suspect, str]) -> pl.DataFrame:
+    """For whoever reviews the labels: what stands there, and what the model suggests instead."""
+    table = pl.DataFrame(
+        {
+            "key": pl.Series(context.dataset.keys([suspect.sample for suspect in suspects]), dtype=pl.String),
+            "kind": pl.Series([suspect.kind.value for suspect in suspects], dtype=pl.String),
+            "evidence": pl.Series([suspect.caption for suspect in suspects], dtype=pl.String),
+            "confidence": pl.Series([round(suspect.confidence, 3) for suspect in suspects], dtype=pl.Float64),
+            "likely": pl.Series([suspect in raised for suspect in suspects], dtype=pl.Boolean),
+            "finding": pl.Series([raised.get(suspect) for suspect in suspects], dtype=pl.String),
+            "class": pl.Series([suspect.label for suspect in suspects], dtype=pl.String),
+            "suggested_class": pl.Series([suspect.suggested for suspect in suspects], dtype=pl.String),
+        }
+    )
+    if not context.dataset.kind.has_objects:
+        return table
+    boxes = [(*(suspect.region or ()), *(suspect.suggested_region or ())) for suspect in suspects]
+    schema = dict.fromkeys([*BOX, *(f"suggested_{side}" for side in BOX)], pl.Float64)
+    return table.hstack(pl.DataFrame(boxes, schema, orient="row"))

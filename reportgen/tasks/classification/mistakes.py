@@ -22,7 +22,7 @@ from reportgen.core.sections import (
     Table,
 )
 from reportgen.core.wording import counted
-from reportgen.tasks.base import Flip, Suspect, SuspectKind
+from reportgen.tasks.base import Flip
 from reportgen.tasks.classification.choices import TOP
 
 WRONG = pl.col("label") != pl.col("predicted_label")
@@ -128,20 +128,6 @@ def mistakes_section(outcomes: Outcomes, dataset: Dataset) -> tuple[Section, ...
     return (Section("failure-pictures", "Failures", title, "Mistakes", guide, tuple(blocks)),)
 
 
-def label_suspects(outcomes: Outcomes) -> tuple[Suspect, ...]:
-    """By how far the model's first choice leads the label, of the classes that it knows."""
-    wrong = mistakes(outcomes).filter(_UPHELD)
-    own = pl.col("own_score") if "own_score" in wrong.columns else 1 - pl.col("confidence")
-    if "rank" in wrong.columns:
-        wrong = wrong.filter(pl.col("rank") < len(outcomes.classes))
-    wrong = wrong.with_columns(lead=(pl.col("confidence") - own).fill_nan(0)).filter(pl.col("lead") > 0)
-    rows = wrong.select("sample", "lead", "label", "predicted_label", "sureness").sort(-pl.col("lead"), "sample")
-    return tuple(
-        Suspect(SuspectKind.WRONG_CLASS, row["sample"], row["lead"], _caption(row, outcomes.classes))
-        for row in rows.iter_rows(named=True)
-    )
-
-
 def choice_flips(old: Outcomes, new: Outcomes) -> tuple[Flip, ...]:
     def flip(flip_id: str, name: str, wrong: Outcomes, right: Outcomes, verb: str, *, better: bool) -> Flip:
         rows = mistakes(wrong).join(
@@ -157,11 +143,6 @@ def choice_flips(old: Outcomes, new: Outcomes) -> tuple[Flip, ...]:
     return flip("newly_wrong_predictions", "newly wrong", new, old, "now", better=False), flip(
         "newly_right_predictions", "newly right", old, new, "was", better=True
     )
-
-
-def _caption(row: dict[str, Any], classes: tuple[str, ...]) -> str:
-    seen = with_score(name_of(classes, row["predicted_label"]), row["sureness"])
-    return f"Labelled {classes[row['label']]}, seen as {seen}"
 
 
 def _runners_up(row: dict[str, Any], classes: tuple[str, ...]) -> str:

@@ -19,7 +19,7 @@ from reportgen.core.result import Result
 from reportgen.core.sections import Curve, Matrix, Section
 from reportgen.core.settings import Settings
 from reportgen.core.wording import counted, listed, percent, quoted_class, show
-from reportgen.tasks.base import Flip, SampleScores, Suspect
+from reportgen.tasks.base import Flip, SampleScores
 from reportgen.tasks.calibration import calibration_section
 from reportgen.tasks.classification import binary, mistakes
 from reportgen.tasks.classification.choices import match_choices
@@ -27,9 +27,11 @@ from reportgen.tasks.classification.curves import class_thresholds_section, rank
 from reportgen.tasks.classification.labels import ClassTask, scored_labels, unlabelled_classes_caveat
 from reportgen.tasks.classification.ranks import is_small
 from reportgen.tasks.classification.scorer import METRICS, ChoiceScorer
+from reportgen.tasks.classification.suspects import review_classes
 from reportgen.tasks.scored import Scored, ScoredRun
 from reportgen.tasks.scorer import Scorer
 from reportgen.tasks.standing import POOR, Standing
+from reportgen.tasks.suspects import LabelReview
 from reportgen.tasks.thresholds import Ranking, Request
 
 _ENOUGH = 30  # samples to tell a model from a guess
@@ -124,8 +126,8 @@ class Classification(ClassTask):
         matrix, ranking = mistakes.confusion_matrix(outcomes), self.ranking(outcomes)
         return matrix if steps is None or ranking is None else binary.with_steps(matrix, ranking, steps)
 
-    def suspects(self, outcomes: Outcomes) -> tuple[Suspect, ...]:
-        return mistakes.label_suspects(outcomes)
+    def review_labels(self, outcomes: Outcomes) -> LabelReview:
+        return review_classes(outcomes)
 
     def shapes(self, outcomes: Outcomes, samples: Indices) -> dict[int, tuple[Shape, ...]]:
         labels = outcomes.tables["labels"].filter(pl.col("sample").is_in(samples.tolist()))

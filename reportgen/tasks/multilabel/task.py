@@ -15,15 +15,17 @@ from reportgen.core.predictions import CHOICE_SCHEMA, Predictions
 from reportgen.core.report import Threshold
 from reportgen.core.result import Result
 from reportgen.core.settings import Settings
-from reportgen.tasks.base import Flip, SampleScores, Suspect, SuspectKind
+from reportgen.tasks.base import Flip, SampleScores
 from reportgen.tasks.calibration import calibration_section
 from reportgen.tasks.classification.curves import class_thresholds_section, ranking_section
 from reportgen.tasks.classification.labels import ClassTask, unlabelled_classes_caveat
 from reportgen.tasks.multilabel import sections, tags
 from reportgen.tasks.multilabel.scorer import METRICS, TagScorer
+from reportgen.tasks.multilabel.suspects import review_tags
 from reportgen.tasks.scored import Scored, ScoredRun
 from reportgen.tasks.scorer import Scorer, ratio
 from reportgen.tasks.standing import Standing, retrieval_standing
+from reportgen.tasks.suspects import LabelReview
 from reportgen.tasks.thresholds import Ranking, lowest_asked, shown_score, thresholds_of
 
 _FAINTEST = 0.05  # drawn and calibrated; most scores lie below it and say little
@@ -109,21 +111,8 @@ class Multilabel(ClassTask):
             only(old, new, "removed_false_labels", "removed", missed=False, better=True),
         )
 
-    def suspects(self, outcomes: Outcomes) -> tuple[Suspect, ...]:
-        if not outcomes.rules["has_threshold"]:
-            return ()
-        false, missed = tags.false_labels(outcomes), tags.missed_labels(outcomes).filter(pl.col("score") >= 0)
-        suspects = [
-            Suspect(kind, sample, confidence, f"{words} {caption}")
-            for kind, words, rows, confidences in (
-                (SuspectKind.MISSING_LABEL, "No label, seen as", false, false["score"]),
-                (SuspectKind.EXTRA_LABEL, "Labelled, but scored only", missed, 1 - missed["score"]),
-            )
-            for sample, confidence, caption in zip(
-                rows["sample"], confidences, sections.captions(rows, outcomes), strict=True
-            )
-        ]
-        return tuple(sorted(suspects, key=lambda suspect: -suspect.confidence))
+    def review_labels(self, outcomes: Outcomes) -> LabelReview:
+        return review_tags(outcomes)
 
     def shapes(self, outcomes: Outcomes, samples: Indices) -> dict[int, tuple[Shape, ...]]:
         outcomes = replace(outcomes, tables={name: outcomes.tables[name] for name in ("labels", "predictions")})

@@ -10,7 +10,6 @@ from reportgen.core.outcomes import Outcomes
 from reportgen.core.result import Result
 from reportgen.core.sections import Axis, Bars, Column, Gallery, GalleryItem, Panel, Section, Selection, Series, Table
 from reportgen.core.wording import counted
-from reportgen.tasks.base import Suspect, SuspectKind
 from reportgen.tasks.objects.error_words import ERROR_WORDS
 from reportgen.tasks.objects.errors import NEAR_MISSES, ErrorKind
 from reportgen.tasks.objects.gains import gains_by_error
@@ -61,35 +60,6 @@ def explain_failures(evaluation: ScoredRun) -> Result:
         title = "The model " + " and ".join(f"{verb} {counted(count, noun)}" for verb, count, noun in deeds if count)
         sections.insert(0, _pictures(headline, evaluation.outcomes.classes, title))
     return Result(tuple(sections), _findings(evaluation, headline, gains, f"AP{iou * 100:.0f}"), columns)
-
-
-def label_suspects(outcomes: Outcomes) -> tuple[Suspect, ...]:
-    """Objects that the model sees, well placed, as another class; and sure detections where nothing is labelled."""
-    names = outcomes.classes
-    false = false_positives(outcomes)
-    rivals = false.filter(pl.col("error") == ErrorKind.WRONG_CLASS).sort("score").unique("object", keep="last")
-    renamed = counted_labels(outcomes).join(rivals.select("object", "score", "overlap", seen="label"), on="object")
-    margin = (pl.col("score") - pl.col("found_score").fill_nan(0)) * pl.col("overlap")
-    renamed = renamed.with_columns(confidence=margin).filter(pl.col("confidence") > 0)
-    unlabelled = false.filter(pl.col("error") == ErrorKind.BACKGROUND)
-    suspects = [
-        Suspect(
-            SuspectKind.WRONG_CLASS,
-            sample,
-            confidence,
-            f"Labelled {names[label]}, seen as {names[seen]} {score:.2f}",
-            region,
-        )
-        for (sample, confidence, label, seen, score), region in zip(
-            renamed["sample", "confidence", "label", "seen", "score"].iter_rows(), regions_of(renamed), strict=True
-        )
-    ] + [
-        Suspect(SuspectKind.MISSING_LABEL, sample, score, f"No label, seen as {names[label]} {score:.2f}", region)
-        for (sample, label, score), region in zip(
-            unlabelled["sample", "label", "score"].iter_rows(), regions_of(unlabelled), strict=True
-        )
-    ]
-    return tuple(sorted(suspects, key=lambda suspect: (-suspect.confidence, suspect.sample, suspect.caption)))
 
 
 def _mistakes(outcomes: Outcomes) -> pl.DataFrame:

@@ -16,11 +16,11 @@ from reportgen.core.sections import Matrix
 from reportgen.core.settings import Settings
 from reportgen.core.wording import counted
 from reportgen.stats.resampling import ones
-from reportgen.tasks.base import Flip, SampleScores, Suspect, Task
+from reportgen.tasks.base import Flip, SampleScores, Task
 from reportgen.tasks.objects import views
 from reportgen.tasks.objects.breakdowns import breakdown_sections
 from reportgen.tasks.objects.confusion import confusion_matrix
-from reportgen.tasks.objects.failures import explain_failures, label_suspects
+from reportgen.tasks.objects.failures import explain_failures
 from reportgen.tasks.objects.flips import object_flips
 from reportgen.tasks.objects.listing import object_table
 from reportgen.tasks.objects.matching import Overlaps, box_overlaps, match_objects
@@ -31,10 +31,12 @@ from reportgen.tasks.objects.scorer import ObjectScorer
 from reportgen.tasks.objects.shapes import box_outline, dataset_shapes, outcome_shapes
 from reportgen.tasks.objects.statistics import describe_objects
 from reportgen.tasks.objects.stored import stored
+from reportgen.tasks.objects.suspects import review_objects
 from reportgen.tasks.objects.weak_kinds import weak_kind_findings
 from reportgen.tasks.scored import Scored, ScoredRun
 from reportgen.tasks.scorer import Scorer, ratio
 from reportgen.tasks.standing import Standing, retrieval_standing
+from reportgen.tasks.suspects import LabelReview
 from reportgen.tasks.thresholds import Ranking
 
 
@@ -120,8 +122,8 @@ class ObjectTask(Task):
     def label_sizes(self, outcomes: Outcomes) -> Floats:
         return views.sides(views.counted_labels(outcomes))
 
-    def suspects(self, outcomes: Outcomes) -> tuple[Suspect, ...]:
-        return label_suspects(outcomes)
+    def review_labels(self, outcomes: Outcomes) -> LabelReview:
+        return review_objects(outcomes)
 
     def shapes(self, outcomes: Outcomes, samples: Indices) -> dict[int, tuple[Shape, ...]]:
         return outcome_shapes(outcomes, samples, self.outline)
