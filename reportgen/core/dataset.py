@@ -71,6 +71,7 @@ class Dataset:
     labels: pl.DataFrame  # one of the label schemas above, sorted by sample
     classes: tuple[str, ...] = ()
     class_ids: tuple[int | str, ...] = ()  # the files' own id of each class
+    ids_by_split: Mapping[str, Mapping[str, int | str]] = field(default_factory=dict)  # by class, as each file has them
     parents: Mapping[str, str] = field(default_factory=dict)  # the class hierarchy
     ignored_classes: tuple[str, ...] = ()  # regions that count neither as missed nor as false
     colours: Mapping[tuple[int, int, int], int] = field(default_factory=dict)  # class of each colour in RGB masks
@@ -78,6 +79,8 @@ class Dataset:
     renumbering: tuple[int, ...] = ()  # after classes were merged: the class that each original one became
     metadata: pl.DataFrame = field(default_factory=pl.DataFrame)  # a row per sample, or no columns
     features: pl.DataFrame = field(default_factory=pl.DataFrame)  # a table's model inputs, a row per sample
+    # The same as text, cell for cell, and any index column. Only where a model is run, and never stored.
+    written: pl.DataFrame = field(default_factory=pl.DataFrame)
     # Which columns a report may draw on; see stats/disclosure.py
     disclosed: tuple[str, ...] = ()  # of `metadata`: those whose values it may hold, and not only their slices
     open_features: tuple[str, ...] = ()  # of `features`: those that were not left out

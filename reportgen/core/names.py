@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Collection
 from functools import cache
 
 
@@ -32,3 +33,14 @@ def place_in_history(name: str) -> tuple[str, str, float | None]:
     """
     series, _, version = name.rpartition("/")
     return series, version, float(version) if version.isdecimal() else None
+
+
+def no_and_yes(classes: Collection[str]) -> tuple[str, str] | None:
+    """Two classes in the order of 0 and 1, where their names leave no doubt.
+
+    >>> no_and_yes(["Yes", "No"]), no_and_yes(["cat", "dog"])
+    (('No', 'Yes'), None)
+    """
+    names = {folded(name): name for name in classes}
+    pairs = (("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes"), ("n", "y"), ("negative", "positive"))
+    return next(((names[no], names[yes]) for no, yes in pairs if names.keys() == {no, yes}), None)

@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 
 from reportgen.core.dataset import Dataset, Indices
 from reportgen.core.errors import InputError, closest
+from reportgen.core.garbled import refuse_if_garbled
 from reportgen.core.names import class_key
 from reportgen.core.predictions import Predictions
 from reportgen.core.wording import listed
@@ -41,6 +42,7 @@ def aligned(predictions: Predictions, dataset: Dataset, mapping: Mapping[str, st
     can_predict = [name not in predictions.unknown_classes for name in predictions.classes]
     names = [spelling.get(name, spelling.get(class_key(name), name)) for name in _mapped(predictions.classes, mapping)]
     predictable = {name for name, able in zip(names, can_predict, strict=True) if able}
+    refuse_if_garbled(set(dataset.classes) - predictable, predictable - set(dataset.classes))
     if predictable.isdisjoint(dataset.classes):
         theirs, ours = listed(names, most=6), listed(dataset.classes, most=6)
         cause = f"No class of the model ({theirs}) is one of the dataset's ({ours})."
@@ -87,7 +89,15 @@ def _renamed(dataset: Dataset, mapping: Mapping[str, str]) -> Dataset:
 
 def _mapped(names: Sequence[str], mapping: Mapping[str, str]) -> list[str]:
     loosely = {class_key(name): new for name, new in mapping.items()}
-    return [mapping.get(name, loosely.get(class_key(name), name)) for name in names]
+    targets = [mapping.get(name, loosely.get(class_key(name))) for name in names]
+    # A class that is merged into another need not spell it in the same letter case.
+    spelling = {class_key(new): new for new in reversed(list(mapping.values()))}
+    spelling |= {class_key(name): name for name, new in zip(names, targets, strict=True) if new is None}
+    kept = {name for name, new in zip(names, targets, strict=True) if new is None}
+    return [
+        name if new is None else new if new in kept else spelling[class_key(new)]
+        for name, new in zip(names, targets, strict=True)
+    ]
 
 
 def _numbers(names: Sequence[str], classes: tuple[str, ...]) -> Indices:
@@ -107,6 +117,7 @@ def _relabelled(table: pl.DataFrame, number: Indices) -> pl.DataFrame:
 
 def _require_known(name: str, known: set[str], classes: Sequence[str], place: str) -> str:
     if class_key(name) not in known:
+        refuse_if_garbled([name], classes)
         raise InputError(
             f'"{name}" is not a class{closest(name, classes)}.', f"Use {listed(classes, most=12)}.", place=place
         )

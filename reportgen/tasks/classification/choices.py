@@ -35,8 +35,11 @@ def match_choices(dataset: Dataset, labels: pl.DataFrame, predictions: Predictio
         positions = np.cumsum(predictions.ran)[members] - 1
         unknown = np.isin(classes, predictions.unknown_classes)
         ranked = {label: classes[label] for label in np.unique(truth).tolist()}
-        silent = pl.col("confidence") == 0  # no score for any class, as for an unreadable image
-        choices = _choices(predictions.scores, positions, truth).with_columns(
+        silent = (
+            pl.col("confidence") == 0
+        ) & predictions.rows.is_empty()  # no score for any class, as for an unreadable image
+        decisions = predictions.rows["label"].to_numpy()[positions] if predictions.rows.height else None
+        choices = _choices(predictions.scores, positions, truth, decisions).with_columns(
             first_label=pl.when(silent).then(-1).otherwise("first_label"),
             rank=pl.when(silent | pl.Series(unknown[truth])).then(len(classes)).otherwise("rank"),
         )
@@ -67,7 +70,8 @@ def positive_scores(outcomes: Outcomes) -> Floats:
     return by_sample[outcomes.tables["labels"]["sample"].to_numpy()]
 
 
-def _choices(scores: Floats, rows: Indices, truth: Indices) -> pl.DataFrame:
+def _choices(scores: Floats, rows: Indices, truth: Indices, decisions: Indices | None) -> pl.DataFrame:
+    """A model's own `decisions` are its first choices, whatever its scores."""
     count = min(TOP, scores.shape[1])
     labels, values = np.empty((count, len(rows)), np.int32), np.empty((count, len(rows)), scores.dtype)
     own, rank = scores[rows, truth], np.empty(len(rows), np.int32)
@@ -78,7 +82,8 @@ def _choices(scores: Floats, rows: Indices, truth: Indices) -> pl.DataFrame:
         rank[place] = ahead.sum(axis=1, dtype=np.uint16)
         each = np.arange(len(block))
         for choice in range(count):
-            labels[choice, place] = best = block.argmax(axis=1)
+            best = decisions[place] if choice == 0 and decisions is not None else block.argmax(axis=1)
+            labels[choice, place] = best
             values[choice, place], block[each, best] = block[each, best], -np.inf
     columns = {"first_label": labels[0], "confidence": as_written(values[0]), "own_score": own, "rank": rank}
     for choice in range(1, count):
@@ -102,7 +107,8 @@ def _as_binary(outcomes: Outcomes, predictions: Predictions, *, rethresholded: b
         scores = _from_one_score(given, chosen)
         labels = labels.with_columns(confidence=np.where(chosen, scores, 1 - scores))
     # A table may hold choices that were made at the team's own threshold; those stand unless another is asked for.
-    agrees = predictions.scores is not None or bool(np.where(chosen, scores >= EVEN, scores <= EVEN).all())
+    is_likeliest = predictions.scores is not None and predictions.rows.is_empty()
+    agrees = is_likeliest or bool(np.where(chosen, scores >= EVEN, scores <= EVEN).all())
     if agrees and not rethresholded:  # a tie stays with the class that the model chose
         scores = np.where(chosen, np.maximum(scores, EVEN), np.minimum(scores, np.nextafter(EVEN, 0)))
     table = labels.select("sample", pl.Series(score_column(rules["positive"]), scores))

@@ -1,5 +1,6 @@
 """A table whose rows are the samples: one column is the target and the others are features."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +18,7 @@ from reportgen.readers.datasets.split_files import splits_of_files
 from reportgen.readers.tables import Table
 
 _TARGETS = ("target", "label", "class")
+_INDEX = re.compile(r"column_1|Unnamed: 0(\.\d+)?|__index_level_\d+__")
 _FEW_VALUES = 20
 
 
@@ -33,7 +35,8 @@ def read(source: Source, files: list[str]) -> Dataset:
     kind = _kind(log, source, first, target)
     parts = [_rows(table, splits[name], target, kind) for name, table in tables.items()]
     samples, targets = pl.concat(part[0] for part in parts), pl.concat(part[1] for part in parts)
-    features = Table(pl.concat((part[2] for part in parts), how="diagonal_relaxed"))
+    inputs = [part[2] for part in parts]
+    features = Table(pl.concat((_without_index(log, table) for table in inputs), how="diagonal_relaxed"))
     if samples.is_empty():
         raise InputError("The table has no rows.", "Check that it is the right file.", file=source.given)
     if len(parts) > 1:  # each file counts its rows from 0
@@ -48,8 +51,11 @@ def read(source: Source, files: list[str]) -> Dataset:
         samples=samples,
         labels=pl.DataFrame({"value": targets}).with_row_index("sample").drop_nulls(),
         features=pl.DataFrame([features.inferred(name) for name in features.frame.columns]),
+        written=pl.DataFrame()
+        if source.settings.model is None
+        else pl.concat(map(_as_written, inputs), how="diagonal"),
         files=tuple(source.root / name for name in splits if name),
-        notes=tuple(log.notes),
+        notes=tuple(dict.fromkeys(log.notes)),
         findings=tuple(log.findings),
     )
     return replace(dataset, labels=dataset.labels.cast(VALUE_SCHEMA)) if kind.has_values else _classified(dataset)
@@ -109,7 +115,7 @@ def _predicts_classes(source: Source, targets: pl.Series) -> bool:
     return any(holds_classes(given, classes) for given in source.settings.predictions[:1])
 
 
-def _rows(table: Table, file_split: str, target: str, kind: Kind) -> tuple[pl.DataFrame, pl.Series, pl.DataFrame]:
+def _rows(table: Table, file_split: str, target: str, kind: Kind) -> tuple[pl.DataFrame, pl.Series, Table]:
     """Samples, targets and features. A file without the target, such as a hidden test set, is unlabelled."""
     count = table.frame.height
     split_column, splits = splits_of_rows(table, file_split)
@@ -121,7 +127,34 @@ def _rows(table: Table, file_split: str, target: str, kind: Kind) -> tuple[pl.Da
     given = {"key": rows, "split": pl.Series(splits), "labelled": targets.is_not_null(), "id": rows, "position": rows}
     blank = pl.Series([None] * count)
     samples = pl.DataFrame({name: given.get(name, blank).cast(dtype) for name, dtype in SAMPLE_SCHEMA.items()})
-    return samples, targets, table.frame.drop({*filter(None, (column, split_column))})
+    return samples, targets, replace(table, frame=table.frame.drop({*filter(None, (column, split_column))}))
+
+
+def _without_index(log: Draft, table: Table) -> pl.DataFrame:
+    """pandas and R save their row labels as a column without a name."""
+    frame = table.frame
+    indexes = [
+        column.name
+        for column in frame
+        if _INDEX.fullmatch(column.name) and not table.inferred(column.name).dtype.is_float()
+    ]
+    if "column_2" in frame.columns or len(indexes) == frame.width:
+        return frame
+    if indexes:
+        log.notes.append("The column without a name holds the rows' labels, and is no feature.")
+    return frame.drop(indexes)
+
+
+def _as_written(table: Table) -> pl.DataFrame:
+    """Booleans that were never text are spelt as Python spells them."""
+    columns = []
+    for column in table.frame:
+        if column.dtype == pl.Boolean:
+            columns.append(column.cast(pl.String).str.to_titlecase())
+        elif not (column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration)):
+            text = table.as_written(column.name)
+            columns.append(text.str.replace(r"\.0+$", "") if column.dtype == pl.Datetime else text)
+    return pl.DataFrame(columns)
 
 
 def _classified(dataset: Dataset) -> Dataset:

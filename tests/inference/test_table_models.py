@@ -1,0 +1,202 @@
+"""Models of tables, from the file as people save it to the score, against what scikit-learn itself gets."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from onnx import TensorProto, helper, numpy_helper
+from skl2onnx import to_onnx
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
+from sklearn.svm import SVC
+
+from reportgen.analysis.embedding.mapping import Mapper
+from reportgen.core.errors import InputError
+from reportgen.core.model_settings import ModelSettings
+from reportgen.core.settings import Settings
+from reportgen.pipeline.inputs import build_context, load_dataset
+
+ROWS = 240
+RANDOM = np.random.default_rng(0)
+X = RANDOM.normal(size=(ROWS, 3)).astype(np.float32)
+NUMBERS = pd.DataFrame(X, columns=["a", "b", "c"])
+CODES = (X + RANDOM.normal(0, 0.3, X.shape)).argmax(axis=1)
+SIDE = X[:, 0] + RANDOM.normal(0, 0.5, ROWS) > 0
+
+
+@pytest.fixture
+def evaluated(tmp_path):
+    def evaluate(model, table, *, index=False, suffix=".csv", class_map=None, **inference):
+        file = tmp_path / f"d{suffix}"
+        table.to_csv(file, index=index) if suffix == ".csv" else pl.DataFrame(table.to_dict("list")).write_parquet(file)
+        if not callable(model):
+            (tmp_path / "m.onnx").write_bytes(model.SerializeToString())
+            model = tmp_path / "m.onnx"
+        options = {"class_map": class_map or {}, "inference": ModelSettings(**inference)}
+        settings = Settings(data=(file,), model=model, no_map=True, resamples=100, **options)
+        with Mapper(settings) as mapper:
+            return build_context(load_dataset(settings), settings, mapper).evaluation
+
+    return evaluate
+
+
+def score(evaluation, metric="accuracy"):
+    return pytest.approx(evaluation.headline.metrics[metric].value, abs=1e-4)
+
+
+def guesses(evaluation):
+    return {each.id: (each.value, each.basis) for each in evaluation.predictions.assumptions}
+
+
+def encoded(words, encoder=None):
+    """A table whose label follows the word in one column, and a pipeline fitted on it."""
+    codes = np.arange(ROWS) % len(words)
+    table = NUMBERS[["a"]].assign(word=np.array(words, object)[codes])
+    target = np.where(codes % 2, "odd", "even")
+    columns = make_column_transformer(
+        (encoder or OneHotEncoder(handle_unknown="ignore"), ["word"]), ("passthrough", ["a"])
+    )
+    fitted = make_pipeline(columns, RandomForestClassifier(3, max_features=None, random_state=0)).fit(table, target)
+    return to_onnx(fitted, table[:1]), table.assign(target=target)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ("Yes", "No"),
+        ("TRUE", "FALSE"),
+        ("1.50", "2.0", "1e3", "007"),
+        (" Private", " State-gov"),
+        ("NA", "None", "n/a", "-"),
+        ("16/01/2021", "17/01/2021"),
+        ("2021-01-16T08:30:00Z", "2021-01-16T17:45:00Z"),
+        ("12%", "50%"),
+    ],
+    ids=str,
+)
+def test_a_text_input_gets_each_cell_as_written(words, evaluated):
+    evaluation = evaluated(*encoded(words))
+    assert (score(evaluation), evaluation.predictions.findings) == (1, ())
+
+
+def test_booleans_reach_a_text_input_as_python_spells_them(evaluated):
+    model, table = encoded(("True", "False"))
+    assert score(evaluated(model, table.assign(word=table["word"] == "True"), suffix=".parquet")) == 1
+
+
+@pytest.mark.parametrize(
+    "encoder",
+    [
+        OneHotEncoder(handle_unknown="ignore"),
+        OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1),
+        make_pipeline(
+            SimpleImputer(missing_values="", strategy="constant", fill_value="none"),
+            OneHotEncoder(handle_unknown="ignore"),
+        ),
+    ],
+    ids=["one-hot", "ordinal", "imputed"],
+)
+def test_values_that_the_encoder_never_saw_are_a_finding(encoder, evaluated, capsys):
+    model, table = encoded(("basic", "plus", "pro"), encoder)
+    table.loc[:29, "word"] = "Platinum"
+    (finding,) = evaluated(model, table).predictions.findings
+    assert (finding.id, finding.severity) == ("setup:unseen-values:word", "high")
+    assert finding.samples == tuple(map(str, range(30)))
+    assert "Platinum" in capsys.readouterr().err
+    assert "Platinum" not in repr(finding)
+
+
+def test_an_encoder_that_accepts_no_other_value_is_not_given_one(evaluated):
+    model, table = encoded(("basic", "plus"), OneHotEncoder())
+    with pytest.raises(InputError, match='"word" holds "Plus", and the model knows "basic" and "plus"'):
+        evaluated(model, table.replace("plus", "Plus"))
+
+
+@pytest.mark.parametrize(
+    "target", [np.where(X[:, 0] + RANDOM.normal(0, 2, ROWS) > 1.5, "b", "a"), CODES], ids=["2", "3"]
+)
+def test_the_label_output_is_the_decision(target, evaluated):
+    fitted = SVC(probability=True, class_weight={np.unique(target)[1]: 6}, random_state=0).fit(X, target)
+    assert (fitted.predict(X) != fitted.classes_[fitted.predict_proba(X).argmax(axis=1)]).sum() > 5
+    evaluation = evaluated(to_onnx(fitted, X), NUMBERS.assign(target=target))
+    assert score(evaluation) == fitted.score(X, target)
+    assert evaluation.headline.metrics["roc_auc"].value > 0.5
+
+
+@pytest.mark.parametrize("names", [(False, True), ("No", "Yes"), (-1, 1)], ids=str)
+def test_outputs_0_and_1_are_no_and_yes(names, evaluated):
+    fitted = LogisticRegression().fit(X, SIDE.astype(int))
+    evaluation = evaluated(to_onnx(fitted, X), NUMBERS.assign(target=np.array(names)[SIDE.astype(int)]))
+    assert (score(evaluation), guesses(evaluation)) == (fitted.score(X, SIDE), {})
+
+
+@pytest.mark.parametrize("names", [("ash", "birch", "oak"), ("low", "medium", "high"), (1, 2, 3), (3, 10, 20)], ids=str)
+def test_numbered_outputs_take_the_tables_names(names, evaluated):
+    fitted = LogisticRegression().fit(X, CODES)
+    model, table = to_onnx(fitted, X), NUMBERS.assign(target=np.array(names)[CODES])
+    evaluation, named = evaluated(model, table), tuple(map(str, names))
+    assert (score(evaluation), guesses(evaluation)) == (fitted.score(X, CODES), {"classes": (named, "measured")})
+    pinned = evaluated(model, table, classes=named)
+    assert (score(pinned), guesses(pinned)) == (fitted.score(X, CODES), {})
+
+
+def test_a_class_that_the_table_lacks_shifts_no_other(evaluated):
+    fitted, kept = LogisticRegression().fit(X, CODES), CODES > 0
+    table = NUMBERS.assign(target=np.array(["ash", "birch", "oak"])[CODES])[kept]
+    assert score(evaluated(to_onnx(fitted, X), table)) == fitted.score(X[kept], CODES[kept])
+
+
+def test_a_model_that_guesses_is_not_flattered_by_another_order(evaluated):
+    fitted, unrelated = LogisticRegression().fit(X, CODES), np.random.default_rng(1).permutation(CODES)
+    table = NUMBERS.assign(target=np.array(["ash", "birch", "oak"])[unrelated])
+    evaluation = evaluated(to_onnx(fitted, X), table)
+    assert (score(evaluation), guesses(evaluation)["classes"][1]) == (fitted.score(X, unrelated), "assumed")
+    with pytest.raises(InputError, match="`classes` under"):
+        evaluated(to_onnx(fitted, X), table[table["target"] != "ash"])
+
+
+def network(*, sigmoid):
+    nodes = [helper.make_node("MatMul", ["x", "weights"], ["logit"])]
+    nodes += [helper.make_node("Sigmoid" if sigmoid else "Identity", ["logit"], ["y"])]
+    x, y = (helper.make_tensor_value_info(name, TensorProto.FLOAT, [None, n]) for name, n in (("x", 3), ("y", 1)))
+    weights = numpy_helper.from_array(np.array([[3], [0], [0]], np.float32), "weights")
+    graph = helper.make_graph(nodes, "network", [x], [y], [weights])
+    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9)
+
+
+@pytest.mark.parametrize("names", [(0, 1), ("churned", "stayed"), ("stayed", "churned")], ids=str)
+@pytest.mark.parametrize("sigmoid", [True, False])
+def test_one_sigmoid_is_a_binary_classifier(sigmoid, names, evaluated):
+    evaluation = evaluated(network(sigmoid=sigmoid), NUMBERS.assign(target=np.array(names)[SIDE.astype(int)]))
+    assert score(evaluation) == np.mean((X[:, 0] > 0) == SIDE)
+    assert score(evaluation, "roc_auc") == roc_auc_score(SIDE, X[:, 0])
+
+
+def test_an_index_or_an_id_is_no_feature_unless_the_model_counts_it(evaluated):
+    table = NUMBERS.assign(target=CODES)
+    fitted = LogisticRegression().fit(X, CODES)
+    assert score(evaluated(to_onnx(fitted, X), table, index=True)) == fitted.score(X, CODES)
+    with_ids = evaluated(to_onnx(fitted, X), table.assign(CustomerId=range(500, 500 + ROWS)))
+    assert (score(with_ids), guesses(with_ids)) == (fitted.score(X, CODES), {"features": (("a", "b", "c"), "assumed")})
+    indexed = np.column_stack([np.arange(ROWS), X]).astype(np.float32)
+    fitted = RandomForestClassifier(3, max_depth=3, random_state=0).fit(indexed, CODES)
+    assert score(evaluated(to_onnx(fitted, indexed), table, index=True)) == fitted.score(indexed, CODES)
+
+
+def test_digits_that_look_like_dates_or_codes_reach_a_numeric_input_as_numbers(evaluated):
+    days, codes = np.arange(ROWS) % 28 + 20210101, np.arange(ROWS) % 7 + 501
+    inputs = np.column_stack([days, codes]).astype(float)
+    table = pd.DataFrame(
+        {"day": days, "zip": [f"{code:05}" for code in codes], "target": (inputs - inputs[0]) @ [0.5, 2]}
+    )
+    assert (
+        evaluated(to_onnx(LinearRegression().fit(inputs, table["target"]), inputs), table)
+        .headline.metrics["rmse"]
+        .value
+        < 0.01
+    )
