@@ -36,7 +36,8 @@ def table_feed(graph: Graph, given: ModelSettings, dataset: Dataset, rows: Indic
     categories = _categories(given, names)
     has_encoders = any(node in graph.operators for node in _ENCODING_NODES)
     encoders = find_encoders(graph.file, columns) if has_encoders else {}
-    arrays, findings = {}, []
+    arrays = {}
+    findings: list[Finding] = []
     for tensor in graph.inputs:
         fed = []
         for name in columns[tensor.name]:

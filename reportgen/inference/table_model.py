@@ -21,6 +21,7 @@ from reportgen.inference.table_inputs import table_feed
 from reportgen.inference.table_outputs import numbers, with_decisions, with_scores, with_the_tables_names, with_values
 from reportgen.system.batches import in_batches
 
+__all__ = ["TableModel", "table_kind", "with_values"]
 ROWS_AT_ONCE = 4096
 
 
