@@ -17,6 +17,7 @@ from reportgen.system.git_lfs import refuse_lfs_pointer
 
 COLOUR = 1 << 40  # added to 0xRRGGBB, which puts colours above every grey value
 NO_CLASS = -1
+USUAL_VOID = 255
 NO_CLASS_CODE = 2**16 - 1  # in a mask that a model's run wrote
 
 

@@ -17,7 +17,10 @@ _SPLIT_OF_WORD = {
     **SPLIT_SYNONYMS,
     **dict.fromkeys(("minival", "eval", "dev"), "val"),
 }
-_MASKS = r"(?:masks?|annot(?:ations?)?|labels?|gt|ground_?truth|seg(?:mentations?|_?maps?)?|segmentationclass|ann_dir)"
+_MASKS = (
+    r"(?:masks?|annot(?:ations?)?|labels?|gts?|ground[-_ ]?truths?|ann_dir|"
+    r"seg(?:mentations?)?(?:_?(?:maps?|masks?))?|segmentationclass)"
+)
 _MASK_FOLDER = re.compile(rf"(?:([a-z]+?\d*)[-_]?)??{_MASKS}", re.IGNORECASE)
 _OUTPUT = re.compile(
     r"(^|/)(preds?|predict(ed|ions?)?|results?|runs|detections)([^a-z/][^/]*)?/"
@@ -39,6 +42,16 @@ def suffix(name: str) -> str:
 def stem(name: str) -> str:
     """The path without its last extension."""
     return name[: len(name) - len(suffix(name))]
+
+
+def image_stem(name: str) -> str:
+    """The stem of an image, or of the image that a label file is named after.
+
+    >>> image_stem("a.v1.txt"), image_stem("a.png.txt")
+    ('a.v1', 'a')
+    """
+    without = stem(name)
+    return stem(without) if is_image(without) and not is_image(name) else without
 
 
 def base(name: str) -> str:

@@ -1,9 +1,12 @@
 """Finds which layout a dataset has, and reads it. The modules beside `layouts` are what several layouts share."""
 
 import os
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+from msgspec import structs
 
 from reportgen.core.dataset import Dataset
 from reportgen.core.errors import InputError
@@ -11,12 +14,14 @@ from reportgen.core.kinds import Kind, asked_kind
 from reportgen.core.settings import Settings
 from reportgen.core.wording import counted, listed
 from reportgen.readers import names
+from reportgen.readers.datasets.accounting import accounted
 from reportgen.readers.datasets.builder import build
 from reportgen.readers.datasets.combine import combine
 from reportgen.readers.datasets.draft import Draft
 from reportgen.readers.datasets.hierarchy import with_hierarchy
 from reportgen.readers.datasets.layouts import LAYOUTS
-from reportgen.readers.datasets.source import Source
+from reportgen.readers.datasets.layouts.masks import are_groups
+from reportgen.readers.datasets.source import Source, list_files
 from reportgen.readers.datasets.unsupported import refuse_unsupported
 
 
@@ -40,14 +45,27 @@ def read_datasets(settings: Settings) -> Dataset:
 
 def read_dataset(given: Any, settings: Settings) -> Dataset:
     """A folder, an annotation file or a data frame, in whichever layout it has."""
-    dataset = _recognised(_source(given, settings))
+    source = _source(given, settings)
+    dataset, draft = _recognised(source)
+    if dataset.kind.has_objects and not settings.task and _predicts_masks(settings):
+        with suppress(InputError):  # boxes alone make no masks, which the reader of the predictions will say
+            as_masks = structs.replace(settings, task=Kind.PIXEL_MASKS.task)
+            dataset, draft = _recognised(_source(given, as_masks))
+    dataset = accounted(dataset, draft, source)
     return with_hierarchy(dataset, Path(settings.hierarchy)) if settings.hierarchy else dataset
 
 
-def _recognised(source: Source) -> Dataset:
+def _predicts_masks(settings: Settings) -> bool:
+    """Whether the predictions are a folder of images, and not of text files."""
+    folders = [Path(given) for given in settings.predictions if isinstance(given, str | os.PathLike)]
+    files = list_files(folders[0]) if folders and folders[0].is_dir() else []
+    return any(map(names.is_image, files)) and not any(names.suffix(name) == ".txt" for name in files)
+
+
+def _recognised(source: Source) -> tuple[Dataset, Draft]:
     refuse_unsupported(source)
     # Masks often lie beside boxes, and only the task tells which are meant.
-    first = ["masks"] if asked_kind(source.settings.task) is Kind.PIXEL_MASKS else []
+    first = ["yolo-masks", "masks"] if asked_kind(source.settings.task) is Kind.PIXEL_MASKS else []
     for name in (*first, *LAYOUTS):
         if files := LAYOUTS[name].find(source):
             return _read(name, source, files)
@@ -68,16 +86,15 @@ def _source(given: Any, settings: Settings) -> Source:
     return Source(path, settings) if path.is_dir() else Source(path.parent, settings, path.name)
 
 
-def _read(layout: str, source: Source, files: list[str]) -> Dataset:
+def _read(layout: str, source: Source, files: list[str]) -> tuple[Dataset, Draft]:
     homes = {name: _home(name, source) for name in files}
+    if layout == "masks" and are_groups(set(homes.values()), files):
+        homes = dict.fromkeys(files, "")
     if "" not in homes.values():
         return _read_nested(source, set(homes.values()))
     own = [name for name in files if not homes[name]]
     result = LAYOUTS[layout].read(source, own)
-    if isinstance(result, Dataset):
-        return result
-    result.left_out([name for name in files if homes[name]], "label file", "in other folders")
-    return build(result, source, layout)
+    return (result, Draft()) if isinstance(result, Dataset) else (build(result, source, layout), result)
 
 
 def _home(name: str, source: Source) -> str:
@@ -91,7 +108,7 @@ def _home(name: str, source: Source) -> str:
     return "" if loose or source.is_only_labels(home, has_parts=depth < len(folders)) else home
 
 
-def _read_nested(source: Source, homes: set[str]) -> Dataset:
+def _read_nested(source: Source, homes: set[str]) -> tuple[Dataset, Draft]:
     """The root only wraps a dataset, as unpacked archives do, or it holds several."""
     files = [name for layout in LAYOUTS.values() for name in layout.find(source)]
     tops = sorted({home.partition("/")[0] for home in homes.union(_home(name, source) for name in files)} - {""})
@@ -99,7 +116,5 @@ def _read_nested(source: Source, homes: set[str]) -> Dataset:
     if len(tops) > 1:
         fix = "Give one of them as --data, or repeat --data for each."
         raise InputError(f"It holds several datasets: {listed(tops)}.", fix, file=source.given)
-    dataset = _recognised(Source(source.root / tops[0], source.settings, above=f"{source.above}{tops[0]}/"))
-    log = Draft(notes=list(dataset.notes))
-    log.left_out([name for name in source.images if not name.startswith(f"{tops[0]}/")], "image", f"outside {tops[0]}")
-    return replace(dataset, name=source.name, notes=tuple(log.notes))
+    dataset, draft = _recognised(Source(source.root / tops[0], source.settings, above=f"{source.above}{tops[0]}/"))
+    return replace(dataset, name=source.name), draft

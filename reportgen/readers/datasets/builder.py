@@ -17,20 +17,21 @@ from reportgen.core.errors import InputError
 from reportgen.core.findings import Finding
 from reportgen.core.kinds import Kind, asked_kind
 from reportgen.core.wording import counted, listed
-from reportgen.readers.datasets.draft import PLACEHOLDER_COLUMN, Draft, Sample
+from reportgen.readers.datasets.draft import PLACEHOLDER_COLUMN, Draft
 from reportgen.readers.datasets.hierarchy import class_in_cycle
-from reportgen.readers.datasets.image_files import image_size
 from reportgen.readers.datasets.objects import object_table
+from reportgen.readers.datasets.painting import paint_masks
 from reportgen.readers.datasets.source import Source
 
 _WIDESPREAD_SHARE = 0.01
-_MAX_SIDE_PX = 2**31 - 1
 
 
 def build(draft: Draft, source: Source, layout: str) -> Dataset:
     if not draft.samples:
         raise InputError("It holds no images.", "Check --data, or name their folder with --images.", file=source.given)
     kind = _kind(draft, source)
+    if kind.has_pixel_masks and draft.shapes:
+        paint_masks(draft, source)
     samples = _sample_table(draft, needs_sizes=bool(draft.shapes))
     labels = _label_table(draft, samples, kind)
     findings = (*draft.findings, *_missing_images(draft, samples), *_invalid_annotations(draft, samples))
@@ -54,10 +55,12 @@ def build(draft: Draft, source: Source, layout: str) -> Dataset:
         parents={} if class_in_cycle(draft.parents) else draft.parents,
         ignored_classes=draft.ignored_classes,
         colours=draft.colours,
+        mask_values=draft.mask_values,
         metadata=_metadata(draft, order),
         files=tuple(draft.files),
         notes=tuple(draft.notes),
         findings=findings,
+        assumptions=tuple(draft.assumptions),
     )
 
 
@@ -75,7 +78,7 @@ def _kind(draft: Draft, source: Source) -> Kind:
     possible = [natural]
     if natural.has_objects:
         possible += [Kind.BOXES, Kind.ROTATED_BOXES, Kind.SEVERAL_CLASSES]
-        possible += [Kind.INSTANCE_MASKS] if any(shape.segmentation for shape in draft.shapes) else []
+        possible += [Kind.INSTANCE_MASKS, Kind.PIXEL_MASKS] if any(shape.segmentation for shape in draft.shapes) else []
     if draft.tags:
         possible += [Kind.SEVERAL_CLASSES] if several else [Kind.ONE_CLASS, Kind.SEVERAL_CLASSES]
     if asked and asked not in possible and any(sample.labelled for sample in draft.samples):
@@ -86,7 +89,7 @@ def _kind(draft: Draft, source: Source) -> Kind:
 
 def _sample_table(draft: Draft, *, needs_sizes: bool) -> pl.DataFrame:
     samples = draft.samples
-    sizes = [_size(sample, measure=needs_sizes) for sample in samples]
+    sizes = [draft.size_of(index) if needs_sizes else sample.stated_size for index, sample in enumerate(samples)]
     columns = {
         "key": _unique_keys(draft),
         "split": [sample.split for sample in samples],
@@ -105,12 +108,6 @@ def _sample_table(draft: Draft, *, needs_sizes: bool) -> pl.DataFrame:
     if draft.listed_in_order:
         return table
     return table.with_columns(position=pl.arg_sort_by("path", "key", nulls_last=True).arg_sort().cast(pl.Int32))
-
-
-def _size(sample: Sample, *, measure: bool) -> tuple[int, int] | None:
-    if sample.width and sample.height and 1 <= sample.width < _MAX_SIDE_PX and 1 <= sample.height < _MAX_SIDE_PX:
-        return round(sample.width), round(sample.height)
-    return image_size(sample.path) if measure and sample.path else None
 
 
 def _unique_keys(draft: Draft) -> list[str]:

@@ -52,6 +52,9 @@ def combine(datasets: list[Dataset]) -> Dataset:
         if first.is_table
         else first.features,
         files=tuple(file for part in parts for file in part.files),
+        unlisted_images=sum(part.unlisted_images for part in parts),
+        unread_files=tuple(name for part in parts for name in part.unread_files),
+        assumptions=tuple(assumption for part in parts for assumption in part.assumptions),
         notes=tuple(note for part in parts for note in part.notes),
         findings=tuple(finding for part in parts for finding in part.findings),
     )
@@ -84,6 +87,7 @@ def _renamed(dataset: Dataset, name: str) -> Dataset:
         samples=dataset.samples.with_columns(
             key=prefix + pl.col("key"), group=prefix + pl.col("group"), split=pl.lit(name)
         ),
+        unread_files=tuple(prefix + file for file in dataset.unread_files),
         notes=tuple(f"{name}: {note}" for note in dataset.notes),
         findings=tuple(
             structs.replace(

@@ -8,15 +8,20 @@ from pathlib import Path
 import polars as pl
 from msgspec import Struct
 
+from reportgen.core.assumptions import Assumption
 from reportgen.core.dataset import UNSPLIT
 from reportgen.core.errors import InputError
 from reportgen.core.findings import Finding
 from reportgen.core.kinds import Kind
 from reportgen.core.limits import MAX_CLASSES
 from reportgen.core.wording import counted, listed
+from reportgen.readers.datasets.image_files import image_size
 from reportgen.system.progress import notify
 
 PLACEHOLDER_COLUMN = "\0row"  # a column that keeps the height of a frame with no others
+ONLY_CLASS = "object"  # where the labels name no class
+BACKGROUND = "background"
+_MAX_SIDE_PX = 2**31 - 1
 
 
 class Sample(Struct, gc=False):
@@ -28,6 +33,12 @@ class Sample(Struct, gc=False):
     labelled: bool = True
     id: str | None = None
     group: str | None = None
+
+    @property
+    def stated_size(self) -> tuple[int, int] | None:
+        if self.width and self.height and 1 <= self.width < _MAX_SIDE_PX and 1 <= self.height < _MAX_SIDE_PX:
+            return round(self.width), round(self.height)
+        return None
 
 
 class Shape(Struct, gc=False):
@@ -61,16 +72,29 @@ class Draft:
     parents: dict[str, str] = field(default_factory=dict)
     ignored_classes: tuple[str, ...] = ()
     colours: dict[tuple[int, int, int], int] = field(default_factory=dict)
+    mask_values: dict[int, int] = field(default_factory=dict)
     listed_in_order: bool = False  # a label file lists the images; else bare arrays follow the sorted paths
     files: list[Path] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
+    assumptions: list[Assumption] = field(default_factory=list)
+    orphans: list[str] = field(default_factory=list)  # label files that were left out for having no image
+    without_label_file: list[str] = field(default_factory=list)  # paths of the images taken to have no objects
+    passed_over: list[Path] = field(default_factory=list)  # parts of the layout that no task scores
+    images_left_out: list[str] = field(default_factory=list)  # paths of the labelled images that a finding names
     skipped: Counter[str] = field(default_factory=Counter)  # kinds of shape that no task scores
     faults: defaultdict[str, list[int | None]] = field(default_factory=lambda: defaultdict(list))
 
     def add(self, sample: Sample) -> int:
         self.samples.append(sample)
         return len(self.samples) - 1
+
+    def size_of(self, index: int) -> tuple[int, int] | None:
+        """A sample's width and height, from its file where the labels do not give them."""
+        sample = self.samples[index]
+        if not (size := sample.stated_size) and sample.path and (size := image_size(sample.path)):
+            sample.width, sample.height = size
+        return size
 
     def label(self, name: str) -> int:
         """The number of a class, which is added if it is new."""
@@ -114,11 +138,11 @@ class Draft:
             else:
                 self.notes.append(message)
 
-    def unlisted(self, images: Sequence[tuple[str, bool]]) -> None:
-        """Images outside every split, each with whether it has a label file."""
-        self.left_out([name for name, labelled in images if not labelled], "image", "that no split lists")
+    def unlisted(self, images: Sequence[Sample]) -> None:
+        """Images that have a label file, and are outside every split."""
+        self.images_left_out += filter(None, (image.path for image in images))
         action = "If they should be scored, add them to a split."
-        lost = [name for name, labelled in images if labelled]
+        lost = [image.key for image in images]
         self.left_out(lost, "labelled image", "that no split lists", action=action, cause="unlisted-images")
 
 

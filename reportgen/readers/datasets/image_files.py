@@ -8,7 +8,6 @@ from pathlib import Path
 from reportgen.core.dataset import UNSPLIT
 from reportgen.core.names import folded
 from reportgen.readers import names
-from reportgen.readers.datasets.draft import Draft
 from reportgen.readers.datasets.source import Source, list_files
 
 _QUARTER_TURNS = (5, 6, 7, 8)  # EXIF orientations that swap width and height
@@ -84,14 +83,6 @@ class ImageFinder:
         # A lone file may lie in a home folder, which is too large to walk.
         below = (folder for folder in _entries(str(self._top)) if folder.is_dir())
         return (f"{folder.name}/{file.name}" for folder in below for file in _entries(folder.path))
-
-
-def note_unnamed(draft: Draft, source: Source, noun: str) -> None:
-    """Count the folder's images that are no sample."""
-    if source.is_folder and not source.settings.images:
-        used = {sample.path for sample in draft.samples}
-        spare = [name for name in source.images if str(source.root / name) not in used]
-        draft.left_out(spare, "image", f"that no {noun} names")
 
 
 def _entries(folder: str) -> list[os.DirEntry[str]]:

@@ -39,5 +39,5 @@ def in_image_sets(
     draft.left_out(unknown, "name", "in ImageSets with neither an image nor labels")
     if not listed:
         return pairs
-    draft.unlisted([(sample.key, file is not None) for sample, file in pairs if id(sample) not in used])
+    draft.unlisted([sample for sample, file in pairs if file and id(sample) not in used])
     return listed

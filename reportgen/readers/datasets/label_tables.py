@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -9,15 +12,17 @@ import polars as pl
 from reportgen.core.dataset import UNSPLIT
 from reportgen.readers import names
 from reportgen.readers.datasets.draft import PLACEHOLDER_COLUMN, Draft, Sample
-from reportgen.readers.datasets.image_files import ImageFinder, note_unnamed
+from reportgen.readers.datasets.file_signs import is_named_as_labels
+from reportgen.readers.datasets.image_files import ImageFinder
 from reportgen.readers.datasets.source import Source
 from reportgen.readers.datasets.split_files import splits_of_files
 from reportgen.readers.tables import FORMATS, Table, open_table
 
 TABLE_SUFFIXES = tuple(suffix for suffix in FORMATS if suffix != ".json")
 FILE_COLUMNS = ("file_name", "file_path", "file", "path", "image_path", "image_name", "image", "img", "image_id", "id")
-LABEL_COLUMNS = ("label", "labels", "class", "class_name", "label_name", "target", "tags", "classes")
+LABEL_COLUMNS = ("label", "labels", "class", "class_name", "label_name", "target", "tags", "classes", "category")
 SPLIT_COLUMNS = ("split", "subset", "partition", "set")
+_OBJECT_CLASS_COLUMNS = ("name", "category_name", "class_id", "category_id", "label_id", "type", "cell_type")
 FRAME = ""  # stands for a data frame among file names
 
 
@@ -30,18 +35,50 @@ def table_files(source: Source) -> list[str]:
 def load(source: Source, name: str) -> Table:
     if name not in source.tables:
         expected = [source.settings.target] if source.settings.target else []
-        source.tables[name] = open_table(source.frame if name == FRAME else source.root / name, expected=expected)
+        table = open_table(source.frame if name == FRAME else source.root / name, expected=expected)
+        source.tables[name] = _with_image_and_class_apart(table)
     return source.tables[name]
 
 
+def _with_image_and_class_apart(table: Table) -> Table:
+    """Some of Kaggle's tables of run lengths join the two, as in 0002cc93b.jpg_1."""
+    if not (column := table.find("image_id_class_id", "image_label")) or not table.find("encoded_pixels"):
+        return table
+    parts = table.text(column).str.extract_groups(r"^(?<file_name>.+?\.[A-Za-z]+)_(?<label>.+)$").struct.unnest()
+    return replace(table, frame=table.frame.drop(column).with_columns(parts))
+
+
 def image_tables(source: Source, holds_labels: Callable[[Table, str], bool]) -> list[str]:
-    """The tables that name images and hold labels. In a folder, one with scores is someone's predictions."""
+    """The tables that name images and hold labels."""
     if not source.is_folder:
         tables = {name: load(source, name) for name in table_files(source)}
     else:
         loaded = {name: load(source, name) for name in table_files(source) if _may_name_images(source, name)}
-        tables = {name: table for name, table in loaded.items() if not table.find("score", "confidence")}
+        tables = {name: table for name, table in loaded.items() if not _holds_predictions(source, name, table)}
     return [name for name, table in tables.items() if holds_labels(table, name) and file_column(source, name)]
+
+
+def _holds_predictions(source: Source, name: str, table: Table) -> bool:
+    """A table with scores is someone's predictions, unless it is named as labels or nothing else can be."""
+    given = [Path(path).absolute() for path in source.settings.predictions if isinstance(path, str | PathLike)]
+    if source.root / name in given:
+        return True
+    column = table.find("score", "confidence")
+    if not column or column == table.find(source.settings.target or "") or is_named_as_labels(name):
+        return False
+    return not names.split_named(names.stem(names.base(name))) or has_class_folders(source)
+
+
+def has_class_folders(source: Source) -> bool:
+    """Whether the images lie in several folders that are no usual part of a dataset."""
+    folders = {folder for image in source.images for folder in names.folders(image)[-1:]}
+    return sum(not names.is_structural(folder) and not names.split_mentioned(folder) for folder in folders) > 1
+
+
+def object_class_column(source: Source, table: Table) -> str | None:
+    """None where the objects are all of one class, which the table does not name."""
+    target = source.settings.target
+    return table.require(target) if target else table.find(*LABEL_COLUMNS, *_OBJECT_CLASS_COLUMNS)
 
 
 def file_column(source: Source, name: str) -> str | None:
@@ -52,11 +89,24 @@ def file_column(source: Source, name: str) -> str | None:
     firsts = {column: table.text(column, required=False).drop_nulls().head(5).to_list() for column in columns}
     if found := next((column for column, values in firsts.items() if any(map(names.is_image, values))), None):
         return found
-    if source.is_folder:
-        return next((column for column, values in firsts.items() if source.image_stems.intersection(values)), None)
-    # Row numbers could be the stems of unrelated images, unless --images says where to look.
-    trusted = [column for column in columns if source.settings.images or column.lower() != "id"]
-    return next((column for column in trusted if any(map(finder.find, firsts[column]))), None)
+    if source.is_folder and not source.settings.images:
+        found = next((column for column, values in firsts.items() if source.image_stems.intersection(values)), None)
+    else:
+        # Row numbers could be the stems of unrelated images, unless --images says where to look.
+        trusted = [column for column in columns if source.settings.images or column.lower() != "id"]
+        found = next((column for column in trusted if any(map(finder.find, firsts[column]))), None)
+    return found or (
+        None if source.frame is not None and not source.settings.images else _column_of_files(table, finder)
+    )
+
+
+def _column_of_files(table: Table, finder: ImageFinder) -> str | None:
+    """A leading column of any name, such as id_code, whose first values are all found as images."""
+    for column in table.frame.head(5)[:, :2]:
+        values = column.drop_nulls().to_list() if column.dtype == pl.String else []
+        if values and not any(map(str.isdecimal, values)) and all(map(finder.find, values)):
+            return column.name
+    return None
 
 
 def splits_of_rows(table: Table, default: str) -> tuple[str | None, list[str]]:
@@ -83,7 +133,6 @@ def add_images(draft: Draft, source: Source, files: list[str]) -> Iterator[tuple
         finders = {split: ImageFinder(source, folder, split) for split in {split for _, split in rows}}
         samples = {row: draft.add(_sample(*row, finders[row[1]])) for row in dict.fromkeys(rows)}
         yield table, [samples[row] for row in rows]
-    note_unnamed(draft, source, "row")
 
 
 def add_metadata(draft: Draft, table: Table, samples: list[int], used: Iterable[str | None]) -> None:
@@ -91,6 +140,7 @@ def add_metadata(draft: Draft, table: Table, samples: list[int], used: Iterable[
     own = {*used, *map(table.find, FILE_COLUMNS), splits_of_rows(table, UNSPLIT)[0]}
     _, first, inverse = np.unique(samples, return_index=True, return_inverse=True)
     others = [column for column in table.frame if column.name not in own and not column.dtype.is_object()]
+    others = [column for column in others if column.dtype != pl.String or not names.is_image(str(column.first()))]
     columns = [column.gather(first) for column in others if column.equals(column.gather(first[inverse]))]
     draft.metadata.append(pl.DataFrame({PLACEHOLDER_COLUMN: first}).hstack(columns))
 
@@ -113,4 +163,8 @@ def _may_name_images(source: Source, name: str) -> bool:
         return bool(source.images or source.settings.images)
     if source.settings.target or names.is_label_file(name):
         return True
-    return bool(re.search(rb"label|class|target|tags", source.glimpse(name)[:2000].lower()))
+    return bool(
+        re.search(
+            rb"label|class|target|tags|categor|box|x_?min|pixels|rle|objects", source.glimpse(name)[:2000].lower()
+        )
+    )

@@ -54,6 +54,12 @@ def corners_of(box: Sequence[float], degrees: float = 0) -> list[float]:
     return _rotated_about(x + width / 2, y + height / 2, offsets, degrees)
 
 
+def corners_about_start(box: Sequence[float], degrees: float) -> list[float] | None:
+    """The corners of a box that is turned clockwise about its top left corner; None where it is upright."""
+    x, y, width, height = box
+    return _rotated_about(x, y, [(0, 0), (width, 0), (width, height), (0, height)], degrees) if degrees else None
+
+
 def ellipse(cx: float, cy: float, rx: float, ry: float, degrees: float = 0) -> list[float]:
     """A polygon of 64 points."""
     offsets = [(rx * math.cos(step * math.pi / 32), ry * math.sin(step * math.pi / 32)) for step in range(64)]

@@ -1,14 +1,17 @@
 """Layouts with one label file for each image: who belongs to whom, and what is left over."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from reportgen.core.dataset import UNSPLIT
+from reportgen.core.errors import InputError
 from reportgen.core.findings import Finding
 from reportgen.core.names import folded
 from reportgen.core.wording import counted, listed
 from reportgen.readers import names
 from reportgen.readers.datasets.draft import Draft, Sample
+from reportgen.readers.datasets.rivals import without_rivals
 from reportgen.readers.datasets.source import Source, list_files
 
 Pair = tuple[Sample, Path | None]
@@ -20,7 +23,13 @@ _SUSPICIOUS_SHARE = 0.25
 def pairing_key(name: str) -> str:
     """What an image and its label file share: the path without usual folders or the extension."""
     kept = [folder for folder in names.folders(name) if not names.is_structural(folder)]
-    return folded("/".join([*kept, names.stem(names.base(name))]))
+    return folded("/".join([*kept, names.image_stem(names.base(name))]))
+
+
+def is_photograph(name: str) -> bool:
+    """Whether an image lies outside the usual folders of masks."""
+    folders = names.folders(name.lower())
+    return _NOT_PHOTOGRAPHS.isdisjoint(folders) and all(names.mask_folder(folder) is None for folder in folders)
 
 
 def photographs(source: Source) -> list[Sample]:
@@ -42,9 +51,11 @@ def pair_up(source: Source, files: Iterable[str], samples: list[Sample]) -> tupl
         by_stem.setdefault(names.base(pairing_key(sample.key)), []).append(sample)
     labels: dict[int, Path] = {}
     inexact = []
-    for name in files:
+    for name in without_rivals(source, files, ((sample.split, sample.key) for sample in samples)):
         split = source.split_of(name)
         owners = [sample for sample in by_key.get(pairing_key(name), ()) if sample.split == split]
+        # a.png.txt is not about a.jpg.
+        owners = [sample for sample in owners if names.base(sample.key) == names.stem(names.base(name))] or owners
         labels.update({id(sample): source.root / name for sample in owners})
         inexact += [] if owners else [name]
     orphans = []
@@ -79,7 +90,9 @@ def text_label_files(source: Source) -> list[str]:
     """Text files that are named after an image, or lie in a folder of labels."""
     texts = [name for name in source.tree if names.suffix(name) == ".txt" and names.base(name) not in NAME_LISTS]
     labels = [
-        name for name in texts if names.stem(names.base(name)) in source.image_stems or names.in_label_folder(name)
+        name
+        for name in texts
+        if names.image_stem(names.base(name)) in source.image_stems or names.in_label_folder(name)
     ]
     return [name for name in labels if not names.is_output(name)]
 
@@ -96,6 +109,9 @@ def add_pairs(draft: Draft, pairs: list[Pair], *, background: bool = True) -> It
     labelled_splits = {sample.split for sample, file in pairs if file}
     for sample, file in pairs:
         sample.labelled = file is not None or (background and sample.split in labelled_splits)
+    bare = [sample for sample, file in pairs if sample.labelled and not file]
+    _refuse_misnamed(bare, [*draft.orphans, *(file.name for sample, file in pairs if file and not sample.path)], pairs)
+    draft.without_label_file += filter(None, (sample.path for sample in bare))
     _note_missing_labels(draft, pairs)
     for sample, file in pairs:
         index = draft.add(sample)
@@ -106,6 +122,7 @@ def add_pairs(draft: Draft, pairs: list[Pair], *, background: bool = True) -> It
 
 def report_orphans(draft: Draft, orphans: list[str]) -> None:
     if orphans:
+        draft.orphans += orphans
         message = f"Left out {counted(len(orphans), 'label file')} with no image: {listed(orphans, most=3)}."
         action = "Restore the images or remove the label files."
         draft.findings.append(
@@ -119,6 +136,33 @@ def report_orphans(draft: Draft, orphans: list[str]) -> None:
                 id="unreadable-image:labels-without-images",
             )
         )
+
+
+def _refuse_misnamed(bare: list[Sample], orphans: list[str], pairs: list[Pair]) -> None:
+    """Images without label files, beside label files without images, would be scored as having no objects."""
+    if not (bare and orphans):
+        return
+    stems = {names.stem(names.base(sample.key)): sample.key for sample in bare}
+    alike = ((name, stems[part]) for name in orphans for part in _shortened(names.base(name)) if part in stems)
+    example = next(alike, None)
+    if example or min(len(bare), len(orphans)) > max(_SUSPICIOUS_SHARE * len(pairs), 1):
+        label_file, image = example or (orphans[0], bare[0].key)
+        cause = (
+            f"{counted(len(orphans), 'label file has', 'label files have')} no image, as {label_file}, and "
+            f"{counted(len(bare), 'image has', 'images have')} no label file, as {image}."
+        )
+        raise InputError(cause, "Name each label file after its image. An empty one marks an image with no objects.")
+
+
+def _shortened(name: str) -> list[str]:
+    """A file's stem without its first or its last word, where that word is no counter.
+
+    >>> _shortened("8fd3-frame_07.txt"), _shortened("frame_07_gt.txt")
+    (['frame_07'], ['07_gt', 'frame_07'])
+    """
+    stem = names.stem(name)
+    matches = (re.fullmatch(pattern, stem) for pattern in (r"[^-_. ]+[-_. ]+(.+)", r"(.+?)[-_. ]+[^-_. \d]+"))
+    return [match[1] for match in matches if match]
 
 
 def _note_missing_labels(draft: Draft, pairs: list[Pair]) -> None:

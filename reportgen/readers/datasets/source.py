@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 from itertools import islice
@@ -60,6 +60,14 @@ class Source:
     def image_stems(self) -> set[str]:
         return {names.stem(names.base(name)) for name in self.images}
 
+    def with_only(self, name: str, *, images: list[str] | None = None) -> "Source":
+        """As if the root held one file beside its images."""
+        narrowed = replace(self, file=None)
+        vars(narrowed).update(tree=[name], images=self.images if images is None else images)
+        if images is None:
+            vars(narrowed).update(image_stems=self.image_stems)
+        return narrowed
+
     @cached_property
     def _folders_with_images(self) -> set[str]:
         return {name.partition("/")[0] for name in self.images}
@@ -79,7 +87,7 @@ class Source:
 
     def names_image(self, name: str) -> bool:
         """Whether a file in the folder given has the stem of an image."""
-        return self.is_folder and names.stem(names.base(name)) in self.image_stems
+        return self.is_folder and names.image_stem(names.base(name)) in self.image_stems
 
     def any_matches(self, files: list[str], start: re.Pattern[bytes]) -> bool:
         """Whether one of a spread of the files starts with the pattern. Empty files tell nothing, and do not count."""
@@ -87,12 +95,12 @@ class Source:
         glimpses = (self.glimpse(name) for offset in range(step) for name in files[offset::step])
         return any(map(start.match, islice(filter(None, glimpses), _SPREAD)))
 
-    def glimpse(self, name: str) -> bytes:
+    def glimpse(self, name: str, size: int = _GLIMPSE_BYTES) -> bytes:
         """The two ends of a file, enough to tell its layout. Dropping NULs makes UTF-16 keywords searchable."""
         try:
             with (self.root / name).open("rb") as file:
-                head = file.read(_GLIMPSE_BYTES)
-                file.seek(max(len(head), file.seek(0, os.SEEK_END) - _GLIMPSE_BYTES))
+                head = file.read(size)
+                file.seek(max(len(head), file.seek(0, os.SEEK_END) - size))
                 return (head + file.read()).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
         except OSError as error:
             raise InputError(f"It cannot be read: {error.strerror}.", "Check it.", file=self.root / name) from error
@@ -125,6 +133,15 @@ class Source:
             if folder.name.lower() in names.LABEL_FOLDERS or names.split_named(folder.name):
                 folder = folder.parent
         return folder
+
+
+def files_in(folder: str) -> list[str]:
+    """The paths of one folder's own files, without hidden ones; none where it cannot be listed."""
+    try:
+        with os.scandir(folder) as listing:
+            return sorted(entry.path for entry in listing if not entry.name.startswith(".") and not entry.is_dir())
+    except OSError:
+        return []
 
 
 def list_files(folder: Path) -> list[str]:

@@ -6,6 +6,7 @@ from reportgen.core.dataset import SPLITS, UNSPLIT
 from reportgen.core.findings import Finding
 from reportgen.readers import names
 from reportgen.readers.datasets.draft import Draft
+from reportgen.readers.datasets.rivals import is_second_choice, refuse_unless_same
 from reportgen.readers.datasets.source import Source
 
 
@@ -16,7 +17,7 @@ def splits_of_files(
 
     With `images_in`, a further file joins them unless it repeats their images.
     """
-    plainest_first = sorted(files, key=lambda name: ("image_info" in name, len(name), name))
+    plainest_first = sorted(files, key=lambda name: ("image_info" in name, is_second_choice(name), len(name), name))
     splits = {name: _split(source, name, alone=len(files) == 1) for name in plainest_first}
     owners = {split: name for name, split in reversed(splits.items())}
     if owners.keys() >= {"train", "val"}:
@@ -28,8 +29,11 @@ def splits_of_files(
         if images_in and all(images_in(name).isdisjoint(images_in(rival)) for rival in rivals):
             chosen.add(name)
         elif draft and owner and "image_info" not in name:
+            if not is_second_choice(name):
+                refuse_unless_same(source, owner, name, f"the {splits[name]} split")
+                continue
             message = f"Both {owner} and {name} label the {splits[name]} split; only the first was read."
-            action = "Remove one, or give the right file as --data."
+            action = f"If that is right, add --ignore-file '{name}'. Otherwise give the right file as --data."
             draft.findings.append(
                 Finding(
                     "setup",
@@ -41,8 +45,6 @@ def splits_of_files(
                     id=f"setup:rival-labels:{name}",
                 )
             )
-    if draft:
-        draft.left_out([name for name in files if name not in chosen], "file", "since other files give the splits")
     return {name: splits[name] for name in sorted(chosen)}
 
 

@@ -6,10 +6,7 @@ from reportgen.core.errors import InputError
 from reportgen.core.wording import listed
 from reportgen.readers import names
 from reportgen.readers.datasets.source import Source
-from reportgen.system.git_lfs import refuse_lfs_pointer
 
-_LABEL_SUFFIXES = (".json", ".jsonl", ".xml", ".txt", ".mat", ".pkl", ".npy", ".yaml", ".geojson", ".csv")
-_PACKED_SUFFIXES = (".tfrecord", ".tfrecords", ".record")
 _CITYSCAPES_FOLDERS = ("gtFine", "gtCoarse")
 _IMAGE_AND_NUMBER = re.compile(rb"([^\r\n]+?)[ \t]+-?[0-9]+[ \t]*([\r\n]|$)")
 
@@ -33,24 +30,3 @@ def _is_class_list(source: Source, name: str) -> bool:
     row = _IMAGE_AND_NUMBER.match(source.glimpse(name))
     image = names.base(names.key_of(row[1].decode(errors="replace"))) if row else None
     return image is not None and (image in source.image_stems or source.names_image(image))
-
-
-def refuse_unread_labels(source: Source, telltale: str) -> None:
-    """`telltale` is a pattern for the names of label files."""
-    unread = [
-        name
-        for name in source.offered(*_LABEL_SUFFIXES, *_PACKED_SUFFIXES)
-        if not names.is_output(name)
-        and (
-            names.suffix(name) in _PACKED_SUFFIXES
-            or source.names_image(name)
-            or names.in_label_folder(name)
-            or re.search(telltale, names.base(name).lower())
-        )
-    ]
-    for name in unread:
-        refuse_lfs_pointer(source.root / name)
-    if unread:
-        cause = f"These look like labels, but are empty or in no known layout: {listed(unread, most=3)}."
-        fix = "Convert them to COCO, YOLO or Pascal VOC, or give the folder of images alone."
-        raise InputError(cause, fix, file=source.given)

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from reportgen.readers import names
 from reportgen.readers.datasets.draft import Draft, Sample
-from reportgen.readers.datasets.pairing import Pair, report_orphans
+from reportgen.readers.datasets.image_files import ImageFinder
+from reportgen.readers.datasets.pairing import Pair, is_photograph, report_orphans
 from reportgen.readers.datasets.source import Source, list_files
 from reportgen.readers.text import read_lines
 
@@ -25,8 +26,34 @@ def locate(written: str, bases: list[Path]) -> Path | None:
     return None
 
 
-def folder_of_split(root: Path, split: str) -> Path | None:
+def places_of_splits(entries: list[tuple[str, str]], bases: list[Path], root: Path) -> dict[tuple[str, str], Path]:
+    """Where each split's written path is. One that had to be guessed is dropped if it holds another split's images."""
+    exact = {entry: place for entry in entries if (place := _as_written(entry[1], bases))}
+    guessed = {
+        (split, written): place
+        for split, written in entries
+        if (split, written) not in exact and (place := locate(written, bases) or _folder_of_split(root, split, written))
+    }
+    real = {entry: place.resolve() for entry, place in (exact | guessed).items()}
+
+    def is_borrowed(entry: tuple[str, str]) -> bool:
+        own = real[entry]
+        others = [place for other, place in real.items() if other[1] != entry[1]]
+        inside = {names.split_named(folder.name) for folder in own.glob("*/")} - {None, entry[0]}
+        return bool(inside) or any(place.is_relative_to(own) for place in others)
+
+    return exact | {entry: place for entry, place in guessed.items() if not is_borrowed(entry)}
+
+
+def _as_written(written: str, bases: list[Path]) -> Path | None:
+    places = (top / written.replace("\\", "/") for top in bases)
+    return next(filter(os.path.exists, places), None)
+
+
+def _folder_of_split(root: Path, split: str, written: str) -> Path | None:
     """The folder `val` where the file says `valid`."""
+    if split not in names.splits_mentioned(written):
+        return None
     found = [
         folder for folder in (*root.glob("*/"), *root.glob("images/*/")) if names.split_named(folder.name) == split
     ]
@@ -39,19 +66,24 @@ def folder_pairs(draft: Draft, folder: Path, split: str) -> list[Pair]:
     pairs = [_pair(names.key_of(name), folder / name, split) for name in images]
     labels_folder = _labels_folder(folder)
     if labels_folder != folder and labels_folder.is_dir():
-        stems = {names.stem(name) for name in images} | {"classes"}
+        stems = {*map(names.stem, images), *images, "classes"}
         spare = [name for name in list_files(labels_folder) if name.endswith(".txt") and names.stem(name) not in stems]
         report_orphans(draft, [f"{split}/{name}" for name in spare])
     return pairs
 
 
-def listed_pairs(draft: Draft, listing: Path, split: str, bases: list[Path]) -> list[Pair]:
-    """The images that a text file lists, with their label files."""
+def listed_pairs(
+    draft: Draft, listing: Path, split: str, bases: list[Path], elsewhere: ImageFinder | None = None
+) -> list[Pair]:
+    """The images that a text file lists, with their label files. `elsewhere` finds the images under --images."""
     draft.files.append(listing)
-    pairs = []
+    pairs: list[Pair] = []
     for line in dict.fromkeys(line for _, line in read_lines(listing)):
         top = [listing.parent, *bases]
-        if image := locate(line, top):
+        if elsewhere and (moved := elsewhere.find(line)):
+            sample, beside = _pair(names.key_of(line), Path(moved), split)
+            pairs.append((sample, _listed_label(line, top) or beside))
+        elif image := locate(line, top):
             below = next((image.relative_to(folder) for folder in top if image.is_relative_to(folder)), image)
             pairs.append(_pair(names.key_of(below.as_posix()), image, split))
         else:
@@ -67,23 +99,45 @@ def listed_pairs(draft: Draft, listing: Path, split: str, bases: list[Path]) -> 
     return [pair for pair in pairs if pair[0].path]
 
 
+def _listed_label(image: str, bases: list[Path]) -> Path | None:
+    """The label file where the list says that the image is."""
+    written = Path(image.replace("\\", "/"))
+    folders = (_labels_folder(written.parent), written.parent)
+    return next(filter(None, (locate((folder / f"{written.stem}.txt").as_posix(), bases) for folder in folders)), None)
+
+
 def _pair(key: str, image: Path, split: str) -> Pair:
-    name = names.stem(image.name) + ".txt"
+    spellings = (f"{names.stem(image.name)}.txt", f"{image.name}.txt")
     places = (_labels_folder(image.parent), image.parent, image.parent.parent / "labels")
-    label = next((folder / name for folder in places if (folder / name).is_file()), None)
+    label = next(filter(Path.is_file, (folder / name for folder in places for name in spellings)), None)
     return Sample(key, split, str(image.absolute())), label
 
 
 def _labels_folder(images: Path) -> Path:
-    """The last `images` in the path becomes `labels`."""
+    last = next((part for part in reversed(images.parts) if part.lower() == "images"), None)
+    return mirror_of(images, "Labels" if last == "Images" else "labels")
+
+
+def mirror_of(images: Path, name: str) -> Path:
+    """The last `images` in the path becomes `name`."""
     for folder in (images, *images.parents):
         if folder.name.lower() == "images":
-            return folder.with_name("Labels" if folder.name == "Images" else "labels") / images.relative_to(folder)
+            return folder.parent / name / images.relative_to(folder)
     return images
+
+
+def report_missing_splits(draft: Draft, missing: list[tuple[str, str]], file: Path) -> None:
+    """Each split with its written path, of which the report gets only the end: the rest may name a user."""
+    for split, written in missing:
+        ending = "/".join(written.replace("\\", "/").rstrip("/").split("/")[-2:])
+        action = "" if split == "train" else f"Mount the folder or correct `{split}`. Until then it is not scored."
+        reason = f"that {file.name} names for {split}, which was not found"
+        draft.left_out([ending], "path", reason, action=action, cause=f"missing-split:{split}")
 
 
 def note_unlisted(draft: Draft, source: Source, pairs: list[Pair]) -> None:
     if source.is_folder:
         used = {os.path.normpath(sample.path) for sample, _ in pairs if sample.path}
         rest = [name for name in source.images if str(source.root / name) not in used and not names.is_output(name)]
-        draft.unlisted([(name, _pair(name, source.root / name, "")[1] is not None) for name in rest])
+        spare = (_pair(name, source.root / name, "") for name in rest if is_photograph(name))
+        draft.unlisted([sample for sample, label in spare if label])

@@ -1,8 +1,8 @@
 """Parquet files."""
 
 import os
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import polars as pl
@@ -24,6 +24,13 @@ def read_parquet(path: Path, expected: Collection[str]) -> Table:
             return Table(table.collect(), path)
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
             raise InputError("This is not a readable Parquet file.", "Write or copy it again.", file=path) from None
+
+
+def read_parquet_schema(path: Path) -> Mapping[str, pl.DataType]:
+    """The columns and their types, from the footer alone; none for a file that cannot be read."""
+    with _without_panic_text(), suppress(OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        return pl.scan_parquet(path, glob=False, hive_partitioning=False).collect_schema()
+    return {}
 
 
 @contextmanager

@@ -30,7 +30,7 @@ ODD_VALUES = [
 
 
 def text_files(root):
-    return [file for file in sorted(root.rglob("*.*")) if file.suffix != ".png"]
+    return [file for file in sorted(root.rglob("*.*")) if file.suffix not in (".png", ".parquet")]
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -61,7 +61,7 @@ def test_one_dataset_gives_the_same_samples_and_boxes_in_every_layout(layout, tm
     assert dataset.labels["area"].to_list() == [600, 128, 200, 3200]
     assert set(dataset.samples.select("width", "height").rows()) == {(WIDTH, HEIGHT)}
     for split, path in dataset.samples.select("split", "path").rows():
-        assert split in path.removeprefix(str(tmp_path))
+        assert layout == "hf-parquet" or split in path.removeprefix(str(tmp_path))
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -115,7 +115,7 @@ def survive_mutations(root, seed, rounds, **settings):
     return refused
 
 
-@pytest.mark.parametrize("layout", [name for name in LAYOUTS if name != "image-folders"])
+@pytest.mark.parametrize("layout", [name for name in LAYOUTS if name not in ("image-folders", "hf-parquet")])
 def test_damaged_files_give_a_result_or_an_input_error(layout, tmp_path):
     WRITERS[layout](tmp_path)
     assert survive_mutations(tmp_path, layout, 60) > 0

@@ -24,7 +24,7 @@ def test_the_benchmarks_folders_give_the_left_camera_in_the_splits_of_image_sets
     ]
     assert boxes(dataset) == [("train/000000.png", "Car", 1, 2, 3, 4), ("val/000001.png", "DontCare", 5, 6, 10, 20)]
     assert dataset.ignored_classes == ("DontCare",)
-    assert any("2 images outside image_2" in note for note in dataset.notes)
+    assert dataset.unlisted_images == 2
 
 
 @pytest.mark.parametrize(("images", "labels"), [("images", "labels"), ("image_2", "label_2")])

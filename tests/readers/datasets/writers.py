@@ -1,8 +1,10 @@
 """One small dataset, and a writer of it for each layout."""
 
+import io
 import json
 from xml.sax.saxutils import escape, quoteattr
 
+import polars as pl
 from PIL import Image
 
 from reportgen.core.settings import Settings
@@ -194,6 +196,85 @@ def box_table(root):
     put(root / "boxes.csv", "\n".join(lines))
 
 
+def via(root):
+    for split, images in _by_split(root, "{split}/{file}"):
+        content = {
+            f"{file}123": {
+                "filename": file,
+                "regions": [
+                    {
+                        "shape_attributes": {"name": "rect", "x": x, "y": y, "width": w, "height": h},
+                        "region_attributes": {"kind": name},
+                    }
+                    for name, x, y, w, h in objects
+                ],
+                "file_attributes": {},
+            }
+            for file, objects in images
+        }
+        put(root / f"{split}/via_region_data.json", content)
+
+
+def label_studio(root):
+    def result(name, x, y, w, h):
+        value = {"x": 100 * x / WIDTH, "y": 100 * y / HEIGHT, "width": 100 * w / WIDTH, "height": 100 * h / HEIGHT}
+        sizes = {"original_width": WIDTH, "original_height": HEIGHT}
+        return {"type": "rectanglelabels", "value": value | {"rectanglelabels": [name]}} | sizes
+
+    tasks = [
+        {
+            "annotations": [{"result": [result(*box) for box in objects]}],
+            "data": {"image": f"/data/local-files/?d=shots/{split}/{file}"},
+        }
+        for split, file, _, objects in _images(root, "{split}/{file}")
+    ]
+    put(root / "project-1.json", tasks)
+
+
+def open_images(root):
+    put(root / "annotations/class-descriptions.csv", "/m/0,car\n/m/1,bus\n/m/2,cat\n")
+    for split, images in _by_split(root, "images/{split}/{file}"):
+        stems = [(file.removesuffix(".png"), objects) for file, objects in images]
+        rows = (
+            f"{stem},xclick,/m/{CLASSES.index(name)},1,{x / WIDTH},{(x + w) / WIDTH},{y / HEIGHT},{(y + h) / HEIGHT}\n"
+            for stem, objects in stems
+            for name, x, y, w, h in objects
+        )
+        header = "ImageID,Source,LabelName,Confidence,XMin,XMax,YMin,YMax\n"
+        put(root / f"annotations/{split}-annotations-bbox.csv", header + "".join(rows))
+        listing = "ImageID,Rotation\n" + "".join(f"{stem},0\n" for stem, _ in stems)
+        put(root / f"annotations/{split}-images-with-rotation.csv", listing)
+
+
+def _objects_cell(objects):
+    return {"bbox": [box for _, *box in objects], "category": [name for name, *_ in objects]}
+
+
+def cell_table(root):
+    for split, images in _by_split(root, "{split}/{file}"):
+        rows = (json.dumps({"file_name": file, "objects": _objects_cell(objects)}) for file, objects in images)
+        put(root / f"{split}/metadata.jsonl", "\n".join(rows))
+
+
+def png(size=(WIDTH, HEIGHT), value=0):
+    Image.new("L", size, value).save(file := io.BytesIO(), "PNG")
+    return file.getvalue()
+
+
+def hf_parquet(root):
+    (root / "data").mkdir(parents=True)
+    for split in SPLITS:
+        images = [(file, objects) for own, file, objects in IMAGES if own == split]
+        rows = [{"image": {"bytes": png(), "path": file}, "objects": _objects_cell(found)} for file, found in images]
+        pl.DataFrame(rows).write_parquet(root / f"data/{split}-00000-of-00001.parquet")
+
+
+def yolo_masks(root):
+    put(root / "data.yaml", "train: images/train\nval: images/val\nmasks_dir: truth\nnames: [car, bus]\n")
+    for split, file, _, _ in _images(root, "images/{split}/{file}"):
+        picture(root / f"truth/{split}/{file}")
+
+
 def masks(root):
     put(root / "labelmap.txt", "# label:color_rgb:parts:actions\ncar:0,0,128::\nbus:128,0,0::\n")
     for split, file, _, _ in _images(root, "images/{split}/{file}"):
@@ -222,5 +303,5 @@ def _by_layout(*writers):
 
 BOX_WRITERS = _by_layout(
     coco, yolo, yolo_folders, darknet, voc, dota, visdrone, kitti, cvat, labelme, datumaro, createml, box_table
-)
-WRITERS = BOX_WRITERS | _by_layout(masks, class_table, table, image_folders)
+) | _by_layout(via, label_studio, open_images, cell_table, hf_parquet)
+WRITERS = BOX_WRITERS | _by_layout(masks, yolo_masks, class_table, table, image_folders)

@@ -18,8 +18,11 @@ class Layout(Protocol):
 # The first layout that finds files reads them, so the surest signs come first.
 _MODULES = {
     "dota": "dota",
+    "yolo-masks": "yolo_masks",
     "yolo": "yolo",
     "darknet": "darknet",
+    "via": "via",
+    "label-studio": "label_studio",
     "datumaro": "datumaro",
     "labelme": "labelme",
     "createml": "createml",
@@ -29,8 +32,11 @@ _MODULES = {
     "visdrone": "visdrone",
     "kitti": "kitti",
     "yolo-folders": "yolo_folders",
+    "open-images": "open_images",
+    "hf-parquet": "hf_parquet",
     "masks": "masks",
     "box-table": "box_table",
+    "cell-table": "cell_table",
     "class-table": "class_table",
     "table": "tabular",
     "image-folders": "image_folders",

@@ -1,10 +1,14 @@
 """A table that labels whole images: a column of classes or numbers, or a column of 0 and 1 for each class."""
 
 import re
+from collections.abc import Sequence
 
 import polars as pl
 
+from reportgen.core.assumptions import Assumption
+from reportgen.core.errors import InputError
 from reportgen.core.kinds import Kind, asked_kind
+from reportgen.core.wording import listed
 from reportgen.readers import names
 from reportgen.readers.datasets.draft import Draft
 from reportgen.readers.datasets.label_tables import (
@@ -14,12 +18,17 @@ from reportgen.readers.datasets.label_tables import (
     add_images,
     add_metadata,
     class_names,
+    file_column,
+    has_class_folders,
     image_tables,
+    load,
 )
 from reportgen.readers.datasets.source import Source
 from reportgen.readers.tables import Table
 
 _PLURALS = ("labels", "tags", "classes")
+_FIRST_ROWS = 100
+_COORDINATES = r"(?:-?\d+(?:\.\d+)?[\s,;|()\[\]]+){3}-?\d"
 _TRUTHS = {"0": False, "1": True, "0.0": False, "1.0": True, "false": False, "true": True, "no": False, "yes": True}
 
 
@@ -29,30 +38,68 @@ def find(source: Source) -> list[str]:
             return True
         if source.settings.target:
             return bool(table.find(source.settings.target))
-        return bool(table.find(*LABEL_COLUMNS) or (names.is_label_file(name) and _indicators(table).width))
+        if table.find(*LABEL_COLUMNS) or (names.is_label_file(name) and _indicators(table).width):
+            return True
+        # Beside class folders, one more column is more likely to be metadata.
+        return names.is_label_file(name) and bool(_only_column(source, table, name)) and not has_class_folders(source)
 
     return image_tables(source, holds_labels)
 
 
 def read(source: Source, files: list[str]) -> Draft:
     draft = Draft(kind=Kind.ONE_CLASS)
-    target, asked = source.settings.target, asked_kind(source.settings.task)
+    target = source.settings.target
+    names_of_tables = {id(load(source, name)): name for name in files}
     for table, samples in add_images(draft, source, files):
+        name = names_of_tables[id(table)]
+        if not (target or source.settings.task):
+            _refuse_unread_shapes(table)
         if not target and not table.find(*LABEL_COLUMNS) and (indicators := _indicators(table)).width:
             _add_indicators(draft, indicators, samples)
             add_metadata(draft, table, samples, indicators.columns)
             continue
-        column = table.require(target) if target else table.require(*LABEL_COLUMNS, "category")
-        add_metadata(draft, table, samples, [column])
-        if lists := _lists(table, column, asked=asked is Kind.SEVERAL_CLASSES):
-            draft.kind = Kind.SEVERAL_CLASSES
-            pairs = zip(samples, lists, strict=True)
-            draft.tags += [(sample, draft.label(name)) for sample, classes in pairs for name in classes]
-        else:
-            numeric = asked is Kind.VALUES or (not asked and table.inferred(column).dtype.is_float())
-            draft.kind = Kind.VALUES if numeric else draft.kind
-            _add_targets(draft, table, column, samples, numeric=numeric)
+        column = table.require(target) if target else table.find(*LABEL_COLUMNS)
+        if not column and (column := _only_column(source, table, name)):
+            words = f'the labels are in the column "{column}"'
+            draft.assumptions.append(Assumption("target", column, "assumed", {"target": column}, words))
+        if not column:
+            fix = f"Name it with --target. The columns are {listed(table.frame.columns, most=12)}."
+            raise InputError(
+                'There is no column "label", nor is it clear which holds the labels.', fix, file=table.file
+            )
+        add_column(draft, source, table, samples, column, used=[file_column(source, name)])
     return draft
+
+
+def add_column(
+    draft: Draft, source: Source, table: Table, samples: list[int], column: str, used: Sequence[str | None] = ()
+) -> None:
+    """The classes or numbers of one column. Those that are neither it nor `used` are metadata."""
+    asked = asked_kind(source.settings.task)
+    add_metadata(draft, table, samples, [column, *used])
+    if lists := _lists(table, column, asked=asked is Kind.SEVERAL_CLASSES):
+        draft.kind = Kind.SEVERAL_CLASSES
+        pairs = zip(samples, lists, strict=True)
+        draft.tags += [(sample, draft.label(name)) for sample, classes in pairs for name in classes]
+        return
+    numeric = asked is Kind.VALUES or (not asked and table.inferred(column).dtype.is_float())
+    if numeric or draft.kind.has_objects:
+        draft.kind = Kind.VALUES if numeric else Kind.ONE_CLASS
+    _add_targets(draft, table, column, samples, numeric=numeric)
+
+
+def _only_column(source: Source, table: Table, name: str) -> str | None:
+    """The one column beside the file name and split."""
+    others = set(table.frame.columns) - {file_column(source, name), *map(table.find, SPLIT_COLUMNS)}
+    return others.pop() if len(others) == 1 else None
+
+
+def _refuse_unread_shapes(table: Table) -> None:
+    """Objects in a form that no layout reads must not pass for the classes of whole images."""
+    for column in table.frame.head(_FIRST_ROWS).drop({*filter(None, map(table.find, LABEL_COLUMNS))}):
+        if column.dtype == pl.String and column.str.contains(_COORDINATES).any():
+            fix = "Write boxes as x_min, y_min, x_max and y_max. To score whole images, add --task classification."
+            raise InputError(f'Column "{column.name}" seems to hold shapes in no known form.', fix, file=table.file)
 
 
 def _indicators(table: Table) -> pl.DataFrame:

@@ -71,7 +71,6 @@ def read(source: Source, files: list[str]) -> Draft:
     chosen = [name for name in files if not names.base(name).startswith(_OTHER_KINDS)]
     if not any("instances" in names.base(name) for name in chosen):
         chosen = files
-    draft.left_out([name for name in files if name not in chosen], "file", "with other kinds of annotation")
     load = cache(lambda name: read_json(source.root / name, _File))
     splits = splits_of_files(draft, source, chosen, lambda name: {_file_name(image) for image in load(name).images})
     contents = {name: load(name) for name in splits}

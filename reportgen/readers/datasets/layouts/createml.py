@@ -8,7 +8,7 @@ from msgspec import Struct, field
 from reportgen.core.errors import InputError
 from reportgen.readers import names
 from reportgen.readers.datasets.draft import Draft, Sample, Shape
-from reportgen.readers.datasets.image_files import ImageFinder, note_unnamed
+from reportgen.readers.datasets.image_files import ImageFinder
 from reportgen.readers.datasets.source import Source
 from reportgen.readers.datasets.split_files import splits_of_files
 from reportgen.readers.documents import read_json
@@ -37,6 +37,10 @@ class _Image(Struct):
     annotations: list[_Annotation] = []
     annotation: list[_Annotation] = []
 
+    @property
+    def file(self) -> str:
+        return self.image or self.imagefilename or self.camel_case
+
 
 def find(source: Source) -> list[str]:
     files = source.offered(".json")
@@ -48,18 +52,21 @@ def find(source: Source) -> list[str]:
 def read(source: Source, files: list[str]) -> Draft:
     draft = Draft(listed_in_order=True)
     splits = {name: source.split_of(name) for name in files if source.names_image(name)}
-    splits |= splits_of_files(draft, source, [name for name in files if name not in splits])
+
+    def images_in(name: str) -> set[str]:
+        return {image.file for image in read_json(source.root / name, list[_Image])}
+
+    splits |= splits_of_files(draft, source, [name for name in files if name not in splits], images_in)
     finder = cache(partial(ImageFinder, source))
     for name, split in splits.items():
         path = source.root / name
         draft.files.append(path)
         for position, image in enumerate(read_json(path, list[_Image])):
-            if not (written := image.image or image.imagefilename or image.camel_case):
+            if not (written := image.file):
                 raise InputError("No image is named.", 'Add "image".', file=path, place=f"at [{position}]")
             sample = draft.add(Sample(names.key_of(written), split, finder(path.parent, split).find(written)))
             for annotation in image.annotations or image.annotation:
                 box = annotation.coordinates
                 corner = (box.x - box.width / 2, box.y - box.height / 2)
                 draft.shapes.append(Shape(sample, draft.label(annotation.label), (*corner, box.width, box.height)))
-    note_unnamed(draft, source, "label file")
     return draft

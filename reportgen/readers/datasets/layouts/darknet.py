@@ -5,9 +5,10 @@ import re
 from reportgen.core.errors import InputError
 from reportgen.readers import names
 from reportgen.readers.datasets.draft import Draft
+from reportgen.readers.datasets.image_files import ImageFinder
 from reportgen.readers.datasets.layouts.yolo_folders import class_names
 from reportgen.readers.datasets.source import Source
-from reportgen.readers.datasets.yolo_paths import listed_pairs, locate, note_unlisted
+from reportgen.readers.datasets.yolo_paths import listed_pairs, locate, note_unlisted, report_missing_splits
 from reportgen.readers.datasets.yolo_rows import add_label_files
 from reportgen.readers.text import read_lines
 
@@ -22,18 +23,21 @@ def read(source: Source, files: list[str]) -> Draft:
     path = source.root / files[0]
     draft = Draft(files=[path])
     options = {key.strip(): value.strip() for key, _, value in (line.partition("=") for _, line in read_lines(path))}
-    bases = [*filter(None, [source.settings.images]), path.parent, path.parent.parent]
+    bases = [path.parent, path.parent.parent]
     pairs = []
     for key, written in options.items():
         # CVAT and Datumaro write each subset's own name. Darknet's `eval = coco` names a metric, not a list.
         if not (split := names.split_named(key)) or not names.suffix(written):
             continue
-        if listing := locate(written, bases):
-            pairs += listed_pairs(draft, listing, split, bases)
+        if listing := locate(written, [*bases, *filter(None, [source.settings.images])]):
+            elsewhere = ImageFinder(source, path.parent, split) if source.settings.images else None
+            pairs += listed_pairs(draft, listing, split, bases, elsewhere)
         else:
-            draft.left_out([key], "split", "whose list of images was not found")
+            report_missing_splits(draft, [(split, written)], path)
     if not pairs:
-        raise InputError("None of the images that it lists were found.", "Check `train` and `valid`.", file=path)
+        raise InputError(
+            "None of the images that it lists were found.", "Check `train` and `valid`, or give --images.", file=path
+        )
     note_unlisted(draft, source, pairs)
     named = locate(options["names"], bases) if options.get("names") else None
     add_label_files(draft, source, pairs, class_names(draft, source, named))

@@ -28,7 +28,7 @@ def find(source: Source) -> list[str]:
 
 def read(source: Source, files: list[str]) -> Draft:
     draft = Draft()
-    pairs = pair_by_name(source, dict.fromkeys(files), _labelled_camera(draft, photographs(source)))
+    pairs = pair_by_name(source, dict.fromkeys(files), _labelled_camera(photographs(source)))
     for sample, path in add_pairs(draft, _in_splits(draft, source, pairs)):
         for line_number, line in read_lines(path):
             draft.shapes.append(_shape(draft, sample, line, path, f"line {line_number}"))
@@ -36,11 +36,10 @@ def read(source: Source, files: list[str]) -> Draft:
     return draft
 
 
-def _labelled_camera(draft: Draft, samples: list[Sample]) -> list[Sample]:
+def _labelled_camera(samples: list[Sample]) -> list[Sample]:
     prefix = f"{_IMAGES}/"
     if not (own := [sample for sample in samples if sample.key.startswith(prefix)]):
         return samples
-    draft.left_out([each.key for each in samples if not each.key.startswith(prefix)], "image", f"outside {_IMAGES}")
     for sample in own:
         sample.key = sample.key.removeprefix(prefix)
     return own

@@ -17,6 +17,7 @@ from reportgen.readers.datasets.source import Source
 from reportgen.readers.documents import read_json
 
 _KEYWORD = re.compile(rb'\{.*"shapes"\s*:\s*\[', re.DOTALL)
+_VOID = "__ignore__"  # its converters write this class as -1 or 255
 _SKIPPED = {"point": "point", "points": "point set", "line": "line", "linestrip": "polyline"}
 
 
@@ -56,6 +57,7 @@ def read(source: Source, files: list[str]) -> Draft:
         ]
         for shape in content.shapes:
             _add_shape(draft, index, shape)
+    draft.ignored_classes = (_VOID,) if _VOID in draft.classes else ()
     return draft
 
 

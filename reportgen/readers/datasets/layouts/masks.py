@@ -1,55 +1,84 @@
 """Semantic segmentation: a mask image for each photograph, and perhaps a file that names the values or colours."""
 
 import re
+from collections import defaultdict
 from pathlib import Path
+
+import numpy as np
 
 from reportgen.core.errors import InputError
 from reportgen.core.kinds import Kind, asked_kind
+from reportgen.core.wording import counted
+from reportgen.imaging.masks import encode_png, open_mask
 from reportgen.readers import names
 from reportgen.readers.datasets.draft import Draft, Sample
+from reportgen.readers.datasets.image_files import image_size
 from reportgen.readers.datasets.image_sets import in_image_sets
-from reportgen.readers.datasets.pairing import add_pairs, pair_up, photographs
+from reportgen.readers.datasets.mask_files import are_masks_of, blank_mask, folder_of_masks
+from reportgen.readers.datasets.mask_legends import add_legend
+from reportgen.readers.datasets.pairing import Pair, add_pairs, pair_up, photographs
+from reportgen.readers.datasets.rivals import refuse_unless_same
+from reportgen.readers.datasets.scratch import scratch_file
 from reportgen.readers.datasets.source import Source
-from reportgen.readers.documents import read_json
-from reportgen.readers.text import read_lines
 
-_ENDING = re.compile(r"[-_](mask|gt|label|labels|lab|seg|L)$")
-_MASK_SUFFIXES = (".png", ".bmp", ".tif", ".tiff", ".gif", ".pgm")
-_LEGEND = re.compile(r"(_?classes|labels|names|label_?map|label_colou?rs|class_(dict|names))\.(txt|csv)|id2label\.json")
-_VOID_NAMES = ("void", "ignore", "ignored", "unlabelled", "unlabeled")
-Entry = tuple[int | None, str, tuple[int, int, int] | None]  # value, name, colour
+_MASK_WORD = "masks?|gt|labels?|lab|seg(mentation)?|anno|L"
+_MARK = re.compile(
+    rf"[-_.]({_MASK_WORD}|(?i:mask|gt|segmentation))$|(?P<piece>_mask_[0-9]{{1,2}})$|^(mask|gt|label|seg)[-_]"
+)
+_PHOTO_MARK = re.compile(r"[-_](sat|img|image|rgb)$|^(img|image)[-_]")
+_LOSSLESS_SUFFIXES = (".png", ".bmp", ".tif", ".tiff", ".gif", ".pgm")
+_JPEG_SUFFIXES = (".jpg", ".jpeg")
+_FAULTLESS = re.compile(
+    r"good|ok|normal|negatives?|(\w+[-_ ])?free|(no|non)[-_ ]?(defect|anomal|fault)\w*", re.IGNORECASE
+)
+_MOST_PARTS = 6
 
 
 def find(source: Source) -> list[str]:
-    masks = [name for name in source.offered(*_MASK_SUFFIXES) if source.is_folder and _as_photograph(name)]
-    if not masks or asked_kind(source.settings.task) is Kind.PIXEL_MASKS:
-        return masks
-    photos = _photographs(source, masks)
-    stems = {names.stem(names.base(photo.key)) for photo in photos}
-    paired = [name for name in masks if names.stem(names.base(_as_photograph(name) or "")) in stems]
-    # Beside no_mask/1.png, mask/1.png is a member of a class.
-    classes = any("mask" in folder.lower() for photo in photos for folder in names.folders(photo.key))
-    return masks if paired and not classes else []
+    return list(_aliases(source))
 
 
 def read(source: Source, files: list[str]) -> Draft:
     draft = Draft(kind=Kind.PIXEL_MASKS)
-    aliases = {_as_photograph(name) or name: name for name in files}
-    draft.left_out(sorted(set(files) - set(aliases.values())), "mask", "of images that have another")
-    pairs, orphans = pair_up(source, aliases, _photographs(source, files))
+    pieces = defaultdict(list)
+    aliases = _aliases(source)
+    for name in files:
+        pieces[names.stem(aliases[name])].append(name)
+    real = {aliases[group[0]]: _one_mask(draft, source, group) for group in pieces.values()}
+    photos = _photographs(source, files)
+    pairs, orphans = _paired(source, list(real), photos)
     pairs += [(Sample(names.key_of(name), source.split_of(name)), source.root / name) for name in orphans]
-    real = {source.root / alias: source.root / name for alias, name in aliases.items()}
-    pairs = [(sample, file and real[file]) for sample, file in pairs]
-    pairs = in_image_sets(draft, source, pairs, "segmentation")
-    draft.masks = [(sample, str(path)) for sample, path in add_pairs(draft, pairs, background=False)]
-    if legends := [name for name in source.tree if _LEGEND.fullmatch(names.base(name).lower())]:
-        _add_classes(draft, source.root / min(legends, key=lambda name: (name.count("/"), "map" not in name, name)))
+    paths = {source.root / alias: path for alias, path in real.items()}
+    pairs = in_image_sets(draft, source, [(sample, file and paths[file]) for sample, file in pairs], "segmentation")
+    add_masks(draft, _with_blank_masks(draft, pairs))
+    add_legend(draft, source)
     return draft
 
 
-def _photographs(source: Source, masks: list[str]) -> list[Sample]:
-    taken = {str(source.root / name) for name in masks}
-    return [sample for sample in photographs(source) if sample.path not in taken]
+def add_masks(draft: Draft, pairs: list[Pair]) -> None:
+    """An image without a mask is not scored, which needs saying where others of its split have one."""
+    draft.masks = [(sample, str(path)) for sample, path in add_pairs(draft, pairs, background=False)]
+    labelled_splits = {sample.split for sample, file in pairs if file}
+    action = "If nothing is to be marked in them, give each a blank mask, or move them to a folder called good."
+    bare = [sample.key for sample, file in pairs if not file and sample.split in labelled_splits]
+    draft.left_out(bare, "image", "with no mask", action=action, cause="missing-masks")
+
+
+def are_groups(homes: set[str], files: list[str]) -> bool:
+    """Whether folders that each hold images and masks, with no splits of their own, make one dataset."""
+    return len(homes) > 1 and not any(map(names.split_named, (part for name in files for part in names.folders(name))))
+
+
+def _aliases(source: Source) -> dict[str, str]:
+    """Each mask with the path that its photograph would have, apart from the extension."""
+    if not source.is_folder:
+        return {}
+    images = [name for name in source.offered(*_LOSSLESS_SUFFIXES, *_JPEG_SUFFIXES) if not names.is_output(name)]
+    is_asked = asked_kind(source.settings.task) is Kind.PIXEL_MASKS
+    marked = {name: alias for name in images if (alias := _as_photograph(name))}
+    if marked and (is_asked or _are_masks(source, marked)):
+        return marked
+    return _beside_photographs(source, images) or (_in_a_folder_of_any_name(source, images) if is_asked else {})
 
 
 def _as_photograph(name: str) -> str | None:
@@ -58,44 +87,107 @@ def _as_photograph(name: str) -> str | None:
     >>> _as_photograph("valannot/a.png"), _as_photograph("train/a_mask.png"), _as_photograph("ski_mask/a.png")
     ('val/a.png', 'train/a.png', None)
     """
-    if names.is_output(name):
-        return None
     rests = (folder if (rest := names.mask_folder(folder)) is None else rest for folder in names.folders(name))
-    folders = filter(None, rests)
-    path = "/".join([*folders, _ENDING.sub("", names.stem(names.base(name))) + name[len(names.stem(name)) :]])
+    stem = _MARK.sub("", names.stem(names.base(name)), count=1)
+    path = "/".join([*filter(None, rests), stem + name[len(names.stem(name)) :]])
     return None if path == name else path
 
 
-def _add_classes(draft: Draft, path: Path) -> None:
-    draft.files.append(path)
-    if path.suffix.lower() == ".json":
-        entries: list[Entry] = [(value, name, None) for value, name in read_json(path, dict[int, str]).items()]
-    else:
-        lines = [(number, line) for number, line in read_lines(path) if not line.startswith("#")]
-        entries = [_entry(line, path, number) for number, line in lines]
-        if any(value is not None or colour for value, _, colour in entries):  # what has neither is a header
-            entries = [entry for entry in entries if entry[0] is not None or entry[2]]
-    values = [row if value is None else value for row, (value, _, _) in enumerate(entries)]
-    labels = draft.declare(sorted(zip(values, (name for _, name, _ in entries), strict=True)))
-    draft.colours = {colour: labels[value] for value, (_, _, colour) in zip(values, entries, strict=True) if colour}
-    draft.ignored_classes = tuple(name for name in draft.classes if name.lower() in _VOID_NAMES)
+def _are_masks(source: Source, marked: dict[str, str]) -> bool:
+    photos = _photographs(source, list(marked))
+    by_stem = {stem: photo.path or "" for photo in photos for stem in _stems_of(photo)}
+    stems = {
+        name: names.stem(names.stem(base) if _keeps_suffix(base := names.base(alias)) else base)
+        for name, alias in marked.items()
+    }
+    paired = [(str(source.root / name), by_stem[stem]) for name, stem in stems.items() if stem in by_stem]
+    # Beside no_mask/1.png, mask/1.png is a member of a class.
+    if not paired or any("mask" in folder.lower() for photo in photos for folder in names.folders(photo.key)):
+        return False
+    # JPEG is the format of photographs, so there the name of a folder such as `mask` or `label` is not enough.
+    sure = any(names.suffix(name) not in _JPEG_SUFFIXES or "masks" in names.folders(name.lower()) for name in marked)
+    return sure or are_masks_of(paired)
 
 
-def _entry(line: str, path: Path, number: int) -> Entry:
-    """A name with up to four numbers on either side: a value, a colour, or both.
+def _keeps_suffix(name: str) -> bool:
+    """As a.jpg.png does."""
+    return names.is_image(names.stem(name))
 
-    >>> [_entry(line, Path(), 1) for line in ("road sign:128,0,0::", "3, car", "0 64 0 tree")]
-    [(None, 'road sign', (128, 0, 0)), (3, 'car', None), (None, 'tree', (0, 64, 0))]
-    """
-    if labelmap := re.fullmatch(r"([^:]+:[0-9, ]*):[^:]*:[^:]*", line):  # without its parts and actions
-        line = labelmap[1]
-    fields = [field.strip("\"'") for field in re.split(r"[\s,;:]+", line) if field]
-    numbers = [int(field) for field in fields if re.fullmatch("[0-9]{1,9}", field)]
-    words = [field for field in fields if not re.fullmatch("[0-9]{1,9}", field)]
-    if not words and len(numbers) in (1, 4):
-        return None, str(numbers[0]), (numbers[1], numbers[2], numbers[3]) if numbers[1:] else None
-    if not words or len(numbers) not in (0, 1, 3, 4) or (len(numbers) > 1 and max(numbers[-3:]) > 255):
-        fix = "Write a name on each line, with its mask value or its red, green and blue from 0 to 255."
-        raise InputError("This does not describe a class.", fix, file=path, place=f"line {number}")
-    colour = (numbers[-3], numbers[-2], numbers[-1]) if len(numbers) > 1 else None
-    return numbers[0] if len(numbers) in (1, 4) else None, " ".join(words), colour
+
+def _stems_of(photo: Sample) -> set[str]:
+    stem = names.stem(names.base(photo.key))
+    return {stem, _PHOTO_MARK.sub("", stem, count=1)}
+
+
+def _beside_photographs(source: Source, images: list[str]) -> dict[str, str]:
+    """a.png beside a.jpg, where its pixels are those of a mask."""
+    twins = defaultdict(list)
+    for name in images:
+        twins[names.stem(name)].append(name)
+    ordered = (sorted(group, key=lambda name: names.suffix(name) != ".png") for group in twins.values())
+    pairs = [group for group in ordered if len(group) == 2 and names.suffix(group[0]) == ".png"]
+    if not pairs or not are_masks_of([(str(source.root / mask), str(source.root / photo)) for mask, photo in pairs]):
+        return {}
+    return {mask: mask for mask, _ in pairs}
+
+
+def _in_a_folder_of_any_name(source: Source, images: list[str]) -> dict[str, str]:
+    members = defaultdict(list)
+    for name in images:
+        members[next((part for part in names.folders(name) if not names.split_named(part)), "")].append(name)
+    paths = {folder: [str(source.root / name) for name in found] for folder, found in members.items()}
+    folder = folder_of_masks(paths) if len(members) <= _MOST_PARTS else None
+    return {name: f"/{name}".replace(f"/{folder}/", "/", 1)[1:] for name in members[folder]} if folder else {}
+
+
+def _photographs(source: Source, masks: list[str]) -> list[Sample]:
+    taken = {str(source.root / name) for name in masks}
+    return [sample for sample in photographs(source) if sample.path not in taken]
+
+
+def _paired(source: Source, aliases: list[str], photos: list[Sample]) -> tuple[list[Pair], list[str]]:
+    """Failing their own names, photographs go by them without a mark such as `_sat`."""
+    aliases_by_name = {names.stem(alias) if _keeps_suffix(alias) else alias: alias for alias in aliases}
+    keys = [photo.key for photo in photos]
+    stems = {names.stem(names.base(alias)) for alias in aliases_by_name}
+    for photo in photos:
+        if (own := names.stem(names.base(photo.key))) not in stems and (plain := _stems_of(photo) & stems):
+            photo.key = "/".join([*names.folders(photo.key), names.base(photo.key).replace(own, plain.pop(), 1)])
+    pairs, orphans = pair_up(source, aliases_by_name, photos)
+    for photo, key in zip(photos, keys, strict=True):
+        photo.key = key
+    originals = {source.root / name: source.root / alias for name, alias in aliases_by_name.items()}
+    return [(photo, file and originals[file]) for photo, file in pairs], [aliases_by_name[name] for name in orphans]
+
+
+def _one_mask(draft: Draft, source: Source, group: list[str]) -> Path:
+    """a_mask.png and a_mask_1.png each hold a piece of one mask. Other masks of one image are rivals."""
+    whole = [name for name in group if not ((mark := _MARK.search(names.stem(name))) and mark["piece"])]
+    for other in whole[1:]:
+        refuse_unless_same(source, whole[0], other, "the same image")
+    if len(group) == 1 or whole == group:
+        return source.root / group[0]
+    draft.files += [source.root / name for name in group]
+    layers = []
+    for name in group:
+        with open_mask(str(source.root / name), name=name) as image:
+            layers.append(np.asarray(image if image.mode == "P" else image.convert("L")))
+    if len({layer.shape for layer in layers}) > 1:
+        raise InputError(
+            f"It differs in size from {group[1]}.", "Save masks at the size of their image.", file=group[0]
+        )
+    return Path(scratch_file(encode_png(np.max(layers, axis=0)), ".png"))
+
+
+def _with_blank_masks(draft: Draft, pairs: list[Pair]) -> list[Pair]:
+    """In MVTec AD and its kin, the images of a folder such as `good` have no mask because they have no defect."""
+
+    def is_faultless(sample: Sample) -> bool:
+        return any(map(_FAULTLESS.fullmatch, names.folders(sample.key)))
+
+    sizes = [
+        image_size(sample.path) if not file and sample.path and is_faultless(sample) else None for sample, file in pairs
+    ]
+    if count := sum(map(bool, sizes)):
+        draft.notes.append(f"Scored as having no defect, as their folder says: {counted(count, 'image')} with no mask.")
+    return [(sample, blank_mask(size) if size else file) for (sample, file), size in zip(pairs, sizes, strict=True)]

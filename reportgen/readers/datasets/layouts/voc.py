@@ -26,7 +26,6 @@ def read(source: Source, files: list[str]) -> Draft:
     draft = Draft()
     documents = {name: read_xml(source.root / name, limit=MAX_SMALL_FILE_BYTES) for name in files}
     roots = {source.root / name: root for name, root in documents.items() if root.tag == "annotation"}
-    draft.left_out([name for name in files if source.root / name not in roots], "XML file", "of another kind")
     written = {name: root.findtext("filename") for name, root in documents.items() if root.tag == "annotation"}
     pairs = pair_by_name(source, written, photographs(source))
     for index, path in add_pairs(draft, in_image_sets(draft, source, pairs, "main")):

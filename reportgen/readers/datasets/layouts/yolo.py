@@ -4,49 +4,65 @@ import re
 from pathlib import Path
 from typing import Any
 
+from reportgen.core.dataset import UNSPLIT
 from reportgen.core.errors import InputError
 from reportgen.core.kinds import Kind
+from reportgen.core.wording import listed
 from reportgen.readers import names
 from reportgen.readers.datasets.draft import Draft, check_class_count
 from reportgen.readers.datasets.pairing import Pair, pair_up, photographs, report_orphans, text_label_files
 from reportgen.readers.datasets.source import Source
-from reportgen.readers.datasets.yolo_paths import folder_of_split, folder_pairs, listed_pairs, locate, note_unlisted
+from reportgen.readers.datasets.yolo_paths import (
+    folder_pairs,
+    listed_pairs,
+    note_unlisted,
+    places_of_splits,
+    report_missing_splits,
+)
 from reportgen.readers.datasets.yolo_rows import add_label_files
 from reportgen.readers.documents import read_yaml
 
 _SPLIT_KEYS = {"train": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
 _NULLS = ("", "null", "Null", "NULL", "None", "~")
-_KEYWORDS = re.compile(rb"""(^|[\r\n{,])\s*["']?(names|nc)["']?\s*:""", re.IGNORECASE)
+KEYWORDS = re.compile(rb"""(^|[\r\n{,])\s*["']?(names|nc)["']?\s*:""", re.IGNORECASE)
 
 
 def find(source: Source) -> list[str]:
     files = source.offered(".yaml", ".yml")
     if source.file:
         return files
-    files = [name for name in files if _KEYWORDS.search(source.glimpse(name))]
+    files = [name for name in files if KEYWORDS.search(source.glimpse(name))]
     return files if files and (text_label_files(source) or not source.images) else []
 
 
 def read(source: Source, files: list[str]) -> Draft:
-    chosen = min(files, key=lambda name: (names.stem(name) not in ("data", "dataset"), len(name), name))
-    path = source.root / chosen
-    draft = Draft(files=[path])
-    draft.left_out([name for name in files if name != chosen], "YAML file", f"in favour of {chosen}")
-    content = read_yaml(path)
-    if not isinstance(content, dict):
-        raise InputError("This does not describe a YOLO dataset.", "It needs `names`, and `train` or `val`.", file=path)
-    content = {key.lower(): value for key, value in content.items() if value not in _NULLS}
-    classes = _classes(content, path)
-    pairs = [] if source.settings.images else _declared_pairs(draft, source, content, path)
+    draft = Draft()
+    content, path = description(draft, source, files)
+    classes = classes_of(content, path)
+    pairs = [] if source.settings.images else declared_pairs(draft, source, content, path)
     if not pairs:
         pairs, orphans = pair_up(source, text_label_files(source), photographs(source))
         report_orphans(draft, orphans)
+        if not source.settings.images:
+            refuse_other_splits(pairs, content, path)
     draft.kind = Kind.ROTATED_BOXES if content.get("task") == "obb" else draft.kind
     add_label_files(draft, source, pairs, classes, keypoints="kpt_shape" in content)
     return draft
 
 
-def _classes(content: dict[str, Any], path: Path) -> dict[int, str]:
+def description(draft: Draft, source: Source, files: list[str]) -> tuple[dict[str, Any], Path]:
+    """The content and path of the YAML file with the plainest name."""
+    chosen = min(files, key=lambda name: (names.stem(name) not in ("data", "dataset"), len(name), name))
+    path = source.root / chosen
+    draft.files.append(path)
+    draft.left_out([name for name in files if name != chosen], "YAML file", f"in favour of {chosen}")
+    content = read_yaml(path)
+    if not isinstance(content, dict):
+        raise InputError("This does not describe a YOLO dataset.", "It needs `names`, and `train` or `val`.", file=path)
+    return {key.lower(): value for key, value in content.items() if value not in _NULLS}, path
+
+
+def classes_of(content: dict[str, Any], path: Path) -> dict[int, str]:
     written, count = content.get("names"), content.get("nc")
     count = int(count) if isinstance(count, str) and re.fullmatch("[0-9]{1,18}", count) else None
     if written is None and count:
@@ -64,23 +80,37 @@ def _classes(content: dict[str, Any], path: Path) -> dict[int, str]:
     return {int(key): name.strip() or key for key, name in entries}
 
 
-def _declared_pairs(draft: Draft, source: Source, content: dict[str, Any], path: Path) -> list[Pair]:
+def declared_pairs(draft: Draft, source: Source, content: dict[str, Any], path: Path) -> list[Pair]:
+    """The images of each split whose path is found."""
     root = str(content["path"]).replace("\\", "/") if isinstance(content.get("path"), str) else ""
     bases = [path.parent / root, path.parent, path.parent.parent / root, path.parent / names.base(root.rstrip("/"))]
+    entries = _entries(content, path)
+    places = places_of_splits(entries, bases, path.parent)
     pairs: list[Pair] = []
-    absent = []
-    for key, split in _SPLIT_KEYS.items():
-        entries = content.get(key, []) if isinstance(content.get(key, []), list) else [content[key]]
-        if not all(isinstance(entry, str) for entry in entries):
-            raise InputError(f"`{key}` is neither a path nor a list of paths.", "Correct it.", file=path)
-        for entry in dict.fromkeys(entries):
-            if place := locate(entry, bases) or folder_of_split(path.parent, split):
-                pairs += (
-                    folder_pairs(draft, place, split) if place.is_dir() else listed_pairs(draft, place, split, bases)
-                )
-            else:
-                absent.append(split)
+    for split, written in entries:
+        if place := places.get((split, written)):
+            pairs += folder_pairs(draft, place, split) if place.is_dir() else listed_pairs(draft, place, split, bases)
+    report_missing_splits(draft, [entry for entry in entries if entry not in places], path)
     if pairs:
-        draft.left_out(absent, "split", f"that {path.name} names but whose images were not found")
         note_unlisted(draft, source, pairs)
     return pairs
+
+
+def refuse_other_splits(pairs: list[Pair], content: dict[str, Any], path: Path) -> None:
+    """Where no written path was found, the images at hand may stand in, unless their folders name other splits."""
+    entries = _entries(content, path)
+    found = {sample.split for sample, _ in pairs}
+    if entries and found and found.isdisjoint({UNSPLIT, *(split for split, _ in entries)}):
+        cause = f"{entries[0][1]} was not found, and the images at hand belong to {listed(sorted(found))}."
+        raise InputError(cause, "Mount the folder, correct the path, or name the images with --images.", file=path)
+
+
+def _entries(content: dict[str, Any], path: Path) -> list[tuple[str, str]]:
+    """Each split with each path that is written for it."""
+    found = []
+    for key, split in _SPLIT_KEYS.items():
+        paths = content.get(key, []) if isinstance(content.get(key, []), list) else [content[key]]
+        if not all(isinstance(written, str) for written in paths):
+            raise InputError(f"`{key}` is neither a path nor a list of paths.", "Correct it.", file=path)
+        found += [(split, written) for written in paths]
+    return list(dict.fromkeys(found))

@@ -1,0 +1,188 @@
+"""What the name and the text of a file in no known layout say about it."""
+
+import re
+from collections.abc import Container, Iterator
+
+from reportgen.readers import names
+
+_HARMLESS_NAME = re.compile(
+    r"(read[-_ ]?me|licen[cs]e|copying|copyright|citation|changelog|notice|authors|requirements|makefile|dockerfile)"
+    r"(?![a-z]).*|thumbs\.db|desktop\.ini|.*\.aux\.xml|(md5|sha\d*)sums?(\.txt)?|checksums?(\.txt)?|~\$.*"
+)
+_HARMLESS_SUFFIXES = frozenset(
+    {".md", ".rst", ".pdf", ".html", ".htm", ".doc", ".docx", ".pptx", ".bib", ".cff", ".url"}  # documents
+    | {".py", ".ipynb", ".sh", ".bat", ".ps1", ".r", ".m", ".js", ".c", ".cpp", ".h"}  # scripts
+    | {".cache", ".cache3", ".log", ".lock", ".toml", ".cfg", ".ini", ".md5", ".sha256", ".dvc"}
+    | {".onnx", ".weights", ".safetensors", ".engine", ".tflite", ".ckpt"}  # models
+    | {".xmp", ".tfw", ".jgw", ".pgw", ".wld", ".prj", ".ovr"}  # what cameras and map tools put beside an image
+)
+_ARCHIVE = re.compile(r"\.(zip|tar|tgz|7z|rar|tar\.\w+|bak)$|~$")
+_OTHER_MEDIA = frozenset(
+    {".npy", ".npz", ".bin", ".pcd", ".ply", ".las", ".exr", ".pfm", ".flo", ".pt", ".dcm"}
+    | {".mp4", ".mov", ".avi", ".wav", ".raw", ".cr2", ".nef", ".arw", ".psd"}
+)
+_OTHER_SENSORS = re.compile(r"(^|/)(calib\w*|velodyne\w*|oxts|planes|poses?|depths?|exif|meta(data)?|captions?|ocr)/")
+_LABEL_NAME = re.compile(
+    r"label|annot|truth|"
+    r"(?<![a-z])(gts?|ann|anns|annos?|b?box(es)?|instances|regions|polygons|masks?|targets|coco)(?![a-z])"
+)
+_ABOUT_LABELS = re.compile("stats|statistics|counts|summary|distribution|weights|config|guide|instruct|schema|suspects")
+_CLASS_LIST_NAME = re.compile(
+    r"(class|label|categor|name|synset|colou?r|palette).*\.(txt|csv|json|ya?ml|pbtxt|labels)$"
+)
+_COLOUR_TABLE_NAME = re.compile("map|colou?r|dict|palette")
+_GEOMETRY = (
+    r"b?box(es)?|bounding_?box(es)?|bndbox|rect(angle)?s?|poly(gon)?s?|points|segmentation|rle(_?mask)?|"
+    r"encoded_?pixels|x_?min|x_?max"
+)
+GEOMETRY_KEY = re.compile(_GEOMETRY, re.IGNORECASE)
+_LABEL_KEY = re.compile(
+    rf"""["'<\s]({_GEOMETRY}|labels?|cls|class(es|_?name|_?id)?|categor(y|ies|y_id)|regions|objects?|annotations?|shapes)"""
+    r"""(["']\s*:|\s*=|\s*>)""",
+    re.IGNORECASE,
+)
+_COORDINATES = re.compile(rf"""["']({_GEOMETRY})["']\s*:\s*[\[{{]""", re.IGNORECASE)
+_SCORE_KEY = re.compile(r"(?<![a-z])(scores?|conf(idence)?|prob(s|ability|abilities)?)(?![a-z])", re.IGNORECASE)
+_OWN_OUTPUT = re.compile(r'\{\s*"format_version"|(<\?xml[^>]*>\s*)?<testsuite')
+_NUMBER = re.compile(r"(?<![\w.])-?\d*\.?\d+(?:e[-+]?\d+)?(?![\w.])")
+_FOUR_NUMBERS = re.compile(r"(?:(?<![\w.])-?\d*\.?\d+[\s,;|\[\]()]{1,40}){3}-?\d*\.?\d")
+_FIELD = re.compile(r"""[^,;"'<>\[\]{}|=\x00-\x1f]+""")
+_CONTROL = re.compile("[\x01-\x08\x0e-\x19\ufffd]")
+_NEARLY_ALL = 0.9
+_SHORTEST_TELLING_NUMBER = 6  # digits; a shorter number is no sign of an image that it happens to name
+
+
+def is_harmless(name: str) -> bool:
+    """Read-mes, licences, scripts, caches and what a model wrote.
+
+    >>> [is_harmless(name) for name in ("README.dataset.txt", "labels/val.cache", "runs/a.json", "labels.mat")]
+    [True, True, True, False]
+    """
+    lowered = name.lower()
+    by_name = _HARMLESS_NAME.fullmatch(names.base(lowered)) is not None
+    return by_name or names.suffix(name) in _HARMLESS_SUFFIXES or names.is_output(name)
+
+
+def is_archive(name: str) -> bool:
+    return bool(_ARCHIVE.search(name.lower()))
+
+
+def is_named_as_labels(name: str) -> bool:
+    """
+    >>> [is_named_as_labels(name) for name in ("val_gt.mat", "annotations/a.dat", "length.txt", "label_stats.json")]
+    [True, True, False, False]
+    """
+    own = names.base(name).lower()
+    in_folder = names.in_label_folder(name) or any(names.mask_folder(part) is not None for part in names.folders(name))
+    return (in_folder or bool(_LABEL_NAME.search(own))) and not _ABOUT_LABELS.search(own)
+
+
+def is_other_recording(name: str) -> bool:
+    """A point cloud, a calibration or the like that goes with an image."""
+    return names.suffix(name) in _OTHER_MEDIA or bool(_OTHER_SENSORS.search(name.lower()))
+
+
+def is_binary(text: str) -> bool:
+    return len(_CONTROL.findall(text[:2000])) > 0.1 * len(text[:2000])
+
+
+def is_structured(text: str) -> bool:
+    return text.startswith(("{", "[", "<"))
+
+
+def is_prose(text: str) -> bool:
+    """
+    >>> is_prose("A red car on a wet road."), is_prose("red sports car 10 20 30 40"), is_prose("cat")
+    (True, False, False)
+    """
+    lines = [line for line in text.splitlines() if line.strip()]
+    words = re.findall(r"(?<!\S)[^\W\d_]+[.,:]?(?!\S)", text)
+    plain = not is_structured(text) and not has_coordinates(text)
+    return plain and len(words) >= 3 * len(lines) > 0 and len(words) > 0.6 * len(text.split())
+
+
+def is_result(text: str) -> bool:
+    """Predictions, or a summary that this program wrote."""
+    is_coco_results = text.startswith("[") and '"image_id"' in text and '"score"' in text
+    return is_coco_results or bool(_OWN_OUTPUT.match(text))
+
+
+def has_scores(text: str) -> bool:
+    keys = text if is_structured(text) else text.partition("\n")[0]
+    return bool(_SCORE_KEY.search(keys)) and "annotat" not in keys.lower()
+
+
+def has_label_keys(text: str) -> bool:
+    return bool(_LABEL_KEY.search(text))
+
+
+def has_coordinates(text: str) -> bool:
+    if is_structured(text):
+        return bool(_COORDINATES.search(text) or _FOUR_NUMBERS.search(text))
+    return any(len(_NUMBER.findall(line)) >= 4 for line in text.splitlines())
+
+
+def has_shape_keys(text: str) -> bool:
+    return bool(_COORDINATES.search(text))
+
+
+def is_class_list(name: str, text: str) -> bool:
+    r"""Names of classes, perhaps with a number or a colour each. A list of each sample's class has repeats.
+
+    >>> is_class_list("labels.txt", "cat\ndog\n"), is_class_list("labels.txt", "cat\ndog\ncat\n")
+    (True, False)
+    """
+    own = names.base(name).lower()
+    if not text or _ABOUT_LABELS.search(own) or not (_CLASS_LIST_NAME.search(own) or own.endswith(".names")):
+        return False
+    if _COLOUR_TABLE_NAME.search(own) or (own.endswith((".yaml", ".yml")) and "names" in text):
+        return True
+    if has_coordinates(text):
+        return False
+    if is_structured(text):
+        entries = re.findall(r'"([^"]*)"(?!\s*:)(?=\s*[,\]}])', text) or re.findall(r'"([^"]*)"\s*:', text)
+        if '"name"' in text:
+            entries = re.findall(r'"name"\s*:\s*"([^"]*)"', text)
+    else:
+        entries = [line.strip() for line in text.splitlines() if len(_NUMBER.findall(line)) <= 2 and line.strip()]
+        if len(entries) <= _NEARLY_ALL * len(text.strip().splitlines()):
+            return False
+    return len(set(entries)) > _NEARLY_ALL * len(entries)  # ImageNet has two cranes
+
+
+def fields_of(text: str) -> Iterator[str]:
+    """Every cell, quoted string and word, without its folders."""
+    for field in _FIELD.findall(text):
+        for part in {field.strip(), *re.split(r"[\s:()]+", field)}:
+            yield names.base(part.replace("\\", "/"))
+
+
+def images_named(text: str, stems: Container[str]) -> set[str]:
+    r"""The stems of the images that the text names: with an extension, at the start of a line, or by a telling stem.
+
+    >>> sorted(images_named('{"file": "val/7.jpg", "x": 3, "next": "cam_2"}', {"3", "7", "cam_2"}))
+    ['7', 'cam_2']
+    """
+    found = {first for first in re.findall(r'(?m)^"?([^\s,;"|]+)', text) if first in stems}
+    for field in set(fields_of(text)):
+        if names.is_image(field) and names.stem(field) in stems:
+            found.add(names.stem(field))
+        elif field in stems and len(field) >= (_SHORTEST_TELLING_NUMBER if field.isdecimal() else 2):
+            found.add(field)
+    return found
+
+
+def is_image_list(text: str, stems: Container[str]) -> bool:
+    r"""Paths or names alone, as in the list of a split.
+
+    >>> is_image_list("a b.jpg\nval/c.jpg val/c.png", {"a b"}), is_image_list("c.jpg 3", {"c"})
+    (True, False)
+    """
+
+    def holds_only_paths(line: str) -> bool:
+        if re.search(r"[,;|{}<]", line):
+            return False
+        return names.is_image(line) or names.base(line.replace("\\", "/")) in stems
+
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    return sum(map(holds_only_paths, lines)) > _NEARLY_ALL * len(lines)

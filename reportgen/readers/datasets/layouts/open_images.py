@@ -1,0 +1,101 @@
+"""Open Images: a table of boxes in fractions for each split, with classes by machine id and a table of their names."""
+
+import re
+from pathlib import Path
+
+import polars as pl
+
+from reportgen.core.errors import InputError
+from reportgen.core.kinds import Kind
+from reportgen.core.wording import counted
+from reportgen.imaging.boxes import box_between
+from reportgen.readers import names
+from reportgen.readers.datasets.draft import Draft, Sample, Shape
+from reportgen.readers.datasets.image_files import ImageFinder
+from reportgen.readers.datasets.label_tables import load
+from reportgen.readers.datasets.source import Source
+from reportgen.readers.datasets.split_files import splits_of_files
+from reportgen.readers.tables import Table
+from reportgen.readers.text import read_lines
+
+_HEADER = re.compile(rb"(?=[^\r\n]*ImageID)(?=[^\r\n]*LabelName\b)(?![^\r\n]*(MaskPath|Score))", re.IGNORECASE)
+_BOXES = re.compile(rb"[^\r\n]*XMin\b", re.IGNORECASE)
+_CORNERS = ("XMin", "YMin", "XMax", "YMax")
+_CLASS_TABLE = re.compile(r".*class-descriptions.*\.csv|classes\.csv")
+_IMAGE_TABLE = re.compile(r".*(rotation|image_ids).*\.csv")
+_OTHER_PARTS = re.compile(
+    r".*(-annotations-|imagelabels|hierarchy|relationship|attributes|narratives|-images-).*"
+    r"|images\.meta|(classifications|segmentations?(_classes)?|point_classes|points)\.csv"
+)
+
+
+def find(source: Source) -> list[str]:
+    """The tables of boxes, else those of the image labels that people verified."""
+    offered = [name for name in source.offered(".csv") if source.file or not names.is_output(name)]
+    tables = [name for name in offered if not source.names_image(name) and _HEADER.match(source.glimpse(name))]
+    boxes = [name for name in tables if _BOXES.match(source.glimpse(name))]
+    return boxes or [name for name in tables if "machine" not in name and b"Confidence" in source.glimpse(name)[:200]]
+
+
+def read(source: Source, files: list[str]) -> Draft:
+    draft = Draft(listed_in_order=True)
+    splits = splits_of_files(draft, source, files, lambda name: set(load(source, name).text("ImageID")))
+    nearby = source.tree if source.is_folder else [path.name for path in sorted(source.root.glob("*.csv"))]
+    draft.passed_over += [source.root / name for name in nearby if _OTHER_PARTS.fullmatch(names.base(name).lower())]
+    display = _display_names(draft, [source.root / name for name in nearby if _CLASS_TABLE.fullmatch(names.base(name))])
+    parts = []
+    for name, split in splits.items():
+        draft.files.append(source.root / name)
+        table = load(source, name)
+        lists = [other for other in nearby if _IMAGE_TABLE.fullmatch(other) and names.split_mentioned(other) == split]
+        draft.files += [source.root / other for other in lists]
+        ids = pl.concat([each.text("ImageID") for each in (table, *(load(source, other) for other in lists))])
+        samples = _add_images(draft, ids, split, ImageFinder(source, (source.root / name).parent, split))
+        parts.append((table.filter(table.text("ImageID").is_in(list(samples))), samples))
+    if not draft.samples:
+        cause = "None of its images were found, and its boxes are fractions of each image's size."
+        raise InputError(cause, "Name the folder of images with --images.", file=source.given)
+    used = sorted({class_id for table, _ in parts for class_id in table.text("LabelName").unique()})
+    labels = draft.declare((class_id, display.get(class_id, class_id)) for class_id in used)
+    for table, samples in parts:
+        owners = [samples[image] for image in table.text("ImageID")]
+        classes = [labels[class_id] for class_id in table.text("LabelName")]
+        (_add_boxes if table.find("XMin") else _add_tags)(draft, table, owners, classes)
+    return draft
+
+
+def _display_names(draft: Draft, tables: list[Path]) -> dict[str, str]:
+    draft.files += tables
+    rows = (line.partition(",") for path in tables for _, line in read_lines(path))
+    return {class_id.strip('"'): name.strip().strip('"') for class_id, _, name in rows if name.strip()}
+
+
+def _add_images(draft: Draft, ids: pl.Series, split: str, finder: ImageFinder) -> dict[str, int]:
+    """The tables cover a whole split, of which people download a part."""
+    paths = {image: finder.find(image) for image in ids.unique(maintain_order=True)}
+    if absent := sum(path is None for path in paths.values()):
+        draft.notes.append(f"Left out {counted(absent, 'image')} of {split} that the tables list, with no file here.")
+    found = ((image, path) for image, path in paths.items() if path)
+    return {
+        image: draft.add(Sample(names.key_with_suffix(image, path), split, path, id=image)) for image, path in found
+    }
+
+
+def _add_boxes(draft: Draft, table: Table, samples: list[int], labels: list[int]) -> None:
+    """A box around a group of objects is a crowd."""
+    corners = list(zip(*(table.numbers(name) for name in _CORNERS), strict=True))
+    are_fractions = max(map(max, corners), default=0) < 2  # some exporters write pixels
+    groups = table.text("IsGroupOf", required=False) if table.find("IsGroupOf") else [None] * len(samples)
+    for sample, label, (left, top, right, bottom), group in zip(samples, labels, corners, groups, strict=True):
+        if size := draft.size_of(sample) if are_fractions else (1, 1):
+            pixels = (round(value, 6) for value in (left * size[0], top * size[1], right * size[0], bottom * size[1]))
+            draft.shapes.append(Shape(sample, label, box_between(*pixels), crowd=group == "1"))
+        else:
+            draft.fault("boxes of an image that cannot be read (left out)", sample)
+
+
+def _add_tags(draft: Draft, table: Table, samples: list[int], labels: list[int]) -> None:
+    """A confidence of 0 says that the class is absent."""
+    draft.kind = Kind.SEVERAL_CLASSES
+    rows = zip(samples, labels, table.numbers("Confidence"), strict=True)
+    draft.tags += [(sample, label) for sample, label, confidence in rows if confidence > 0]

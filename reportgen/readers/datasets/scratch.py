@@ -1,0 +1,30 @@
+"""Images and masks that a dataset holds in another form, written out as files for the length of the process."""
+
+import atexit
+import shutil
+import tempfile
+from functools import cache
+from hashlib import blake2b
+from pathlib import Path
+
+from reportgen.core.errors import InputError
+
+
+def scratch_file(content: bytes, suffix: str) -> str:
+    """The path of a file with this content, which is written only once."""
+    path = _folder() / f"{blake2b(content, digest_size=16).hexdigest()}{suffix}"
+    if not path.exists():
+        try:
+            path.write_bytes(content)
+        except OSError as error:
+            path.unlink(missing_ok=True)
+            fix = "Free some space, or set TMPDIR to a larger disk."
+            raise InputError(f"The dataset cannot be unpacked: {error.strerror}.", fix, file=path.parent) from None
+    return str(path)
+
+
+@cache
+def _folder() -> Path:
+    folder = tempfile.mkdtemp(prefix="reportgen-data-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)
