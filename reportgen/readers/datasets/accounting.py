@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from glob import escape
+from pathlib import Path
 
 from reportgen.core.dataset import Dataset
 from reportgen.core.errors import InputError
@@ -89,9 +90,12 @@ def _named_by_options(settings: Settings) -> tuple[str, ...]:
     """The run's other inputs and its outputs, each ending in a separator, so that a folder covers its files."""
     inputs = (*settings.predictions, settings.model, settings.metadata, settings.embeddings, settings.hierarchy)
     others = (settings.training_log, settings.logo, settings.json, settings.markdown, settings.junit)
-    paths = [path for path in (*inputs, *others) if isinstance(path, str | os.PathLike)]
-    data = {os.path.abspath(path) for path in settings.data if isinstance(path, str | os.PathLike)}  # noqa: PTH100
-    return tuple(path + os.sep for path in map(os.path.abspath, paths) if path not in data)
+    folders = _absolute([*inputs, *others]) - _absolute(settings.data)
+    return tuple(path + os.sep for path in folders)
+
+
+def _absolute(sources: Iterable[object]) -> set[str]:
+    return _normalised(Path(given).absolute() for given in sources if isinstance(given, str | os.PathLike))
 
 
 def _verdicts(judge: Judge, files: list[str]) -> Iterator[tuple[str, Verdict]]:

@@ -31,7 +31,7 @@ def _add_boxes(draft: Draft, source: Source, table: Table, samples: list[int]) -
     columns = _convention(table) or ()
     set_sizes(draft, table, samples, columns)
     label_column = object_class_column(source, table)
-    add_metadata(draft, table, samples, map(table.find, (*columns, label_column, *NOT_METADATA)))
+    add_metadata(draft, table, samples, [label_column, *map(table.find, (*columns, *NOT_METADATA))])
     given = pl.DataFrame([table.numbers(name, required=False) for name in columns])
     has_box = given.select(pl.any_horizontal(pl.all().is_not_null())).to_series()  # a blank row is a background image
     table, samples = table.filter(has_box), pl.Series(samples, dtype=pl.Int64).filter(has_box).to_list()

@@ -100,7 +100,8 @@ class Cells:
                 fix = "Add width and height columns, or name the folder of images with --images."
                 raise InputError("The boxes are fractions of images whose size is unknown.", fix, file=source.given)
             draft.notes.append("No coordinate is above 1, so they were read as fractions of the image.")
-        frames, usual = (np.ones_like(sizes), "cxcywh") if are_fractions else (sizes, self.usual_format)
+        frames = np.ones_like(sizes) if are_fractions else sizes
+        usual: BoxFormat = "cxcywh" if are_fractions else self.usual_format
         box_format = cells[0].box_format or _box_format(draft, source, values, frames, usual)
         pixels = denormalised(values, box_format, sizes) if are_fractions else values
         boxes: list[list[float]] = to_xywh(pixels, box_format).tolist()

@@ -124,7 +124,7 @@ def _refuse_parts(source: Source, draft: Draft, folders: dict[int, str]) -> None
 
 def _refuse_two_levels(source: Source, draft: Draft, folders: dict[int, str]) -> None:
     """In north/cat, north/dog, south/cat and south/dog, either level could be the classes."""
-    below = defaultdict(set)
+    below: defaultdict[str, set[str]] = defaultdict(set)
     for index, folder in folders.items():
         inner = [part for part in names.folders(draft.samples[index].key)[1:] if not names.is_structural(part)]
         below[folder].update(part for part in inner[:1] if not part.isdecimal() and not _BATCH.fullmatch(part.lower()))
