@@ -12,6 +12,7 @@ from reportgen.core.setup_words import ASPECT_LABELS, aspects_in_words, device_i
 from reportgen.core.stored_options import OPTION_LABELS, value_in_words
 
 _RUN_LABELS = {"split": "The split scored", "hardware": "Hardware"}
+_NOT_ALWAYS_KNOWN = ("outputs", "columns", "objectness")  # None does not say that there were none
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,8 @@ def setup_changes(old: Summary, new: Summary) -> Iterator[SettingChange | SetupU
 
 def changed_aspects(old: ModelSetup, new: ModelSetup) -> list[str]:
     """The ids of those that differ by enough to matter, among those that can move a score."""
-    return _differing(_aspects(old), _aspects(new))
+    unknown = [name for name in _NOT_ALWAYS_KNOWN if None in (getattr(old, name), getattr(new, name))]
+    return [name for name in _differing(_aspects(old), _aspects(new)) if name not in unknown]
 
 
 def _aspects(setup: ModelSetup) -> dict[str, Any]:
@@ -70,13 +72,18 @@ def _aspects(setup: ModelSetup) -> dict[str, Any]:
     resize = "crop" if setup.resize == "crop-floor" else setup.resize
     white = _significant(setup.divide_by and 255 / setup.divide_by, digits=4)
     mean, std = (one_if_alike(tuple(map(_significant, values or ()))) for values in (setup.mean, setup.std))
+    padding = setup.pad_value, setup.pad_to, setup.pad_multiple
     return {
         "tiles": (setup.tile, round(100 * (setup.tile_overlap or 0))),
         "features": ", ".join(setup.features or ()),  # An upgraded report splits a name that holds a comma.
         "size": (setup.size, setup.resize is None),
-        "resize": (resize, round(100 * (setup.crop_fraction or 1), 1), setup.pad_value, setup.interpolation),
+        "resize": (resize, round(100 * (setup.crop_fraction or 1), 1), padding, setup.interpolation),
         "channels": setup.channels,
         "pixel_values": (white, mean, std),
+        "inputs": setup.inputs,
+        "outputs": setup.outputs,
+        "columns": setup.columns,
+        "objectness": setup.objectness,
         "boxes": (setup.box_format, setup.box_units),
         "score_floor": _significant(setup.score_floor),
         "nms_iou": _significant(setup.nms_iou),
@@ -86,6 +93,7 @@ def _aspects(setup: ModelSetup) -> dict[str, Any]:
         "nodata": setup.nodata,
         "activation": setup.activation,
         "class_offset": setup.class_offset,
+        "reduce_labels": setup.reduce_labels,
     }
 
 

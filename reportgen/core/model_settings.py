@@ -9,10 +9,19 @@ Side = Annotated[int, Meta(gt=0, le=16_384)]
 Count = Annotated[int, Meta(gt=0)]
 Positive = Annotated[float, Meta(gt=0)]
 Fraction = Annotated[float, Meta(ge=0, le=1)]
-Resize = Literal["letterbox", "top-left", "stretch", "crop", "crop-floor", "stretch-crop", "fit", "round", "none"]
-Interpolation = Literal["opencv", "nearest", "bilinear", "bicubic", "lanczos"]
+Resize = Literal[
+    "letterbox", "top-left", "stretch", "crop", "crop-floor", "stretch-crop", "fit", "fit-16", "within", "round", "none"
+]
+PadValue = Annotated[int, Meta(ge=0, le=255)] | Literal["mean"]  # a grey, or what normalising turns into 0
+Interpolation = Literal["opencv", "opencv-cubic", "nearest", "bilinear", "bicubic", "lanczos"]
 BoxFormat = Literal["xyxy", "cxcywh", "xywh", "yxyx"]
 BoxUnits = Literal["pixels", "fraction", "original"]
+Column = Literal["box", "score", "class", "batch", "skip"]
+# A pair of numbers, as height and width or as width and height; or a mask of the picture within its padding
+InputMeaning = Literal[
+    "scale-hw", "scale-wh", "original-hw", "original-wh", "resized-hw", "resized-wh", "input-hw", "input-wh", "mask"
+]
+ExtraInput = InputMeaning | float | tuple[float, ...]
 
 
 class ModelSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -21,6 +30,7 @@ class ModelSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     family: str | None = None
     classes: tuple[str, ...] | None = None
     class_offset: int | None = None  # added to the model's class index before looking up its name
+    reduce_labels: bool | None = None  # in the masks, 0 is void and value k is output k - 1
 
     # Reading images that are not 8-bit RGB, for model and display alike
     bands: tuple[Count, ...] | None = None  # counted from 1: red, green and blue, or one grey band
@@ -32,15 +42,19 @@ class ModelSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     resize: Resize | None = None
     crop_fraction: Positive | None = None
     interpolation: Interpolation | None = None
-    pad_value: Annotated[int, Meta(ge=0, le=255)] | None = None
+    pad_value: PadValue | None = None
+    pad_to: tuple[Side, Side] | None = None  # after resizing, to the right and below
+    pad_multiple: Side | None = None
     channels: Literal["rgb", "bgr"] | None = None
     divide_by: Positive | None = None
     mean: tuple[float, ...] | None = None
     std: tuple[Positive, ...] | None = None
+    inputs: dict[str, ExtraInput] | None = None  # beside the image, by name
     features: tuple[str, ...] | None = None  # a table's columns, in the model's order
 
     # Decoding
     outputs: tuple[str, ...] | None = None  # the tensors to decode: boxes, then scores, then labels
+    columns: tuple[Column, ...] | None = None  # of finished objects, across the outputs
     activation: Literal["none", "sigmoid", "softmax"] | None = None
     objectness: bool | None = None
     box_format: BoxFormat | None = None

@@ -5,11 +5,22 @@ from typing import Literal
 
 from msgspec import Struct
 
-from reportgen.core.model_settings import BoxFormat, BoxUnits, Interpolation, ModelSettings, Resize
+from reportgen.core.model_settings import (
+    BoxFormat,
+    BoxUnits,
+    Column,
+    ExtraInput,
+    Interpolation,
+    ModelSettings,
+    PadValue,
+    Resize,
+)
 
 ClassSource = Literal[
     "model",
     "configuration",
+    "label-file",
+    "measured",
     "positions",
     "imagenet",
     "coco-80",
@@ -21,7 +32,7 @@ ClassSource = Literal[
     "alphabetical-from-0",
     "alphabetical-from-1",
 ]
-_OBJECT_SETTINGS = ("box_format", "box_units", "score_floor", "nms_iou", "max_detections")
+_OBJECT_SETTINGS = ("columns", "box_format", "box_units", "score_floor", "nms_iou", "max_detections")
 
 
 class Device(Struct, frozen=True):
@@ -39,13 +50,19 @@ class ModelSetup(Struct, frozen=True, kw_only=True, omit_defaults=True):
     size: tuple[int, int] | None = None
     resize: Resize | None = None
     crop_fraction: float | None = None
-    pad_value: int | None = None
+    pad_value: PadValue | None = None
+    pad_to: tuple[int, int] | None = None
+    pad_multiple: int | None = None
     interpolation: Interpolation | None = None
     channels: Literal["rgb", "bgr"] | None = None
     divide_by: float | None = None
     mean: tuple[float, ...] | None = None  # one value where the channels agree
     std: tuple[float, ...] | None = None
+    inputs: dict[str, ExtraInput] | None = None
 
+    outputs: tuple[str, ...] | None = None  # only where the graph has others too
+    columns: tuple[Column, ...] | None = None
+    objectness: bool | None = None
     box_format: BoxFormat | None = None
     box_units: BoxUnits | None = None
     score_floor: float | None = None
@@ -57,6 +74,7 @@ class ModelSetup(Struct, frozen=True, kw_only=True, omit_defaults=True):
     nodata: float | None = None
     activation: Literal["none", "sigmoid", "softmax"] | None = None
     class_offset: int | None = None
+    reduce_labels: bool | None = None
     class_source: ClassSource | None = None
     layer: str | None = None  # that the embeddings came from
 
@@ -70,22 +88,28 @@ def image_setup(settings: ModelSettings, *, finds_objects: bool = False) -> Mode
     """
     resize = settings.resize or "none"
     decoding = settings.only(*_OBJECT_SETTINGS).given() if finds_objects else {}
+    pads = resize in ("letterbox", "top-left") or settings.pad_to or settings.pad_multiple
     return ModelSetup(
         **decoding,
+        objectness=bool(settings.objectness) if finds_objects else None,
         size=None if resize in ("none", "round") else settings.size,
         resize=resize,
         crop_fraction=(settings.crop_fraction or 1) if resize in ("crop", "crop-floor", "stretch-crop") else None,
-        pad_value=(settings.pad_value or 0) if resize in ("letterbox", "top-left") else None,
+        pad_value=(settings.pad_value or 0) if pads else None,
+        pad_to=settings.pad_to,
+        pad_multiple=settings.pad_multiple,
         interpolation=settings.interpolation or "opencv",
         channels=settings.channels or "rgb",
         divide_by=settings.divide_by or 1,
         mean=one_if_alike(settings.mean or (0,)),
         std=one_if_alike(settings.std or (1,)),
+        inputs=settings.inputs or None,
         bands=settings.bands,
         pixel_range=settings.pixel_range,
         nodata=settings.nodata if math.isfinite(settings.nodata or 0) else None,  # such pixels are black anyway
         activation=settings.activation,
         class_offset=settings.class_offset or None,
+        reduce_labels=settings.reduce_labels or None,
     )
 
 

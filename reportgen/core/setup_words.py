@@ -12,6 +12,10 @@ ASPECT_LABELS: Mapping[str, str] = {
     "resize": "Resizing",
     "channels": "Channel order",
     "pixel_values": "Pixel values",
+    "inputs": "Further inputs",
+    "outputs": "Outputs decoded",
+    "columns": "Columns",
+    "objectness": "Objectness",
     "boxes": "Boxes",
     "score_floor": "Score floor",
     "nms_iou": "NMS",
@@ -21,6 +25,7 @@ ASPECT_LABELS: Mapping[str, str] = {
     "nodata": "No-data value",
     "activation": "Activation",
     "class_offset": "Class offset",
+    "reduce_labels": "Mask values",
     "class_source": "Class names",
     "layer": "Embedding layer",
 }
@@ -32,12 +37,16 @@ RESIZE_WORDS: Mapping[Resize, str] = {
     "crop-floor": "central crop",
     "stretch-crop": "stretched, then a central crop",
     "fit": "short side to the first size, long side within the second",
+    "fit-16": "short side to the first size, long side within the second, in multiples of 16",
+    "within": "the largest that fits within the size",
     "round": "to the nearest multiple of 32",
     "none": "as it is",
 }
 CLASS_SOURCE_WORDS: Mapping[ClassSource, str] = {
     "model": "the model",
     "configuration": "the configuration",
+    "label-file": "the list that came with the model",
+    "measured": "the order that fits the labels",
     "positions": "the outputs' positions",
     "imagenet": "ImageNet's WordNet ids",
     "coco-80": "COCO's 80 classes",
@@ -77,7 +86,13 @@ def aspects_in_words(setup: ModelSetup) -> dict[str, str]:
         words["score_floor"] = f"{setup.score_floor:g}"
         words["nms_iou"] = "none added" if setup.nms_iou == 1 else f"IoU {setup.nms_iou:g}, per class"
         words["max_detections"] = f"{setup.max_detections:,}"
-    for name in ("bands", "pixel_range", "nodata", "activation", "class_offset"):
+    if setup.inputs:
+        words["inputs"] = ", ".join(f"{name}: {meaning}" for name, meaning in setup.inputs.items())
+    if setup.objectness:
+        words["objectness"] = "multiplies the class scores"
+    if setup.reduce_labels:
+        words["reduce_labels"] = "0 is void, and 1 is the first class"
+    for name in ("outputs", "columns", "bands", "pixel_range", "nodata", "activation", "class_offset"):
         if (value := getattr(setup, name)) is not None:
             words[name] = ", ".join(map(str, value)) if isinstance(value, tuple) else str(value)
     if setup.class_source:
@@ -104,7 +119,11 @@ def resizing(setup: ModelSetup) -> str:
     if setup.crop_fraction not in (None, 1):
         words += f" of {setup.crop_fraction:.1%}"
     if setup.pad_value is not None:
-        words += f", padded with {setup.pad_value}"
+        words += f", padded with {'the mean' if setup.pad_value == 'mean' else setup.pad_value}"
+    if setup.pad_to:
+        words += f" to {setup.pad_to[0]} × {setup.pad_to[1]}"
+    if setup.pad_multiple:
+        words += f" to multiples of {setup.pad_multiple}"
     return words if setup.interpolation == "opencv" else f"{words}, {setup.interpolation}"
 
 

@@ -5,23 +5,24 @@ import math
 import struct
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageMode, UnidentifiedImageError
 
 from reportgen.core.errors import InputError
 from reportgen.core.limits import MAX_IMAGE_PIXELS
 from reportgen.core.model_settings import ModelSettings
+from reportgen.imaging.levels import PixelRange, robust_range
 
 Pixels = NDArray[np.uint8]  # height × width × RGB
 Size = tuple[int, int]  # width, height
 ImageSource = Path | str | bytes
 
 AS_STORED = ModelSettings()
-BIT_DEPTHS = (8, 10, 12, 14, 16)
 _SIGNATURE_BYTES = 16
+_JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 # EXIF orientation: whether to swap the axes, then the steps down the rows and along the columns.
 _TURNS = {2: (0, 1, -1), 3: (0, -1, -1), 4: (0, -1, 1), 5: (1, 1, 1), 6: (1, 1, -1), 7: (1, -1, -1), 8: (1, -1, 1)}
@@ -33,7 +34,7 @@ class UnreadableImage(InputError):
 
 class Decoded(NamedTuple):
     pixels: Pixels
-    guessed_white: float | None = None  # the value taken as white, when `pixel_range` was needed and not given
+    guessed_range: PixelRange | None = None  # black and white, when `pixel_range` was needed and not given
     guessed_bands: int | None = None  # how many bands there were, when `bands` was needed and not given
 
 
@@ -124,7 +125,7 @@ def decode_image(
     name = name if isinstance(source, bytes) else str(source)
     try:
         with io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb") as file:
-            values, stored_size, orientation = _read_tiff(file, name) or _read(file, name, at_least_px)
+            values, stored_size, orientation = _read_tiff(file, name) or _read_whole(file, name, at_least_px)
     except (InputError, ImportError, MemoryError):
         raise
     except Exception as error:  # On a damaged file, the decoders raise errors of every kind.
@@ -141,7 +142,7 @@ def decode_image(
 def to_rgb(values: NDArray[Any], settings: ModelSettings = AS_STORED, *, name: str | None = None) -> Decoded:
     """Height × width × bands of any depth as 8-bit RGB.
 
-    Without `pixel_range`, white is the top of the smallest usual bit depth that holds the brightest value.
+    Without `pixel_range`, black and white are this picture's `robust_range`.
 
     >>> to_rgb(np.array([[[0], [2048], [4095]]], np.uint16)).pixels[0, :, 0].tolist()
     [0, 128, 255]
@@ -153,27 +154,64 @@ def to_rgb(values: NDArray[Any], settings: ModelSettings = AS_STORED, *, name: s
         raise InputError(f"bands = {list(bands)} does not fit an image of {count} bands.", fix, file=name)
     if bands != tuple(range(1, count + 1)):
         values = values[..., [band - 1 for band in bands]]
+    guessed = None if settings.pixel_range or values.dtype == np.uint8 else robust_range(values, settings.nodata)
     if settings.nodata is not None:
         values = np.where((values == settings.nodata).all(axis=2, keepdims=True), values.dtype.type(0), values)
-    white = None
-    if settings.pixel_range or values.dtype != np.uint8:
-        levels = np.nan_to_num(values.astype(np.float32), copy=False, posinf=0, neginf=0)
-        white = None if settings.pixel_range else _white(float(levels.max()), fractional=values.dtype.kind in "fb")
-        low, high = settings.pixel_range or (0, white or 0)
-        if high <= low:
-            raise InputError(f"pixel_range = [{low:g}, {high:g}] is empty.", "Give the black value, then the white.")
-        levels -= low
-        levels *= 255 / (high - low)
-        values = np.rint(levels.clip(0, 255, out=levels), out=levels).astype(np.uint8)
+    if (scale := settings.pixel_range or guessed) and not _is_for_deeper_images(scale, values):
+        values = _in_8_bits(values, *scale)
     pixels = values.repeat(3, axis=2) if len(bands) == 1 else np.ascontiguousarray(values)
-    return Decoded(pixels, white, count if count not in (1, 3) and not settings.bands else None)
+    return Decoded(pixels, guessed, count if count not in (1, 3) and not settings.bands else None)
 
 
-def _white(brightest: float, *, fractional: bool) -> float:
-    tops = [2**bits - 1 for bits in BIT_DEPTHS]
-    if fractional:
-        tops.insert(0, 1)
-    return next((top for top in tops if brightest <= top), brightest)
+def _is_for_deeper_images(scale: PixelRange, values: NDArray[Any]) -> bool:
+    """An ordinary picture among 12-bit or float ones stays as it is."""
+    return bool(values.dtype == np.uint8 and (scale[1] > 255 or scale[1] <= 1 < values.max()))
+
+
+def _in_8_bits(values: NDArray[Any], black: float, white: float) -> Pixels:
+    if white <= black:
+        raise InputError(f"pixel_range = [{black:g}, {white:g}] is empty.", "Give the black value, then the white.")
+    levels = np.nan_to_num(values.astype(np.float32), copy=False, nan=black, posinf=black, neginf=black)
+    levels.clip(black, white, out=levels)
+    levels -= black
+    levels *= 255 / (white - black)
+    return np.rint(levels, out=levels).astype(np.uint8)
+
+
+def deep_number_kind(path: str) -> Literal["whole", "float"] | None:
+    """From the header alone. None for an image of 8 bits, or one that cannot be read."""
+    with suppress(Exception), Path(path).open("rb") as file:  # On a damaged file, errors are of every kind.
+        header = file.read(26)
+        file.seek(0)
+        if header.startswith(b"\x89PNG"):
+            return "whole" if header[24] == 16 else None
+        if header[:4] in _TIFF_SIGNATURES:
+            import tifffile
+
+            with tifffile.TiffFile(file) as tiff:
+                dtype = np.dtype(tiff.pages.first.dtype)
+        else:
+            with open_image(file) as image:
+                dtype = np.dtype(ImageMode.getmode(image.mode).typestr)
+        return "float" if dtype.kind == "f" else "whole" if dtype.itemsize > 1 else None
+    return None
+
+
+def _read_whole(file: IO[bytes], name: str | None, at_least_px: int | None) -> tuple[NDArray[Any], Size, int]:
+    """Some cameras leave out a JPEG's end marker. Such a file is whole if nothing added to it changes a pixel."""
+    try:
+        return _read(file, name, at_least_px)
+    except OSError:
+        file.seek(0)
+        content = file.read()
+        if not content.startswith(_JPEG_START):
+            raise
+        content = content.removesuffix(_JPEG_END[:1])
+        ends = (_JPEG_END, b"\x5a\xc3" * 32 + _JPEG_END)
+        first, second = (_read(io.BytesIO(content + end), name, at_least_px) for end in ends)
+        if not np.array_equal(first[0], second[0]):
+            raise
+        return first
 
 
 def _read(file: IO[bytes], name: str | None, at_least_px: int | None) -> tuple[NDArray[Any], Size, int]:

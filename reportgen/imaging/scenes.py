@@ -30,6 +30,7 @@ from reportgen.imaging.images import (
     shrunk,
     to_rgb,
 )
+from reportgen.imaging.levels import PixelRange
 
 Window = tuple[int, int, int, int]  # x, y, width, height
 
@@ -86,12 +87,18 @@ def load_overview(
         return shrunk(scene.overview().pixels, longest_side_px=longest_side_px)
 
 
+def guessed_range(path: str, settings: ModelSettings) -> PixelRange | None:
+    """The black and white that this image alone would be given."""
+    with _windowed(path, settings) as scene:
+        return scene.guessed_range() if scene else decode_image(path, settings=settings).guessed_range
+
+
 def is_tiff(source: ImageSource) -> bool:
     return not isinstance(source, bytes) and Path(source).suffix.lower() in _SUFFIXES
 
 
 @contextmanager
-def _windowed(source: ImageSource, settings: ModelSettings) -> Iterator[Scene | None]:
+def _windowed(source: ImageSource, settings: ModelSettings) -> Iterator["_TiffScene | None"]:
     with ExitStack() as stack:
         page = None
         if is_tiff(source):
@@ -146,7 +153,7 @@ class _TiffScene(Scene):
         if window[2] * window[3] > MAX_IMAGE_PIXELS:
             cause = f"The image is {self.size[0]:,} × {self.size[1]:,}, too large for a model to see at once."
             raise InputError(cause, "Add --tile with the model's input size, as in --tile 640.", file=self._path)
-        return self._rgb(window, self.overview().guessed_white if self._needs_white else None).pixels
+        return self._rgb(window, self.overview().guessed_range if self._needs_range else None).pixels
 
     def overview(self) -> Decoded:
         stat, settings = self._path.stat(), self._settings
@@ -158,31 +165,42 @@ class _TiffScene(Scene):
                 self._overviews.pop(old, None)
             return overview
 
+    def guessed_range(self) -> PixelRange | None:
+        """One throughout the scene, or a dark window would come out brighter than its neighbours."""
+        if not self._needs_range:
+            return None
+        ranges = [self._rgb(block, None).guessed_range or (0, 0) for block in self._blocks()]
+        return min(black for black, _ in ranges), max(white for _, white in ranges)
+
     @property
-    def _needs_white(self) -> bool:
-        """One level is white throughout the scene, or a dark window would come out brighter than its neighbours."""
+    def _needs_range(self) -> bool:
         return bool(self._page.dtype != np.uint8 and not self._settings.pixel_range)
 
-    def _shrunk(self) -> Decoded:
-        width, height = self.size
-        factor = -(-max(self.size) // OVERVIEW_PX)
+    @property
+    def _reduction(self) -> int:
+        return int(-(-max(self.size) // OVERVIEW_PX))
+
+    def _blocks(self) -> list[Window]:
+        (width, height), factor = self.size, self._reduction
         across, down = (max(side // factor, 1) * factor for side in (2 * _BLOCK_PX, _BLOCK_PX // 4))
-        blocks = [
+        return [
             (x, y, min(across, width - x), min(down, height - y))
             for y, x in product(range(0, height, down), range(0, width, across))
         ]
-        white = max(self._rgb(block, None).guessed_white or 0 for block in blocks) if self._needs_white else None
-        picture, bands = Image.new("RGB", (-(-width // factor), -(-height // factor))), None
-        for block in blocks:
-            pixels, _, bands = self._rgb(block, white)
-            picture.paste(Image.fromarray(pixels).reduce(factor), (block[0] // factor, block[1] // factor))
-        return Decoded(np.asarray(picture), white, bands)
 
-    def _rgb(self, window: Window, white: float | None) -> Decoded:
+    def _shrunk(self) -> Decoded:
+        (width, height), factor, scale = self.size, self._reduction, self.guessed_range()
+        picture, bands = Image.new("RGB", (-(-width // factor), -(-height // factor))), None
+        for block in self._blocks():
+            pixels, _, bands = self._rgb(block, scale)
+            picture.paste(Image.fromarray(pixels).reduce(factor), (block[0] // factor, block[1] // factor))
+        return Decoded(np.asarray(picture), scale, bands)
+
+    def _rgb(self, window: Window, scale: PixelRange | None) -> Decoded:
         values = self._values(window)
         if values.dtype == np.uint8 and any(self._page.extrasamples[-1:]):  # alpha
             values = values[..., :-1]
-        settings = replace(self._settings, pixel_range=(0, white)) if white else self._settings
+        settings = replace(self._settings, pixel_range=scale) if scale else self._settings
         return to_rgb(values, settings, name=str(self._path))
 
     def _values(self, window: Window) -> NDArray[Any]:

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from reportgen.core.assumptions import Assumption
 from reportgen.core.dataset import Dataset, Mask
 from reportgen.core.errors import InputError
 from reportgen.core.findings import Finding
@@ -24,6 +25,7 @@ class Model(ABC):
     settings: ModelSettings  # with the family's defaults filled in
     notes: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
+    assumptions: tuple[Assumption, ...] = ()
 
     @property
     @abstractmethod
@@ -41,6 +43,10 @@ class Model(ABC):
     @property
     def images_at_once(self) -> int:
         return thread_count(most=MAX_THREADS)
+
+    @property
+    def is_tiled(self) -> bool:
+        return False
 
     @property
     def pools_boxes(self) -> bool:

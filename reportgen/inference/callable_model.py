@@ -16,10 +16,10 @@ from reportgen.core.kinds import Kind
 from reportgen.core.predictions import CHOICE_SCHEMA, ModelInfo, Predictions
 from reportgen.imaging.images import Pixels
 from reportgen.inference.base import Model
-from reportgen.inference.classes import UNUSED
 from reportgen.inference.collect import collect, mask_result
 from reportgen.inference.decoding.activations import activated
 from reportgen.inference.feed import Frame
+from reportgen.inference.label_files import UNUSED
 from reportgen.inference.result import Array, ImageResult
 from reportgen.inference.table_model import with_values
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from reportgen.core.class_ids import Basis, Numbering, numeric_ids
 from reportgen.core.dataset import Dataset
@@ -13,12 +13,10 @@ from reportgen.core.model_settings import ModelSettings
 from reportgen.core.model_setup import ClassSource
 from reportgen.core.names import class_key
 from reportgen.core.wording import counted, listed
+from reportgen.inference.label_files import UNUSED
+from reportgen.inference.recipe import Recipe
 
-if TYPE_CHECKING:
-    from reportgen.inference.recipe import Recipe
-
-UNUSED = "N/A"  # an index that stands for no class
-_BACKGROUND = {"background", "n/a", "none"}
+_BACKGROUND = {"background", "n/a", "none", "???"}
 # By the offset from an output's index to its name
 _ID_ORDER: dict[int, ClassSource] = {0: "id-order-from-0", -1: "id-order-from-1"}
 _ALPHABETICAL: dict[int, ClassSource] = {0: "alphabetical-from-0", -1: "alphabetical-from-1"}
@@ -28,10 +26,16 @@ class Naming(NamedTuple):
     classes: tuple[str, ...]
     offset: int
     source: ClassSource
+    is_placed: bool = False  # whether it is stated which output each name belongs to
 
     @property
     def settings(self) -> ModelSettings:
         return ModelSettings(classes=self.classes, class_offset=self.offset)
+
+    @property
+    def stated(self) -> set[str]:
+        is_listed = self.is_placed or self.source in ("configuration", "label-file")
+        return {name for name, known in (("classes", is_listed), ("class_offset", self.is_placed)) if known}
 
 
 @cache
@@ -48,25 +52,32 @@ def name_of(index: int, names: Sequence[str], offset: int) -> str:
 
 
 def namings(
-    recipe: "Recipe", given: ModelSettings, dataset: Dataset | None, mapped: Iterable[str] = ()
+    recipe: Recipe,
+    given: ModelSettings,
+    dataset: Dataset | None,
+    mapped: Iterable[str] = (),
+    lists: Iterable[tuple[str, ...]] = (),
 ) -> list[Naming]:
-    """The ways in which the indices may be meant, likeliest first. `mapped` are the names in `[class_map]`."""
+    """The ways in which the indices may be meant, likeliest first.
+
+    `mapped` are the names in `[class_map]`, and `lists` those that came with the model.
+    """
     count, own = recipe.class_count, recipe.defaults.classes
-    offset = recipe.defaults.class_offset or 0
     if given.classes is not None:
-        spare = None if count is None else count - len(given.classes)
-        if spare not in (None, 0, 1) and given.class_offset is None:
-            cause = f"`classes` under [inference] has {len(given.classes)} names, and the model has {count} classes."
-            raise InputError(cause, "List every class of the model, in the order of its outputs.")
-        skips_background = (
-            recipe.counts_from_one and spare != 0 and _BACKGROUND.isdisjoint(map(class_key, given.classes[:1]))
-        )
-        return [Naming(given.classes, -skips_background, "configuration")]
+        if given.class_offset is not None:
+            return [Naming(given.classes, given.class_offset, "configuration", is_placed=True)]
+        if ways := _placings(recipe, given.classes, "configuration"):
+            return ways
+        cause = f"`classes` under [inference] has {len(given.classes)} names, and the model has {count} classes."
+        raise InputError(cause, "List every class of the model, in the order of its outputs.")
     wanted = {*(dataset.classes if dataset else ()), *mapped}
     if count in (1000, 1001) and wanted & set(standard("imagenet")) and not wanted & set(own or ()):
-        return [Naming(standard("imagenet"), 1000 - count, "imagenet")]
+        return [Naming(standard("imagenet"), 1000 - count, "imagenet", is_placed=bool(own))]
     if own:
-        return [Naming(own, offset, "model")]
+        return [Naming(own, recipe.defaults.class_offset or 0, "model", is_placed=True)]
+    for names in lists:
+        if ways := _placings(recipe, names, "label-file"):
+            return ways
     if dataset is None or not dataset.classes:
         return [Naming(tuple(map(str, range(count or 0))), 0, "positions")]
     found = _guesses(recipe, dataset, {class_key(name) for name in wanted})
@@ -79,7 +90,23 @@ def namings(
     return found
 
 
-def _guesses(recipe: "Recipe", dataset: Dataset, wanted: set[str]) -> list[Naming]:
+def _placings(recipe: Recipe, names: tuple[str, ...], source: ClassSource) -> list[Naming]:
+    """Where a list of names may lie among the outputs. A spare output is the background, or was never trained."""
+    has_background = not _BACKGROUND.isdisjoint(class_key(name.strip("_")) for name in names[:1])
+    either = [-1, 0] if recipe.counts_from_one and not has_background else [0, -1]
+    match None if recipe.class_count is None else recipe.class_count - len(names):
+        case 0:
+            return [Naming(names, 0, source, is_placed=True)]
+        case None | 1:
+            return [Naming(names, offset, source) for offset in either]
+        case 2 if recipe.counts_from_one:  # RF-DETR on a Roboflow export has both.
+            return [Naming((UNUSED, *names, UNUSED), 0, source), Naming((*names, UNUSED, UNUSED), 0, source)]
+        case -1 if has_background:
+            return [Naming(names, 1, source, is_placed=True)]
+    return []
+
+
+def _guesses(recipe: Recipe, dataset: Dataset, wanted: set[str]) -> list[Naming]:
     coco_91 = Naming(standard("coco"), 0, "coco-91")
     coco_80 = Naming(tuple(name for name in coco_91.classes if name != UNUSED), 0, "coco-80")
     either = [coco_91, coco_80] if recipe.counts_from_one else [coco_80, coco_91]
@@ -88,11 +115,11 @@ def _guesses(recipe: "Recipe", dataset: Dataset, wanted: set[str]) -> list[Namin
     return coco + own if shared > len(coco_80.classes) / 2 else own + coco if shared else own
 
 
-def _from_the_dataset(recipe: "Recipe", dataset: Dataset) -> Iterator[Naming]:
+def _from_the_dataset(recipe: Recipe, dataset: Dataset) -> Iterator[Naming]:
     count, classes = recipe.class_count, dataset.classes
     if count and all(name.isdecimal() and int(name) < count for name in classes):
         yield Naming(tuple(map(str, range(count))), 0, "dataset-numbers")
-    ids = numeric_ids(dataset, in_text=False)
+    ids = numeric_ids(dataset, in_text=True)
     orders: dict[tuple[str, ...], dict[int, ClassSource]] = {}
     for basis, order in ((Basis.ID_ORDER, _ID_ORDER), (Basis.ALPHABETICAL, _ALPHABETICAL)):
         for skips_ignored in (False, True):
@@ -104,7 +131,10 @@ def _from_the_dataset(recipe: "Recipe", dataset: Dataset) -> Iterator[Naming]:
         offsets = {len(names): [0], len(names) + 1: either if recipe.counts_from_one else [], None: either}
         for offset in offsets.get(count, []):
             yield Naming(names, offset, order[offset])
+        if count == len(names) + 2:
+            yield from _placings(recipe, names, order[-1])[:1]
+            yield from _placings(recipe, names, order[0])[1:]
     highest = max(ids, default=-1)
-    if 0 <= highest < MAX_CLASSES and count in (None, highest + 1):
-        names = tuple(classes[ids[number]] if number in ids else UNUSED for number in range(highest + 1))
+    if 0 <= highest < MAX_CLASSES and count in (None, highest + 1, highest + 1 + recipe.counts_from_one):
+        names = tuple(classes[ids[number]] if number in ids else UNUSED for number in range(count or highest + 1))
         yield Naming(names, 0, "dataset-ids")

@@ -12,7 +12,8 @@ from reportgen.core.predictions import CHOICE_SCHEMA, DETECTION_SCHEMA, PREDICTE
 from reportgen.imaging.geometry import GEOMETRIES, Geometry
 from reportgen.imaging.images import Size
 from reportgen.imaging.masks import NO_CLASS_CODE, decode_png, encode_png
-from reportgen.inference.classes import UNUSED, name_of
+from reportgen.inference.classes import name_of
+from reportgen.inference.label_files import UNUSED
 from reportgen.inference.result import Array, ImageResult
 
 

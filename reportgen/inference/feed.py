@@ -1,7 +1,7 @@
 """Turns a picture into the model's input, and places in that input back into the picture's own."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import cv2
@@ -18,6 +18,7 @@ UNIT_RANGE = ModelSettings(divide_by=255, mean=(0, 0, 0), std=(1, 1, 1))
 BYTE_RANGE = ModelSettings(divide_by=1, mean=(0, 0, 0), std=(1, 1, 1))
 IMAGENET = ModelSettings(divide_by=255, mean=(0.485, 0.456, 0.406), std=(0.229, 0.224, 0.225))
 CENTRED = ModelSettings(divide_by=255, mean=(0.5, 0.5, 0.5), std=(0.5, 0.5, 0.5))
+_OPENCV_FILTERS = {None: cv2.INTER_LINEAR, "opencv": cv2.INTER_LINEAR, "opencv-cubic": cv2.INTER_CUBIC}
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +65,17 @@ def _fitted(original: Size, size: Size, _: float) -> Frame:
     return Frame(original, (width, height), (width, height))
 
 
+def _fitted_in_steps(original: Size, size: Size, _: float) -> Frame:
+    """YOLOS cuts both sides down to whole patches of 16."""
+    width, height = (max(16, side - side % 16) for side in _fitted(original, size, 1).resized)
+    return Frame(original, (width, height), (width, height))
+
+
+def _within(original: Size, size: Size, _: float) -> Frame:
+    resized = _padded(original, size, 1, centred=False).resized
+    return Frame(original, resized, resized)
+
+
 def _rounded(original: Size, *_: object) -> Frame:
     width, height = (max(1, round(side / 32)) * 32 for side in original)
     return Frame(original, (width, height), (width, height))
@@ -77,19 +89,27 @@ RESIZES: dict[str, Callable[[Size, Size, float], Frame]] = {
     "crop-floor": partial(_cropped, whole=int, stretch=False),
     "stretch-crop": partial(_cropped, whole=round, stretch=True),
     "fit": _fitted,
+    "fit-16": _fitted_in_steps,
+    "within": _within,
     "round": _rounded,
     "none": lambda original, *_: Frame(original, original, original),
 }
 
 
 def frame_for(original: Size, settings: ModelSettings) -> Frame:
-    return RESIZES[settings.resize or "none"](original, settings.size or original, settings.crop_fraction or 1)
+    frame = RESIZES[settings.resize or "none"](original, settings.size or original, settings.crop_fraction or 1)
+    if not (settings.pad_to or settings.pad_multiple):
+        return frame
+    step, least = settings.pad_multiple or 1, settings.pad_to or (0, 0)
+    width, height = (-(-max(sides) // step) * step for sides in zip(frame.canvas, least, strict=True))
+    return replace(frame, canvas=(width, height))
 
 
 def prepare(pixels: Pixels, settings: ModelSettings, image: ImageInput) -> tuple[Array, Frame]:
     """One picture's tensor, without the batch axis."""
     frame = frame_for((pixels.shape[1], pixels.shape[0]), settings)
-    canvas = _placed(_resized(pixels, frame.resized, settings.interpolation), frame, settings.pad_value or 0)
+    grey = 0 if settings.pad_value == "mean" else settings.pad_value or 0
+    canvas = _placed(_resized(pixels, frame.resized, settings.interpolation), frame, grey)
     planes = [cv2.cvtColor(canvas, cv2.COLOR_RGB2GRAY)] if image.channels == 1 else cv2.split(canvas)
     planes = planes[::-1] if settings.channels == "bgr" else planes
     mean, std = (_per_channel(values, len(planes)) for values in (settings.mean or (0,), settings.std or (1,)))
@@ -98,6 +118,9 @@ def prepare(pixels: Pixels, settings: ModelSettings, image: ImageInput) -> tuple
         np.multiply(plane, np.float32(1 / (settings.divide_by or 1) / std[channel]), out=tensor[channel])
         if mean[channel]:
             tensor[channel] -= np.float32(mean[channel] / std[channel])
+    if settings.pad_value == "mean":
+        (x, y), (width, height) = frame.corner, frame.resized
+        tensor[:, : max(y, 0)] = tensor[:, y + height :] = tensor[..., : max(x, 0)] = tensor[..., x + width :] = 0
     return np.ascontiguousarray(tensor.transpose(1, 2, 0) if image.channels_last else tensor, image.dtype), frame
 
 
@@ -110,8 +133,8 @@ def _per_channel(values: tuple[float, ...], channels: int) -> tuple[float, ...]:
 def _resized(pixels: Pixels, size: Size, interpolation: str | None) -> Array:
     if size == pixels.shape[1::-1]:
         return pixels
-    if interpolation in (None, "opencv"):
-        return cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR)
+    if interpolation in _OPENCV_FILTERS:
+        return cv2.resize(pixels, size, interpolation=_OPENCV_FILTERS[interpolation])
     return np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling[str(interpolation).upper()]))
 
 

@@ -23,6 +23,7 @@ from reportgen.inference.recipe import Recipe
 from reportgen.inference.result import Array, ImageResult
 from reportgen.inference.review import capped, cut_at_a_floor, shrunken
 from reportgen.inference.runtime.graph import EMBEDDING
+from reportgen.inference.runtime.inputs import feeds_for
 from reportgen.inference.runtime.network import CPU, Network
 
 ACCELERATED_BATCH = 8
@@ -33,16 +34,23 @@ class ImageModel(Model):
     network: Network
     recipe: Recipe
     class_source: ClassSource
+    stated: frozenset[str] = frozenset()  # the settings that `[inference]` or the model's files give
+    measured: frozenset[str] = frozenset()  # those that the data favoured
 
     @property
     def info(self) -> ModelInfo:
         setup = image_setup(self.settings, finds_objects=self.kind.has_objects)
-        setup = msgspec.structs.replace(setup, class_source=self.class_source, layer=self.network.layer)
+        outputs = self.settings.outputs if len(self.settings.outputs or ()) < len(self.network.graph.results) else None
+        setup = msgspec.structs.replace(
+            setup, outputs=outputs, class_source=self.class_source, layer=self.network.layer
+        )
         return self.network.info(self.recipe.title, setup)
 
     @cached_property
     def fingerprint(self) -> str:
-        deciding = msgspec.structs.replace(self.settings, classes=None, class_offset=None, check=None)
+        deciding = msgspec.structs.replace(
+            self.settings, classes=None, class_offset=None, reduce_labels=None, check=None
+        )
         network = self.network
         return fingerprint(
             network.graph.hash,
@@ -57,8 +65,10 @@ class ImageModel(Model):
     def batch_size(self) -> int:
         image = self.network.graph.image
         assert image
-        if image.batch or not self.recipe.batched:
-            return image.batch or 1
+        if not self.recipe.batched:
+            return 1
+        if image.batch:
+            return image.batch
         # Dynamic quantisation would make a result depend on its neighbours, and NMS is exported for one batch size.
         mixes = self.network.graph.has("DynamicQuantizeLinear", "NonMaxSuppression")
         return self.settings.batch_size or (1 if self.network.provider == CPU or mixes else ACCELERATED_BATCH)
@@ -76,7 +86,7 @@ class ImageModel(Model):
         results: list[ImageResult] = []
         for _, alike in groupby((prepare(each, self.settings, image) for each in pictures), lambda pair: pair[0].shape):
             tensors, frames = zip(*alike, strict=True)
-            outputs, elapsed_ms = self.network.run(self.network.feeds(tensors, [frame.original for frame in frames]))
+            outputs, elapsed_ms = self.network.run(feeds_for(self.network.graph, tensors, frames, self.settings.inputs))
             for row, frame in enumerate(frames):
                 arrays = [
                     outputs[name][row] if self.recipe.batched else outputs[name] for name in self.settings.outputs or ()

@@ -3,6 +3,7 @@
 import dataclasses
 from pathlib import Path
 
+import numpy as np
 from msgspec.structs import replace
 
 from reportgen.core.dataset import Dataset
@@ -12,35 +13,52 @@ from reportgen.core.model_settings import ModelSettings
 from reportgen.core.settings import Settings
 from reportgen.core.setup_words import CLASS_SOURCE_WORDS
 from reportgen.core.wording import listed
+from reportgen.imaging.images import Size
 from reportgen.inference.base import Model
+from reportgen.inference.checks.alternatives import already_fit
+from reportgen.inference.checks.grounds import assumptions_of
+from reportgen.inference.checks.sample import sizes_of
 from reportgen.inference.checks.setup_check import check_setup
+from reportgen.inference.checks.subjects import RESIZING
 from reportgen.inference.classes import namings
+from reportgen.inference.depth import with_dataset_range
 from reportgen.inference.families import FAMILIES
 from reportgen.inference.feed import BYTE_RANGE, UNIT_RANGE
 from reportgen.inference.image_model import ImageModel
+from reportgen.inference.label_files import listed_names
 from reportgen.inference.recipe import Recipe
 from reportgen.inference.review import cap_for
 from reportgen.inference.runtime.graph import Graph
+from reportgen.inference.runtime.inputs import require_known_inputs
 from reportgen.inference.runtime.loading import read_graph
 from reportgen.inference.runtime.network import Network, provider_named
+from reportgen.inference.scanning.examine import jobs_for
+from reportgen.inference.sidecars import denoted_settings
 from reportgen.inference.table_model import TableModel, table_kind
 from reportgen.inference.tiles.checking import check_on_tiles
 from reportgen.inference.tiles.grid import as_fullest_tiles
+from reportgen.stats.sampling import by_lowest_hash
 from reportgen.system.cache import Cache
 
 __all__ = ["Model", "load_model"]
 
 SCORE_FLOOR = 0.001
+_SIZES_SEEN = 32
+_ELSEWHERE = "Or run it yourself and pass --predictions."
 
 
 def load_model(settings: Settings, dataset: Dataset | None = None) -> Model:
     """Recognise the model, name its classes and, given labelled images, check how it is fed."""
-    model = (_from_function if callable(settings.model) else _from_file)(settings, dataset)
-    if not settings.tile:
-        return model
-    from reportgen.inference.tiles.model import tiled
-
-    return tiled(model, settings)
+    with Cache(enabled=not settings.no_cache) as cache:
+        if callable(settings.model):
+            return _tiled_if_asked(_from_function(settings, dataset, cache), settings)
+        provider = provider_named(settings.provider)
+        graph = read_graph(Path(settings.model), cache, size=settings.inference.size)
+        if kind := table_kind(graph):
+            return _tiled_if_asked(_table_model(graph, kind, provider, settings, dataset), settings)
+        recipe = _for_the_labels(recognise(graph, settings.inference), settings, dataset)
+        settings = _with_stated_tiling(settings, recipe)
+        return _tiled_if_asked(_image_model(graph, recipe, provider, settings, dataset, cache), settings)
 
 
 def is_table_classifier(settings: Settings) -> bool:
@@ -51,46 +69,74 @@ def is_table_classifier(settings: Settings) -> bool:
         return table_kind(read_graph(Path(settings.model), cache, size=settings.inference.size)) is Kind.ONE_CLASS
 
 
-def _from_file(settings: Settings, dataset: Dataset | None) -> Model:
-    provider, given = provider_named(settings.provider), settings.inference
-    with Cache(enabled=not settings.no_cache) as cache:
-        graph = read_graph(Path(settings.model), cache, size=given.size)
-        if kind := table_kind(graph):
-            if dataset and not dataset.is_table:
-                raise InputError(
-                    "The model reads a table's rows.",
-                    "Give --data a table, or --model an image model.",
-                    file=graph.file,
-                )
-            return TableModel(kind=kind, settings=given, network=Network(graph, provider=provider))
-        recipe = _for_the_labels(recognise(graph, given), settings, dataset)
-        ways = namings(recipe, given, dataset, settings.class_map)
-        seen = as_fullest_tiles(dataset, settings.tile) if dataset and settings.tile else dataset
-        model = ImageModel(
-            kind=recipe.kind,
-            settings=given.over(ways[0].settings).over(resolve(graph, recipe, given, seen)),
-            network=Network(
-                graph,
-                layer=settings.layer or graph.default_layer,
-                provider=provider,
-                feature_maps=recipe.kind.has_objects,
-            ),
-            recipe=recipe,
-            class_source=ways[0].source,
-        )
-        if dataset and dataset.labels.height and given.check is not False:
-            model = (check_on_tiles if settings.tile else check_setup)(model, dataset, settings, ways, cache)
-    if given.classes or model.class_source == "model":
+def _with_stated_tiling(settings: Settings, recipe: Recipe) -> Settings:
+    if settings.tile or not recipe.tiling:
+        return settings
+    tile_px, overlap = recipe.tiling
+    is_overlap_given = settings.tile_overlap != Settings().tile_overlap
+    return replace(settings, tile=tile_px, tile_overlap=settings.tile_overlap if is_overlap_given else overlap)
+
+
+def _tiled_if_asked(model: Model, settings: Settings) -> Model:
+    if not settings.tile:
         return model
+    from reportgen.inference.tiles.model import tiled
+
+    return tiled(model, settings.tile, settings.tile_overlap)
+
+
+def _table_model(graph: Graph, kind: Kind, provider: str, settings: Settings, dataset: Dataset | None) -> Model:
+    if dataset and not dataset.is_table:
+        fix = "Give --data a table, or --model an image model."
+        raise InputError("The model reads a table's rows.", fix, file=graph.file)
+    return TableModel(kind=kind, settings=settings.inference, network=Network(graph, provider=provider))
+
+
+def _image_model(
+    graph: Graph, recipe: Recipe, provider: str, settings: Settings, dataset: Dataset | None, cache: Cache
+) -> Model:
+    given = settings.inference
+    require_known_inputs(graph, given.inputs)
+    lists = listed_names(graph, skipped=dataset.files if dataset else ())
+    ways = namings(recipe, given, dataset, settings.class_map, lists)
+    seen = as_fullest_tiles(dataset, settings.tile) if dataset and settings.tile else dataset
+    stated = stated_names(graph, recipe, given) | ways[0].stated
+    start = ways[0].settings.over(resolve(graph, recipe, given, seen))
+    start = ModelSettings(class_offset=given.class_offset).over(start)
+    if dataset:
+        start = with_dataset_range(start, dataset, cache)
+        start = start if "resize" in stated or "crop_fraction" in stated else _uncropped(start, dataset)
+    layer = settings.layer or graph.default_layer
+    model = ImageModel(
+        kind=recipe.kind,
+        settings=start,
+        network=Network(graph, layer=layer, provider=provider, feature_maps=recipe.kind.has_objects),
+        recipe=recipe,
+        class_source=ways[0].source,
+        stated=stated,
+    )
+    if dataset and dataset.labels.height and given.check is not False:
+        model = (check_on_tiles if settings.tile else check_setup)(model, dataset, settings, ways, cache)
     note = f"Class names were taken from {CLASS_SOURCE_WORDS[model.class_source]}."
-    return dataclasses.replace(model, notes=(note, *model.notes))
+    notes = model.notes if given.classes or model.class_source == "model" else (note, *model.notes)
+    return dataclasses.replace(model, notes=notes, assumptions=tuple(assumptions_of(model)))
 
 
-def _from_function(settings: Settings, dataset: Dataset | None) -> Model:
+def _uncropped(settings: ModelSettings, dataset: Dataset) -> ModelSettings:
+    """Images of the input's size were made for it, and are not cropped."""
+    if settings.resize != "crop":
+        return settings
+    first = dataclasses.replace(dataset, samples=dataset.samples[by_lowest_hash(dataset.samples["key"])[:_SIZES_SEEN]])
+    sizes = sizes_of(jobs_for(first, np.ones(len(first), bool)))
+    return replace(settings, resize="stretch") if already_fit(sizes, settings.size) else settings
+
+
+def _from_function(settings: Settings, dataset: Dataset | None, cache: Cache) -> Model:
     from reportgen.inference.callable_model import CallableModel
 
     kind = asked_kind(settings.task) or (dataset.kind if dataset else Kind.BOXES)
     given = settings.inference.over(ModelSettings(classes=dataset.classes if dataset else ()))
+    given = with_dataset_range(given, dataset, cache) if dataset else given
     return CallableModel(kind=kind, settings=given, function=settings.model)
 
 
@@ -101,10 +147,11 @@ def _for_the_labels(recipe: Recipe, settings: Settings, dataset: Dataset | None)
         activation = ModelSettings(activation="none" if recipe.defaults.activation == "none" else "sigmoid")
         return dataclasses.replace(recipe, kind=kind, defaults=activation.over(recipe.defaults))
     if kind.form is not recipe.kind.form:
+        family = "detector" if kind.has_objects else "segmenter" if kind.has_pixel_masks else "classifier"
+        described = f' If the model does {kind.task}, set family = "{family}" under [inference] in reportgen.toml.'
         raise InputError(
             f"The model's outputs look like {recipe.kind.task}, and the labels are for {kind.task}.",
-            "Check --data and --task, or describe the model under [inference] in reportgen.toml (`reportgen inspect` "
-            "prints a starting point).",
+            f"Check --data and --task.{'' if kind.has_values else described} {_ELSEWHERE}",
             file=settings.model,
         )
     return recipe
@@ -127,14 +174,28 @@ def recognise(graph: Graph, given: ModelSettings) -> Recipe:
             raise InputError(cause, "Export it again, or describe it under [inference].", file=graph.file) from error
         if recipe:
             return dataclasses.replace(recipe, family=family)
-    cause = f'does not fit the family "{given.family}"' if given.family else "is not of a known family"
-    raise InputError(
-        f"The model {cause}. It turns {listed(list(map(str, graph.inputs)))} into "
-        f"{listed(list(map(str, graph.outputs)))}.",
-        "Describe it under [inference] in reportgen.toml (`reportgen inspect` prints a starting point), or run it "
-        "yourself and pass --predictions.",
-        file=graph.file,
+    signature = f"It turns {listed(list(map(str, graph.inputs)))} into {listed(list(map(str, graph.outputs)))}."
+    if not graph.image:
+        fix = "Run it yourself and pass --predictions."
+        raise InputError(f"The model reads neither an image nor a table. {signature}", fix, file=graph.file)
+    if not given.family:
+        fix = "Describe it under [inference] in reportgen.toml (`reportgen inspect` prints a starting point)."
+        raise InputError(f"The model is not of a known family. {signature}", f"{fix} {_ELSEWHERE}", file=graph.file)
+    fix = (
+        "Choose the tensors to decode with `outputs` under [inference]. For finished objects, also set "
+        f'family = "detector" and name their columns, as in columns = ["box", "score", "class"]. {_ELSEWHERE}'
     )
+    raise InputError(f'The model does not fit the family "{given.family}". {signature}', fix, file=graph.file)
+
+
+def stated_names(graph: Graph, recipe: Recipe, given: ModelSettings) -> frozenset[str]:
+    """The settings that the configuration or the model's files give, class names aside."""
+    image = graph.image
+    assert image
+    stated = {*recipe.stated, *denoted_settings(graph).given()} - {"classes", "class_offset"} | set(given.given())
+    stated |= {"size"} if image.size else set()
+    stated |= set(BYTE_RANGE.given()) if image.dtype == "uint8" else set()
+    return frozenset(stated | set(RESIZING.details) if "resize" in stated else stated)
 
 
 def resolve(graph: Graph, recipe: Recipe, given: ModelSettings, dataset: Dataset | None = None) -> ModelSettings:
@@ -152,10 +213,23 @@ def resolve(graph: Graph, recipe: Recipe, given: ModelSettings, dataset: Dataset
     if recipe.kind.has_objects:
         base = replace(base, box_format="xyxy", box_units="pixels", nms_iou=1.0)
         base = replace(base, score_floor=SCORE_FLOOR, max_detections=cap_for(dataset))
-    settings = recipe.defaults.over(base)
+    # ONNX's metadata gives a range and cannot give a normalisation, so it yields to a config file that gives both.
+    denoted = denoted_settings(graph)
+    settings = denoted.only(*denoted.given().keys() - recipe.stated).over(recipe.defaults).over(base)
     if image.dtype == "uint8":
         settings = BYTE_RANGE.over(settings)
-    if size := image.size or given.size:
-        keeps_shape = settings.resize in ("none", "round") or (image.size and settings.resize == "fit")
-        settings = replace(settings, size=size, resize="stretch" if keeps_shape else settings.resize)
+    if image.size:
+        settings = _on_a_fixed_input(settings, image.size)
+    elif given.size and settings.resize in ("none", "round"):
+        settings = replace(settings, resize="stretch")
     return given.over(settings)
+
+
+def _on_a_fixed_input(settings: ModelSettings, size: Size) -> ModelSettings:
+    """A way of resizing that would give another size fills the input, or pads it if it pads at all."""
+    pads = settings.resize == "within" or settings.pad_to or settings.pad_multiple
+    if settings.pad_to == size and settings.resize != "fit":
+        return settings
+    if settings.resize in ("none", "round", "fit", "fit-16", "within"):
+        settings = replace(settings, resize="top-left" if pads else "stretch")
+    return replace(settings, size=size, pad_to=None, pad_multiple=None)

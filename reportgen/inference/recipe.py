@@ -14,7 +14,7 @@ from reportgen.inference.runtime.graph import Graph
 # One image's output tensors, in the order of `settings.outputs`, to its result.
 Decoder = Callable[[Sequence[Array], Frame, ModelSettings], ImageResult]
 
-BOX_SETTINGS = frozenset({"box_format", "box_units"})
+BOX_SETTINGS = frozenset({"box_format", "box_units", "columns"})
 FEED_SETTINGS = frozenset({"channels", "divide_by", "mean", "std", "resize"})
 
 
@@ -26,6 +26,9 @@ class Recipe:
     decode: Decoder
     defaults: ModelSettings
     stated: frozenset[str] = BOX_SETTINGS  # defaults that the file vouches for, which the set-up check may not change
+    guessed: frozenset[str] = frozenset()  # defaults that bear on the numbers, and that the check cannot try
+    is_generic: bool = False  # the defaults are only common, and no tradition of the family
+    tiling: tuple[int, float] | None = None  # the side and overlap of the tiles that the model was made for
     class_count: int | None = None  # None where the outputs do not show it
     counts_from_one: bool = False  # index 0 is the background, and COCO's classes have their ids from 1 to 90
     frozen_cap: int | None = None  # the most objects that the graph can return

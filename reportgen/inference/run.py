@@ -7,7 +7,9 @@ from functools import partial
 
 import numpy as np
 import polars as pl
+from msgspec import structs
 
+from reportgen.core.assumptions import Assumption
 from reportgen.core.dataset import Dataset, Mask
 from reportgen.core.errors import InputError
 from reportgen.core.findings import Finding
@@ -17,10 +19,12 @@ from reportgen.core.settings import Settings
 from reportgen.core.wording import counted, listed
 from reportgen.inference.base import Model
 from reportgen.inference.collect import blank
+from reportgen.inference.depth import with_dataset_range
 from reportgen.inference.pooling.boxes import boxes_by_sample
 from reportgen.inference.review import no_answers
 from reportgen.inference.scanning.cluster import examine_on_cluster
 from reportgen.inference.scanning.examine import Examined, Job, examine, jobs_for
+from reportgen.inference.scanning.guesses import reading_guesses
 from reportgen.system.batches import in_batches
 from reportgen.system.cache import Cache
 from reportgen.system.git_lfs import is_lfs_pointer
@@ -41,9 +45,31 @@ def scan(
     wants_boxes = not settings.no_map or (model is not None and model.pools_boxes)
     boxes = boxes_by_sample(dataset, predict if model else np.ones_like(predict), saved) if wants_boxes else {}
     jobs = [job._replace(boxes=boxes.get(job.sample)) for job in jobs_for(dataset, predict)]
-    with closing((examine_on_cluster if settings.ray else _examine_here)(jobs, model, settings)) as stream:
+    reading = as_read(settings, dataset, model)
+    with closing((examine_on_cluster if settings.ray else _examine_here)(jobs, model, reading)) as stream:
         examined = list(track(stream, "Running the model" if model else "Reading images", total=len(jobs)))
-    return assemble(dataset, model, predict, examined)
+    facts, predictions = assemble(dataset, model, predict, examined)
+    guesses = reading_guesses(dataset, examined, given=settings.inference, used=reading.inference)
+    if predictions:
+        predictions = replace(predictions, assumptions=(*guesses.assumptions, *_in_effect(predictions, facts)))
+    return replace(facts, notes=guesses.notes, findings=(*facts.findings, *guesses.findings)), predictions
+
+
+def _in_effect(predictions: Predictions, facts: ImageFacts) -> list[Assumption]:
+    """How images would be resized is no assumption where none was."""
+    setup, sizes = predictions.model.setup_values, facts.table.select("width", "height").drop_nulls().unique().rows()
+    is_unresized = setup and sizes == [setup.size] and setup.crop_fraction in (None, 1)
+    return [each for each in predictions.assumptions if not (is_unresized and each.id == "resize")]
+
+
+def as_read(settings: Settings, dataset: Dataset, model: Model | None) -> Settings:
+    """With the black and white that the model was given, or that the dataset's deep images call for."""
+    if model:
+        inference = model.settings.only("pixel_range").over(settings.inference)
+    else:
+        with Cache(enabled=not settings.no_cache) as cache:
+            inference = with_dataset_range(settings.inference, dataset, cache)
+    return structs.replace(settings, inference=inference)
 
 
 def _examine_here(jobs: Sequence[Job], model: Model | None, settings: Settings) -> Generator[Examined, None, None]:
@@ -79,7 +105,12 @@ def assemble(
 def _annotated(predictions: Predictions, model: Model, review: Sequence[Finding] = ()) -> Predictions:
     if predictions.scores is not None and (broken := np.isnan(predictions.scores.max(axis=1, initial=0)).sum()):
         raise InputError(f"The model's scores are NaN for {counted(broken, 'sample')}.", "Check its input and weights.")
-    return replace(predictions, notes=(*model.notes, *predictions.notes), findings=(*model.findings, *review))
+    return replace(
+        predictions,
+        notes=(*model.notes, *predictions.notes),
+        findings=(*model.findings, *predictions.findings, *review),
+        assumptions=(*model.assumptions, *predictions.assumptions),
+    )
 
 
 def _facts(dataset: Dataset, readable: Sequence[Examined], findings: Sequence[Finding]) -> ImageFacts:
@@ -87,64 +118,11 @@ def _facts(dataset: Dataset, readable: Sequence[Examined], findings: Sequence[Fi
     if not readable:
         return ImageFacts(IMAGE_SCHEMA.to_frame().clear(len(dataset)), miniatures, findings=tuple(findings))
     rows: list[tuple[object, ...]] = [(None,) * len(IMAGE_SCHEMA)] * len(dataset)
-    whites, many_bands = {}, {}
     for each in readable:
         assert each.measurements
         sample = each.job.sample
         rows[sample], miniatures[sample] = (each.hash, *each.measurements.row), each.measurements.miniature
-        if each.measurements.guessed_white:
-            whites[sample] = each.measurements.guessed_white
-        if each.measurements.guessed_bands:
-            many_bands[sample] = each.measurements.guessed_bands
-    notes, guesses = _guesses(dataset, whites, many_bands)
-    return ImageFacts(pl.DataFrame(rows, IMAGE_SCHEMA, orient="row"), miniatures, notes, (*findings, *guesses))
-
-
-def _guesses(
-    dataset: Dataset, whites: dict[int, float], many_bands: dict[int, int]
-) -> tuple[tuple[str, ...], list[Finding]]:
-    """What was assumed about deep and many-band images. One depth throughout is only worth a note."""
-    tops = sorted(set(whites.values()))
-    scaling = (
-        f"{counted(len(whites), 'image')} of more than 8 bits: 0 was taken as black and "
-        f"{listed([f'{top:,.0f}' for top in tops])} as white, the top of the smallest bit depth that holds each image."
-    )
-    findings = []
-    if many_bands:
-        count = max(many_bands.values())
-        message = (
-            f"{counted(len(many_bands), 'image')} with up to {count} bands: "
-            f"{'bands 1, 2 and 3 were taken as red, green and blue' if count > 2 else 'band 1 was taken as grey'}, "
-            f"and no value as no-data. {scaling if whites else ''}"
-        )
-        action = "Set `bands`, `pixel_range` and `nodata` under [inference] to what the model was trained on."
-        findings.append(
-            Finding(
-                "setup",
-                "medium",
-                message.strip(),
-                action,
-                dataset.keys(list(many_bands)),
-                subject="bands",
-                headline="The image bands were guessed",
-                id="setup:bands",
-            )
-        )
-    elif len(tops) > 1:
-        action = f"To scale them all alike, set pixel_range = [0, {tops[-1]:.0f}] under [inference]."
-        findings.append(
-            Finding(
-                "setup",
-                "medium",
-                scaling,
-                action,
-                dataset.keys(list(whites)),
-                subject="pixel range",
-                headline="Images are scaled differently",
-                id="setup:pixel-range",
-            )
-        )
-    return (scaling,) if whites else (), findings
+    return ImageFacts(pl.DataFrame(rows, IMAGE_SCHEMA, orient="row"), miniatures, findings=tuple(findings))
 
 
 def _unreadable(dataset: Dataset, lost: list[int], predicted: int) -> Iterator[Finding]:

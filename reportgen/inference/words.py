@@ -1,7 +1,6 @@
 """Model settings as lines of TOML."""
 
-import json
-
+from reportgen.core.assumptions import toml_value
 from reportgen.core.model_settings import ModelSettings
 
 
@@ -10,4 +9,4 @@ def toml_lines(settings: ModelSettings) -> list[str]:
     >>> toml_lines(ModelSettings(channels="bgr", size=(640, 480)))
     ['size = [640, 480]', 'channels = "bgr"']
     """
-    return [f"{name} = {json.dumps(value, ensure_ascii=False)}" for name, value in settings.given().items()]
+    return [f"{name} = {toml_value(value)}" for name, value in settings.given().items()]

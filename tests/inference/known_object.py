@@ -55,6 +55,18 @@ LAYOUTS = {
     "geti, yolo": ({"out": DENSE}, ULTRALYTICS | {"names": {0: "0", 1: "1"}} | GETI_YOLO | UNSUPPRESSED, {}),
     "geti, no batch axis": ({"boxes": [[*STRETCHED, 0.9]], "labels": [1]}, GETI, {}),
     "geti, detr": ({"bboxes": [[np.divide(STRETCHED, 64)]], "labels": [[1]], "scores": [[0.9]]}, GETI, {}),
+    "finished, rows": ({"out": ROWS}, {}, NAMED | {"family": "finished"}),
+    "finished, mmdeploy": ({"dets": [[[20, 8, 40, 24, 0.9]]], "labels": [[1]]}, {}, NAMED),
+    "finished, described": (
+        {"a": [0.9], "b": [[7.0, 1]], "c": [[24.0, 20, 40, 40]]},
+        {},
+        NAMED | {"columns": ("score", "skip", "class", "box"), "box_format": "yxyx"},
+    ),
+    "detector, custom vision": (
+        {"detected_boxes": [[np.divide(STRETCHED, 64)]], "detected_classes": [[1]], "detected_scores": [[0.9]]},
+        {},
+        NAMED,
+    ),
     "detector, separate": (
         {"n": [[1]], "boxes": padded([CORNERS], 2), "classes": [[1.0, 0]], "scores": [[0.9, 0]]},
         {},

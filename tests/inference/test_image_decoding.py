@@ -57,7 +57,7 @@ def test_twelve_bits_in_sixteen_use_the_whole_range(suffix, channels):
     values = np.array([[0, 2048, 4095]], np.uint16)[..., None].repeat(channels, axis=2)
     decoded = decode_image(cv2.imencode(suffix, values)[1].tobytes())
     assert decoded.pixels[0].tolist() == [[0] * 3, [128] * 3, [255] * 3]
-    assert decoded.guessed_white == 4095
+    assert decoded.guessed_range == (0, 4095)
 
 
 @pytest.mark.parametrize("layout", ["contig", "separate"])

@@ -173,7 +173,7 @@ def test_the_check_finds_the_feed_of_a_model_that_states_nothing(aerial, detecto
         for path, family in [(tmp_path / "m.onnx", "detector"), (detector, None)]
     )
     assert ours.findings == ()
-    assert [note for note in ours.notes if "chose the channel order" in note and "val images" in note]
+    assert [note for note in ours.notes if "the channel order" in note and "val images" in note]
     labels = detector.parents[1] / "aerial" / "annotations" / "instances_test.json"
     assert coco_scores(labels, coco_results(aerial, ours)) == pytest.approx(
         coco_scores(labels, coco_results(aerial, expected)), abs=1e-3

@@ -46,7 +46,7 @@ def saved(path, values, **layout):
 def test_windows_and_the_overview_show_what_decoding_the_whole_file_shows(tmp_path, layout, dtype, bands):
     random = np.random.default_rng(0)
     values = random.integers(250, size=(HEIGHT, WIDTH, bands)).astype(dtype)
-    values[-1, -1] = min(4000, np.iinfo(dtype).max)  # One pixel sets white for every window.
+    values[-3:, -3:] = min(4000, np.iinfo(dtype).max)  # One patch sets white for every window.
     path = saved(tmp_path / "scene.tif", values, **LAYOUTS[layout])
     whole = load_image(path)
     with open_scene(path) as scene:
@@ -55,7 +55,7 @@ def test_windows_and_the_overview_show_what_decoding_the_whole_file_shows(tmp_pa
             width, height = random.integers(1, (WIDTH - x + 1, HEIGHT - y + 1)).tolist()
             assert np.array_equal(scene.window((x, y, width, height)), whole[y : y + height, x : x + width])
         assert np.array_equal(scene.overview().pixels, Image.fromarray(whole).reduce(4))
-        assert scene.overview()[1:] == ((4095, 4) if bands == 4 else (None, None))
+        assert scene.overview()[1:] == (((0, 4095), 4) if bands == 4 else (None, None))
 
 
 def test_jpeg_tiles_come_out_as_rgb(tmp_path):

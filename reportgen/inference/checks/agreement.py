@@ -1,6 +1,11 @@
-"""How far one image's result agrees with its labels: a quick figure for comparing set-ups, not a metric."""
+"""How far one image's result agrees with its labels, from 0 to 1: a figure for comparing set-ups, not a metric.
 
-from typing import NamedTuple
+Half of it is the plain metric, and half punishes misplaced confidence, so that a saturated model earns nothing by being
+sure. Classes are named last, through `meaning`: for each output, the dataset's class, or -1.
+"""
+
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 import polars as pl
@@ -11,65 +16,174 @@ from reportgen.imaging.boxes import box_iou, boxes_of, to_xywh
 from reportgen.imaging.masks import COLOUR, packed, read_mask
 from reportgen.inference.result import Array, ImageResult
 
-MOST_PAIRS = 100
-MATCHING_IOU = 0.5
+MOST_DETECTIONS = 100
+OVERLAPS = np.linspace(0.5, 0.95, 10)
+WORST_LOG_LOSS = 5  # Uncapped, one sure mistake would outweigh many right answers.
 _GRID_SIDE = 64
+_USUAL_VOID = 255
 
 
-class ClassEvidence(NamedTuple):
-    """Evidence that the model's class `output` stands where the labels have `label`. Names play no part yet."""
+class Votes(NamedTuple):
+    """That the model's class `output` stands where the labels have `label`."""
 
     output: Array
     label: Array
     weight: Array
 
 
-NO_PAIRS = ClassEvidence(np.zeros(0, int), np.zeros(0, int), np.zeros(0))
+class Evidence(Protocol):
+    @property
+    def votes(self) -> Votes: ...
+
+    @property
+    def outputs(self) -> int:
+        """How long `meaning` must be."""
+
+    def score(self, meaning: Array | None) -> float:
+        """With no `meaning`, an object counts whatever its class."""
 
 
-def pair_up(result: ImageResult | None, labels: pl.DataFrame, dataset: Dataset) -> ClassEvidence:
-    if result is None:
-        return NO_PAIRS
-    if result.probabilities is not None:
-        best = np.argsort(-result.probabilities, kind="stable")[:MOST_PAIRS]
-        truth = labels["label"].to_numpy()
-        return ClassEvidence(
-            np.tile(best, len(truth)), truth.repeat(len(best)), np.tile(result.probabilities[best], len(truth))
-        )
-    if result.mask is not None:
-        return _pixel_pairs(result.mask, labels["mask"][0], dataset)
-    return _object_pairs(result, labels)
+class Scale(NamedTuple):
+    """How to read a kind of score."""
+
+    first_look: int  # the fewest images that say anything
+    noise: float  # a typical difference between equally good set-ups on one image
+    healthy: float  # Above this mean, the set-up is not badly wrong.
+    words: str
 
 
-def _object_pairs(result: ImageResult, labels: pl.DataFrame) -> ClassEvidence:
-    """Each hit weighs its score times the precision so far, so that a flood of sure but random boxes earns little."""
-    assert result.boxes is not None and result.score is not None and result.label is not None
-    boxes = to_xywh(result.boxes[:MOST_PAIRS], "xyxy")
-    boxes[:, 2:] = boxes[:, 2:].clip(0)
-    overlaps = box_iou(boxes[:, None], boxes_of(labels)[None])
-    hits, found = [], []
-    for rank in np.flatnonzero(overlaps.max(axis=1, initial=0) >= MATCHING_IOU):
-        if overlaps[rank, best := overlaps[rank].argmax()] >= MATCHING_IOU:
-            overlaps[:, best] = 0
-            hits.append(rank)
-            found.append(best)
-    precision = np.arange(1, len(hits) + 1) / (np.array(hits) + 1)
-    return ClassEvidence(result.label[hits], labels["label"].to_numpy()[found], result.score[hits] * precision)
+@dataclass(frozen=True)
+class ClassScores:
+    """Accuracy and log loss. With several labels an image, F1 and the log loss of each class."""
+
+    SCALE: ClassVar = Scale(6, 0.5, 0.8, "accuracy and log loss")
+    probabilities: Array
+    labels: Array
+    is_multilabel: bool
+
+    @property
+    def outputs(self) -> int:
+        return len(self.probabilities)
+
+    @property
+    def votes(self) -> Votes:
+        return Votes(np.full(len(self.labels), self.probabilities.argmax()), self.labels, np.ones(len(self.labels)))
+
+    def score(self, meaning: Array | None) -> float:
+        assert meaning is not None
+        meaning = meaning[: self.outputs]
+        is_true = (meaning[:, None] == self.labels).any(axis=1)
+        if not self.is_multilabel:
+            hit = is_true[self.probabilities.argmax()] and self.probabilities.any()
+            return (hit + _from_log_loss(self.probabilities[is_true].sum())) / 2
+        said = (self.probabilities >= 0.5) & (meaning >= 0)
+        f1 = 2 * (said & is_true).sum() / (said.sum() + len(self.labels))
+        return float(f1 + _from_log_loss(np.where(is_true, self.probabilities, 1 - self.probabilities))) / 2
 
 
-def _pixel_pairs(predicted_png: bytes, path: str, dataset: Dataset) -> ClassEvidence:
-    """Shares of a grid of sample points."""
+def _from_log_loss(probabilities: Array) -> float:
+    return 1 + float(np.mean(np.log(np.clip(probabilities, np.exp(-WORST_LOG_LOSS), 1)))) / WORST_LOG_LOSS
+
+
+@dataclass(frozen=True)
+class Detections:
+    """Average precision and soft F1, at overlaps from 0.5 to 0.95."""
+
+    SCALE: ClassVar = Scale(2, 0.15, 0.2, "average precision and soft F1")
+    output: Array
+    confidence: Array
+    matched: Array  # overlaps × detections: the class of the label that each took, or -1
+    labelled: int
+
+    @property
+    def outputs(self) -> int:
+        return int(self.output.max(initial=0)) + 1
+
+    @property
+    def votes(self) -> Votes:
+        hit = self.matched[0] >= 0
+        return Votes(self.output[hit], self.matched[0, hit], self.confidence[hit])
+
+    def score(self, meaning: Array | None) -> float:
+        hits, confidence = self.matched >= 0, self.confidence
+        if meaning is not None:
+            said = meaning[self.output]
+            hits, confidence = (self.matched == said)[:, said >= 0], confidence[said >= 0]
+        precision = hits.cumsum(axis=1) / np.arange(1, len(confidence) + 1)
+        average_precision = (precision * hits).sum(axis=1) / self.labelled
+        soft_f1 = 2 * (hits @ confidence) / (confidence @ confidence + self.labelled)  # Squares make it a proper score.
+        return float(np.mean(average_precision + soft_f1)) / 2
+
+
+@dataclass(frozen=True)
+class Pixels:
+    """Pixel accuracy and mean IoU, on a grid of sample points."""
+
+    SCALE: ClassVar = Scale(2, 0.15, 0.5, "pixel accuracy and mean IoU")
+    votes: Votes
+
+    @property
+    def outputs(self) -> int:
+        return int(self.votes.output.max(initial=0)) + 1
+
+    def score(self, meaning: Array | None) -> float:
+        assert meaning is not None
+        output, label, share = self.votes
+        said, classes = meaning[output] + 1, max(meaning.max(), label.max(initial=0)) + 2
+        right = np.bincount(said, share * (said == label + 1), classes)[1:]
+        either = (np.bincount(said, share, classes) + np.bincount(label + 1, share, classes))[1:] - right
+        return float(right.sum() / share.sum() + np.mean(right[either > 0] / either[either > 0])) / 2
+
+
+def scale_for(dataset: Dataset) -> Scale:
+    kind = dataset.kind
+    return (Detections if kind.has_objects else Pixels if kind.has_pixel_masks else ClassScores).SCALE
+
+
+def truth_of(labels: pl.DataFrame, dataset: Dataset, *, void: int | None, is_binary: bool) -> Array | None:
+    """One image's classes; its boxes, each followed by its class; or its mask's class at each point, -1 for void."""
+    if dataset.kind.has_objects:
+        return np.column_stack([boxes_of(labels), labels["label"].to_numpy()])
+    if not dataset.kind.has_pixel_masks:
+        return labels["label"].to_numpy()
+    path = labels["mask"][0]
     colours = {int(packed(colour)): label for colour, label in dataset.colours.items()}
     try:
-        truth = read_mask(path, name=path, named=colours, by_index=True).on_grid(_GRID_SIDE)
-        predicted = read_mask(predicted_png, name=path).on_grid(_GRID_SIDE)
+        codes = read_mask(path, name=path, named=colours).on_grid(_GRID_SIDE)
     except InputError:
-        return NO_PAIRS  # The task reports masks that cannot be read.
-    if not colours:  # Colours that nothing names go by their red.
-        truth = np.where(truth >= COLOUR, (truth - COLOUR) >> 16, truth)
-    values = dataset.class_ids or range(len(dataset.classes) or 255)
-    label_of = {value: place for place, value in enumerate(values)} | colours
-    label = [label_of.get(code, -1) for code in truth.tolist()]
-    pairs, counts = np.unique([predicted, label], axis=1, return_counts=True)
-    known = pairs[1] >= 0
-    return ClassEvidence(pairs[0, known], pairs[1, known], counts[known] / predicted.size)
+        return None  # The task reports masks that cannot be read.
+    is_shaded = 128 <= codes.max() < COLOUR and np.mean(codes == 1) < 0.01  # black and white, not 0, 1 and void
+    if is_binary and is_shaded and void != _USUAL_VOID:
+        return (codes >= 128).astype(int)
+    values = map(int, dataset.class_ids) if dataset.class_ids else range(len(dataset.classes) or _USUAL_VOID)
+    label_of = {value: place for place, value in enumerate(values) if value != void} | colours
+    truth = np.array([label_of.get(code, -1) for code in codes.tolist()])
+    return truth if (truth >= 0).any() else None
+
+
+def evidence_of(result: ImageResult, truth: Array, *, is_multilabel: bool) -> Evidence:
+    if result.probabilities is not None:
+        return ClassScores(result.probabilities, truth, is_multilabel)
+    if result.mask is None:
+        return _matched(result, truth)
+    predicted = read_mask(result.mask, name="A predicted mask").on_grid(_GRID_SIDE)
+    pairs, counts = np.unique([predicted[truth >= 0], truth[truth >= 0]], axis=1, return_counts=True)
+    return Pixels(Votes(pairs[0], pairs[1], counts / truth.size))
+
+
+def _matched(result: ImageResult, truth: Array) -> Detections:
+    """Greedy matching by confidence, at every overlap at once."""
+    assert result.boxes is not None and result.score is not None and result.label is not None
+    most = max(MOST_DETECTIONS, len(truth))
+    boxes = to_xywh(result.boxes[:most], "xyxy")
+    boxes[:, 2:] = boxes[:, 2:].clip(0)
+    overlaps = box_iou(boxes[:, None], truth[None, :, :4])
+    matched = np.full((len(OVERLAPS), len(boxes)), -1)
+    is_free = np.ones((len(OVERLAPS), len(truth)), bool)
+    for rank in np.flatnonzero(overlaps.max(axis=1, initial=0) >= OVERLAPS[0]):
+        available = overlaps[rank] * is_free
+        levels = np.flatnonzero(available.max(axis=1) >= OVERLAPS)
+        taken = available.argmax(axis=1)[levels]
+        is_free[levels, taken] = False
+        matched[levels, rank] = truth[taken, 4]
+    return Detections(result.label[:most], result.score[:most].clip(0, 1), matched, len(truth))

@@ -1,241 +1,342 @@
-"""Tries the plausible other ways to feed and decode a model, on a few labelled images.
+"""Tries other ways to feed and decode a model on a sample of labelled images.
 
-A setting that nothing states is changed when another clearly wins. One that is stated stays, and raises a finding.
+What nothing states takes the value that scores best. What is stated stays, and raises a finding if it clearly loses.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import product
-from typing import get_args
 
 import numpy as np
 
+from reportgen.core.assumptions import pinning_lines
 from reportgen.core.dataset import Dataset
+from reportgen.core.errors import InputError
 from reportgen.core.findings import Finding
-from reportgen.core.model_settings import BoxFormat, ModelSettings
-from reportgen.core.model_setup import image_setup
+from reportgen.core.kinds import Kind
+from reportgen.core.model_settings import ModelSettings
 from reportgen.core.settings import Settings
-from reportgen.core.setup_words import pixel_values, resizing
 from reportgen.core.wording import counted, listed
-from reportgen.inference.checks.trials import SAMPLE_SIZE, Comparison, Trials
-from reportgen.inference.classes import Naming, name_of
-from reportgen.inference.feed import BYTE_RANGE, CENTRED, IMAGENET, UNIT_RANGE
+from reportgen.inference.checks import alternatives
+from reportgen.inference.checks.class_order import reordered
+from reportgen.inference.checks.grounds import assumptions_of
+from reportgen.inference.checks.racing import DECISIVE_T, Lead, Race
+from reportgen.inference.checks.search import CLEAR, SLIGHT, Dimension, Search
+from reportgen.inference.checks.subjects import BOXES, CHANNELS, PIXEL_VALUES, RESIZING, SUBJECTS, Subject
+from reportgen.inference.checks.trials import Trials
+from reportgen.inference.classes import Naming
 from reportgen.inference.image_model import ImageModel
-from reportgen.inference.recipe import BOX_SETTINGS, FEED_SETTINGS
 from reportgen.inference.words import toml_lines
 from reportgen.system.cache import Cache
 
-_SIZED_BY_THE_IMAGE = ("none", "round", "fit")
-LOOKS = (8, 16, 32, SAMPLE_SIZE)
-DOUBT = {16: 0.6, 32: 0.2}  # the highest chance of a lead at which a rival stays in the race
-# Each subject's settings, and their values in words.
-SUBJECTS = {
-    "pixel values": (("divide_by", "mean", "std"), lambda each: pixel_values(image_setup(each))),
-    "box convention": (("box_format", "box_units"), lambda each: f"{each.box_format} in {each.box_units}"),
-    "class ids": (
-        ("classes", "class_offset"),
-        lambda each: (
-            f"output 0 is {name_of(0, each.classes, each.class_offset)}, output 1 is "
-            f"{name_of(1, each.classes, each.class_offset)}"
-        ),
-    ),
-    "channel order": (("channels",), lambda each: each.channels.upper()),
-    "resizing": (("resize", "pad_value"), lambda each: resizing(image_setup(each))),
-}
+RACE_MS = 1200  # of estimated inference, after a race's first look
+FEWEST_INFERENCES, MOST_INFERENCES = 96, 2400  # likewise
+THOROUGH_FROM_INFERENCES = 600  # A model this quick is tried in every combination, rare ones included.
+FEWEST_TO_REFUSE = 24  # images
+_DOUBTFUL = {1: 0.0, 2: 0.5, 4: 1.0, 8: 1.5, 16: 2.0}  # hurdles for a rival to what a file states
+_FAVOURED = {2: -1.5, 8: -0.3, 16: 0.5, 32: 1.5}  # and for the family's own value, where `[inference]` gives another
+_INFERENCES_FOR_A_FINDING = 256
+_FINDING_T = 2.4  # one-sided p of about 0.01
+_IMAGES_FOR_AN_ORDER = 48
 
 
 def check_setup(
     model: ImageModel, dataset: Dataset, settings: Settings, namings: Sequence[Naming], cache: Cache
 ) -> ImageModel:
     """The model with what the check chose, and its notes and findings."""
-    check = _Check(model, settings, dataset, cache)
+    check = _Check(model, dataset, settings, namings, cache)
     if not len(check.trials):
         return model
-    check.class_ids(namings)
-    if check.pixel_values_and_boxes():
-        check.class_ids(namings)
-    check.channels()
-    check.resizing()
-    check.shuffled_classes()
-    sources = {naming.settings: naming.source for naming in reversed(namings)}
-    naming = ModelSettings(classes=check.applied.classes, class_offset=check.applied.class_offset)
-    source = sources.get(naming, model.class_source)
-    check.conclude()
-    return replace(
-        model, settings=check.applied, class_source=source, notes=tuple(check.notes), findings=tuple(check.findings)
+    best = check.searched(model.settings)
+    corrections = list(check.corrections(best))
+    if corrections:  # The search was led astray by a stated setting, which stays all the same.
+        corrected = corrections[-1][1].only(*check.stated_fields)
+        best = model.settings.only(*check.stated_fields).over(check.searched(corrected.over(model.settings)))
+    if failure := check.trials.failure(best):
+        raise failure
+    sources = {(naming.classes, naming.offset): naming.source for naming in reversed(namings)}
+    is_reordered = best.classes not in {naming.classes for naming in namings}
+    checked = replace(
+        model,
+        settings=best,
+        class_source="measured" if is_reordered else sources.get((best.classes, best.class_offset), namings[0].source),  # type: ignore[arg-type]
+        measured=frozenset(check.measured(best)),
+        notes=tuple(check.notes(best)),
+        findings=tuple(finding for found, _ in corrections for finding in found),
     )
+    return checked if corrections else replace(checked, findings=tuple(check.unconfirmed(checked)))
 
 
 class _Check:
-    def __init__(self, model: ImageModel, settings: Settings, dataset: Dataset, cache: Cache) -> None:
-        self.model, self.dataset, self.configured = model, dataset, set(settings.inference.given())
-        self.stated = self.configured | model.recipe.stated
-        if "classes" in self.configured or model.class_source == "model":
-            self.stated |= {"classes", "class_offset"}
-        self.finds_objects = model.kind.has_objects
-        self.tries_boxes = self.finds_objects and bool(
-            BOX_SETTINGS - model.recipe.stated or BOX_SETTINGS & self.configured
+    def __init__(
+        self, model: ImageModel, dataset: Dataset, settings: Settings, namings: Sequence[Naming], cache: Cache
+    ) -> None:
+        self.model, self.dataset, self.namings, self.cache = model, dataset, namings, cache
+        self.configured = set(settings.inference.given())
+        self.stated_fields = model.stated & set(ModelSettings.__struct_fields__)
+        self.trials = Trials(model, dataset, settings, cache)
+        self.allowance = int(np.clip(RACE_MS / self.trials.inference_ms, FEWEST_INFERENCES, MOST_INFERENCES))
+        self.thorough = self.allowance >= THOROUGH_FROM_INFERENCES
+        self.tried: list[ModelSettings] = []
+
+    def searched(self, start: ModelSettings) -> ModelSettings:
+        best = self._climbed(start)
+        if not self.stated_fields.isdisjoint(("classes", "class_offset")):
+            return best
+        # A wrong order of classes misleads the whole search, so it is also tried with the common pixel values.
+        feeds = [best, *(() if self._is_healthy(best) else self._common_feeds(start))]
+        orders = [found for feed in feeds if (found := self._reordered(feed))]
+        if not orders:
+            return best
+        order = max(orders, key=lambda found: found[1].scores.mean())[0]
+        return self._climbed(order.only("classes", "class_offset").over(start), names_are_open=False)
+
+    def _climbed(self, start: ModelSettings, *, names_are_open: bool = True) -> ModelSettings:
+        model, sizes = self.model, self.trials.sample.sizes
+        margin = SLIGHT if model.recipe.is_generic else CLEAR
+
+        def dimension(options: Iterable[ModelSettings], margin: float = margin) -> Dimension:
+            allowed = self._open(options, start)
+            self.tried += allowed
+            return Dimension(allowed, margin)
+
+        channels = dimension(alternatives.channels(model))
+        values = dimension(self._pixel_values())
+        resizing = dimension(alternatives.resizings(model, sizes, thorough=self.thorough))
+        size = dimension(alternatives.input_sizes(model, sizes), CLEAR)
+        may_filter = self.thorough and model.recipe.is_generic and "resize" not in self.stated_fields
+        filters = dimension(alternatives.interpolations() if may_filter else (), CLEAR)
+        depth = dimension(alternatives.pixel_ranges(model), CLEAR)
+        names = dimension(self._namings(start) if names_are_open else (), CLEAR)
+        boxes = dimension(alternatives.box_conventions(model) if model.kind.has_objects else ())
+        columns = dimension(alternatives.column_orders(model))
+        every = (channels, values, resizing, size, filters, depth, names, boxes, columns)
+        search = Search(self.trials, start, every, self.allowance)
+
+        feeding = [(values, channels, resizing)] if self.thorough else [(values, channels), (resizing,)]
+        if model.kind.has_objects:  # Until the boxes are found, nothing can be learnt about their classes.
+            search.climb((boxes, columns), by_name=False)
+            if (boxes.options or columns.options) and not self._is_healthy(search.best, by_name=False):
+                search.climb((values, boxes, columns), by_name=False)
+            if not self._is_healthy(search.best, by_name=False):
+                search.climb(feeding[0], by_name=False)
+            search.climb((names,), *feeding, (boxes, columns), (size,), (depth,), (filters,))
+        else:
+            if self.trials.scores(start, self.trials.scale.first_look).min() < 0:  # It cannot run at this size.
+                search.climb((size,))
+            sized = (size, values) if size.options and self.thorough else (size,)
+            search.climb((*feeding[0], names), *feeding[1:], sized, (depth,), (filters,))
+        return search.best
+
+    def _open(self, options: Iterable[ModelSettings], start: ModelSettings) -> list[ModelSettings]:
+        """Those that change something, and nothing that is stated."""
+        changes = ((option, _changes(start, option.over(start)).given()) for option in options)
+        return [option for option, changed in changes if changed and self.stated_fields.isdisjoint(changed)]
+
+    def _pixel_values(self) -> list[ModelSettings]:
+        options = alternatives.pixel_values(self.model, thorough=self.thorough)
+        if (
+            options
+            and self.model.recipe.is_generic
+            and not self.model.kind.has_objects
+            and "mean" not in self.model.stated
+        ):
+            options.append(self.trials.sample.statistics(self.model.settings, self.cache))
+        return options
+
+    def _common_feeds(self, start: ModelSettings) -> list[ModelSettings]:
+        if not self.model.kind.has_sample_classes or len(start.classes or ()) > _IMAGES_FOR_AN_ORDER / 4:
+            return []
+        is_scalable = bool(alternatives.pixel_values(self.model, thorough=False))
+        return [start, *(each.over(start) for each in self._open(alternatives.COMMON_VALUES, start) if is_scalable)]
+
+    def _namings(self, start: ModelSettings) -> list[ModelSettings]:
+        if not self.dataset.classes:
+            return [ModelSettings(reduce_labels=not start.reduce_labels)] if self.model.kind.has_pixel_masks else []
+        options = [naming.settings for naming in self.namings]
+        if self.model.recipe.class_count is None:
+            options += self._shifts(start)
+        return options
+
+    def _shifts(self, settings: ModelSettings) -> list[ModelSettings]:
+        offset = settings.class_offset or 0
+        return [ModelSettings(class_offset=each) for each in (0, offset - 1, offset + 1)]
+
+    def _reordered(self, settings: ModelSettings) -> tuple[ModelSettings, Lead] | None:
+        """More images are only run for a model that does badly."""
+        images = self.trials.images_seen(settings)
+        if not self._is_healthy(settings):
+            images = max(images, min(_IMAGES_FOR_AN_ORDER, len(self.trials)))
+        return reordered(self.trials, settings, images) if self.dataset.classes else None
+
+    def _is_healthy(self, settings: ModelSettings, *, by_name: bool = True) -> bool:
+        scale = self.trials.scale
+        images = max(self.trials.images_seen(settings), scale.first_look, 4)
+        scores = self.trials.scores(settings, images, by_name=by_name)
+        return bool(scores.sum() >= scale.healthy * self.trials.sample.weights[:images].sum())
+
+    def corrections(self, settings: ModelSettings) -> Iterator[tuple[list[Finding], ModelSettings]]:
+        """Stated settings that clearly lose, each with the set-up that has all corrections so far."""
+        for challenge in (self._names, self._values_and_boxes, self._names, self._channels, self._resizing):
+            rivals = [
+                rival
+                for option in challenge(settings)
+                if self._changes_stated(settings, rival := option.over(settings))
+            ]
+            by_name = challenge != self._values_and_boxes or not self.model.kind.has_objects
+            if rivals and (won := self._challenged(settings, rivals, by_name=by_name)):
+                yield list(self._findings(settings, *won)), won[0]
+                settings = won[0]
+        won = self._reordered(settings) if "classes" in self.stated_fields else None
+        if won and won[1].gain >= 0.5:
+            yield list(self._findings(settings, *won)), won[0]
+
+    def _is_suspect(self, subject: Subject, settings: ModelSettings) -> bool:
+        """What a file states of a model that does well is not worth the inferences."""
+        finds_objects = self.model.kind.has_objects
+        return not self.configured.isdisjoint(subject.settings) or not self._is_healthy(
+            settings, by_name=not finds_objects
         )
-        self.trials = Trials(model, dataset, settings.class_map, cache, share_runs=self.tries_boxes)
-        self.best = self.applied = model.settings
-        self.notes: list[str] = []
-        self.findings: list[Finding] = []
-        self.chosen: set[str] = set()
 
-    def pixel_values_and_boxes(self) -> bool:
-        """Together, since either fault alone hides everything. Boxes count whatever their class."""
-        image = self.model.network.graph.image
-        values = [ModelSettings()]
-        if image and image.dtype != "uint8":
-            values += [self.model.recipe.defaults.only("divide_by", "mean", "std"), UNIT_RANGE, BYTE_RANGE, IMAGENET]
-            values += [CENTRED]
-        boxes = [ModelSettings()]
-        if self.tries_boxes:
-            units = ("pixels", "fraction")
-            boxes += [ModelSettings(box_format=form, box_units=unit) for form in get_args(BoxFormat) for unit in units]  # type: ignore[arg-type]
-        rivals: dict[object, ModelSettings] = {}
-        for value, box in product(values, boxes):
-            rival = value.over(box).over(self.best)
-            rivals.setdefault((_effect(rival), rival.box_format, rival.box_units), rival)
-        return self._race(list(rivals.values())[1:], first_look=4, by=0.1, by_name=not self.finds_objects)
+    def _names(self, settings: ModelSettings) -> list[ModelSettings]:
+        if not self.dataset.classes:
+            return self._namings(settings)
+        return [*self._shifts(settings), ModelSettings(classes=tuple(sorted(settings.classes or ())))]
 
-    def class_ids(self, namings: Sequence[Naming]) -> None:
-        """These need no further inference."""
-        offset, names = self.best.class_offset or 0, self.best.classes or ()
-        rivals = [naming.settings for naming in namings]
-        rivals += [ModelSettings(class_offset=each) for each in (0, offset - 1, offset + 1)]
-        rivals += [ModelSettings(classes=tuple(sorted(names)))]
-        self._race([rival.over(self.best) for rival in rivals], by=0.3)
+    def _values_and_boxes(self, settings: ModelSettings) -> list[ModelSettings]:
+        """Together, since either fault alone hides everything."""
+        values, boxes = [ModelSettings()], [ModelSettings()]
+        if self._is_suspect(PIXEL_VALUES, settings):
+            values += alternatives.pixel_values(self.model, thorough=False)[:5]
+        if self.model.kind.has_objects and not self.configured.isdisjoint(BOXES.settings):
+            boxes += [*alternatives.box_conventions(self.model), *alternatives.column_orders(self.model)]
+        return [value.over(box) for value in values for box in boxes]
 
-    def channels(self) -> None:
-        image = self.model.network.graph.image
-        if image and image.channels == 3:
-            other = ModelSettings(channels="rgb" if self.best.channels == "bgr" else "bgr")
-            self._race([other.over(self.best)], by=0.05)
+    def _channels(self, _: ModelSettings) -> list[ModelSettings]:
+        return alternatives.channels(self.model)
 
-    def resizing(self) -> None:
-        if self.best.resize in _SIZED_BY_THE_IMAGE:
-            return
-        keeping_shape = "crop" if self.model.kind.has_sample_classes else "letterbox"
-        usual = self.model.recipe.defaults.resize
-        unstretched = keeping_shape if usual in ("stretch", *_SIZED_BY_THE_IMAGE, None) else usual
-        other = unstretched if self.best.resize == "stretch" else "stretch"
-        self._race([ModelSettings(resize=other).over(self.best)], by=0.1)  # type: ignore[arg-type]
+    def _resizing(self, settings: ModelSettings) -> list[ModelSettings]:
+        options = alternatives.resizings(self.model, self.trials.sample.sizes, thorough=False)
+        return options if self._is_suspect(RESIZING, settings) else []
 
-    def shuffled_classes(self) -> None:
-        """Any other order of the same names: fitted on half the sample, tested on the rest, and never applied."""
-        half, names = len(self.trials) // 2, self.best.classes or ()
-        named, placed = (self.trials.scores(self.best, LOOKS[0], by_name=each).sum() for each in (True, False))
-        if named >= placed / 2 or half < 4 or not self.trials.can_afford([self.best], SAMPLE_SIZE):
-            return
-        votes: dict[tuple[int, str], float] = {}
-        for pairs in self.trials.pairs(self.best, half):
-            for output, label, weight in zip(*pairs, strict=True):
-                key = output + (self.best.class_offset or 0), name_of(label, self.dataset.classes, 0)
-                votes[key] = votes.get(key, 0) + weight
-        order, settled = list(names), set[int]()
-        for place, name in sorted(votes, key=votes.__getitem__, reverse=True):
-            if 0 <= place < len(order) and name in order and not {place, order.index(name)} & settled:
-                order[order.index(name)], order[place] = order[place], name
-                settled.add(place)
-        rival = ModelSettings(classes=tuple(order)).over(self.best)
-        comparison = Comparison(*(self.trials.scores(each, SAMPLE_SIZE)[half:] for each in (self.best, rival)))
-        if comparison.is_won(by=0.5):
-            self.stated |= {"classes"}
-            self._record(rival, comparison)
+    def _changes_stated(self, settings: ModelSettings, rival: ModelSettings) -> bool:
+        return not self.stated_fields.isdisjoint(_changes(settings, rival).given())
 
-    def conclude(self) -> None:
-        open_subjects = [
-            subject
-            for subject, (names, _) in SUBJECTS.items()
-            if names[0] in FEED_SETTINGS and self.stated.isdisjoint(names) and subject not in self.chosen
-        ]
-        if not open_subjects:
-            return
-        if self.finds_objects and self.trials.scores(self.best, LOOKS[0], by_name=False).mean() < 0.02:
-            message = (
-                f"The model's file does not state its {listed(open_subjects)}, and the set-up check could not confirm "
-                "them: the model finds almost none of the labelled objects under any set-up that was tried."
-            )
-            action = "Compare the set-up on this page with the training code, and describe it under [inference]."
-            self.findings.append(
-                Finding(
+    def _challenged(
+        self, settings: ModelSettings, rivals: list[ModelSettings], *, by_name: bool
+    ) -> tuple[ModelSettings, Lead] | None:
+        """A rival gets a longer run when it is what the model's file or family says."""
+        usual = self.model.recipe.defaults.given().items()
+        favoured = [rival for rival in rivals if _changes(settings, rival).given().items() <= usual]
+        for field, hurdles in ((favoured, _FAVOURED), (rivals, _DOUBTFUL)):
+            race = Race(trials=self.trials, allowance=_INFERENCES_FOR_A_FINDING, by_name=by_name, hurdles=hurdles)
+            finalists, images = race.finalists([settings, *field])
+            if (leader := race.leader(finalists, images)) is settings:
+                continue
+            lead = race.lead(leader, settings, max(images, 4))
+            changed = _changes(settings, leader).given()
+            gains = [subject.material_gain for subject in SUBJECTS if not changed.keys().isdisjoint(subject.settings)]
+            if lead.t >= _FINDING_T and lead.gain >= min(gains, default=0.1) and len(lead.scores) >= 3:
+                return leader, lead
+        return None
+
+    def _findings(self, settings: ModelSettings, rival: ModelSettings, lead: Lead) -> Iterator[Finding]:
+        changes = _changes(settings, rival)
+        for subject in SUBJECTS:
+            change = changes.only(*subject.settings, *subject.details)
+            if not self.stated_fields.isdisjoint(change.given()):
+                yield Finding(
                     "setup",
                     "high",
-                    message,
-                    action,
-                    subject="unconfirmed",
-                    headline="The set-up could not be confirmed",
-                    id="setup:unconfirmed",
+                    f"Wrong {subject.name}: {_in_place_of(subject, rival, settings)} {self._in_words(lead)}.",
+                    f"Under [inference] in reportgen.toml, set: {'; '.join(toml_lines(change))}",
+                    subject=subject.name,
+                    headline=f"The set-up has the wrong {subject.name}",
+                    id=f"setup:{subject.id}",
                 )
-            )
-        else:
-            self.notes.append(
-                f"The model's file does not state its {listed(open_subjects)}. The set-up check found nothing "
-                f"clearly better than the usual ones, on {self.trials.split} images."
-            )
 
-    def _race(self, rivals: list[ModelSettings], *, by: float, first_look: int = 8, by_name: bool = True) -> bool:
-        """Look at more images only while the leading rival is promising."""
-        rivals = [rival for rival in rivals if rival != self.best]
-        for images in sorted({min(look, len(self.trials)) for look in (first_look, *LOOKS)}):
-            if not rivals or not self.trials.can_afford([self.best, *rivals], images):
-                break
-            current = self.trials.scores(self.best, images, by_name=by_name)
-            compared = {
-                rival: Comparison(current, self.trials.scores(rival, images, by_name=by_name)) for rival in rivals
-            }
-            rivals = sorted(rivals, key=lambda rival: -compared[rival].rival.sum())[: 2 if images < LOOKS[0] else 1]
-            if images >= min(LOOKS[0], len(self.trials)) and compared[rivals[0]].is_won(by=by):
-                self._record(rivals[0], compared[rivals[0]])
-                return True
-            rivals = [rival for rival in rivals if self._is_promising(rival, compared[rival], by)]
-        return False
+    def _in_words(self, lead: Lead) -> str:
+        images = counted(len(lead.scores), f"{self.trials.sample.split} image")
+        scores = f"{lead.scores.mean():.2f} against {max(lead.other.mean(), 0):.2f}"
+        return f"scores {scores} (from {self.trials.scale.words}, on {images})"
 
-    def _is_promising(self, rival: ModelSettings, comparison: Comparison, by: float) -> bool:
-        """A stated setting is only doubted on good evidence, unless the rival is the family's own."""
-        changes = _changes(self.best, rival).given()
-        is_usual = changes.items() <= self.model.recipe.defaults.given().items()
-        if self.stated.isdisjoint(changes) or is_usual:
-            return comparison.chance <= DOUBT.get(len(comparison.rival), 0.9) and comparison.gain > -0.1
-        return comparison.gain >= by and comparison.chance <= max(0.05, 0.5 ** len(comparison.rival))
+    def measured(self, best: ModelSettings) -> Iterator[str]:
+        """The settings that the search changed, or whose every alternative did worse beside the rest of `best`."""
+        changed = _changes(self.model.settings, best).given()
+        options = [*self.tried, *self._shifts(best)]
+        for subject in SUBJECTS:
+            rivals = [option.over(best) for option in options if not option.given().keys().isdisjoint(subject.settings)]
+            leads = [
+                self.trials.scores(best, images).mean() - self.trials.scores(rival, images).mean()
+                for rival in rivals
+                if self.trials.key(rival) != self.trials.key(best)
+                and (images := min(map(self.trials.images_seen, (rival, best))))
+            ]
+            if not changed.keys().isdisjoint((*subject.settings, *subject.details)) or min(leads, default=0) > 0:
+                yield from subject.settings
 
-    def _record(self, rival: ModelSettings, comparison: Comparison) -> None:
-        changes = _changes(self.best, rival)
-        scores = (
-            f"scores {comparison.rival.mean():.2f} against {comparison.current.mean():.2f} (the summed confidence of "
-            f"correct answers per image, on {counted(len(comparison.rival), self.trials.split + ' image')})"
+    def notes(self, best: ModelSettings) -> Iterator[str]:
+        start = self.model.settings
+        changes = _changes(start, best).given().keys()
+        chosen = [
+            f"the {subject.name}, {_in_place_of(subject, best, start)}"
+            for subject in SUBJECTS
+            if not changes.isdisjoint((*subject.settings, *subject.details))
+        ]
+        if chosen:
+            images = min(map(self.trials.images_seen, (start, best))) or self.trials.scale.first_look
+            lead = Lead(self.trials.scores(best, images), self.trials.scores(start, images), self.trials.scale.noise)
+            yield f"The set-up check chose {'; '.join(chosen)}. That {self._in_words(lead)}."
+
+    def unconfirmed(self, model: ImageModel) -> Iterator[Finding]:
+        """Where no set-up works, the best of them is a guess. With enough images to be sure of that, it is refused."""
+        subjects = (PIXEL_VALUES, CHANNELS, RESIZING)
+        guessed = {name for option in self.tried for name in option.given()} - self.stated_fields
+        names = [subject.name for subject in subjects if not guessed.isdisjoint(subject.settings)]
+        if not names or not (fault := self._fault(model.settings)):
+            return
+        message = f"Nothing states the model's {listed(names)}, and it {fault} under any set-up that was tried."
+        if model.recipe.is_generic and len(self.trials) >= FEWEST_TO_REFUSE:
+            lines = pinning_lines(each for each in assumptions_of(model) if each.basis != "stated")
+            fix = "Put this in reportgen.toml, corrected to what the training code does; then it is scored as it is:"
+            raise InputError(message, "\n".join([fix, "", *lines]), file=model.network.graph.file)
+        action = "Compare the set-up on this page with the training code, and describe it under [inference]."
+        headline = "The set-up could not be confirmed"
+        yield Finding(
+            "setup", "high", message, action, subject="unconfirmed", headline=headline, id="setup:unconfirmed"
         )
-        for subject, (names, in_words) in SUBJECTS.items():
-            change = changes.only(*names)
-            if not change.given():
-                continue
-            evidence = f'"{in_words(rival)}" in place of "{in_words(self.best)}" {scores}'
-            if self.stated.isdisjoint(change.given()):
-                self.applied = change.over(self.applied)
-                self.chosen.add(subject)
-                self.notes.append(f"The set-up check chose the {subject}: {evidence}.")
-            else:
-                action = f"Under [inference] in reportgen.toml, set: {'; '.join(toml_lines(change))}"
-                self.findings.append(
-                    Finding(
-                        "setup",
-                        "high",
-                        f"Wrong {subject}: {evidence}.",
-                        action,
-                        subject=subject,
-                        headline=f"The set-up has the wrong {subject}",
-                        id=f"setup:{subject.replace(' ', '-')}",
-                    )
-                )
-        self.best = rival
+
+    def _fault(self, best: ModelSettings) -> str | None:
+        if self._is_healthy(best, by_name=not self.model.kind.has_objects):
+            return None
+        images = max(self.trials.images_seen(best), FEWEST_TO_REFUSE)
+        if self.model.kind.has_objects:
+            is_lost = self.trials.scores(best, images, by_name=False).mean() < 0.01
+            return "finds almost none of the labelled objects" if is_lost else None
+        if self.model.kind is not Kind.ONE_CLASS or len(self.trials) < FEWEST_TO_REFUSE:
+            return None
+        return "does no better than chance" if self._is_chance(best, images) else None
+
+    def _is_chance(self, best: ModelSettings, images: int) -> bool:
+        """By Cohen's kappa. Names that match nothing, and a model that ignores its input, are other faults."""
+        evidence = self.trials.evidence(best, images)
+        first_look = self.trials.scale.first_look
+        feeds = (option.over(best) for option in self.tried if option.divide_by or option.channels or option.resize)
+        scores = self.trials.scores(best, first_look)
+        if not evidence or all(np.array_equal(self.trials.scores(feed, first_look), scores) for feed in feeds):
+            return False
+        meaning = self.trials.meaning(best, evidence[0].outputs)
+        said = meaning[[each.votes.output[0] for each in evidence]]
+        true = np.array([each.votes.label[0] for each in evidence])
+        expected, accuracy = np.mean(said[:, None] == true), np.mean(said == true)
+        if not np.isin(true, meaning).any() or len(set(true)) < 2:
+            return False
+        error = np.sqrt(max(expected * (1 - expected), 1e-3) / len(true))
+        return bool(accuracy - expected < min(DECISIVE_T * error, 0.3 * (1 - expected)))
+
+
+def _in_place_of(subject: Subject, new: ModelSettings, old: ModelSettings) -> str:
+    return f'"{subject.in_words(new)}" in place of "{subject.in_words(old)}"'
 
 
 def _changes(old: ModelSettings, new: ModelSettings) -> ModelSettings:
     return new.only(*(name for name, value in new.given().items() if value != getattr(old, name)))
-
-
-def _effect(settings: ModelSettings) -> tuple[float, ...]:
-    """What black and white become, which tells when two spellings of a normalisation are the same."""
-    mean, std = (np.resize(values, 3) for values in (settings.mean or (0,), settings.std or (1,)))
-    return tuple(((np.array([[0], [255]]) / (settings.divide_by or 1) - mean) / std).round(2).ravel())

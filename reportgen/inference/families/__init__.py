@@ -1,7 +1,18 @@
-"""Model families, in the order in which they are tried. The last three take whatever the others leave."""
+"""Model families, in the order in which they are tried. The last four take whatever the others leave."""
 
 from reportgen.inference.recipe import Family
 from reportgen.system.registry import Registry
 
-_NAMES = ("geti", "ultralytics", "yolov5", "yolox", "detr", "torchvision", "detector", "classifier", "segmenter")
+_NAMES = (
+    "geti",
+    "ultralytics",
+    "yolov5",
+    "yolox",
+    "detr",
+    "torchvision",
+    "finished",
+    "detector",
+    "classifier",
+    "segmenter",
+)
 FAMILIES: Registry[Family] = Registry("model family", {name: f"{__name__}.{name}" for name in _NAMES})

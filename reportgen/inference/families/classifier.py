@@ -6,12 +6,14 @@ import numpy as np
 
 from reportgen.core.kinds import Kind
 from reportgen.core.model_settings import ModelSettings
+from reportgen.inference.beside import config_beside
 from reportgen.inference.decoding.activations import activated
 from reportgen.inference.feed import IMAGENET, UNIT_RANGE, Frame
+from reportgen.inference.label_files import names_in_order
 from reportgen.inference.recipe import Recipe
 from reportgen.inference.result import Array, ImageResult
 from reportgen.inference.runtime.graph import Graph
-from reportgen.inference.sidecars import names_in_order, stated_settings
+from reportgen.inference.sidecars import stated_settings
 
 USUAL = ModelSettings(size=(224, 224), resize="crop", crop_fraction=0.875, interpolation="bilinear").over(IMAGENET)
 
@@ -21,13 +23,13 @@ def recognise(graph: Graph, given: ModelSettings) -> Recipe | None:
     if len(results) != 1 or results[0].rank < 2 or any(side != 1 for side in results[0].shape[2:]):
         return None
     columns, last = results[0].shape[1] or 0, graph.last_operators.get(results[0].name)
-    config = graph.beside("config.json")
+    config = config_beside(graph, "config.json")
     is_multilabel = columns > 1 and (
         last == "Sigmoid" or given.activation == "sigmoid" or config.get("problem_type") == "multi_label_classification"
     )
     activation = "none" if last in ("Sigmoid", "Softmax") else "sigmoid" if is_multilabel or columns == 1 else "softmax"
     count = max(columns, 2)
-    if "names" in graph.metadata and "stride" in graph.metadata:
+    if "names" in graph.metadata and ("stride" in graph.metadata or graph.metadata.get("task") == "classify"):
         title, stated = _ultralytics(graph)
     else:
         stated = stated_settings(graph, count)
@@ -39,6 +41,7 @@ def recognise(graph: Graph, given: ModelSettings) -> Recipe | None:
         defaults=stated.over(ModelSettings(outputs=(results[0].name,), activation=activation).over(USUAL)),  # type: ignore[arg-type]
         stated=frozenset(stated.given()),
         class_count=count,
+        is_generic=True,
     )
 
 

@@ -1,4 +1,4 @@
-"""Any other detector. Finished objects are recognised; raw candidates need `family = "detector"`."""
+"""Any other detector. Separate boxes, scores and labels are recognised; raw candidates need `family = "detector"`."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -7,31 +7,32 @@ from reportgen.core.kinds import Kind
 from reportgen.core.model_settings import ModelSettings
 from reportgen.inference.decoding.activations import activated
 from reportgen.inference.decoding.boxes import choose, decode_separate, objects, to_corners
+from reportgen.inference.families import finished
 from reportgen.inference.families.ultralytics import LETTERBOX, decode
-from reportgen.inference.feed import Frame
-from reportgen.inference.recipe import Recipe
+from reportgen.inference.feed import BYTE_RANGE, Frame
+from reportgen.inference.recipe import BOX_SETTINGS, Recipe
 from reportgen.inference.result import Array, ImageResult
 from reportgen.inference.runtime.graph import Graph, Tensor
 
-_recipe = partial(Recipe, title="Detector", kind=Kind.BOXES, stated=frozenset())
+_recipe = partial(Recipe, title="Detector", kind=Kind.BOXES, stated=frozenset(), is_generic=True)
 
 
 def recognise(graph: Graph, given: ModelSettings) -> Recipe | None:
     results = graph.results
-    if outputs := separate_outputs(results, batch_axes=1):
+    if not given.columns and (outputs := separate_outputs(results, batch_axes=1)):
         own = ModelSettings(outputs=outputs)
         if outputs[0].startswith("detection_boxes"):  # TensorFlow's object detection API
             own = ModelSettings(box_format="yxyx", box_units="fraction", resize="stretch").over(own)
+        if outputs[0] == "detected_boxes":
+            own = ModelSettings(box_units="fraction", resize="stretch").over(own).over(BYTE_RANGE)
+            stated = BOX_SETTINGS | {"resize"}
+            return _recipe(title="Azure Custom Vision", decode=decode_separate, defaults=own, stated=stated)
         return _recipe(decode=decode_separate, defaults=own.over(LETTERBOX))
+    if given.family and (recipe := finished.recognise(graph, given)):
+        return recipe
     if any(tensor.rank != 3 for tensor in results) or len(results) > 2:
         return None
     _, first, second = (side or 0 for side in results[0].shape)
-    if (
-        len(results) == 1
-        and second == 6
-        and (graph.selects or (given.family and given.nms_iou in (None, 1) and not given.objectness))
-    ):
-        return _recipe(decode=partial(decode, is_finished=True), defaults=LETTERBOX, frozen_cap=first or None)
     if not given.family:
         return None
     if len(results) == 2:

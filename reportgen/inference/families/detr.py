@@ -8,14 +8,15 @@ import numpy as np
 
 from reportgen.core.kinds import Kind
 from reportgen.core.model_settings import ModelSettings
-from reportgen.inference.classes import UNUSED
+from reportgen.inference.beside import config_beside
 from reportgen.inference.decoding.activations import activated
 from reportgen.inference.decoding.boxes import best_class_only, choose, decode_separate, objects, to_corners
 from reportgen.inference.feed import IMAGENET, UNIT_RANGE, Frame
+from reportgen.inference.label_files import UNUSED, names_in_order
 from reportgen.inference.recipe import BOX_SETTINGS, Recipe
 from reportgen.inference.result import Array, ImageResult
 from reportgen.inference.runtime.graph import Graph
-from reportgen.inference.sidecars import names_in_order, stated_settings
+from reportgen.inference.sidecars import stated_settings
 
 QUERIES = ModelSettings(box_format="cxcywh", box_units="fraction", activation="sigmoid", resize="stretch")
 FITTED = ModelSettings(size=(800, 1333), resize="fit", interpolation="bilinear").over(IMAGENET)
@@ -41,7 +42,7 @@ def recognise(graph: Graph, given: ModelSettings) -> Recipe | None:
 
 def _hugging_face(graph: Graph, given: ModelSettings, outputs: tuple[str, str]) -> Recipe:
     _, queries, columns = graph.shape_of(outputs[1])
-    kind = graph.beside("config.json").get("model_type")
+    kind = config_beside(graph, "config.json").get("model_type")
     # With no config, deformable attention or 300 queries mark the descendants, which all use a sigmoid.
     is_original = kind in SOFTMAX_TYPES if kind else not graph.has("GridSample") and (queries or 0) < 300
     has_no_object = given.activation == "softmax" if given.activation else is_original
@@ -56,6 +57,7 @@ def _hugging_face(graph: Graph, given: ModelSettings, outputs: tuple[str, str]) 
         decode=decode,
         defaults=stated.over(own).over(usual).over(QUERIES),
         stated=BOX_SETTINGS | set(stated.given()),
+        guessed=frozenset() if kind else frozenset({"activation"}),
         class_count=count,
         counts_from_one=True,
         frozen_cap=queries,
@@ -66,6 +68,8 @@ def _rf_detr(graph: Graph) -> Recipe:
     _, queries, columns = graph.shape_of("labels")
     facts = msgspec.json.decode(graph.metadata.get("rfdetr_inference", "{}"))
     names = names_in_order(facts.get("class_id_to_name") or facts.get("class_names"))
+    if names and "class_id_to_name" not in facts and columns == len(names) + 2:
+        names = (UNUSED, *names)  # Roboflow's root category comes first, and the untrained column last.
     own = {
         "classes": names and (*names, *[UNUSED] * (columns or 0))[:columns],
         "mean": facts.get("means"),

@@ -55,7 +55,16 @@ def recognise(graph: Graph, given: ModelSettings) -> Recipe | None:
     }
     defaults = msgspec.convert(stated, ModelSettings, strict=False).over(UNIT_RANGE).over(recipe.defaults)
     count = recipe.class_count or len(names) or None
-    return replace(recipe, title="Geti", defaults=defaults, stated=BOX_SETTINGS | FEED_SETTINGS, class_count=count)
+    vouched = BOX_SETTINGS | FEED_SETTINGS
+    tiling = _tiling(facts) if recipe.kind.has_places else None
+    return replace(recipe, title="Geti", defaults=defaults, stated=vouched, class_count=count, tiling=tiling)
+
+
+def _tiling(facts: dict[str, str]) -> tuple[int, float] | None:
+    if not (side := int(float(facts.get("tile_size") or 0))):
+        return None
+    overlap = float(facts.get("tiles_overlap") or 0)
+    return side, min(overlap / side if overlap >= 1 else overlap, 0.9)
 
 
 def _is_on(facts: dict[str, str], name: str) -> bool:

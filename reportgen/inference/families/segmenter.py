@@ -11,10 +11,11 @@ from reportgen.core.model_settings import ModelSettings
 from reportgen.inference.collect import mask_result
 from reportgen.inference.decoding.masks import canvas_extent, resampled
 from reportgen.inference.feed import IMAGENET, Frame
+from reportgen.inference.label_files import names_in_order
 from reportgen.inference.recipe import Recipe
 from reportgen.inference.result import Array, ImageResult
 from reportgen.inference.runtime.graph import Graph
-from reportgen.inference.sidecars import names_in_order, stated_settings
+from reportgen.inference.sidecars import stated_settings
 
 
 def recognise(graph: Graph, given: ModelSettings) -> Recipe | None:
@@ -45,6 +46,7 @@ def recognise(graph: Graph, given: ModelSettings) -> Recipe | None:
         defaults=stated.over(own).over(IMAGENET),
         stated=frozenset(stated.given()),
         class_count=count,
+        is_generic=True,
     )
 
 

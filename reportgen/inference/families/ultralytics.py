@@ -7,30 +7,36 @@ from typing import Any
 
 import numpy as np
 
+from reportgen.core.errors import InputError
 from reportgen.core.kinds import Kind
 from reportgen.core.model_settings import ModelSettings
 from reportgen.inference.decoding.boxes import Chosen, choose, choose_finished, likely_candidates, objects, to_corners
 from reportgen.inference.feed import UNIT_RANGE, Frame
+from reportgen.inference.label_files import names_in_order
 from reportgen.inference.recipe import BOX_SETTINGS, FEED_SETTINGS, Recipe, grid_strides
 from reportgen.inference.result import Array, ImageResult
 from reportgen.inference.runtime.graph import Graph
-from reportgen.inference.sidecars import names_in_order
 
 LETTERBOX = ModelSettings(resize="letterbox", pad_value=114).over(UNIT_RANGE)
 
 
 def recognise(graph: Graph, given: ModelSettings) -> Recipe | None:
     ranks = [tensor.rank for tensor in graph.results]
+    task, head = graph.metadata.get("task"), graph.metadata.get("head")
+    if task == "semantic":
+        return _semantic(graph, given)
+    if task == "depth":
+        raise InputError("This model estimates depth, which cannot be scored.", "Give another model.", file=graph.file)
     if ranks not in ([3], [3, 4]):
         return None
-    task = graph.metadata.get("task")
     _, first, second = (side or 0 for side in graph.results[0].shape)
     if task is None and not (given.family or (first < second and grid_strides(second, graph.input_size))):
         return None
     names = graph.literal("names")
     arguments = graph.literal("args")
     is_finished = graph.literal("end2end") or (isinstance(arguments, dict) and arguments.get("nms"))
-    is_detr = graph.metadata.get("head") == "RTDETRDecoder" or graph.has("GridSample")
+    # Older exports name no head. Other networks sample grids too, but theirs have a candidate a column.
+    is_detr = head == "RTDETRDecoder" if head else graph.has("GridSample") and first > second and not is_finished
     extras = (graph.results[1].shape[1] or 0) if len(ranks) == 2 else int(task == "obb")
     extras += int(np.prod(graph.literal("kpt_shape") or 0))
     is_finished = second == 6 + extras and (is_finished or not names or first != 4 + len(names) + extras)
@@ -58,6 +64,19 @@ def recognise(graph: Graph, given: ModelSettings) -> Recipe | None:
     )
 
 
+def _semantic(graph: Graph, given: ModelSettings) -> Recipe | None:
+    """A map of class indices, or of scores. With one class, the index 1 stands for it."""
+    from reportgen.inference.families import segmenter
+
+    recipe = segmenter.recognise(graph, ModelSettings(family="ultralytics").over(given))
+    if recipe is None:
+        return None
+    yolo = yolo_recipe(graph, "Ultralytics", ModelSettings(), None)
+    names = yolo.defaults.classes
+    own = ModelSettings(classes=("background", *names) if names and len(names) == 1 else None).over(yolo.defaults)
+    return replace(recipe, title=yolo.title, defaults=own.over(recipe.defaults), stated=yolo.stated)
+
+
 def yolo_recipe(graph: Graph, title: str, defaults: ModelSettings, class_count: int | None) -> Recipe:
     """What YOLOv5 and its successors share. Their metadata vouches for the way they are fed."""
     size = graph.literal("imgsz")
@@ -68,7 +87,7 @@ def yolo_recipe(graph: Graph, title: str, defaults: ModelSettings, class_count: 
         kind=Kind.INSTANCE_MASKS if len(graph.results) == 2 else Kind.BOXES,
         decode=decode,
         defaults=own.over(defaults).over(LETTERBOX),
-        stated=BOX_SETTINGS | FEED_SETTINGS if "names" in graph.metadata else BOX_SETTINGS,
+        stated=BOX_SETTINGS | set(own.given()) | (FEED_SETTINGS if "names" in graph.metadata else set()),
         class_count=class_count,
     )
 

@@ -1,15 +1,10 @@
 """What an ONNX file says about itself, in a form that needs neither onnx nor onnxruntime."""
 
 import ast
-import json
-from pathlib import Path
 from typing import Any
 
-import msgspec
 from msgspec import Struct
 
-from reportgen.core.errors import InputError
-from reportgen.core.limits import MAX_SMALL_FILE_BYTES
 from reportgen.imaging.images import Size
 
 EMBEDDING = "reportgen/embedding"  # the output that is added to a model
@@ -78,6 +73,11 @@ class Graph(Struct, frozen=True, kw_only=True):
         return ImageInput.of(pictures[0]) if pictures else None
 
     @property
+    def other_inputs(self) -> list[Tensor]:
+        image = self.image
+        return [tensor for tensor in self.inputs if image and tensor.name != image.name]
+
+    @property
     def input_size(self) -> Size | None:
         """The size at which `outputs` have their shapes."""
         return self.probed_size or (self.image.size if self.image else None)
@@ -104,17 +104,3 @@ class Graph(Struct, frozen=True, kw_only=True):
             return ast.literal_eval(self.metadata.get(key, "None"))
         except (ValueError, SyntaxError, RecursionError):
             return None
-
-    def beside(self, name: str) -> dict[str, Any]:
-        """A JSON file in the model's folder, or above it when that folder is `onnx`; empty when there is none."""
-        folder = Path(self.file).absolute().parent
-        folders = (folder, folder.parent) if folder.name == "onnx" else (folder,)
-        for path in (each / name for each in folders):
-            if path.is_file():
-                with path.open("rb") as file:
-                    text = file.read(MAX_SMALL_FILE_BYTES)
-                try:
-                    return msgspec.convert(json.loads(text), dict[str, Any])  # json allows Infinity, and any UTF
-                except (ValueError, RecursionError) as error:
-                    raise InputError(f"{error}.", "Correct it, or move it away from the model.", file=path) from None
-        return {}

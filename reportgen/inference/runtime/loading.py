@@ -2,6 +2,7 @@
 
 import hashlib
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -10,11 +11,21 @@ from reportgen.core.errors import InputError
 from reportgen.imaging.images import Size
 from reportgen.inference.cache_keys import fingerprint
 from reportgen.inference.runtime.graph import Graph
+from reportgen.inference.runtime.inputs import feeds_for, unknown_inputs
 from reportgen.inference.runtime.network import Network
 from reportgen.system.cache import Cache
 from reportgen.system.git_lfs import refuse_lfs_pointer
 
-PROBE_SIZES = ((640, 640), (224, 224), (384, 384), (512, 512), (256, 256))
+PROBE_SIZES = ((640, 640), (224, 224), (384, 384), (512, 512), (256, 256), (32, 32), (28, 28))
+
+
+class _Whole(NamedTuple):
+    """A picture that fills the input."""
+
+    original: Size
+    resized: Size
+    canvas: Size
+    corner: tuple[int, int] = (0, 0)
 
 
 def read_graph(path: Path, cache: Cache, *, size: Size | None = None) -> Graph:
@@ -56,11 +67,13 @@ def _with_probed_outputs(graph: Graph, size: Size | None) -> Graph:
     network = Network(graph)
     if size is None and isinstance(trained := graph.literal("imgsz"), list) and len(trained) == 2:
         size = trained[1], trained[0]
+    ones = {tensor.name: 1.0 for tensor in unknown_inputs(graph, None)}  # Only the shapes matter here.
     failures = []
     for width, height in [image.size] if image.size else [size] if size else PROBE_SIZES:
         shape = (height, width, image.channels) if image.channels_last else (image.channels, height, width)
+        frame = _Whole((width, height), (width, height), (width, height))
         try:
-            arrays = network.run(network.feeds([np.zeros(shape, image.dtype)], [(width, height)]))[0]
+            arrays = network.run(feeds_for(graph, [np.zeros(shape, image.dtype)], [frame], ones))[0]
         except InputError as error:
             failures.append(error)
             continue

@@ -4,23 +4,21 @@ import os
 import platform
 import threading
 import time
-from collections.abc import Sequence
 from contextlib import nullcontext
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from msgspec.structs import replace
 
 from reportgen.core.errors import InputError
 from reportgen.core.model_setup import Device, ModelSetup
 from reportgen.core.predictions import ModelInfo
-from reportgen.imaging.images import Size
 from reportgen.inference.result import Array
 from reportgen.inference.runtime.graph import Graph
 
 CPU = "CPUExecutionProvider"
+CUDA = "CUDAExecutionProvider"
 
 
 def provider_named(name: str | None) -> str:
@@ -33,7 +31,10 @@ def provider_named(name: str | None) -> str:
     available.pop("azure", None)  # It calls remote endpoints and runs every operator on the CPU.
     short = name.lower().removesuffix("executionprovider").replace("directml", "dml")
     if short not in available:
-        fix = f"Use {', '.join(available)}, or install the onnxruntime build that has it (onnxruntime-gpu for CUDA)."
+        fix = (
+            f"Use {', '.join(available)}, or replace onnxruntime with the build that has it. For CUDA:\n"
+            "pip uninstall -y onnxruntime onnxruntime-gpu && pip install 'onnxruntime-gpu[cuda,cudnn]'"
+        )
         raise InputError(f'The provider "{name}" is not available.', fix)
     return available[short]
 
@@ -48,7 +49,9 @@ def open_session(model: bytes, provider: str = CPU, *, weights_folder: Path | No
     if weights_folder:
         options.add_session_config_entry("session.model_external_initializers_file_folder_path", str(weights_folder))
     options.enable_mem_pattern = provider != "DmlExecutionProvider"  # DirectML does not support it.
-    providers = [provider, "CUDAExecutionProvider"] if provider == "TensorrtExecutionProvider" else [provider]
+    providers = [provider, CUDA] if provider == "TensorrtExecutionProvider" else [provider]
+    if CUDA in providers:
+        onnxruntime.preload_dlls()  # Otherwise the CUDA and cuDNN libraries that pip installed are not found.
     return onnxruntime.InferenceSession(model, options, providers=providers, enable_fallback=False)
 
 
@@ -92,25 +95,6 @@ class Network:
             setup_values=setup,
         )
 
-    def feeds(self, tensors: Sequence[Array], original_sizes: Sequence[Size]) -> dict[str, Array]:
-        """Every input for pictures of one shape, with a fixed batch filled up by repeating the last."""
-        image = self.graph.image
-        assert image
-        spare = (image.batch or len(tensors)) - len(tensors)
-        tensors = [*tensors, *[tensors[-1]] * spare]
-        batch = np.stack(tensors) if len(tensors) > 1 else tensors[0][None]
-        feeds = {image.name: batch if image.has_batch_axis else batch[0]}
-        for other in self.graph.inputs:
-            if other.name == "pixel_mask":
-                shape = [stated or side for stated, side in zip(other.shape[1:], batch.shape[2:], strict=True)]
-                feeds[other.name] = np.ones((len(batch), *shape), other.dtype)
-            elif other.name == "orig_target_sizes":
-                feeds[other.name] = np.array([*original_sizes, *[original_sizes[-1]] * spare], other.dtype)
-            elif other.name != image.name:
-                fix = "Export the model with the image as its only input, or pass --predictions."
-                raise InputError(f"There is no way to fill the input {other}.", fix, file=self.graph.file)
-        return feeds
-
     def run(self, feeds: dict[str, Array]) -> tuple[dict[str, Any], float]:
         """The outputs by name, and the milliseconds that they took."""
         session = self._opened()
@@ -123,7 +107,7 @@ class Network:
                 arrays = session.run(None, feeds)
                 elapsed_ms = (clock() - start) * 1000
         except Exception as error:  # ONNX Runtime's errors share no other base.
-            fix = "Check `size` under [inference]; `reportgen inspect` shows the model's inputs."
+            fix = f"{_what_to_check(self.graph)}, or run it yourself and pass --predictions."
             raise InputError(f"The model failed to run: {error}", fix, file=self.graph.file) from None
         return {output.name: array for output, array in zip(session.get_outputs(), arrays, strict=True)}, elapsed_ms
 
@@ -146,6 +130,15 @@ class Network:
             fix = "Install its driver and libraries, or leave --provider out to run on the CPU."
             raise InputError(f"The provider {self.provider} is installed but did not start.", fix)
         return session
+
+
+def _what_to_check(graph: Graph) -> str:
+    """Only settings that this model leaves open."""
+    if graph.other_inputs:
+        return "Check `inputs` under [inference]"
+    if graph.image and not graph.image.size:
+        return "Set `size` under [inference] to one that it was trained on"
+    return "Export it again"
 
 
 def _processor() -> str:

@@ -30,6 +30,12 @@ _LINEAR = {"Gemm", "MatMul", "MatMulInteger", "QLinearMatMul", "QGemm"}
 _UPSAMPLING = {"Resize", "Upsample", "ConvTranspose"}
 _CONVERSIONS = {"Identity", "Cast", "QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear"}
 _RESHAPING = _CONVERSIONS | {"Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose"}
+_OTHER_FORMATS = (
+    (4, b"ORTM", "a model in ONNX Runtime's own .ort format", "Give --model the .onnx file that it was converted from"),
+    (4, b"TFL3", "a TensorFlow Lite model", "Convert it with tf2onnx"),
+    (0, b"\x89HDF", "an HDF5 file, as Keras saves", "Export the model to ONNX"),
+    (0, b"PK\x03\x04", "a zip archive, as PyTorch and Keras save", "Export the model to ONNX"),
+)
 
 
 def examine_file(path: Path) -> Graph:
@@ -81,6 +87,7 @@ def with_embedding(graph: Graph, layer: str | None, *, feature_maps: bool = Fals
 
 def _load(path: Path) -> onnx.ModelProto:
     refuse_lfs_pointer(path)
+    _refuse_other_formats(path)
     try:
         model = onnx.load(path, format="protobuf", load_external_data=False)
     except DecodeError:
@@ -89,6 +96,14 @@ def _load(path: Path) -> onnx.ModelProto:
         fix = "Export the model to ONNX (again), or run it yourself and pass --predictions."
         raise InputError("This is not an ONNX model, or it is damaged or cut short.", fix, file=path)
     return model
+
+
+def _refuse_other_formats(path: Path) -> None:
+    with path.open("rb") as file:
+        start = file.read(8)
+    for offset, signature, name, fix in _OTHER_FORMATS:
+        if start.startswith(signature, offset):
+            raise InputError(f"This is {name}, not an ONNX file.", f"{fix}, or pass --predictions.", file=path)
 
 
 def _tensor(value: onnx.ValueInfoProto) -> Tensor:

@@ -6,6 +6,7 @@ import socket
 import uuid
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -37,7 +38,7 @@ def examine_on_cluster(jobs: Sequence[Job], model: Model | None, settings: Setti
         if gpus > resources.get("GPU", 0):
             raise InputError("The cluster has no GPU.", "Add one, or leave --provider out.", place="--ray")
         cores = 1
-        if model and settings.tile:
+        if model and model.is_tiled:
             largest_node = max(int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"])
             cores = min(max(largest_node, 1), _CORES_PER_SCENE)
             model = replace(model, threads=cores)  # type: ignore[call-arg]
@@ -52,7 +53,8 @@ def examine_on_cluster(jobs: Sequence[Job], model: Model | None, settings: Setti
         try:
             while pending := pending + list(islice(unsent, waiting_at_most - len(pending))):
                 (finished,), pending = ray.wait(pending)
-                yield from _checked(ray.get(finished))
+                # Arrays arrive as views of Ray's shared memory, which is gone once we disconnect.
+                yield from _checked(deepcopy(ray.get(finished)))
         except ray.exceptions.RayError as error:
             fix = "Check that every node has this version of reportgen, and enough memory. Finished images are cached."
             raise InputError(f"The cluster could not finish: {str(error).strip().splitlines()[-1]}", fix) from error

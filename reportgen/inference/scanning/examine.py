@@ -55,11 +55,11 @@ def examine(jobs: Sequence[Job], *, model: Model | None, settings: ModelSettings
     with ExitStack() as open_scenes:
         for answer, job in zip(answers, jobs, strict=True):
             try:
-                source, digest = _fetched(job.path)
+                source, digest = fetched(job.path)
             except OSError:
                 continue
             answer.hash = digest[:16]
-            key = fingerprint(digest, job.size, settings.bands, settings.pixel_range, settings.nodata)
+            key = reading_key(digest, job, settings)
             answer.measurements = cache.get(key, Measurements)
             if job.predict and model_key:
                 answer.result = cache.get(model_key + key, ImageResult)
@@ -99,7 +99,12 @@ def _keep_features(answer: Examined, scene: Scene, result: ImageResult | None, c
         cache.put(key, answer.features)
 
 
-def _fetched(path: str) -> tuple[ImageSource, str]:
+def reading_key(digest: str, job: Job, settings: ModelSettings) -> str:
+    """Of a file's pixels."""
+    return fingerprint(digest, job.size, settings.bands, settings.pixel_range, settings.nodata)
+
+
+def fetched(path: str) -> tuple[ImageSource, str]:
     """The file and its digest. A TIFF may be larger than memory, so it stays on the disk."""
     with Path(path).open("rb") as file:
         if is_tiff(path):

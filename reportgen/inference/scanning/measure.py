@@ -8,6 +8,7 @@ from PIL import Image
 
 from reportgen.core.image_facts import MINIATURE_PX, THUMBNAIL_PX
 from reportgen.imaging.images import Decoded, Size, resized
+from reportgen.imaging.levels import PixelRange
 from reportgen.inference.result import Array
 
 _REDUCTION = 4  # Sharpness is measured at this many times a thumbnail's size, so that it compares across resolutions.
@@ -17,7 +18,7 @@ _REDUCTION = 4  # Sharpness is measured at this many times a thumbnail's size, s
 class Measurements:
     row: tuple[int, int, float, float, float, float, float, float, float, bytes]  # IMAGE_SCHEMA after the hash
     miniature: Array
-    guessed_white: float | None
+    guessed_range: PixelRange | None
     guessed_bands: int | None
 
 
@@ -39,6 +40,6 @@ def measure(decoded: Decoded, size: Size) -> Measurements:
     return Measurements(
         row=(width, height, red, green, blue, brightness, contrast, sharpness, saturation, thumbnail.getvalue()),
         miniature=np.asarray(cv2.resize(small, (MINIATURE_PX, MINIATURE_PX), interpolation=cv2.INTER_AREA)),
-        guessed_white=decoded.guessed_white,
+        guessed_range=decoded.guessed_range,
         guessed_bands=decoded.guessed_bands,
     )

@@ -14,13 +14,13 @@ from PIL import Image
 
 from reportgen.core.dataset import Dataset
 from reportgen.core.errors import InputError
+from reportgen.core.model_settings import ModelSettings
 from reportgen.core.settings import Settings
 from reportgen.imaging.boxes import boxes_of
 from reportgen.imaging.images import UnreadableImage
 from reportgen.imaging.masks import open_mask
 from reportgen.imaging.scenes import Window, open_scene
 from reportgen.inference.checks.setup_check import check_setup
-from reportgen.inference.checks.trials import SAMPLE_SIZE
 from reportgen.inference.classes import Naming
 from reportgen.inference.image_model import ImageModel
 from reportgen.inference.tiles.grid import grid_over
@@ -28,6 +28,7 @@ from reportgen.stats.sampling import by_lowest_hash
 from reportgen.system.cache import Cache
 
 _MOST_SCENES = 8
+_MOST_TILES = 48
 _READING = ("bands", "pixel_range", "nodata")
 
 
@@ -38,13 +39,13 @@ def check_on_tiles(
         return model
     as_saved = msgspec.structs.replace(model.settings, **dict.fromkeys(_READING))  # The tiles are 8-bit RGB already.
     with tempfile.TemporaryDirectory(prefix="reportgen-") as folder:
-        if (tiles := _labelled_tiles(dataset, settings, Path(folder))) is None:
+        if (tiles := _labelled_tiles(dataset, settings, model.settings, Path(folder))) is None:
             return model
         checked = check_setup(replace(model, settings=as_saved), tiles, settings, namings, cache)
     return replace(checked, settings=model.settings.only(*_READING).over(checked.settings))
 
 
-def _labelled_tiles(dataset: Dataset, settings: Settings, folder: Path) -> Dataset | None:
+def _labelled_tiles(dataset: Dataset, settings: Settings, reading: ModelSettings, folder: Path) -> Dataset | None:
     """Tiles with labels, from a few scenes of val, else of train, else of any split."""
     assert settings.tile
     usable = dataset.annotated & dataset.samples["path"].is_not_null().to_numpy()
@@ -56,11 +57,11 @@ def _labelled_tiles(dataset: Dataset, settings: Settings, folder: Path) -> Datas
     for sample in scenes:
         row, rows = dataset.samples[sample], dataset.labels.filter(pl.col("sample") == sample)
         path, width, height = row["path", "width", "height"].row(0)
-        with suppress(UnreadableImage), open_scene(path, size=(width, height), settings=settings.inference) as scene:
+        with suppress(UnreadableImage), open_scene(path, size=(width, height), settings=reading) as scene:
             windows = grid_over(scene.size, tile_px=settings.tile, overlap=0).windows
             shuffled = (windows[at] for at in by_lowest_hash(map(str, windows)))
             cut = _masks_in(rows, shuffled, folder) if dataset.kind.has_pixel_masks else _objects_in(rows, shuffled)
-            for window, inside in islice(cut, SAMPLE_SIZE // len(scenes)):
+            for window, inside in islice(cut, _MOST_TILES // len(scenes)):
                 file = folder / f"{len(samples)}.bmp"
                 Image.fromarray(scene.window(window)).save(file)
                 labels.append(inside.with_columns(sample=pl.lit(len(samples), pl.Int32)))

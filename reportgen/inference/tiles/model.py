@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from itertools import zip_longest
 
 import msgspec
@@ -16,7 +16,6 @@ from reportgen.core.kinds import Kind
 from reportgen.core.limits import MAX_IMAGE_PIXELS
 from reportgen.core.model_setup import ModelSetup
 from reportgen.core.predictions import ModelInfo, Predictions
-from reportgen.core.settings import Settings
 from reportgen.core.tiles import TiledPredictions
 from reportgen.imaging.geometry import GEOMETRIES
 from reportgen.imaging.images import Decoded, Pixels
@@ -34,13 +33,12 @@ from reportgen.system.batches import in_batches
 _MASK_KINDS = (Kind.INSTANCE_MASKS, Kind.PIXEL_MASKS)
 
 
-def tiled(model: Model, settings: Settings) -> Model:
-    assert settings.tile
+def tiled(model: Model, tile_px: int, overlap: float) -> Model:
     if not model.kind.has_places:
         cause = f"Tiles suit models that find objects or label pixels, and this one is for {model.kind.task}."
         raise InputError(cause, "Leave it out.", place="--tile")
-    shared = {"kind": model.kind, "settings": model.settings, "notes": model.notes, "findings": model.findings}
-    return TiledModel(**shared, inner=model, tile_px=settings.tile, overlap=settings.tile_overlap)  # type: ignore[arg-type]
+    shared = {field.name: getattr(model, field.name) for field in fields(Model)}
+    return TiledModel(**shared, inner=model, tile_px=tile_px, overlap=overlap)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,6 +60,10 @@ class TiledModel(Model):
     def images_at_once(self) -> int:
         """The cores share one scene's tiles, while the next scene is being read."""
         return 2
+
+    @property
+    def is_tiled(self) -> bool:
+        return True
 
     @property
     def pools_boxes(self) -> bool:

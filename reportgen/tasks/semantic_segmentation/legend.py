@@ -11,6 +11,7 @@ from reportgen.core.dataset import Dataset
 from reportgen.core.errors import InputError
 from reportgen.core.findings import Finding
 from reportgen.core.limits import MAX_CLASSES
+from reportgen.core.names import class_key
 from reportgen.core.settings import Settings
 from reportgen.core.wording import counted, listed, show
 from reportgen.imaging.masks import COLOUR, NO_CLASS, name_of, packed, read_mask
@@ -96,8 +97,14 @@ def _declared(dataset: Dataset, settings: Settings) -> tuple[list[str], dict[int
     """Names and their codes, from the dataset's own legend or else from the model's classes."""
     names: list[str] = []
     given = dataset.classes or settings.inference.classes or ()
-    values = dataset.class_ids or range(len(given))
+    # Reduced labels: 0 is void and the model's first class is 1, unless the dataset gives 0 to a class of the model's.
+    is_reduced = settings.inference.reduce_labels
+    first = 1 if is_reduced and not dataset.classes else 0
+    values = dataset.class_ids or range(first, first + len(given))
     legend = {int(value): _label(names, name) for value, name in zip(values, given, strict=True)}
+    known = set(map(class_key, settings.inference.classes or ()))
+    if is_reduced and (0 not in legend or class_key(names[legend[0]]) not in known):
+        legend[0] = NO_CLASS
     return names, legend | {int(packed(colour)): label for colour, label in dataset.colours.items()}
 
 
