@@ -36,9 +36,20 @@ def clone(tmp_path, monkeypatch):
     return tmp_path
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/detection.md"])
-def test_the_commands_on_the_sample_data_run(clone, name):
-    listed = commands(ROOT / name, "sh")
+def test_the_readme_quotes_what_its_opening_example_prints(clone):
+    (clone / "reportgen.toml").write_text("reducer = 'pca'\n")  # the quoted interval needs every resample
+    *evaluations, diff = commands(ROOT / "README.md", "sh")[:3]
+    for arguments in evaluations:
+        run(*arguments)
+    printed = run(*diff, status=1).output.splitlines()
+    opening = (ROOT / "README.md").read_text(encoding="utf-8").partition("\n## ")[0]
+    quoted = re.findall(r"^> (.+)", opening, re.MULTILINE)
+    assert quoted
+    assert [line for line in quoted if line not in printed] == []
+
+
+def test_the_commands_of_the_detection_guide_run(clone):
+    listed = commands(ROOT / "docs/detection.md", "sh")
     for arguments in listed:
         run(*arguments, status=int("--fail-on-regression" in arguments))
     assert {arguments[0] for arguments in listed} >= {"evaluate", "diff"}

@@ -7,7 +7,7 @@ from reportgen.core.estimates import Metric
 from reportgen.core.findings import Severity
 
 COSTLY, NOTICEABLE = 0.03, 0.01
-WIDE_GAP = 0.1
+WIDE_GAP, _GLARING_GAP = 0.1, 0.2
 _COLLAPSE = 0.5  # a gap in a fraction
 _NEXT_TO_NOTHING = 0.2  # of what the rest achieve
 
@@ -38,10 +38,11 @@ def weakness_severity(metric: Metric, score: float, rest: float, *, cost: float)
     >>> recall = Metric("recall", "Recall")
     >>> [weakness_severity(recall, score, 0.9, cost=0.05) for score in (0.1, 0.6, 0.85)]
     ['high', 'medium', 'low']
-    >>> [weakness_severity(recall, score, 0.9, cost=0.002) for score in (0.1, 0.6)]
-    ['medium', 'low']
+    >>> [weakness_severity(recall, score, 0.9, cost=0.002) for score in (0.1, 0.6, 0.75)]
+    ['medium', 'medium', 'low']
     """
     if fails(metric, score, rest):
         return "high" if cost >= COSTLY else "medium"
-    is_wide = metric.share(metric.gain(rest - score), max(abs(score), abs(rest))) >= WIDE_GAP
-    return "medium" if is_wide and cost >= NOTICEABLE else "low"
+    gap = metric.share(metric.gain(rest - score), max(abs(score), abs(rest)))
+    # A small part costs the headline little, however badly it serves those who depend on it.
+    return "medium" if gap >= _GLARING_GAP or (gap >= WIDE_GAP and cost >= NOTICEABLE) else "low"

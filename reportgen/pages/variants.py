@@ -9,7 +9,7 @@ from reportgen.core.page import Page, SampleTable
 from reportgen.core.report import Report
 from reportgen.core.sections import AnyBlock, Axis, Column, Forest, Interval, Scatter, Section, Series, Table
 from reportgen.core.settings import Settings
-from reportgen.core.wording import counted, listed, show
+from reportgen.core.wording import Unit, counted, listed, show
 from reportgen.pages.diff.page import Compared
 from reportgen.pages.pictures.budget import Candidates
 from reportgen.tasks import TASKS
@@ -24,10 +24,7 @@ def compare_variants(reports: Sequence[Report], settings: Settings) -> Compared[
         subtitle=f"{reports[0].summary.dataset.name} · against {rows[0].name}",
         lead=_lead(rows, metric),
         advice=_advice(summary, metric),
-        preface=tuple(f"{row.name}: {change}" for row in rows for change in row.changes),
-        caveats=()
-        if summary.same_hardware
-        else ("Latencies come from different hardware, so they rule no variant out.",),
+        caveats=tuple(_caveats(summary)),
         checks=summary.gates,
         sections=(_overview(rows, metric), *_trade_offs(rows, metric)),
         samples=SampleTable(noun=reports[0].page.samples.noun),
@@ -67,12 +64,18 @@ def _advice(summary: VariantsSummary, metric: Metric) -> str:
         return f"Keep {first.name}: no other variant is shown to be better, or as good for less."
     if pick.verdict == "better":
         return f"Pick {pick.name}: it is better than {first.name}."
-    savings = {"size": pick.bytes_saved, "time": pick.ms_saved}
-    saved = listed([cost for cost, saving in savings.items() if (saving or 0) > 0])
+    savings: dict[Unit, float | None] = {"bytes": pick.bytes_saved, "ms": pick.ms_saved}
+    saved = listed([show(saving, unit) for unit, saving in savings.items() if (saving or 0) > 0])
     if pick.verdict == "same" or not pick.largest_loss:
         return f"Pick {pick.name}: it saves {saved}, and is as good as {first.name}."
     loss = f"{amount(metric, pick.largest_loss)} of {metric.label}"
     return f"Pick {pick.name} if saving {saved} is worth losing up to {loss}. Otherwise keep {first.name}."
+
+
+def _caveats(summary: VariantsSummary) -> Iterator[str]:
+    if not summary.same_hardware:
+        yield "Latencies come from different hardware, so they rule no variant out."
+    yield from (f"{row.name}: {' '.join(row.changes)}" for row in summary.variants if row.changes)
 
 
 def _overview(rows: Sequence[Variant], metric: Metric) -> Section:

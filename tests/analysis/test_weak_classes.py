@@ -90,7 +90,7 @@ def test_missing_small_objects_is_one_finding_priced_by_the_score_without_them(t
     output = detector(tmp_path, lambda label, side: 0.3 if side < 32 else 0.9)
     [finding] = findings(output, "weak-objects")
     metrics = output.summary.metrics
-    assert finding.id == "weak-objects:size<32"
+    assert finding.id == "weak-objects:small"
     assert finding.cost == pytest.approx(metrics["ap_medium"].value - metrics["map"].value)
     assert output.page.advice.startswith("The model misses most of the objects under 32 px.")
 

@@ -22,7 +22,7 @@ def test_a_smaller_build_is_offered_with_what_it_saves_and_may_lose(build):
     assert output.summary.pick == "equal"
     assert "9.3 MB smaller, no faster" in output.page.lead
     assert f"up to {loss * 100:.1f} points worse" in output.page.lead
-    assert output.page.advice.startswith("Pick equal if saving")
+    assert output.page.advice.startswith("Pick equal if saving 9.3 MB is worth losing up to")
 
 
 @pytest.mark.parametrize(

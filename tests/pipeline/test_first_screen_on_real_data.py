@@ -16,7 +16,7 @@ def coco(shared):
 
 def test_a_detector_is_summed_up_by_what_it_finds_and_what_it_misses(coco):
     assert coco.page.lead.startswith("On 250 val images, the model finds ")
-    assert coco.summary.findings[0].id == "weak-objects:size<32"
+    assert coco.summary.findings[0].id == "weak-objects:small"
 
 
 def test_crowds_are_set_apart_so_that_a_class_has_one_count(coco):

@@ -9,6 +9,7 @@ from reportgen.core.findings import Finding
 from reportgen.core.outcomes import Outcomes
 from reportgen.core.result import Result
 from reportgen.core.sections import Axis, Bars, Column, Gallery, GalleryItem, Panel, Section, Selection, Series, Table
+from reportgen.core.severity import WIDE_GAP
 from reportgen.core.wording import counted
 from reportgen.tasks.objects.error_words import ERROR_WORDS
 from reportgen.tasks.objects.errors import NEAR_MISSES, ErrorKind
@@ -141,7 +142,7 @@ def _findings(evaluation: ScoredRun, mistakes: pl.DataFrame, gains: Floats, metr
         return ()
     worst = cases.group_by("sample").len().sort("len", "sample", descending=[True, False])["sample"].to_list()
     message = (
-        f"The costliest error is “{ERROR_WORDS[kind].name}”: {ERROR_WORDS[kind].meaning.lower()}. "
+        f"“{ERROR_WORDS[kind].name.capitalize()}” means {ERROR_WORDS[kind].meaning.lower()}. "
         f"It has {counted(len(cases), 'case')} at the threshold. "
         f"Fixing it at every confidence would add {gains[kind] * 100:.1f} points to {metric}."
     )
@@ -149,14 +150,15 @@ def _findings(evaluation: ScoredRun, mistakes: pl.DataFrame, gains: Floats, metr
     return (
         Finding(
             "error-type",
-            "low",
+            # Misses are what the opening sentence and the weak kinds of object already tell.
+            "medium" if gains[kind] >= WIDE_GAP and kind is not ErrorKind.MISSED else "low",
             message,
             action,
             keys,
             float(gains[kind]),
             ERROR_WORDS[kind].name,
             "error-types",
-            headline="One kind of error costs the most",
+            headline=f"The costliest kind of error is “{ERROR_WORDS[kind].name}”",
             id=f"error-type:{_KIND_IDS[kind]}",
         ),
     )

@@ -9,7 +9,6 @@ import polars as pl
 from reportgen.core.dataset import Floats, Indices, Mask
 from reportgen.core.findings import Finding
 from reportgen.core.severity import WIDE_GAP, weakness_severity
-from reportgen.core.slice_ids import range_id
 from reportgen.core.wording import counted, percent, show
 from reportgen.stats.resampling import ones
 from reportgen.tasks.objects.metrics import METRICS
@@ -33,7 +32,7 @@ _CROWDS = "Check that NMS and the limit on detections do not drop neighbours, an
 
 @dataclass(frozen=True)
 class _Kind:
-    id: str
+    id: str  # without the cut, which moves from release to release while the weakness stays
     words: str  # follows "objects"
     action: str
     holds: Mask
@@ -57,21 +56,21 @@ def weak_kind_findings(evaluation: ScoredRun) -> Iterator[Finding]:
 
 def _sizes(size: Floats) -> Iterator[_Kind]:
     for edge in _SIZE_EDGES_PX:
-        yield _Kind(range_id("size", high=edge), f"under {edge} px", _LARGER_INPUT, size < edge)
-        yield _Kind(range_id("size", low=edge), f"of {edge} px or more", _LARGER_OBJECTS, size >= edge)
+        yield _Kind("small", f"under {edge} px", _LARGER_INPUT, size < edge)
+        yield _Kind("large", f"of {edge} px or more", _LARGER_OBJECTS, size >= edge)
 
 
 def _shapes(labels: pl.DataFrame) -> Iterator[_Kind]:
     aspect = ratio(labels["width"].to_numpy(), labels["height"].to_numpy())
     tall, wide = aspect < 1 / _ELONGATED, aspect >= _ELONGATED
-    yield _Kind(range_id("aspect", high=1 / _ELONGATED), "that are over twice as tall as wide", _SHAPES, tall)
-    yield _Kind(range_id("aspect", low=_ELONGATED), "that are over twice as wide as tall", _SHAPES, wide)
+    yield _Kind("tall", "that are over twice as tall as wide", _SHAPES, tall)
+    yield _Kind("wide", "that are over twice as wide as tall", _SHAPES, wide)
 
 
 def _crowding(labels: pl.DataFrame, samples: int) -> Iterator[_Kind]:
     company = per_sample(labels, samples)[labels["sample"].to_numpy()]
     for edge in _COMPANY_EDGES:
-        yield _Kind(range_id("crowding", low=edge), f"in images that hold {edge} or more", _CROWDS, company >= edge)
+        yield _Kind("crowded", f"in images that hold {edge} or more", _CROWDS, company >= edge)
 
 
 def _is_behind(inside: Mask, found: Mask, strata: Indices, units: Indices) -> bool:
