@@ -45,6 +45,8 @@ class Context:
     evaluation: Evaluation | None = None
     embedded: Embedded | None = None
     map: Callable[[], StoredEmbedding] | None = None  # waits for the worker that lays it out
+    # Starts a quick 2-D layout of further vectors, and returns what waits for the reducer's name and the coordinates
+    reduce: Callable[[Floats], Callable[[], tuple[str, Floats]]] | None = None
     predict: Predict | None = None  # its `label`s index the dataset's classes
     training_log: pl.DataFrame | None = None
 

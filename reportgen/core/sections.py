@@ -250,11 +250,26 @@ class Gallery(Block, frozen=True):
     selection: Selection | None = None  # all that they are examples of
 
 
+Lines = tuple[tuple[float, ...], ...]  # each closed, as x1, y1, x2, y2, ...
+
+
 class Layout(Value, frozen=True):
     name: str
     x: tuple[float, ...]
     y: tuple[float, ...]
     density: tuple[float, ...] = ()  # 0-1
+    contours: tuple[Lines, ...] = ()  # of density, the outermost first
+    weak_contours: tuple[Lines, ...] = ()  # of the error rate, where it is clearly high
+    anchors: tuple[int, ...] = ()  # per area, the point at which its name is written
+
+
+class Area(Value, frozen=True):
+    """A named region of a map."""
+
+    name: str
+    size: str  # "83 images"
+    score: str = ""  # "F1 41.0% on test"
+    weak: bool = False  # clearly worse than the whole
 
 
 class Map(Block, frozen=True):
@@ -265,6 +280,10 @@ class Map(Block, frozen=True):
     regions: tuple[Region, ...] = ()  # per point, where points are tiles
     overlay: str = ""  # the id of the column shown first
     objects: tuple[int, ...] = ()  # per point, where points are rows of the page's table of objects
+    areas: tuple[Area, ...] = ()
+    area_codes: tuple[int, ...] = ()  # per point
+    weak_meaning: str = ""  # what lies inside the weak contours
+    likeness: bytes = b""  # int8, points × dimensions: what "Find similar" measures
 
 
 class Track(Value, frozen=True):

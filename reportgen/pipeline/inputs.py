@@ -10,6 +10,7 @@ from msgspec import structs
 from numpy.typing import NDArray
 
 from reportgen.analysis.context import Context, Embedded
+from reportgen.analysis.embedding import object_map
 from reportgen.analysis.embedding.mapping import Mapper
 from reportgen.analysis.embedding.sources import embedded_samples
 from reportgen.core.dataset import Dataset, Mask
@@ -67,7 +68,7 @@ def build_context(dataset: Dataset, settings: Settings, mapper: Mapper) -> Conte
     predictions = read_predictions(settings.predictions, dataset, settings) if settings.predictions else None
     images, model = None, None
     if settings.model is not None or dataset.has_images:
-        images, inferred, model = _scan(dataset, settings)
+        images, inferred, model = _scan(dataset, settings, predictions)
         predictions = predictions or inferred
         dataset = _with_sizes(dataset, images) if images else dataset
 
@@ -88,7 +89,7 @@ def build_context(dataset: Dataset, settings: Settings, mapper: Mapper) -> Conte
     task = choose_task(dataset, predictions, settings)
     dataset = task.prepare(dataset, _with_model_classes(settings, model))
     dataset, predictions = with_class_map(dataset, predictions, settings.class_map, ignore=settings.ignore_class)
-    return Context(
+    context = Context(
         settings=settings,
         dataset=dataset,
         task=task,
@@ -97,9 +98,12 @@ def build_context(dataset: Dataset, settings: Settings, mapper: Mapper) -> Conte
         evaluation=evaluate(task, dataset, predictions, settings) if predictions else None,
         embedded=embedded,
         map=laid_out,
+        reduce=None if settings.no_map else mapper.reduce,
         predict=_in_dataset_classes(model.predict, dataset, settings) if model and images else None,
         training_log=training_log,
     )
+    object_map.start(context)
+    return context
 
 
 def _mention_idle_options(settings: Settings) -> None:
@@ -110,7 +114,9 @@ def _mention_idle_options(settings: Settings) -> None:
         notify(f"Nothing is done with {listed(idle, most=len(idle))}, as no model is run.")
 
 
-def _scan(dataset: Dataset, settings: Settings) -> tuple[ImageFacts | None, Predictions | None, "Model | None"]:
+def _scan(
+    dataset: Dataset, settings: Settings, saved: Predictions | None
+) -> tuple[ImageFacts | None, Predictions | None, "Model | None"]:
     from reportgen.inference.run import scan
 
     model = None
@@ -118,7 +124,7 @@ def _scan(dataset: Dataset, settings: Settings) -> tuple[ImageFacts | None, Pred
         from reportgen.inference.model import load_model
 
         model = load_model(settings, dataset)
-    images, predictions = scan(dataset, settings, model, _to_run(dataset, settings))
+    images, predictions = scan(dataset, settings, model, _to_run(dataset, settings), saved)
     return images if dataset.has_images else None, predictions, model
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from reportgen.analysis.embedding.overview import layout_of
+from reportgen.analysis.embedding.drawing import layout_of
 from reportgen.analysis.embedding.sources import embedded_samples
 from reportgen.core.dataset import Floats
 from reportgen.core.errors import InputError

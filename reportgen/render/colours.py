@@ -14,6 +14,7 @@ _MORE_HUES = (
     *("#4a7d24", "#f2cb3d", "#5fd9c0", "#cf45d9", "#4048a8", "#cfa87e"),
 )
 ACCENT, GOOD, BAD, CAUTION, GREY = HUES[0], HUES[2], HUES[5], HUES[1], "#98a2b0"
+OTHERS, BLANK = "#6f7988", "#98a2b040"  # on a map: the levels that its legend has no room for, and no value
 # css/charts.css swaps these for the theme's own.
 INK, MUTED, RULE, PAPER = "#1b2430", "#586474", "#e2e6ec", "#ffffff"
 

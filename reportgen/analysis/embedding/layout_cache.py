@@ -14,9 +14,9 @@ _CODE = Code(
 )
 
 
-def layout_key(vectors: Floats, method: str) -> str:
+def layout_key(vectors: Floats, method: str, options: tuple[int, ...] = ()) -> str:
     contents = sha256(np.ascontiguousarray(vectors, np.float32).data).hexdigest()
-    return _CODE.fingerprint(method, vectors.shape, contents)
+    return _CODE.fingerprint(method, options, vectors.shape, contents)
 
 
 def load_layout(key: str) -> Floats | None:

@@ -9,9 +9,10 @@ import numpy as np
 
 from reportgen.analysis.context import Embedded
 from reportgen.analysis.embedding.distances import components_of
+from reportgen.analysis.embedding.framing import framed
 from reportgen.analysis.embedding.layout_cache import layout_key, load_layout, save_layout
 from reportgen.analysis.embedding.out_of_sample import knn_interpolate, project_onto_basis
-from reportgen.analysis.embedding.reducers import REDUCERS, choose_reducer
+from reportgen.analysis.embedding.reducers import REDUCERS, choose_reducer, pca
 from reportgen.core.dataset import Floats
 from reportgen.core.embedding import StoredEmbedding
 from reportgen.core.settings import Settings
@@ -61,24 +62,42 @@ class Mapper:
         linear = _quantised(embedded, components, "pca", np.pad(components.scores[:, :2], ((0, 0), (0, 1)))[:, :2])
         if not REDUCERS[method].slow:
             return self._ready(linear)
-        key = None if self._settings.no_cache else layout_key(vectors, method)
-        if key and (coordinates := load_layout(key)) is not None:
-            return self._ready(replace(linear, reducer=method, coordinates=coordinates))
-        self._worker = self._worker or Worker()
-        pending = self._worker.submit(self._reducer.project, vectors, 2, 0)
+        wait, is_pending = self._reduced(vectors, method)
+        if not is_pending:
+            self.close()
 
         @cache
         def finished() -> StoredEmbedding:
+            coordinates = wait()
+            return linear if coordinates is None else replace(linear, reducer=method, coordinates=coordinates)
+
+        return finished
+
+    def reduce(self, vectors: Floats) -> Callable[[], tuple[str, Floats]]:
+        """Starts a second, quicker layout in the same worker. What it returns waits, and names the method."""
+        method = choose_reducer(self._settings.reducer, vectors, 2)
+        wait = self._reduced(vectors, method, *self._reducer.quick)[0] if REDUCERS[method].slow else lambda: None
+        return lambda: ("pca", pca.project(vectors, 2, 0)) if (found := wait()) is None else (method, found)
+
+    def _reduced(self, vectors: Floats, method: str, *options: int) -> tuple[Callable[[], Floats | None], bool]:
+        """What waits for the coordinates, or for None if the worker dies; and whether the cache lacked them."""
+        key = None if self._settings.no_cache else layout_key(vectors, method, options)
+        if key and (known := load_layout(key)) is not None:
+            return lambda: framed(known), False
+        self._worker = self._worker or Worker()
+        pending = self._worker.submit(self._reducer.project, vectors, 2, 0, *options)
+
+        def finished() -> Floats | None:
             try:
                 coordinates = pending.result()
             except WorkerStoppedError as error:
                 notify(f"{self._reducer.label} did not finish, so the map shows PCA instead. {error}")
-                return linear
+                return None
             if key:
                 save_layout(key, coordinates)
-            return replace(linear, reducer=method, coordinates=coordinates)
+            return framed(coordinates)
 
-        return finished
+        return finished, True
 
     def _ready(self, stored: StoredEmbedding) -> Callable[[], StoredEmbedding]:
         self.close()  # gives the worker's core back

@@ -3,25 +3,35 @@
 from dataclasses import dataclass
 
 import numpy as np
-from msgspec.structs import replace
 
 from reportgen.analysis.context import Context
+from reportgen.analysis.embedding import clusters
+from reportgen.analysis.embedding.areas import (
+    ScoredRegion,
+    area_of,
+    region_table,
+    sample_errors,
+    scored_regions,
+    weak_areas_in_words,
+)
 from reportgen.analysis.embedding.average_colour import average_colours
+from reportgen.analysis.embedding.drawing import layout_of, likeness_of
 from reportgen.analysis.embedding.examples import either
+from reportgen.analysis.embedding.fields import Grid
+from reportgen.analysis.embedding.main_class import main_classes
 from reportgen.analysis.embedding.points import single_labels
 from reportgen.analysis.embedding.reducers import FEWEST_FOR_NEIGHBOURS, REDUCERS
 from reportgen.analysis.embedding.sources import describe_source
 from reportgen.core import column_ids
-from reportgen.core.columns import plain
-from reportgen.core.dataset import Floats, Indices
+from reportgen.core.dataset import Indices
 from reportgen.core.embedding import StoredEmbedding
 from reportgen.core.page import SampleColumn
 from reportgen.core.result import Result
-from reportgen.core.sections import Layout, Map, Note, Section
+from reportgen.core.sections import Map, Note, Section
 from reportgen.core.tiles import TileMap
 from reportgen.core.wording import counted, listed
 from reportgen.stats.neighbours import nearest_others
-from reportgen.stats.vectors import single_threaded_blas, subsample_rows
+from reportgen.stats.vectors import subsample_rows
 
 FEWEST_POINTS = 4
 _CLEAR_GROUPING = 0.4  # agreement between neighbours, where chance is 0 and always is 1
@@ -39,41 +49,42 @@ class _Grouping:
 def analyse(context: Context) -> Result:
     assert context.map
     colours = average_colours(context.images) if context.images else None
-    columns = (colours,) if colours else ()
+    main_class = main_classes(context.dataset)
+    columns = tuple(filter(None, (main_class, colours)))
+    regions = scored_regions(context)
     stored = context.map()
-    noun = _noun(context, stored)
     if len(stored.samples) < FEWEST_POINTS:
         return Result(columns=columns, not_run="too-few-samples")
 
-    title, overlay = _title_and_overlay(context, stored, colours)
-    layout = layout_of(_reducer_label(stored), stored.coordinates)
-    layout = replace(layout, density=plain(density(stored.coordinates), 2))
-    regions = tuple(map(tuple, stored.regions.tolist())) if isinstance(stored, TileMap) else ()
+    title, overlay = _title_and_overlay(context, stored, main_class, colours)
+    if regions and (weakest := max(regions, key=lambda region: region.shortfall)).shortfall:
+        title += f"; the model is weakest in “{weakest.name}”"
     blocks = (
-        Map(tuple(stored.samples.tolist()), (layout,), regions, overlay=overlay),
+        _block(context, stored, regions, overlay=overlay or (clusters.COLUMN_ID if regions else "")),
+        *([region_table(context, regions)] if regions else []),
         Note(" ".join(filter(None, [_method_note(context, stored), _not_placed(context, stored)]))),
     )
-    guide = f"Each point is one {noun}, near those that resemble it; the gaps between groups mean little."
-    return Result(sections=(Section("map", "Map", title, "Embedding map", guide, blocks),), columns=columns)
+    guide = (
+        f"Each point is one {_noun(context, stored)}, near those that resemble it; the gaps between groups mean little."
+    )
+    return Result(sections=(Section("map", "Map", title, f"Map of {context.noun}s", guide, blocks),), columns=columns)
 
 
-def layout_of(name: str, coordinates: Floats) -> Layout:
-    """Rounded to a thousandth of the map's extent, which may be far smaller than the coordinates."""
-    extent = np.ptp(coordinates, axis=0).max() if len(coordinates) else 0
-    x, y = (plain(axis, 3 - int(np.floor(np.log10(extent or 1)))) for axis in coordinates.T)
-    return Layout(name, x, y)
-
-
-@single_threaded_blas
-def density(coordinates: Floats, *, cells: int = 128) -> Floats:
-    """A binned Gaussian kernel density estimate at each point, scaled so that the highest is 1."""
-    spots = (coordinates - coordinates.min(axis=0)) / (np.ptp(coordinates, axis=0).max() or 1)
-    column, row = np.rint(spots * (cells - 1)).astype(int).T
-    counts = np.bincount(row * cells + column, minlength=cells**2).reshape(cells, cells)
-    bandwidth = 0.15 * cells * len(coordinates) ** -0.25
-    blur = np.exp(-0.5 * ((np.arange(cells) - np.arange(cells)[:, None]) / bandwidth) ** 2)
-    crowding = (blur @ counts @ blur)[row, column]
-    return crowding / crowding.max()
+def _block(context: Context, stored: StoredEmbedding, regions: list[ScoredRegion], *, overlay: str) -> Map:
+    tiles = tuple(map(tuple, stored.regions.tolist())) if isinstance(stored, TileMap) else ()
+    codes = clusters.regions(context).codes[stored.samples] if regions else None
+    # A scene's error says nothing of where in it the model fails.
+    weak = None if tiles else Grid(stored.coordinates).weak_areas(sample_errors(context)[stored.samples])
+    return Map(
+        tuple(stored.samples.tolist()),
+        (layout_of(_reducer_label(stored), stored.coordinates, codes, weak),),
+        tiles,
+        overlay=overlay,
+        areas=tuple(area_of(context, region) for region in regions),
+        area_codes=() if codes is None else tuple(codes.tolist()),
+        weak_meaning=weak_areas_in_words(context, weak) if weak else "",
+        likeness=likeness_of(stored.components) if context.images else b"",
+    )
 
 
 def _noun(context: Context, stored: StoredEmbedding) -> str:
@@ -84,10 +95,14 @@ def _reducer_label(stored: StoredEmbedding) -> str:
     return REDUCERS[stored.reducer].label if stored.reducer in REDUCERS else "Given coordinates"
 
 
-def _title_and_overlay(context: Context, stored: StoredEmbedding, colours: SampleColumn | None) -> tuple[str, str]:
+def _title_and_overlay(
+    context: Context, stored: StoredEmbedding, main_class: SampleColumn | None, colours: SampleColumn | None
+) -> tuple[str, str]:
     """The title, and the overlay that shows it. Colour is named only where nothing else explains the map."""
     noun = _noun(context, stored)
     groupings = _groupings(context, stored)
+    if main_class and not isinstance(stored, TileMap):
+        groupings.append(_Grouping("main label", main_class.id, np.array(main_class.codes)[stored.samples]))
     last_resort = []
     if colours and not isinstance(stored, TileMap):  # A tile need not have its scene's colour.
         last_resort = [_Grouping("average colour", colours.id, np.array(colours.codes)[stored.samples])]
@@ -99,6 +114,8 @@ def _title_and_overlay(context: Context, stored: StoredEmbedding, colours: Sampl
         if max(homophily, default=0) >= _CLEAR_GROUPING:
             best = tier[int(np.argmax(homophily))]
             return f"On the map, {noun}s group by {best.name}", best.overlay
+    if len(names := clusters.names(context)) > 1 and all(name.traits for name in names):
+        return f"On the map, {noun}s fall into {len(names)} regions", ""
     if groupings:
         return f"On the map, {noun}s do not clearly group by {either([each.name for each in groupings])}", ""
     return f"{counted(len(stored.samples), noun)}, arranged by similarity", ""

@@ -107,8 +107,8 @@ def _by_colour(members: Mask, among: Mask, codes: Indices, colours: Sequence[str
 
 
 def _numeric_features(context: Context) -> dict[str, Floats]:
-    columns = (column for column in context.dataset.features if column.dtype.is_numeric())
-    return {column.name: column.to_numpy() for column in columns}
+    columns = (context.dataset.features[name] for name in context.dataset.open_features)
+    return {column.name: column.to_numpy() for column in columns if column.dtype.is_numeric()}
 
 
 def _by_features(members: Mask, among: Mask, features: dict[str, Floats], noun: str) -> Iterator[Name]:

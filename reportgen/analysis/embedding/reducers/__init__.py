@@ -20,13 +20,14 @@ class Reducer:
     label: str
     module: str
     slow: bool = True  # runs in a worker, and has `warm_up()` to import and compile while other work goes on
+    quick: tuple[int, ...] = ()  # further arguments to `project`, for a rougher layout in less time
 
     @property
     def project(self) -> str:
         return f"{self.module}:project"
 
 
-UMAP = Reducer("UMAP", f"{__name__}.tuned_umap")
+UMAP = Reducer("UMAP", f"{__name__}.tuned_umap", quick=(10, 100))
 PCA = Reducer("PCA", f"{__name__}.pca", slow=False)
 TSNE = Reducer("t-SNE", f"{__name__}.tsne")
 

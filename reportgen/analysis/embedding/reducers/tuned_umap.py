@@ -40,8 +40,8 @@ def warm_up() -> None:
     project(np.random.default_rng(0).random((2 * NEIGHBOURS, 3), np.float32), 2, 0)
 
 
-def project(vectors: Vectors, dimensions: int, seed: int) -> Vectors:
-    rows, distances = nearest_others(vectors, min(NEIGHBOURS, len(vectors) - 1) - 1)
+def project(vectors: Vectors, dimensions: int, seed: int, neighbours: int = NEIGHBOURS, epochs: int = 200) -> Vectors:
+    rows, distances = nearest_others(vectors, min(neighbours, len(vectors) - 1) - 1)
     start = pca.project(vectors, dimensions, seed)
     start += np.random.default_rng(seed).normal(0, 1e-4 * start.std(), start.shape)  # parts identical points
     # umap-learn counts each point as its own first neighbour.
@@ -50,7 +50,8 @@ def project(vectors: Vectors, dimensions: int, seed: int) -> Vectors:
     return _umap()(
         n_neighbors=rows.shape[1],
         n_components=dimensions,
-        n_epochs=200,
+        n_epochs=epochs,
+        min_dist=np.interp(len(vectors), [500, 2000], [0.45, 0.1]),  # a few points have room to spread
         init=start,
         precomputed_knn=(rows, distances),
         compatibility_layout=True,

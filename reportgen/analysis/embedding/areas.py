@@ -1,0 +1,97 @@
+"""The regions as the map of samples draws them, with how the model did in each."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.analysis.context import Context
+from reportgen.analysis.embedding import clusters
+from reportgen.analysis.embedding.fields import WeakAreas
+from reportgen.analysis.trust.subset_scores import clearly_behind, part_score, shortfall
+from reportgen.core.dataset import Floats
+from reportgen.core.estimates import Estimate
+from reportgen.core.sections import Area, Column, Selection, Table
+from reportgen.core.wording import counted, show
+from reportgen.tasks.evaluation import Evaluation
+
+_FEWEST_TO_SCORE, _FEWEST_TO_BLAME = 5, 10
+_WORTH_MARKING = 0.05
+
+
+@dataclass(frozen=True)
+class ScoredRegion:
+    name: str
+    size: int
+    scored: int = 0  # how many of its samples are in the headline split
+    score: Estimate | None = None
+    shortfall: float = 0.0  # behind the overall score; 0 unless that is clear
+
+
+def scored_regions(context: Context) -> list[ScoredRegion]:
+    """By code. There are none where the samples do not divide."""
+    found, evaluation = clusters.regions(context), context.evaluation
+    if len(found.names) < 2:
+        return []
+    regions = []
+    for code, name in enumerate(found.names):
+        size = int(np.count_nonzero(found.codes == code))
+        members = np.flatnonzero(found.codes[evaluation.headline.members] == code) if evaluation else np.empty(0, int)
+        if evaluation is None or len(members) < _FEWEST_TO_SCORE:
+            regions.append(ScoredRegion(name.label, size, len(members)))
+            continue
+        score = part_score(evaluation, members)
+        behind = _clear_shortfall(evaluation, score) if len(members) >= _FEWEST_TO_BLAME else 0.0
+        regions.append(ScoredRegion(name.label, size, len(members), score, behind))
+    return regions
+
+
+def area_of(context: Context, region: ScoredRegion) -> Area:
+    size, evaluation = counted(region.size, context.noun), context.evaluation
+    if evaluation is None:
+        return Area(region.name, size)
+    metric = context.task.metric(context.task.decides_slices)
+    if region.score is None or region.score.value is None:
+        return Area(region.name, size, "too few scored" if region.scored else "not scored")
+    of_split = f" on {evaluation.split}" if len(context.dataset.splits) > 1 else ""
+    score = f"{metric.label} {show(region.score.value, metric.unit)}{of_split}"
+    return Area(region.name, size, score, weak=region.shortfall > 0)
+
+
+def region_table(context: Context, regions: list[ScoredRegion]) -> Table:
+    regions = sorted(regions, key=lambda region: -region.shortfall)
+    columns = [
+        Column("Region", tuple(region.name for region in regions)),
+        Column(f"{context.noun.capitalize()}s", tuple(region.size for region in regions), "count"),
+    ]
+    if evaluation := context.evaluation:
+        metric = context.task.metric(context.task.decides_slices)
+        if any(region.scored < region.size for region in regions):
+            columns.append(Column("Scored", tuple(region.scored for region in regions), "count"))
+        heading = f"{metric.label} on {evaluation.split}" if len(context.dataset.splits) > 1 else metric.label
+        columns.append(Column(heading, tuple(region.score for region in regions), metric.unit))
+    selections = tuple(Selection(each.name, column=clusters.COLUMN_ID, value=each.name) for each in regions)
+    return Table(tuple(columns), selections, title="The regions as a table", folded=True)
+
+
+def sample_errors(context: Context) -> Floats:
+    """Per sample, how wrong the model is; NaN outside the headline split."""
+    errors = np.full(len(context.dataset), np.nan)
+    if evaluation := context.evaluation:
+        errors[evaluation.headline.members] = context.task.sample_scores(evaluation.headline.outcomes).errors
+    return errors
+
+
+def weak_areas_in_words(context: Context, weak: WeakAreas) -> str:
+    assert context.evaluation
+    scores = context.task.sample_scores(context.evaluation.headline.outcomes)
+    if scores.higher_is_better is None:
+        return f"mean error over {show(weak.errors[0], 'number')}, against {show(weak.overall, 'number')} overall"
+    quantity = scores.quantity if context.dataset.kind.has_sample_classes else f"{scores.quantity} per {context.noun}"
+    return f"{quantity} under {1 - weak.errors[0]:.0%}, against {1 - weak.overall:.0%} overall"
+
+
+def _clear_shortfall(evaluation: Evaluation, score: Estimate) -> float:
+    metric = evaluation.task.metric(evaluation.task.decides_slices)
+    overall = evaluation.headline.metrics[metric.id]
+    behind = shortfall(metric, score, overall)
+    return behind if behind >= _WORTH_MARKING and clearly_behind(metric, score, overall) else 0.0
