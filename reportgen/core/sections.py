@@ -268,7 +268,7 @@ class Area(Value, frozen=True):
 
     name: str
     size: str  # "83 images"
-    score: str = ""  # "F1 41.0% on test"
+    score: str = ""  # "F1 41.0%"
     weak: bool = False  # clearly worse than the whole
 
 
@@ -282,6 +282,7 @@ class Map(Block, frozen=True):
     objects: tuple[int, ...] = ()  # per point, where points are rows of the page's table of objects
     areas: tuple[Area, ...] = ()
     area_codes: tuple[int, ...] = ()  # per point
+    score_note: str = ""  # what the areas' scores rest on
     weak_meaning: str = ""  # what lies inside the weak contours
     likeness: bytes = b""  # int8, points × dimensions: what "Find similar" measures
 

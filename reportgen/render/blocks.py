@@ -22,6 +22,7 @@ from reportgen.core.sections import (
 )
 from reportgen.render.cells import Shown, column_texts, column_writer, figure_text, heading, is_numeric, number_in
 from reportgen.render.charts import CHARTS, Context
+from reportgen.render.static_map import static_map
 from reportgen.render.static_svg import STATIC_CHARTS
 
 MOST_TABLE_ROWS = 1_200
@@ -133,6 +134,10 @@ def _figures(block: Figures, path: str, lookups: Lookups) -> Values:
     return {"figures": figure_views(block.items, lookups)}
 
 
+def _map(block: Map, path: str, lookups: Lookups) -> Values:
+    return {"drawing": static_map(block, lookups.context.page, lookups.context.palette)}
+
+
 def _as_it_is(block: Block, path: str, lookups: Lookups) -> Values:
     return {}
 
@@ -142,7 +147,7 @@ _BLOCKS: Mapping[type[Block], tuple[str, Callable[[Any, str, Lookups], Values]]]
     Facts: ("facts", _as_it_is),
     Figures: ("figures", _figures),
     Gallery: ("gallery", _as_it_is),
-    Map: ("map", _as_it_is),
+    Map: ("map", _map),
     Note: ("note", _as_it_is),
     Slider: ("slider", _as_it_is),
     Table: ("table", _table),

@@ -119,7 +119,10 @@ def _names(block: Map, anchors: Indices) -> Iterator[Name]:
     """Weak regions first. A name moves up or down to make way for those before it, or else is left out."""
     taken: list[tuple[float, float, float]] = []
     for area, (x, y) in sorted(zip(block.areas, anchors.tolist(), strict=False), key=lambda pair: not pair[0].weak):
-        text, facts = shorten(area.name, _LONGEST_NAME, placeholder="…"), " · ".join(filter(None, [area.size, area.score]))
+        text, facts = (
+            shorten(area.name, _LONGEST_NAME, placeholder="…"),
+            " · ".join(filter(None, [area.size, area.score])),
+        )
         half = _LETTER_WIDTH * max(1.15 * len(text), 0.9 * len(facts)) / 2
         across = round(np.clip(x, half, _WIDTH - half))
         for down in (y, y - _NAME_HEIGHT // 2, y + _NAME_HEIGHT // 2, y - _NAME_HEIGHT, y + _NAME_HEIGHT):

@@ -83,6 +83,7 @@ function mapPanel(path, map, chosen) {
   const items = firstPictures(chosen);
   if (!items.length) return [...heading, ...regionList(path, map)];
   const isPart = items.length < (chosen.objects ?? chosen.samples).length;
-  const order = isPart && html("p", { class: "small" }, `The first ${items.length} with a picture, as in the explorer.`);
+  const order =
+    isPart && html("p", { class: "small" }, `The first ${items.length} with a picture, as in the explorer.`);
   return [...heading, itemGrid(items, 0, items.length), order];
 }

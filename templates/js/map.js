@@ -126,7 +126,9 @@ class SampleMap {
     this.drawContours(view, layout.weak_contours, { fill: `${WEAK_COLOUR}2a` });
     this.drawDots(view);
     this.drawContours(view, layout.weak_contours, { stroke: WEAK_COLOUR, lineWidth: 1.5 });
-    this.drawPictures(view, placeOf, this.names[at].place(placeOf, [width, height]));
+    const names = this.names[at].place(placeOf, [width, height], Boolean(this.drag));
+    this.drawLeaders(pen, names);
+    this.drawPictures(view, placeOf, names);
     if (this.drag?.layout === at && this.drag.to) {
       const { from, to } = this.drag;
       Object.assign(pen, { lineWidth: 1, strokeStyle: ink });
@@ -154,7 +156,7 @@ class SampleMap {
 
   drawDots({ pen, layout: { x, y }, at, width, height, across, down }) {
     Object.assign(pen, { strokeStyle: "#8a94a380", lineWidth: 0.7 });
-    const radius = clamp((width / 9 / Math.sqrt(x.length)) * Math.sqrt(this.zoom), 0.8, 4.5);
+    const radius = clamp((width / 8 / Math.sqrt(x.length)) * Math.sqrt(this.zoom), 0.8, 4.5);
     const dot = (point, size) => {
       const [left, top] = [across(x[point]), down(y[point])];
       if (left < 0 || left > width || top < 0 || top > height) return;
@@ -179,16 +181,27 @@ class SampleMap {
     pen.globalAlpha = 1;
   }
 
+  /** A line from each name to its region. */
+  drawLeaders(pen, names) {
+    Object.assign(pen, { strokeStyle: "#6f7988", lineWidth: 1 });
+    pen.beginPath();
+    for (const { box, anchor } of names) {
+      pen.moveTo(...anchor);
+      pen.lineTo(...anchor.map((value, axis) => clamp(value, box[axis] + 4, box[axis] + box[axis + 2] - 4)));
+    }
+    pen.stroke();
+  }
+
   /** Each is framed in its dot's colour, and none lies under a name. */
   drawPictures({ pen, layout, at, width, height, scale, paper }, placeOf, names) {
     this.shownPictures[at] = [];
     if (state[this.fields.dots]) return;
-    const side = Math.round(clamp(width / 20, 26, 38) * Math.min(this.zoom ** 0.35, 1.9));
-    const spacing = side * (this.zoom > 1.2 || this.chosen ? 1.2 : 1.45);
+    const side = Math.round(clamp(width / 19, 26, 40) * Math.min(this.zoom ** 0.35, 1.9));
+    const spacing = side * (this.zoom > 1.2 || this.chosen ? 1.15 : 1.3);
     Object.assign(pen, { strokeStyle: paper, lineWidth: 2 });
     for (const thumbnail of this.pictures[at].spaced(spacing / scale, this.chosen)) {
       const place = [...placeOf(thumbnail.point).map((middle) => Math.round(middle - side / 2)), side, side];
-      const isCovered = names.some((name) => overlap(name, place) > area(place) / 5);
+      const isCovered = names.some(({ box }) => overlap(box, place) > area(place) / 5);
       if (isCovered || !overlap(place, [0, 0, width, height])) continue;
       pen.fillStyle = this.overlay.colours[this.overlay.position(thumbnail.point, layout)];
       if (this.pictures[at].draw(pen, thumbnail, place)) this.shownPictures[at].push({ point: thumbnail.point, place });

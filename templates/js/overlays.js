@@ -12,6 +12,8 @@ const SIGNED_UNITS = ["points", "change"];
 
 const between = (from, to) => range(6).map((at) => `color-mix(in srgb, ${from}, ${to} ${Math.round((100 * at) / 6)}%)`);
 const rampOf = (stops) => [...stops.slice(1).flatMap((stop, at) => between(stops[at], stop)), stops.at(-1)];
+const orderedColours = (levels) =>
+  levels.map((_, level) => rampOf(RAMP_STOPS)[Math.round((24 * level) / Math.max(levels.length - 1, 1))]);
 const plainEntry = (colour, text) => html("li", {}, swatch(colour), text);
 const noValueText = (column) => (column.origin === "model" && record.unscored.length ? "not scored" : "no value");
 
@@ -56,13 +58,13 @@ function numberOverlay(values, unit, blankText) {
 }
 
 /** `codes` has one for each point, or -1. `changesFor` gives the selection that a level's entry makes. */
-function categoryOverlay({ codes, levels, colours, blankText, changesFor }) {
+function categoryOverlay({ codes, levels, colours, isOrdered, blankText, changesFor }) {
   const counts = new Array(levels.length).fill(0);
   for (const code of codes) if (code >= 0) counts[code]++;
   const used = range(levels.length).filter((level) => counts[level]);
   const commonest = used.filter((level) => colours[level]).sort((a, b) => counts[b] - counts[a]);
   const drawn = commonest.slice(0, used.length > MOST_LEGEND_ENTRIES ? MOST_LEGEND_ENTRIES - 1 : undefined);
-  const named = used.length > 8 ? drawn : used.filter((level) => drawn.includes(level));
+  const named = used.length > 8 && !isOrdered ? drawn : used.filter((level) => drawn.includes(level));
   const positions = levels.map((_, level) => drawn.indexOf(level) + 2); // the rarest on top
   return {
     colours: [BLANK, OTHERS, ...drawn.map((level) => colours[level])],
@@ -81,7 +83,10 @@ const filterBy = (column, level) => ({ columns: [column.id], levels: [(column.le
 function levelsOverlay(map, column, bySample) {
   const codes = map.samples.map((sample) => bySample[sample]);
   const changesFor = (level) => filterBy(column, level);
-  return categoryOverlay({ ...column, codes, blankText: noValueText(column), changesFor });
+  const isOrdered = column.edges?.length > 0;
+  const colours = isOrdered ? orderedColours(column.levels) : column.colours;
+  const { levels } = column;
+  return categoryOverlay({ codes, levels, colours, isOrdered, blankText: noValueText(column), changesFor });
 }
 
 /** Tags of which no sample has two, such as a classifier's labels, colour the map as a category does. */
@@ -144,9 +149,7 @@ const OBJECT_LEVELS = {
   },
   size: (objects) => {
     const { levels, codes } = record.objects.traits.find(({ id }) => id === "size");
-    const ramp = rampOf(RAMP_STOPS);
-    const colours = levels.map((_, level) => ramp[Math.round((level * (ramp.length - 1)) / (levels.length - 1))]);
-    return { codes: objects.map((object) => codes[object]), levels, colours };
+    return { codes: objects.map((object) => codes[object]), levels, colours: orderedColours(levels) };
   },
 };
 

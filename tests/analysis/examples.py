@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -128,6 +129,10 @@ def far_from_the_rest(_folder):
     return context_of(vectors)
 
 
+def aerial_labels(_folder):
+    return run(data=(Path(__file__).parents[2] / "sample_data" / "aerial",))
+
+
 EXAMPLES = {
     "dataset": [rare_class_outside_train],
     "performance": [one_answer_for_all, weak_detector, blind_to_small_objects],
@@ -148,6 +153,7 @@ EXAMPLES = {
     "coverage": [site_missing_from_train],
     "outliers": [far_from_the_rest],
     "condense": [pictures],
+    "object-map": [aerial_labels],
     "map": [pictures],
     "robustness": [pictures],
     "saliency": [pictures],

@@ -52,8 +52,7 @@ def area_of(context: Context, region: ScoredRegion) -> Area:
     metric = context.task.metric(context.task.decides_slices)
     if region.score is None or region.score.value is None:
         return Area(region.name, size, "too few scored" if region.scored else "not scored")
-    of_split = f" on {evaluation.split}" if len(context.dataset.splits) > 1 else ""
-    score = f"{metric.label} {show(region.score.value, metric.unit)}{of_split}"
+    score = f"{metric.label} {show(region.score.value, metric.unit)}"
     return Area(region.name, size, score, weak=region.shortfall > 0)
 
 
@@ -71,6 +70,16 @@ def region_table(context: Context, regions: list[ScoredRegion]) -> Table:
         columns.append(Column(heading, tuple(region.score for region in regions), metric.unit))
     selections = tuple(Selection(each.name, column=clusters.COLUMN_ID, value=each.name) for each in regions)
     return Table(tuple(columns), selections, title="The regions as a table", folded=True)
+
+
+def scores_in_words(context: Context) -> str:
+    """What the scores beside the names rest on, where that is not plain."""
+    evaluation = context.evaluation
+    if evaluation is None:
+        return ""
+    of_split = f"of {evaluation.split} alone" if len(context.dataset.splits) > 1 else ""
+    limits = ", ".join(filter(None, [of_split, "at the report's threshold" if evaluation.threshold else ""]))
+    return limits and f"Scores are {limits}"
 
 
 def sample_errors(context: Context) -> Floats:

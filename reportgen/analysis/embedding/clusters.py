@@ -5,18 +5,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.analysis.context import Context, Embedded
-from reportgen.analysis.embedding.distances import cached_by_identity, components_of
+from reportgen.analysis.embedding.distances import NEIGHBOURS, cached_by_identity, components_of
 from reportgen.analysis.embedding.points import origin_of, per_sample
 from reportgen.analysis.embedding.region_names import name_clusters
 from reportgen.core.columns import category_column
-from reportgen.core.dataset import Indices
+from reportgen.core.dataset import Indices, Mask
 from reportgen.core.result import Result
 from reportgen.stats.naming import Name
-from reportgen.stats.vectors import k_means
+from reportgen.stats.neighbours import nearest_others
+from reportgen.stats.vectors import k_means, subsample_rows
 
 COLUMN_ID = "cluster"
 MOST_CLUSTERS = 12
 _SAMPLES_PER_CLUSTER = 30
+_POINTS_CONSULTED = 2_000
+_TOUCHING = 0.02
 
 
 @dataclass(frozen=True)
@@ -34,13 +37,25 @@ def clusters(embedded: Embedded) -> Indices:
 
 @cached_by_identity
 def regions(context: Context) -> Regions:
-    """Clusters that one description fits equally well are one region."""
+    """Clusters are one region where one name fits them, or where they were cut from one crowd of one site or class."""
     assert context.embedded
-    return Regions(*name_clusters(context, per_sample(context, clusters(context.embedded), blank=-1)))
+    codes = clusters(context.embedded)
+    return Regions(*name_clusters(context, per_sample(context, codes, blank=-1), _touching(context.embedded, codes)))
 
 
 def names(context: Context) -> tuple[Name, ...]:
     return regions(context).names
+
+
+def _touching(embedded: Embedded, codes: Indices) -> Mask:
+    """For each pair of clusters, whether a fair share of either one's nearest neighbours lie in the other."""
+    rows = subsample_rows(len(codes), _POINTS_CONSULTED)
+    links = np.zeros((codes.max() + 1,) * 2)
+    if codes.any():
+        neighbours, _ = nearest_others(components_of(embedded).scores[rows], NEIGHBOURS)
+        np.add.at(links, (codes[rows, None], codes[rows[neighbours]]), 1)
+    touches = links > _TOUCHING * links.sum(axis=1, keepdims=True)
+    return touches | touches.T
 
 
 def analyse(context: Context) -> Result:

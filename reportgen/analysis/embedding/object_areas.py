@@ -6,14 +6,14 @@ import numpy as np
 import polars as pl
 
 from reportgen.analysis.context import Context
-from reportgen.core.dataset import Floats, Indices, Mask
-from reportgen.core.wording import class_name
+from reportgen.analysis.embedding.region_names import classes_label
+from reportgen.core.dataset import Floats, Indices
 from reportgen.stats.naming import name_samples
 from reportgen.stats.traits import Traits
 from reportgen.stats.vectors import k_means
 from reportgen.tasks.objects.views import sides
 
-_MOST_AREAS, _OBJECTS_PER_AREA = 18, 50
+_MOST_AREAS, _OBJECTS_PER_AREA = 30, 40
 _MOST_CLASSES = 3
 _MOSTLY = 0.65
 _LEAST_CLASS_SHARE, _LEAST_NAMED_SHARE = 0.1, 0.35
@@ -28,30 +28,35 @@ def object_areas(context: Context, rows: pl.DataFrame, coordinates: Floats) -> t
 
     names = []
     for members in (clusters == code for code in range(clusters.max() + 1)):
-        size, classes = _size_word(sizes, members), _classes(labels[members], context.dataset.classes)
-        where = name_samples(members, recorded)
-        name = f"{size} {classes}".strip()
+        common = _commonest(labels[members])
+        peers = np.isin(labels, common) if common else np.ones_like(members)
+        classes = _class_words(common, labels[members], context.dataset.classes)
+        name = f"{_size_word(sizes[members & peers], sizes[peers])} {classes}".strip()
+        where = name_samples(members, recorded, among=peers)
         names.append(f"{name} ({where.label})" if where.fit >= _CLEAR_FIT else name)
     distinct, joined = np.unique(names, return_inverse=True)
     order = np.argsort(-np.bincount(joined[clusters]), kind="stable")
     return np.argsort(order)[joined[clusters]], distinct[order].tolist()
 
 
-def _size_word(sizes: Floats, members: Mask) -> str:
-    small, large = np.quantile(sizes, [1 / 3, 2 / 3])
-    if np.mean(sizes[members] < small) >= _MOSTLY:
+def _size_word(sizes: Floats, usual: Floats) -> str:
+    small, large = np.quantile(usual, [1 / 3, 2 / 3])
+    if np.mean(sizes < small) >= _MOSTLY:
         return "small"
-    return "large" if np.mean(sizes[members] > large) >= _MOSTLY else ""
+    return "large" if np.mean(sizes > large) >= _MOSTLY else ""
 
 
-def _classes(labels: Indices, names: tuple[str, ...]) -> str:
-    """The commonest, until they make up most of the area."""
+def _commonest(labels: Indices) -> list[int]:
+    """The few classes that make up most of an area; none where no few come close."""
     shares = np.bincount(labels) / len(labels)
     chosen: list[int] = []
     for label in np.argsort(-shares, kind="stable")[:_MOST_CLASSES].tolist():
         if shares[chosen].sum() < _MOSTLY and shares[label] >= _LEAST_CLASS_SHARE:
             chosen.append(label)
-    if shares[chosen].sum() < _LEAST_NAMED_SHARE:
+    return chosen if shares[chosen].sum() >= _LEAST_NAMED_SHARE else []
+
+
+def _class_words(common: list[int], labels: Indices, names: tuple[str, ...]) -> str:
+    if not common:
         return "assorted objects"
-    words = ", ".join(class_name(names[label]) for label in sorted(chosen, key=lambda label: -shares[label]))
-    return words if shares[chosen].sum() >= 0.5 else f"{words}…"
+    return classes_label([names[label] for label in common], is_whole=np.isin(labels, common).mean() >= 0.5)

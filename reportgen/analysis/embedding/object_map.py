@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.analysis.context import Context
+from reportgen.analysis.embedding.areas import scores_in_words
 from reportgen.analysis.embedding.distances import cached_by_identity
 from reportgen.analysis.embedding.drawing import layout_of, likeness_of
 from reportgen.analysis.embedding.fields import Grid
@@ -39,7 +40,7 @@ def start(context: Context) -> _Started | None:
 
 
 def analyse(context: Context) -> Result:
-    if context.objects is None or context.settings.no_map:
+    if not context.dataset.kind.has_objects or context.settings.no_map:
         return Result(not_run="not-requested")
     if (started := start(context)) is None:
         return Result(not_run="too-few-samples" if context.images else "no-images")
@@ -58,6 +59,7 @@ def analyse(context: Context) -> Result:
         areas=tuple(areas),
         area_codes=tuple(codes.tolist()),
         weak_meaning=f"over {weak.errors[0]:.0%} missed or false, against {weak.overall:.0%} overall" if weak else "",
+        score_note=scores_in_words(context),
         likeness=likeness_of(points.vectors),
     )
     title = f"{counted(len(points.rows), 'object')}, arranged by {'what the model sees' if points.learned else 'looks'}"
@@ -94,9 +96,8 @@ def _area(context: Context, name: str, outcomes: Indices, *, weak: bool) -> Area
     found, scored = np.count_nonzero(outcomes == ObjectOutcome.FOUND), np.count_nonzero(outcomes >= 0)
     if scored < _FEWEST_TO_SCORE:
         return Area(name, size, "too few scored" if scored else "not scored")
-    of_split = f" on {context.evaluation.split}" if len(context.dataset.splits) > 1 else ""
     wrong = f"{np.clip(1 - found / scored, 0.01, 0.99):.0%}" if 0 < found < scored else "none" if found else "all"
-    return Area(name, size, f"{wrong} wrong{of_split}", weak=weak)
+    return Area(name, size, f"{wrong} wrong", weak=weak)
 
 
 def _method(points: ObjectPoints, reducer: str) -> str:

@@ -29,7 +29,7 @@ class ObjectPoints:
 
 def object_points(context: Context) -> ObjectPoints | None:
     """Each label and each false detection whose box has a vector, or a random MOST_OBJECTS of them."""
-    if context.images is None or context.objects is None or not context.images.box_features:
+    if context.images is None or not context.images.box_features or context.objects is None:
         return None
     learned = any(each.learned for each in context.images.box_features.values())
     features = {sample: each for sample, each in context.images.box_features.items() if each.learned == learned}
@@ -43,7 +43,7 @@ def object_points(context: Context) -> ObjectPoints | None:
     placed = np.isfinite(vectors).all(axis=1)
     if not placed.any():
         return None
-    rows, vectors = rows.filter(placed), vectors[placed]
+    rows, vectors = rows.filter(pl.Series(placed)), vectors[placed]
     vectors = _directions(vectors) if learned else _described(vectors, rows)
     return ObjectPoints(rows, principal_components(vectors, _COMPONENTS).scores, learned, len(listed))
 

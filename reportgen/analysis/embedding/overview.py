@@ -12,6 +12,7 @@ from reportgen.analysis.embedding.areas import (
     region_table,
     sample_errors,
     scored_regions,
+    scores_in_words,
     weak_areas_in_words,
 )
 from reportgen.analysis.embedding.average_colour import average_colours
@@ -27,7 +28,7 @@ from reportgen.core.dataset import Indices
 from reportgen.core.embedding import StoredEmbedding
 from reportgen.core.page import SampleColumn
 from reportgen.core.result import Result
-from reportgen.core.sections import Map, Note, Section
+from reportgen.core.sections import AnyBlock, Map, Note, Section
 from reportgen.core.tiles import TileMap
 from reportgen.core.wording import counted, listed
 from reportgen.stats.neighbours import nearest_others
@@ -59,7 +60,7 @@ def analyse(context: Context) -> Result:
     title, overlay = _title_and_overlay(context, stored, main_class, colours)
     if regions and (weakest := max(regions, key=lambda region: region.shortfall)).shortfall:
         title += f"; the model is weakest in “{weakest.name}”"
-    blocks = (
+    blocks: tuple[AnyBlock, ...] = (
         _block(context, stored, regions, overlay=overlay or (clusters.COLUMN_ID if regions else "")),
         *([region_table(context, regions)] if regions else []),
         Note(" ".join(filter(None, [_method_note(context, stored), _not_placed(context, stored)]))),
@@ -83,6 +84,7 @@ def _block(context: Context, stored: StoredEmbedding, regions: list[ScoredRegion
         areas=tuple(area_of(context, region) for region in regions),
         area_codes=() if codes is None else tuple(codes.tolist()),
         weak_meaning=weak_areas_in_words(context, weak) if weak else "",
+        score_note=scores_in_words(context) if regions else "",
         likeness=likeness_of(stored.components) if context.images else b"",
     )
 

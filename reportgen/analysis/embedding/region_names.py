@@ -1,13 +1,13 @@
 """Names for clusters. `stats.naming` comes first; where it finds little, a cluster is named by what it leans to."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from reportgen.analysis.context import Context
 from reportgen.analysis.embedding.average_colour import average_colours
 from reportgen.analysis.embedding.examples import either
+from reportgen.analysis.embedding.points import single_labels
 from reportgen.analysis.traits import traits_of
 from reportgen.core.dataset import Floats, Indices, Mask
 from reportgen.core.wording import class_name
@@ -22,12 +22,14 @@ _FEWEST_HOLDERS = 3
 _MOSTLY = 0.6
 _LOOKS_WEIGHT = 0.6  # what images hold says more than how they look
 _LEAST_LEAN = 0.4  # in standard deviations
+_NEARLY_ALL = 0.75
 _ROWS_CONSULTED = 10_000
 
 
-def name_clusters(context: Context, codes: Indices) -> tuple[Indices, tuple[Name, ...]]:
-    """New codes per sample, in which namesakes are joined and the largest comes first, and a distinct name for each."""
+def name_clusters(context: Context, codes: Indices, touching: Mask) -> tuple[Indices, tuple[Name, ...]]:
+    """New codes per sample, with like clusters joined and the largest first, and a distinct name for each."""
     traits, placed = traits_of(context), codes >= 0
+    codes = _joined(codes, _crowds_of_one_value(context, codes, touching))
     plain = [name_samples(codes == code, traits, among=placed) for code in range(codes.max() + 1)]
     codes = _joined(codes, [_recorded_traits(name) or code for code, name in enumerate(plain)])
     colours = average_colours(context.images) if context.images else None
@@ -41,6 +43,35 @@ def name_clusters(context: Context, codes: Indices) -> tuple[Indices, tuple[Name
             others += _by_colour(members, placed, np.array(colours.codes), colours.levels)
         names.append(max([name, *others], key=_merit))
     return codes, numbered_where_equal(names)
+
+
+def classes_label(names: Sequence[str], *, is_whole: bool) -> str:
+    """
+    >>> classes_label(["tv", "laptop"], is_whole=False), classes_label(["4", "9"], is_whole=True)
+    ('tv, laptop…', 'classes 4, 9')
+    """
+    noun = "" if not any(name.isdigit() for name in names) else "class " if len(names) == 1 else "classes "
+    return f"{noun}{', '.join(names)}{'' if is_whole else '…'}"
+
+
+def _crowds_of_one_value(context: Context, codes: Indices, touching: Mask) -> list[int]:
+    """A key for each cluster. Those that touch share one where nearly all of both have one value, which most lack.
+
+    The values are those of the column, of metadata or classes, that the clusters follow most closely.
+    """
+    columns = [column.codes[codes >= 0] for column in context.slices if not column.edges]
+    if (classes := single_labels(context)) is not None:
+        columns.append(classes)
+    keys, best = list(range(len(touching))), 0.0
+    for column in columns:
+        counts = np.zeros((len(touching), column.max() + 2))
+        np.add.at(counts, (codes[codes >= 0], column), 1)  # blanks are counted last
+        value, share = counts.argmax(axis=1), counts.max(axis=1) / counts.sum(axis=1)
+        is_pure = (share >= _NEARLY_ALL) & (counts.sum(axis=0)[value] / len(column) < 0.5) & (value <= column.max())
+        if (followed := counts[is_pure].sum()) > best:
+            linked = touching & (value[:, None] == value) & is_pure & is_pure[:, None] | np.eye(len(value), dtype=bool)
+            keys, best = np.linalg.matrix_power(linked, len(linked)).argmax(axis=1).tolist(), followed
+    return keys
 
 
 def _is_about_looks(name: Name) -> bool:
@@ -92,11 +123,9 @@ def _by_classes(members: Mask, among: Mask, traits: Traits) -> Iterator[Name]:
     if fit < _LEAST_FIT:
         return
     words, ids = either([class_name(name) for name in chosen]), tuple(f"class:{name}" for name in chosen)
-    name = Name(f"{traits.noun}s labelled {words}", words, ids, fit)
-    if holds[members].mean() >= _MOSTLY:
-        yield name
-    else:
-        yield replace(name, text=f"{traits.noun}s often labelled {words}", label=f"often {words}")
+    is_typical = holds[members].mean() >= _MOSTLY
+    text = f"{traits.noun}s {'' if is_typical else 'often '}labelled {words}"
+    yield Name(text, classes_label(chosen, is_whole=is_typical), ids, fit)
 
 
 def _by_colour(members: Mask, among: Mask, codes: Indices, colours: Sequence[str]) -> Iterator[Name]:

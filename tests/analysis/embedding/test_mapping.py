@@ -14,6 +14,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from reportgen.analysis.embedding import ANALYSES, overview, sources
 from reportgen.analysis.embedding.average_colour import average_colours
+from reportgen.analysis.embedding.fields import Grid
 from reportgen.analysis.embedding.mapping import Mapper
 from reportgen.analysis.embedding.reducers import reduce
 from reportgen.analysis.embedding.sources import embedded_samples
@@ -99,7 +100,7 @@ def test_without_a_cached_layout_a_killed_worker_gives_pca_and_says_so(stored, w
         (section,) = overview.analyse(replace(context_of(vectors), map=wait)).sections
     assert wait().reducer == "pca"
     assert "UMAP did not finish" in capsys.readouterr().err
-    assert "UMAP did not finish" in section.blocks[1].text
+    assert "UMAP did not finish" in section.blocks[-1].text
 
 
 def test_the_worker_ends_with_the_block_even_on_an_interrupt(workers):
@@ -217,7 +218,7 @@ def test_a_sample_with_no_finite_embedding_is_named_as_not_placed():
     embedded = embedded_samples(dataset_of(12), given=given, from_model=None, layer=None, images=None)
     stored = laid_out(embedded, reducer="pca")
     context = replace(context_of(given, settings=Settings(reducer="pca")), embedded=embedded, map=lambda: stored)
-    points, note = overview.analyse(context).sections[0].blocks
+    points, *_, note = overview.analyse(context).sections[0].blocks
     assert points.samples == (0, 1, 2, 3, *range(5, 12))
     assert note.text.endswith("Not placed: 1 image with no finite embedding (00004.png).")
 
@@ -236,7 +237,7 @@ def test_the_map_opens_on_the_column_that_organises_it(stored):
 
 
 def test_density_is_highest_in_the_crowd():
-    crowding = overview.density(np.vstack([np.random.default_rng(0).normal(size=(200, 2)), [[9, 9]]]))
+    crowding = Grid(np.vstack([np.random.default_rng(0).normal(size=(200, 2)), [[9, 9]]])).density
     assert crowding.max() == 1
     assert crowding[-1] < 0.05
 

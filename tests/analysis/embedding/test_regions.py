@@ -27,7 +27,7 @@ def test_a_region_that_no_one_class_covers_is_named_by_several():
     classes = np.where(site == 1, np.arange(89) % 3, 3)
     first, second = labels_of(context_of(vectors, labels=(np.arange(89), classes)))
     assert first == "class 3"
-    assert sorted(second.replace(" or", ",").split(", ")) == ["class 0", "class 1", "class 2"]
+    assert sorted(second.split(", ")) == ["class 0", "class 1", "class 2"]
 
 
 def test_regions_of_a_table_are_named_by_the_columns_that_set_them_apart():

@@ -7,6 +7,7 @@ from pkgutil import resolve_name
 import numpy as np
 from numpy.typing import ArrayLike
 
+from reportgen.analysis.embedding.framing import framed
 from reportgen.core.errors import InputError
 from reportgen.stats.vectors import Vectors
 from reportgen.system.registry import Registry
@@ -57,7 +58,8 @@ def reduce(vectors: ArrayLike, *, method: str = "umap", dimensions: int = 2, see
     coordinates = np.full((len(array), dimensions), np.nan, np.float32)
     if reducer.slow:
         with closing(Worker()) as worker:
-            coordinates[finite] = worker.submit(reducer.project, array[finite], dimensions, seed).result()
+            found = worker.submit(reducer.project, array[finite], dimensions, seed).result()
+        coordinates[finite] = framed(found) if dimensions == 2 else found
     elif finite.any():
         coordinates[finite] = resolve_name(reducer.project)(array[finite], dimensions, seed)
     return coordinates
