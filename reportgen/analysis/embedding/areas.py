@@ -7,15 +7,16 @@ import numpy as np
 from reportgen.analysis.context import Context
 from reportgen.analysis.embedding import clusters
 from reportgen.analysis.embedding.fields import WeakAreas
-from reportgen.analysis.trust.subset_scores import clearly_behind, part_score, shortfall
-from reportgen.core.dataset import Floats
+from reportgen.core.dataset import Floats, Indices
 from reportgen.core.estimates import Estimate
 from reportgen.core.sections import Area, Column, Selection, Table
 from reportgen.core.wording import counted, show
+from reportgen.stats.units import Resampler
 from reportgen.tasks.evaluation import Evaluation
+from reportgen.tasks.slice_scores import slice_estimates
 
 _FEWEST_TO_SCORE, _FEWEST_TO_BLAME = 5, 10
-_WORTH_MARKING = 0.05
+_RESAMPLES = 300
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ def scored_regions(context: Context) -> list[ScoredRegion]:
         if evaluation is None or len(members) < _FEWEST_TO_SCORE:
             regions.append(ScoredRegion(name.label, size, len(members)))
             continue
-        score = part_score(evaluation, members)
+        score = _score(evaluation, members)
         behind = _clear_shortfall(evaluation, score) if len(members) >= _FEWEST_TO_BLAME else 0.0
         regions.append(ScoredRegion(name.label, size, len(members), score, behind))
     return regions
@@ -99,8 +100,18 @@ def weak_areas_in_words(context: Context, weak: WeakAreas) -> str:
     return f"{quantity} under {1 - weak.errors[0]:.0%}, against {1 - weak.overall:.0%} overall"
 
 
+def _score(evaluation: Evaluation, members: Indices) -> Estimate:
+    task, headline = evaluation.task, evaluation.headline
+    draws = Resampler(headline.units[members], _RESAMPLES).by_unit
+    scores = slice_estimates(task, headline.scorer, members, draws.weights, units=draws.unit_count, ranked=False)
+    return scores[task.decides_slices]
+
+
 def _clear_shortfall(evaluation: Evaluation, score: Estimate) -> float:
+    """The gap between a region's interval and the overall one, where the region's lies on the worse side."""
     metric = evaluation.task.metric(evaluation.task.decides_slices)
     overall = evaluation.headline.metrics[metric.id]
-    behind = shortfall(metric, score, overall)
-    return behind if behind >= _WORTH_MARKING and clearly_behind(metric, score, overall) else 0.0
+    lower, upper = (score.high, overall.low) if metric.higher_is_better else (overall.high, score.low)
+    if lower is None or upper is None:
+        return 0.0
+    return upper - lower if upper - lower > metric.margin * (abs(upper) if metric.relative_margin else 1) else 0.0

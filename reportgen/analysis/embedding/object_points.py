@@ -40,10 +40,10 @@ def object_points(context: Context) -> ObjectPoints | None:
     if rows.is_empty():
         return None
     vectors = _looked_up(rows, features)
-    placed = np.isfinite(vectors).all(axis=1)
-    if not placed.any():
+    placed = np.flatnonzero(np.isfinite(vectors).all(axis=1))
+    if not len(placed):
         return None
-    rows, vectors = rows.filter(pl.Series(placed)), vectors[placed]
+    rows, vectors = rows[placed], vectors[placed]
     vectors = _directions(vectors) if learned else _described(vectors, rows)
     return ObjectPoints(rows, principal_components(vectors, _COMPONENTS).scores, learned, len(listed))
 

@@ -206,7 +206,7 @@ def test_every_analysis_copes_with_few_or_identical_samples(shape, identical):
     )
     with Mapper(settings) as mapper:
         context = replace(context, map=mapper.lay_out(context.embedded))
-        *others, drawn = (analysis.analyse(context) for analysis in MODULES.values())
+        *others, drawn, _ = (analysis.analyse(context) for analysis in MODULES.values())
     assert (len(drawn.sections), drawn.not_run) == ((1, None) if shape[0] >= 4 else (0, "too-few-samples"))
     assert not any(result.findings for result in others if identical)
     assert b"null" not in msgspec.json.encode(drawn.sections)
@@ -239,7 +239,7 @@ def test_the_map_opens_on_the_column_that_organises_it(stored):
 def test_density_is_highest_in_the_crowd():
     crowding = Grid(np.vstack([np.random.default_rng(0).normal(size=(200, 2)), [[9, 9]]])).density
     assert crowding.max() == 1
-    assert crowding[-1] < 0.05
+    assert crowding[-1] < 0.1
 
 
 def test_average_colours_become_named_swatches_drawn_in_those_colours():

@@ -33,7 +33,10 @@ def test_a_region_that_no_one_class_covers_is_named_by_several():
 def test_regions_of_a_table_are_named_by_the_columns_that_set_them_apart():
     noise = np.random.default_rng(0).normal(size=(80, 2))
     features = pl.DataFrame({"age": noise[:, 0] + 20 * (np.arange(80) < 50), "noise": noise[:, 1]})
-    assert labels_of(context_of(features.to_numpy(), features=features)) == ["high age", "low age"]
+    assert labels_of(context_of(features.to_numpy(), features=features, open_features=("age", "noise"))) == [
+        "high age",
+        "low age",
+    ]
 
 
 def test_regions_with_nothing_to_tell_them_apart_still_have_names_of_their_own():
