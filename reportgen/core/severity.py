@@ -25,14 +25,19 @@ def priced_severity(cost: float, *, low: float | None, high: float | None) -> Se
     return "medium" if max(cost, high or 0) >= NOTICEABLE else "low"
 
 
-def fails(metric: Metric, score: float, rest: float) -> bool:
-    """Whether a part of the data is not just weaker than the rest, but has collapsed."""
+def _fails(metric: Metric, score: float, rest: float, *, beats_guessing: bool) -> bool:
+    """Whether a part of the data is not just weaker than the rest, but has collapsed.
+
+    Errors often grow with the values predicted, so a large one is a failure only where guessing would do as well.
+    """
     if not metric.higher_is_better:
-        return rest <= _NEXT_TO_NOTHING * score
+        return rest <= _NEXT_TO_NOTHING * score and not beats_guessing
     return rest - score >= _COLLAPSE or score <= _NEXT_TO_NOTHING * rest
 
 
-def weakness_severity(metric: Metric, score: float, rest: float, *, cost: float) -> Severity:
+def weakness_severity(
+    metric: Metric, score: float, rest: float, *, cost: float, beats_guessing: bool = False
+) -> Severity:
     """Of a class, slice or kind of object that a test has shown to be behind the rest.
 
     >>> recall = Metric("recall", "Recall")
@@ -41,7 +46,7 @@ def weakness_severity(metric: Metric, score: float, rest: float, *, cost: float)
     >>> [weakness_severity(recall, score, 0.9, cost=0.002) for score in (0.1, 0.6, 0.75)]
     ['medium', 'medium', 'low']
     """
-    if fails(metric, score, rest):
+    if _fails(metric, score, rest, beats_guessing=beats_guessing):
         return "high" if cost >= COSTLY else "medium"
     gap = metric.share(metric.gain(rest - score), max(abs(score), abs(rest)))
     # A small part costs the headline little, however badly it serves those who depend on it.

@@ -32,7 +32,7 @@ def test_a_column_named_like_one_of_the_reports_own_replaces_nothing():
 
 def test_the_advice_names_a_weak_slice_in_full():
     output = evaluated({"city": np.where(FIRST_HALF, "St. Louis", "Oslo")}, np.where(FIRST_HALF, 0.8, 0.05) * NOISE)
-    assert "The model fails where city is St. Louis." in output.page.advice
+    assert "The model is weaker where city is St. Louis." in output.page.advice
 
 
 def test_a_split_whose_name_starts_with_all_keeps_it():

@@ -46,6 +46,11 @@ def test_the_all_clear_is_about_the_data_and_says_what_was_not_checked():
     assert "training data" in advice.partition("Not checked:")[2]
 
 
+@pytest.mark.parametrize(("spread", "severity"), [(0.01, "medium"), (1, "high")])
+def test_ten_times_the_error_is_a_failure_only_where_guessing_would_do_as_well(spread, severity):
+    assert page_of(tundra_spread=10, spread=spread).findings[0].severity == severity
+
+
 def test_a_poor_model_on_sound_data_gets_no_all_clear():
     assert page_of(spread=4.5).advice.startswith("The model is often wrong.")
 

@@ -50,7 +50,7 @@ def analyse(context: Context) -> Result:
         findings.append(
             Finding(
                 "domain-gap",
-                part_severity(evaluation, score, rows[0].estimate, cost),
+                part_severity(evaluation, unseen, score, rows[0].estimate, cost),
                 f"{title}.{price(context.task.metric(context.task.headline), cost)}",
                 f"Expect the worse score on any new {name}. Train on more of them, rather than more of each.",
                 dataset.keys(samples),

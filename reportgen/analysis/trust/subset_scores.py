@@ -58,11 +58,16 @@ def shortfall(metric: Metric, score: Estimate, standard: Estimate) -> float:
     return metric.gain(standard.value - score.value) / scale
 
 
-def part_severity(evaluation: Evaluation, score: Estimate, rest: Estimate, cost: float | None) -> Severity:
+def part_severity(
+    evaluation: Evaluation, inside: Mask, score: Estimate, rest: Estimate, cost: float | None
+) -> Severity:
     """Of a part that is shown to be behind the rest. `cost` is in the headline's terms."""
     task = evaluation.task
     share = task.metric(task.headline).share(cost or 0, evaluation.headline.metrics[task.headline].value)
-    return weakness_severity(task.metric(task.decides_slices), score.value or 0, rest.value or 0, cost=share)
+    samples = task.sample_scores(evaluation.headline.outcomes)
+    beats_guessing = bool(np.mean(samples.errors[inside] ** 2) < samples.truth[inside].var())  # R² is above 0
+    metric = task.metric(task.decides_slices)
+    return weakness_severity(metric, score.value or 0, rest.value or 0, cost=share, beats_guessing=beats_guessing)
 
 
 def clearly_behind(metric: Metric, score: Estimate, standard: Estimate) -> bool:

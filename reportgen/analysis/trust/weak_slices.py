@@ -20,7 +20,7 @@ from reportgen.core.findings import Finding
 from reportgen.core.page import SampleColumn
 from reportgen.core.result import Result
 from reportgen.core.sections import AnyBlock, Axis, Forest, GalleryItem, Interval, Note, Panel, Section, Selection
-from reportgen.core.severity import NOTICEABLE, fails
+from reportgen.core.severity import NOTICEABLE
 from reportgen.core.wording import counted, listed, show_together
 from reportgen.stats.disclosure import with_values
 from reportgen.stats.traits import IMAGE_PROPERTIES, measured_properties
@@ -151,17 +151,18 @@ def _finding(context: Context, weak: _WeakSlice) -> Finding:
     message += price(context.task.metric(context.task.headline), weak.cost)
     if weak.aliases:
         message += f" Much the same {context.noun}s are found {', or '.join(weak.aliases)}."
-    verb = "fails" if fails(metric, weak.score.value or 0, weak.fair_standard.value or 0) else "is weaker"
+    inside = np.isin(context.evaluation.headline.members, weak.samples)
+    severity = part_severity(context.evaluation, inside, weak.score, weak.fair_standard, weak.cost)
     return Finding(
         "weak-slice",
-        part_severity(context.evaluation, weak.score, weak.fair_standard, weak.cost),
+        severity,
         message,
         f"Check these {context.noun}s' labels, then add training examples like them.",
         context.dataset.keys(weak.samples),
         weak.cost,
         weak.text,
         "weak-slices",
-        headline=f"The model {verb} {weak.place}",
+        headline=f"The model {'fails' if severity == 'high' else 'is weaker'} {weak.place}",
         id=f"weak-slice:{weak.id}",
     )
 

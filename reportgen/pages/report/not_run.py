@@ -33,6 +33,7 @@ REASONS: dict[NotRunReason, str] = {
 }
 _UNMENTIONED: tuple[NotRunReason, ...] = ("not-requested", "not-applicable")
 _NOTHING_TO_CHECK: tuple[NotRunReason, ...] = ("no-predictions", "no-cues", "one-split")
+_NEED_TRAIN = ("train-gap", "shift", "coverage")  # named together
 # What each check looks for, where its title alone would not say.
 _LOOKS_FOR = {
     "duplicates": "repeated samples",
@@ -63,13 +64,17 @@ def not_run_in_words(statuses: Iterable[AnalysisStatus]) -> tuple[tuple[str, str
 def checks_not_run(context: Context, statuses: Iterable[AnalysisStatus]) -> list[str]:
     """What was not looked for. Analyses that only describe are no checks, nor is a model's where there is none."""
     checks = {analysis.id: analysis for analysis in ANALYSES if analysis.codes}
-    lacks_train = context.evaluation and "train" not in context.dataset.splits
+    has_train = "train" in context.dataset.splits
     unchecked = []
     for status in statuses:
-        if not status.reason or status.reason in (*_UNMENTIONED, *_NOTHING_TO_CHECK, "no-train-split"):
+        if not status.reason or status.reason in (*_UNMENTIONED, *_NOTHING_TO_CHECK):
+            continue
+        if status.id in _NEED_TRAIN and not has_train:
             continue
         if status.id in checks:
             unchecked.append(_LOOKS_FOR.get(status.id, checks[status.id].title.lower()))
         elif status.id.startswith(PLUGIN_PREFIX):
             unchecked.append(status.id.removeprefix(PLUGIN_PREFIX))
-    return [*unchecked, "whatever needs the training data, such as leaks"] if lacks_train else unchecked
+    if context.evaluation and not has_train:
+        unchecked.append("whatever needs the training data, such as leaks")
+    return unchecked

@@ -18,7 +18,7 @@ from reportgen.core.report import Threshold
 from reportgen.core.result import Result
 from reportgen.core.sections import Curve, Matrix, Section
 from reportgen.core.settings import Settings
-from reportgen.core.wording import counted, listed, percent, quoted_class, show
+from reportgen.core.wording import counted, listed, percent, show
 from reportgen.tasks.base import Flip, SampleScores
 from reportgen.tasks.calibration import calibration_section
 from reportgen.tasks.classification import binary, mistakes
@@ -81,10 +81,13 @@ class Classification(ClassTask):
         guessing = commonest.support / sum(row.support for row in scored.classes)
         words = f"the model gets {percent(accuracy)} right"
         if guessing < 1:
-            words += f"; always answering {quoted_class(commonest.name)} would get {percent(guessing)}"
+            words += f"; always answering “{commonest.name}” would get {percent(guessing)}"
         if (positive := scored.outcomes.rules.get("positive")) and scored.metrics["recall"].value is not None:
             words += f". {_positives_in_words(scored, positive)}"
-        return Standing(words, is_poor=accuracy < guessing + POOR * (1 - guessing))
+        classes = sum(row.support > 0 for row in scored.classes)
+        chance = 1 / classes if classes > 1 else 0
+        balanced = scored.metrics["balanced_accuracy"].value or 0
+        return Standing(words, is_poor=balanced < chance + POOR * (1 - chance))
 
     def explain(self, evaluation: ScoredRun) -> Result:
         headline = evaluation.outcomes.only(evaluation.in_headline)

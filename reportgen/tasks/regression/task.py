@@ -15,7 +15,7 @@ from reportgen.core.predictions import Predictions
 from reportgen.core.result import Result
 from reportgen.core.sections import Curve
 from reportgen.core.settings import Settings
-from reportgen.core.wording import counted, listed, show, show_together
+from reportgen.core.wording import counted, listed, show
 from reportgen.tasks.base import Flip, SampleScores, Task
 from reportgen.tasks.regression.residuals import error_curve, explain_residuals
 from reportgen.tasks.regression.scorer import METRICS, RegressionScorer, truth_and_prediction
@@ -61,7 +61,7 @@ class Regression(Task):
     def standing(self, scored: Scored) -> Standing:
         rmse, r2 = (scored.metrics[metric].value for metric in ("rmse", "r2"))
         truth = scored.outcomes.tables["labels"]["value"].to_numpy()
-        error, guessing = show_together(rmse, float(truth.std()), unit="number")
+        error, guessing = show(rmse, "number"), show(float(truth.std()), "number")
         lowest, highest = (show(float(end), "number") for end in (truth.min(), truth.max()))
         if r2 is None:
             return Standing(f"the model is typically off by {error}, where every true value is {lowest}", False)
