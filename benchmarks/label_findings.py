@@ -22,7 +22,6 @@ from reportgen.pipeline.inputs import build_context, load_dataset
 from reportgen.tasks.evaluation import evaluate
 from reportgen.tasks.suspects import SuspectKind
 
-FAULTS_PER_SAMPLE = 0.12
 HAS_CLEANLAB = bool(find_spec("cleanlab"))
 
 
@@ -46,12 +45,12 @@ def reviewed(context, labels):
     return label_errors.analyse(replace(context, dataset=dataset, evaluation=evaluation))
 
 
-def planted_and_found(context, kind, plant, peer, seeds):
+def planted_and_found(context, kind, plant, peer, *, faults, seeds):
     """Means over the seeds: average precision of samples in the order of the table, and the quality of "likely"."""
     labels, keys = context.dataset.labels, context.dataset.samples["key"].to_numpy()
     scored = np.flatnonzero(context.dataset.samples["labelled"])
     plain = np.flatnonzero(~labels["crowd"].to_numpy()) if "crowd" in labels.columns else np.arange(len(labels))
-    ours, theirs, by_count, called, right, count = [], [], [], 0, 0, round(FAULTS_PER_SAMPLE * len(scored))
+    ours, theirs, by_count, called, right, count = [], [], [], 0, 0, round(faults * len(scored))
     for seed in range(seeds):
         random = np.random.default_rng(seed)
         rows = random.choice(plain, count, replace=False)
@@ -65,7 +64,7 @@ def planted_and_found(context, kind, plant, peer, seeds):
             theirs.append([average_precision_score(truth, -quality) for quality in peer(context, faulty, scored)])
         likely = table.filter("likely")
         called += len(likely)
-        right += _planted_among(likely, labels[rows], faulty, keys)
+        right += _planted_among(likely, labels[rows], keys)
     return {
         "AP": np.mean(ours),
         "cleanlab": np.mean(theirs, axis=0).max() if theirs else None,
@@ -75,8 +74,8 @@ def planted_and_found(context, kind, plant, peer, seeds):
     }
 
 
-def _planted_among(likely, changed, faulty, keys):
-    """For objects, a suspect counts if it is in the right image and of about the changed label's size."""
+def _planted_among(likely, changed, keys):
+    """For objects, a suspect counts if it is in the right image and overlaps the changed label."""
     changed = changed.with_columns(key=keys[changed["sample"].to_numpy()])
     pairs = likely.with_row_index().join(changed, on="key", suffix="_planted")
     if "width" in likely.columns:
@@ -139,7 +138,7 @@ def digits_context():
     return context_of(table, predictions=(pl.DataFrame(scores, list("0123456789")),), task="classification")
 
 
-def label_rows(shared, half, seeds, model):
+def label_rows(shared, half, model, *, faults, seeds):
     """Each row of the table of results: its name, and its figures."""
     coco = halved(context_of(shared / "data/coco250", model=shared / "data/models" / model), half)
     categories = json.loads(next((shared / "data/coco250/annotations").glob("*.json")).read_text())["categories"]
@@ -151,13 +150,13 @@ def label_rows(shared, half, seeds, model):
         ("missing box", SuspectKind.MISSING_LABEL, planting.remove),
         ("badly drawn box", SuspectKind.POOR_BOX, planting.misdraw),
     ):
-        yield f"coco250: {name}", planted_and_found(coco, kind, plant, cleanlab_on_objects, seeds)
+        yield f"coco250: {name}", planted_and_found(coco, kind, plant, cleanlab_on_objects, faults=faults, seeds=seeds)
     cifar = halved(context_of(shared / "data/cifar250", predictions=(shared / "field/cifar/v1.csv",)), half)
     digits, swap = halved(digits_context(), half), partial(planting.swap_classes, families=np.zeros(10))
     for name, context in (("cifar250", cifar), ("digits", digits)):
         yield (
             f"{name}: wrong class",
-            planted_and_found(context, SuspectKind.WRONG_CLASS, swap, cleanlab_on_classes, seeds),
+            planted_and_found(context, SuspectKind.WRONG_CLASS, swap, cleanlab_on_classes, faults=faults, seeds=seeds),
         )
     for name, context in (("coco250", coco), ("cifar250", cifar), ("digits", digits)):
         yield f"{name}: two names swapped", swapped_names(context, seeds)

@@ -6,12 +6,13 @@ from pathlib import Path
 import polars as pl
 
 from reportgen.compare.report_sets import distinct
+from reportgen.core.csv_text import csv_text
 from reportgen.core.errors import InputError
 from reportgen.core.page import SampleColumn
 from reportgen.core.report import ClassSummary, Report, SliceSummary
 from reportgen.pipeline.comparing import ReportSource, load_report
 from reportgen.pipeline.output import json_bytes, refuse_to_overwrite
-from reportgen.render.export import chart_files, csv_text
+from reportgen.render.export import chart_files
 from reportgen.render.markdown import render_markdown
 from reportgen.system.writing import write_files
 

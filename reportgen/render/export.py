@@ -1,15 +1,11 @@
-"""Charts and tables as files of their own."""
+"""Charts as files of their own."""
 
 import re
 
 import msgspec
-import polars as pl
 
 from reportgen.core.page import Page
 from reportgen.core.sections import Trajectories
-
-_FORMULA = r"^(\s*[=+\-@]|[\t\r])"
-_NUMBER = r"^[+\-]?\d+(\.\d+)?$"
 
 
 def chart_files(page: Page) -> dict[str, bytes]:
@@ -39,23 +35,6 @@ def chart_files(page: Page) -> dict[str, bytes]:
             files[f"{name}.svg"] = svg.encode()
             files[f"{name}.png"] = vl_convert.svg_to_png(svg, scale=2)
     return files
-
-
-def csv_text(frame: pl.DataFrame) -> str:
-    """CSV in which text that a spreadsheet would run as a formula starts with an apostrophe, its mark for text.
-
-    >>> csv_text(pl.DataFrame({"class": ["=1+1", "car"], "change": [-1, 2]})).split()
-    ['class,change', "'=1+1,-1", 'car,2']
-    """
-    texts = [name for name, kind in frame.schema.items() if kind in (pl.String, pl.Categorical, pl.Enum)]
-    inert = frame.with_columns(_inert(frame[name].cast(pl.String)) for name in texts)
-    inert.columns = _inert(pl.Series(frame.columns, dtype=pl.String)).to_list()
-    return inert.write_csv()
-
-
-def _inert(texts: pl.Series) -> pl.Series:
-    runs = texts.str.contains(_FORMULA) & ~texts.str.contains(_NUMBER)
-    return pl.select(pl.when(runs).then("'" + texts).otherwise(texts)).to_series().alias(texts.name)
 
 
 def _unused_name(section_id: str, files: dict[str, bytes]) -> str:

@@ -8,9 +8,9 @@ from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
 from reportgen.core.checks import Check
+from reportgen.core.csv_text import csv_text
 from reportgen.core.findings import Finding
 from reportgen.core.sections import Column, Section, Table
-from reportgen.render.export import csv_text
 from reportgen.render.junit import render_junit
 from reportgen.render.markdown import render_markdown
 from reportgen.render.terminal import render_terminal

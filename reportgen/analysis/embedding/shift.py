@@ -11,6 +11,7 @@ from reportgen.analysis.context import Context
 from reportgen.analysis.embedding.distances import components_of
 from reportgen.analysis.embedding.examples import either
 from reportgen.analysis.embedding.linear_probe import ProbeScore, cross_val_predict, probe_score, whiten
+from reportgen.analysis.embedding.moved_columns import moved_columns, time_column
 from reportgen.analysis.embedding.points import points_in, units_in
 from reportgen.analysis.embedding.sources import describe_source
 from reportgen.core.columns import plain
@@ -27,6 +28,7 @@ MOST_POINTS = 500  # of each side
 PERMUTATIONS = 499
 _SIZEABLE_ENERGY = 0.02  # about a sixth of a split coming from somewhere new
 _SIZEABLE_ACCURACY = 0.7
+_MOST_NAMED = 6
 
 
 @dataclass(frozen=True)
@@ -137,14 +139,29 @@ def _table(context: Context, reference: str, shifts: list[Shift], clear: list[Sh
 
 def _finding(context: Context, reference: str, shift: Shift) -> Finding:
     assert context.embedded
+    dataset = context.dataset
+    sides = dataset.in_split(reference), dataset.in_split(shift.split)
+    time = time_column(dataset, *sides)
+    moved = [name for name in moved_columns(dataset, *sides) if name != time]
+    told_apart = f"a simple classifier tells them apart {show(shift.domain_classifier.accuracy)} of the time"
+    message = f"The {context.noun}s of {shift.split} differ from those of {reference}: {told_apart}, where alike sets give 50%."
+    action = f"Expect scores on {reference} and {shift.split} to differ. If that is not intended, rebalance them."
+    if time:
+        message = f"By {time}, {shift.split} comes after {reference}, and a split by time is meant to differ."
+        action = f"Keep the split: the score on {shift.split} shows how the model copes with such change."
+    if moved:
+        message += (
+            f" {'The columns' if len(moved) > 1 else 'The column'} that moved: {listed(moved, most=_MOST_NAMED)}."
+        )
+    elif time:
+        message += " No other column has clearly moved."
     return Finding(
         "split-shift",
-        "medium",
-        f"The {context.noun}s of {shift.split} differ from those of {reference}: a simple classifier tells them "
-        f"apart {show(shift.domain_classifier.accuracy)} of the time, where alike sets give 50%.",
-        f"Expect scores on {reference} and {shift.split} to differ. If that is not intended, rebalance them.",
-        context.dataset.keys(context.embedded.samples[shift.points]),
+        "low" if time else "medium",
+        message,
+        action,
+        dataset.keys(context.embedded.samples[shift.points]),
         subject=shift.split,
         section="shift",
-        headline="The splits differ",
+        headline="The data has changed over time" if time else "The splits differ",
     )

@@ -9,9 +9,10 @@ from reportgen.analysis.context import Context, Embedded
 from reportgen.analysis.evidence import evidence, named
 from reportgen.analysis.trust.grouping import group_near_duplicates
 from reportgen.core.dataset import Dataset, Indices, Mask
-from reportgen.core.findings import Finding, Severity
+from reportgen.core.findings import Finding
 from reportgen.core.result import Result
 from reportgen.core.sections import GalleryItem, Panel, Section
+from reportgen.core.severity import NOTICEABLE
 from reportgen.core.wording import counted, listed, show
 from reportgen.stats.neighbours import nearest
 from reportgen.stats.vectors import subsample_rows
@@ -24,7 +25,6 @@ _NEAR = 0.05  # of the usual distance to a neighbour
 
 
 class _Words(NamedTuple):
-    severity: Severity
     topic: str
     headline: str
     guide: str
@@ -32,7 +32,6 @@ class _Words(NamedTuple):
 
 
 _MISTAKES = _Words(
-    "medium",
     "Conflicting labels",
     "The same input has different labels",
     "No model can get both of a pair right, and training on both teaches it to guess.",
@@ -40,7 +39,6 @@ _MISTAKES = _Words(
 )
 # A picture holds all that its labeller saw. A row's outcome also depends on what no column records.
 _NOISE = _Words(
-    "low",
     "Noise in the outcome",
     "Equal rows have different outcomes",
     "The outcome depends on something that the features lack, so no model can get all of these right.",
@@ -70,7 +68,7 @@ def conflicting_labels(context: Context, groups: Indices | None) -> Result:
     words = _NOISE if dataset.is_table else _MISTAKES
     finding = Finding(
         "conflicting-labels",
-        words.severity,
+        "medium" if len(samples) >= NOTICEABLE * len(dataset) and not dataset.is_table else "low",
         f"{title}: {example}.",
         words.action,
         dataset.keys(samples),

@@ -10,14 +10,16 @@ from reportgen.analysis.trust.match_search import find_matches
 from reportgen.analysis.trust.matches import NEARLY_ALL, VIEW, Matches, split_ranks
 from reportgen.analysis.trust.pair_evidence import closest_of_each, kinds_in_words, pair_blocks
 from reportgen.core.columns import category_column
+from reportgen.core.csv_text import csv_text
 from reportgen.core.dataset import Indices
 from reportgen.core.findings import Finding
 from reportgen.core.page import SampleColumn
 from reportgen.core.result import Result, merged
-from reportgen.core.sections import Note, Section
+from reportgen.core.sections import Download, Note, Section
 from reportgen.core.wording import counted
 
 _TOPIC = "Duplicates and leakage"
+_PICTURED = 9
 _NARROWS_THE_INTERVAL = 0.05  # of the headline split
 
 
@@ -99,7 +101,12 @@ def _duplicates(context: Context, repeats: pl.DataFrame, matches: Matches) -> Re
     )
     guide = "A repeated sample counts twice, in training and in the score, and adds nothing new."
     listing = _table(context, repeats.sort("sample")).select("key", "split", repeats="other_key")
-    blocks = (*pair_blocks(context, repeats), Note(" ".join(matches.notes)))
+    label = f"Save the list of {counted(len(listing), context.noun)} that can go"
+    blocks = (
+        Download(label, "repeats.csv", text=csv_text(listing)),
+        *pair_blocks(context, repeats, pictured=_PICTURED),
+        Note(" ".join(matches.notes)),
+    )
     folded = bool(context.evaluation) and not miscounted
     section = Section("duplicates", "Data", title, "Duplicates", guide, blocks, folded)
     return Result((section,), (finding,), tables={"repeats": listing})

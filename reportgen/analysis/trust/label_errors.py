@@ -22,8 +22,10 @@ from reportgen.tasks.evaluation import Evaluation
 from reportgen.tasks.suspects import Comparisons, Suspect, SuspectKind
 
 _PICTURED = 12
+_WORTH_A_PICTURE = 0.25  # the model's confidence in a suspect that is not likely
 _OTHERS_LISTED = 300  # of each kind, after the likely ones
 _FEWEST_TO_MATTER = 3
+_NO_BOX = (None,) * len(BOX)
 
 
 class _Kind(NamedTuple):
@@ -78,9 +80,9 @@ def analyse(context: Context) -> Result:
             blocks.append(_shown(context, likely[:_PICTURED], f"{_KINDS[kind].heading}: {len(likely):,} likely"))
             raised |= dict.fromkeys(likely, findings[-1].id)
     for kind, (_, doubtful) in by_kind.items():
-        if doubtful:
+        if telling := [suspect for suspect in doubtful if suspect.confidence >= _WORTH_A_PICTURE]:
             title = f"{_KINDS[kind].heading}: suspects that may be the model's own errors"
-            blocks.append(_shown(context, doubtful[: _PICTURED // 2], title, folded=bool(findings)))
+            blocks.append(_shown(context, telling[: _PICTURED // 2], title, folded=bool(findings)))
 
     listed = [suspect for suspect in ordered if suspect in raised]
     listed += [suspect for _, doubtful in by_kind.values() for suspect in doubtful[:_OTHERS_LISTED]]
@@ -182,6 +184,6 @@ def _table(context: Context, suspects: Sequence[Suspect], raised: dict[Suspect, 
     )
     if not context.dataset.kind.has_objects:
         return table
-    boxes = [(*(suspect.region or ()), *(suspect.suggested_region or ())) for suspect in suspects]
+    boxes = [(*(suspect.region or _NO_BOX), *(suspect.suggested_region or _NO_BOX)) for suspect in suspects]
     schema = dict.fromkeys([*BOX, *(f"suggested_{side}" for side in BOX)], pl.Float64)
     return table.hstack(pl.DataFrame(boxes, schema, orient="row"))

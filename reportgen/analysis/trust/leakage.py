@@ -11,14 +11,16 @@ from reportgen.analysis.phrases import amount
 from reportgen.analysis.trust.matches import VIEW, Matches
 from reportgen.analysis.trust.pair_evidence import closest_of_each, kinds_in_words, pair_blocks
 from reportgen.analysis.trust.subset_scores import Ablation, ablate
+from reportgen.core.csv_text import csv_text
 from reportgen.core.findings import Finding, Severity
 from reportgen.core.result import Result
-from reportgen.core.sections import AnyBlock, Figure, Figures, Note, Section
+from reportgen.core.sections import AnyBlock, Download, Figure, Figures, Note, Section
+from reportgen.core.severity import priced_severity
 from reportgen.core.wording import counted, listed, show
 from reportgen.tasks.evaluation import Evaluation
 
 _RANDOM_SUBSETS = 100
-_COSTLY = 0.01  # a point of the headline score, or 1% of an error such as RMSE
+_SWAYS_TUNING = 0.05  # of a held-out split that is not the headline
 _MOSTLY_LEAKED = 0.5  # of the headline split; the rest is then too little to price the leak by
 
 
@@ -42,12 +44,14 @@ class _Price:
         return usual.low is None or usual.high is None or not usual.low <= self.ablation.score <= usual.high
 
     @property
-    def spoils_the_score(self) -> bool:
+    def severity(self) -> Severity:
         if self.ablation is None or self.leaked >= _MOSTLY_LEAKED * len(self.evaluation.headline.members):
-            return True
-        task = self.evaluation.task
-        scale = abs(self.ablation.score) if task.metric(task.headline).relative_margin else 1
-        return self.is_clear and -self.ablation.gain >= _COSTLY * scale
+            return "high"
+        task, without, usual = self.evaluation.task, self.ablation.score, self.ablation.at_random
+        metric = task.metric(task.headline)
+        ends = (usual.low, usual.value, usual.high)
+        low, cost, high = sorted(metric.share(metric.gain(end - without), without) for end in ends if end is not None)
+        return priced_severity(cost, low=low, high=high)
 
 
 def leakage(context: Context, leaks: pl.DataFrame, matches: Matches) -> Result:
@@ -66,7 +70,7 @@ def leakage(context: Context, leaks: pl.DataFrame, matches: Matches) -> Result:
     title = _extent(context, closest_of_each(leaks.filter(pl.col("source") == leaks["source"][0])))
     guide = f"{context.noun.capitalize()}s that a model was trained on cannot test it; each is shown beside its match."
     sides = _sides(context, leaks, matches)
-    blocks += [*pair_blocks(context, leaks), Note(" ".join(matches.notes))]
+    blocks += [*_downloads(context, sides), *pair_blocks(context, leaks), Note(" ".join(matches.notes))]
     section = Section("leakage", "Data", title, "Leakage between splits", guide, tuple(blocks))
     return Result((section,), tuple(findings), tables={"leaks": sides}, caveats=tuple(caveats))
 
@@ -85,7 +89,7 @@ def _finding(context: Context, source: str, pairs: pl.DataFrame, price: _Price |
         message += f" {_price_in_words(context, price)}"
     return Finding(
         "leakage",
-        _severity(context, source, price),
+        _severity(context, source, leaked, price),
         message,
         _action(context, source, pairs),
         context.dataset.keys(leaked["sample"].to_numpy()),
@@ -97,10 +101,14 @@ def _finding(context: Context, source: str, pairs: pl.DataFrame, price: _Price |
     )
 
 
-def _severity(context: Context, source: str, price: _Price | None) -> Severity:
-    """Without a model nothing shows a leak from train to be cheap."""
-    unpriced = context.evaluation is None
-    return "high" if source == "train" and (unpriced or (price and price.spoils_the_score)) else "medium"
+def _severity(context: Context, source: str, leaked: pl.DataFrame, price: _Price | None) -> Severity:
+    """By its price. Without a model, nothing shows a leak from train to be cheap."""
+    if price:  # tuning on val fits a model to its samples far less than training does
+        return "medium" if source != "train" and price.severity == "high" else price.severity
+    if context.evaluation is None:
+        return "high" if source == "train" else "medium"
+    held_out = context.dataset.samples["split"].is_in(_splits(leaked)).sum()
+    return "medium" if len(leaked) >= _SWAYS_TUNING * held_out else "low"
 
 
 def _action(context: Context, source: str, pairs: pl.DataFrame) -> str:
@@ -119,9 +127,10 @@ def _price_in_words(context: Context, price: _Price) -> str:
     metric = context.task.metric(context.task.headline)
     without = f"without them, {metric.label} is {show(price.ablation.score, metric.unit)}"
     if not price.is_clear:
-        return f"They do not clearly move the score: {without}."
+        worth = f"worth {amount(metric, price.cost)}" if price.cost else "worth nothing"
+        return f"The leak is {worth}, which is within noise: {without}."
     direction = "better" if price.ablation.gain < 0 else "worse"
-    return f"They make the score look {direction} by {amount(metric, price.ablation.gain)}: {without}."
+    return f"The leak makes the score look {direction} by {amount(metric, price.ablation.gain)}: {without}."
 
 
 def _figures(context: Context, price: _Price) -> Iterator[Figure]:
@@ -143,6 +152,14 @@ def _sides(context: Context, leaks: pl.DataFrame, matches: Matches) -> pl.DataFr
         listing = samples.select("key", "split")[rows]
         sides.append(listing.with_columns(side=pl.lit(side), scene=samples["key"].gather(scenes[rows])))
     return pl.concat(sides)
+
+
+def _downloads(context: Context, sides: pl.DataFrame) -> Iterator[Download]:
+    for side, words, file_name in (("source", "matching", "leak-sources.csv"), ("held out", "leaked", "leaked.csv")):
+        listing = sides.filter(side=side).select("key", "split")
+        splits = listed([split for split in context.dataset.splits if split in listing["split"]])
+        label = f"Save the list of {counted(len(listing), f'{words} {context.noun}')} in {splits}"
+        yield Download(label, file_name, text=csv_text(listing))
 
 
 def _splits(pairs: pl.DataFrame) -> list[str]:

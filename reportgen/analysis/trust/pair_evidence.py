@@ -11,13 +11,13 @@ from reportgen.analysis.trust.matches import VIEW
 from reportgen.core.sections import AnyBlock, Column, GalleryItem, Panel, Selection, Table
 from reportgen.core.wording import counted, listed
 
-_PICTURED, _LISTED = 9, 100
+_PICTURED, _LISTED = 200, 100  # the picture budget takes the first pairs, and more where it has room
 
 
-def pair_blocks(context: Context, pairs: pl.DataFrame) -> Iterator[AnyBlock]:
+def pair_blocks(context: Context, pairs: pl.DataFrame, *, pictured: int = _PICTURED) -> Iterator[AnyBlock]:
     if context.dataset.has_images and not context.settings.no_images:
         closest = closest_of_each(pairs)
-        varied = closest.sort(pl.int_range(pl.len()).over("kind"), maintain_order=True).head(_PICTURED)
+        varied = closest.sort(pl.int_range(pl.len()).over("kind"), maintain_order=True).head(pictured)
         items = [
             GalleryItem(tuple(Panel(sample, caption=named(context, sample)) for sample in row[:2]), _how(*row[2:]))
             for row in varied.select("sample", "other", "kind", "overlap").iter_rows()

@@ -18,17 +18,18 @@ from reportgen.tasks.suspects import Comparisons, LabelReview, Suspect, SuspectK
 _NEARBY, _ON_IT, _WELL_PLACED = 0.3, 0.5, 0.7  # overlaps of a detection with a label
 _TOUCHING = 0.01
 _FAINTEST_LISTED = 0.001
-_FAINT, _SEEN = 0.02, 0.25  # scores
+_FAINT, _SEEN, _PLAINLY_SEEN = 0.02, 0.25, 0.3  # scores
 _LEAST_SLOPE = 0.7  # detectors are seldom overconfident
 _MOST_LISTED = 5_000  # of each kind
 _LABELLERS_ERR = 1 / 300  # at the least, in naming an object or in overlooking it
-_CLEAR_MARGIN, _DECISIVE_MARGIN = np.log(5), np.log(800)  # of another class's score over that of the label's
+_CLEAR_MARGIN, _DECISIVE_MARGIN = np.log(5), np.log(900)  # of another class's score over that of the label's
 _RULED_OUT_SHARE = 0.008, 0.25  # of the objects that the model sees
 _CAPTIONS = {
     SuspectKind.WRONG_CLASS: "Labelled {label}, seen as {seen} {score:.2f}",
     SuspectKind.MISSING_LABEL: "No label, seen as {seen} {score:.2f}",
     SuspectKind.POOR_BOX: "Labelled {label}, seen with another box {score:.2f}",
 }
+_UNSEEN = "Labelled {label}, which the model does not see"
 
 _Part = tuple[list[Suspect], Comparisons]
 
@@ -80,6 +81,12 @@ class _Overlaps:
         rows = np.flatnonzero(best)
         return rows[np.unique(self.pairs.targets[rows], return_index=True)[1]]
 
+    def detections_of_labels(self, rows: Indices) -> pl.DataFrame:
+        """A row for each label: its detection in those pairs, or blanks."""
+        chosen = np.full(len(self.labels), -1)
+        chosen[self.pairs.targets[rows]] = self.pairs.detections[rows]
+        return self.detections.select(pl.all().gather(pl.Series(chosen).replace(-1, None)))
+
 
 def _highest(size: int, places: Indices, values: Floats) -> Floats:
     highest = np.zeros(size)
@@ -88,40 +95,37 @@ def _highest(size: int, places: Indices, values: Floats) -> Floats:
 
 
 def _wrong_classes(overlaps: _Overlaps, names: tuple[str, ...]) -> _Part:
-    """Suspicion is the log ratio of another class's score on the object to that of its own. It rises when neither
-    the model nor another label has that class anywhere in the image, and when other labels there have the rival's."""
+    """A label is more suspect the higher another class scores on its object, and the lower its own class scores there
+    and in the rest of the image. Objects come in company, so a class that is labelled only once is suspect too."""
     labels, detections = overlaps.labels, overlaps.detections
     unseen = max(float(detections["score"].to_numpy().min()), _FAINTEST_LISTED) / 3  # stands for a score not listed
     placed = overlaps.scores * overlaps.iou**2
-    fits_another = overlaps.best_fit > np.maximum(overlaps.iou, _ON_IT)
-    rival = ~overlaps.same_class & (overlaps.iou >= _ON_IT) & (overlaps.best_fit < overlaps.iou)
-    own = overlaps.per_label(overlaps.scores, overlaps.same_class & ~fits_another)
-    other = overlaps.per_label(placed, rival)
-    margin = np.log((other + unseen) / (own + unseen))
+    free = overlaps.best_fit <= np.maximum(overlaps.iou, _ON_IT)  # not the detection of a neighbouring object
+    own = np.log(overlaps.per_label(overlaps.scores, overlaps.same_class & free) + unseen)
+    rival_score = overlaps.per_label(placed, ~overlaps.same_class & free)
+    other = np.log(rival_score + unseen)
+    margin = other - own
 
     best_in_image = detections.group_by("sample", "label").agg(pl.col("score").max())
     in_image = labels.join(best_in_image, on=["sample", "label"], how="left", maintain_order="left")["score"]
-    alone = _labels_of_its_class(labels, labels) == 1
-    suspicion = margin - 0.5 * np.log(in_image.fill_null(0).to_numpy() + unseen) + 2 * alone
+    elsewhere = np.log(in_image.fill_null(0).to_numpy() + unseen)
+    rivals = overlaps.detections_of_labels(overlaps.best_pairs(placed, ~overlaps.same_class & free))
+    alone, rival_in_company = _labels_of_its_class(labels, labels) == 1, _labels_of_its_class(rivals, labels) > 0
+    suspicion = 0.5 * other - 0.7 * own - 0.3 * elsewhere + 2.7 * alone + 0.7 * rival_in_company
 
     # The model is certain when the winner, on either side, scores high and the loser does not.
-    winner = np.where(margin > 0, other, overlaps.per_label(placed, overlaps.same_class))
+    winner = np.where(margin > 0, rival_score, overlaps.per_label(placed, overlaps.same_class))
     certainty = log_odds(winner) + np.abs(margin) / 4
     scored = (labels["sizes"] > 0).to_numpy()
-    verdicts = pl.DataFrame(
-        {
-            "certainty": np.where(margin >= _CLEAR_MARGIN, certainty, -np.inf),
-            "suspicion": suspicion,
-            "decisive": _ruled_out(margin * scored, winner * scored, detections),
-        }
+    rivals = rivals.with_columns(
+        sample=labels["sample"],
+        certainty=np.where((margin >= _CLEAR_MARGIN) & (rival_score >= _PLAINLY_SEEN), certainty, -np.inf),
+        suspicion=suspicion,
+        decisive=_ruled_out(margin * (scored & (elsewhere < other)), winner * scored, detections),
     )
-
-    pairs = overlaps.pairs[overlaps.best_pairs(placed, rival)]
-    pairs = pairs[margin[pairs.targets] > 0]
-    rivals = detections[pairs.detections].hstack(verdicts[pairs.targets])
-    rivals = rivals.with_columns(pl.col("suspicion") + pl.Series(_labels_of_its_class(rivals, labels) > 0))
-    suspects = _suspects(SuspectKind.WRONG_CLASS, names, labels[pairs.targets], rivals)
-    compared = (winner >= _FAINT) & scored
+    listed = scored & (margin >= 0)
+    suspects = _suspects(SuspectKind.WRONG_CLASS, names, labels.filter(listed), rivals.filter(listed))
+    compared = scored & (winner >= _FAINT)
     samples = labels["sample"].to_numpy()[compared]
     return suspects, Comparisons(samples, certainty[compared], margin[compared] > 0, _LEAST_SLOPE, _LABELLERS_ERR)
 
@@ -204,19 +208,20 @@ def _suspects(
     seen, boxes = detections[rows], regions_of(detections[rows])
     labelled = [None] * len(rows) if labels is None else [names[label] for label in labels[rows]["label"]]
     regions = boxes if labels is None else regions_of(labels[rows])
+    suggested = [None if label is None else names[label] for label in seen["label"]]
     return [
         Suspect(
             kind=kind,
             sample=row["sample"],
-            caption=_CAPTIONS[kind].format(label=label, seen=names[row["label"]], score=row["score"]),
-            confidence=row["score"],
+            caption=(_CAPTIONS[kind] if name else _UNSEEN).format(label=label, seen=name, score=row["score"]),
+            confidence=row["score"] or 0.0,
             certainty=row["certainty"],
             suspicion=row["suspicion"],
             decisive=row.get("decisive", False),
             label=label,
-            suggested=names[row["label"]],
+            suggested=name,
             region=region,
             suggested_region=box,
         )
-        for row, label, region, box in zip(seen.iter_rows(named=True), labelled, regions, boxes, strict=True)
+        for row, label, name, region, box in zip(seen.to_dicts(), labelled, suggested, regions, boxes, strict=True)
     ]
