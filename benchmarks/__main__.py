@@ -16,6 +16,7 @@ NAMES = (
     "masks",
     "classification",
     "duplicates",
+    "findings",
     "scenes",
 )
 

@@ -13,10 +13,10 @@ from pathlib import Path
 
 import click
 
+from benchmarks.inputs import SHARED
 from benchmarks.label_findings import label_rows
 from benchmarks.repeat_findings import repeat_rows
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
 COLUMNS = ("AP", "cleanlab", "by count", "precision", "recall")
 LEAST_AP = {"coco250: wrong class, any": 0.8, "coco250: wrong class, similar": 0.7, "coco250: missing box": 0.45}
 

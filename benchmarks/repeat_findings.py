@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -9,6 +10,7 @@ from PIL import Image
 
 from benchmarks.label_findings import context_of
 from reportgen.analysis.trust import duplicates
+from reportgen.analysis.trust.match_search import find_matches
 
 CHANGES = (
     lambda image: (image.resize((image.width * 3 // 4, image.height * 3 // 4)), 90),
@@ -42,7 +44,11 @@ def image_rows(name, paths, folder):
         image.save(folder / place / f"copy{index}.jpg", quality=level)
         planted[place].add(str(index))
     result = duplicates.analyse(context_of(folder))
-    for code, places in (("leakage", ["test/a"]), ("duplicate", ["train/a", "train/b"]), ("conflicting-labels", ["train/b"])):
+    for code, places in (
+        ("leakage", ["test/a"]),
+        ("duplicate", ["train/a", "train/b"]),
+        ("conflicting-labels", ["train/b"]),
+    ):
         found = {key.rpartition("/")[2].partition(".")[0].removeprefix("copy") for key in named_by(result, code)}
         yield f"{name}: {code}", quality(found, set().union(*(planted[place] for place in places)))
 
@@ -68,12 +74,18 @@ def frame_rows(folder, half):
     flights = np.cumsum(np.diff(frames[order], prepend=0) > 100)[np.argsort(order)]
     random = np.random.default_rng(0)
     whole_flight_tests = flights // 2 % 3 == 0
-    splits = np.where(flights % 2 != half, "other", np.where(whole_flight_tests | (random.random(len(keys)) < 0.3), "test", "train"))
+    splits = np.where(
+        flights % 2 != half, "other", np.where(whole_flight_tests | (random.random(len(keys)) < 0.3), "test", "train")
+    )
     dataset = replace(context.dataset, samples=context.dataset.samples.with_columns(split=splits))
-    found = named_by(duplicates.analyse(searched(replace(context, dataset=dataset))), "leakage")
+    matches = partial(find_matches, dataset, context.images, context.settings)
+    found = named_by(duplicates.analyse(replace(context, dataset=dataset, matches=matches)), "leakage")
     close = np.abs(frames[:, None] - frames[splits == "train"]).min(axis=1) <= 5
     sure, possible = set(keys[(splits == "test") & close]), set(keys[(splits == "test") & ~whole_flight_tests])
-    yield "hituav: leakage", {"precision": quality(found, possible)["precision"], "recall": quality(found, sure)["recall"]}
+    yield (
+        "hituav: leakage",
+        {"precision": quality(found, possible)["precision"], "recall": quality(found, sure)["recall"]},
+    )
 
 
 def repeat_rows(shared, half, folder):

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from reportgen.analysis.matches import Matches
 from reportgen.core.coverage import Coverage
 from reportgen.core.dataset import Dataset, Floats, Indices
 from reportgen.core.embedding import EmbeddingSource, StoredEmbedding
@@ -49,6 +50,7 @@ class Context:
     reduce: Callable[[Floats], Callable[[], tuple[str, Floats]]] | None = None
     predict: Predict | None = None  # its `label`s index the dataset's classes
     training_log: pl.DataFrame | None = None
+    matches: Callable[[], Matches | None] = lambda: None  # searches for repeated samples, once
 
     @cached_property
     def objects(self) -> ObjectTable | None:

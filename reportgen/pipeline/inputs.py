@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,6 +14,7 @@ from reportgen.analysis.context import Context, Embedded
 from reportgen.analysis.embedding import object_map
 from reportgen.analysis.embedding.mapping import Mapper
 from reportgen.analysis.embedding.sources import embedded_samples
+from reportgen.analysis.trust.match_search import find_matches
 from reportgen.core.dataset import Dataset, Mask
 from reportgen.core.embedding import StoredEmbedding
 from reportgen.core.errors import InputError
@@ -86,6 +88,7 @@ def build_context(dataset: Dataset, settings: Settings, mapper: Mapper) -> Conte
     else:
         mapper.close()
 
+    matches = cache(partial(find_matches, dataset, images, settings))
     task = choose_task(dataset, predictions, settings)
     dataset = task.prepare(dataset, _with_model_classes(settings, model))
     dataset, predictions = with_class_map(dataset, predictions, settings.class_map, ignore=settings.ignore_class)
@@ -101,6 +104,7 @@ def build_context(dataset: Dataset, settings: Settings, mapper: Mapper) -> Conte
         reduce=None if settings.no_map else mapper.reduce,
         predict=_in_dataset_classes(model.predict, dataset, settings) if model and images else None,
         training_log=training_log,
+        matches=matches,
     )
     object_map.start(context)
     return context

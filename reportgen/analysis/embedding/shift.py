@@ -143,8 +143,10 @@ def _finding(context: Context, reference: str, shift: Shift) -> Finding:
     sides = dataset.in_split(reference), dataset.in_split(shift.split)
     time = time_column(dataset, *sides)
     moved = [name for name in moved_columns(dataset, *sides) if name != time]
-    told_apart = f"a simple classifier tells them apart {show(shift.domain_classifier.accuracy)} of the time"
-    message = f"The {context.noun}s of {shift.split} differ from those of {reference}: {told_apart}, where alike sets give 50%."
+    message = (
+        f"The {context.noun}s of {shift.split} differ from those of {reference}: a simple classifier tells them "
+        f"apart {show(shift.domain_classifier.accuracy)} of the time, where alike sets give 50%."
+    )
     action = f"Expect scores on {reference} and {shift.split} to differ. If that is not intended, rebalance them."
     if time:
         message = f"By {time}, {shift.split} comes after {reference}, and a split by time is meant to differ."

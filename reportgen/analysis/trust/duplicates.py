@@ -4,10 +4,9 @@ import numpy as np
 import polars as pl
 
 from reportgen.analysis.context import Context
+from reportgen.analysis.matches import NEARLY_ALL, VIEW, Matches, split_ranks
 from reportgen.analysis.trust.conflicts import conflicting_labels
 from reportgen.analysis.trust.leakage import leakage
-from reportgen.analysis.trust.match_search import find_matches
-from reportgen.analysis.trust.matches import NEARLY_ALL, VIEW, Matches, split_ranks
 from reportgen.analysis.trust.pair_evidence import closest_of_each, kinds_in_words, pair_blocks
 from reportgen.core.columns import category_column
 from reportgen.core.csv_text import csv_text
@@ -24,7 +23,7 @@ _NARROWS_THE_INTERVAL = 0.05  # of the headline split
 
 
 def analyse(context: Context) -> Result:
-    matches = find_matches(context.dataset, context.images, context.settings)
+    matches = context.matches()
     if matches is None:
         return merged([Result(not_run="no-inputs"), conflicting_labels(context, None)])
     pairs = _reported(context, matches.pairs)

@@ -5,8 +5,8 @@ import re
 import numpy as np
 import polars as pl
 
+from reportgen.analysis.matches import PAIR_SCHEMA, Matches, copy_pairs, first_in_split, split_ranks
 from reportgen.analysis.trust.grouping import first_equal_rows
-from reportgen.analysis.trust.matches import PAIR_SCHEMA, Matches, copy_pairs, first_in_split, split_ranks
 from reportgen.core.dataset import Dataset, Floats, Indices, Mask
 from reportgen.core.wording import counted, listed
 

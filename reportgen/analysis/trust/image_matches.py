@@ -3,9 +3,7 @@
 import numpy as np
 import polars as pl
 
-from reportgen.analysis.trust.copies import Signatures, copy_groups, copy_kinds
-from reportgen.analysis.trust.frames import CANDIDATES, LEAST_OVERLAP, Frames
-from reportgen.analysis.trust.matches import (
+from reportgen.analysis.matches import (
     NEARLY_ALL,
     PAIR_SCHEMA,
     VIEW,
@@ -15,6 +13,8 @@ from reportgen.analysis.trust.matches import (
     later_first,
     split_ranks,
 )
+from reportgen.analysis.trust.copies import Signatures, copy_groups, copy_kinds
+from reportgen.analysis.trust.frames import CANDIDATES, LEAST_OVERLAP, Frames
 from reportgen.analysis.trust.pixels import Judge
 from reportgen.analysis.trust.views import ViewGraph, budget_within, name_ranks
 from reportgen.core.dataset import Dataset, Indices, Mask

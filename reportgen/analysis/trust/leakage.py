@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from reportgen.analysis.context import Context
+from reportgen.analysis.matches import VIEW, Matches
 from reportgen.analysis.phrases import amount
-from reportgen.analysis.trust.matches import VIEW, Matches
 from reportgen.analysis.trust.pair_evidence import closest_of_each, kinds_in_words, pair_blocks
 from reportgen.analysis.trust.subset_scores import Ablation, ablate
 from reportgen.core.csv_text import csv_text
@@ -107,7 +107,7 @@ def _severity(context: Context, source: str, leaked: pl.DataFrame, price: _Price
         return "medium" if source != "train" and price.severity == "high" else price.severity
     if context.evaluation is None:
         return "high" if source == "train" else "medium"
-    held_out = context.dataset.samples["split"].is_in(_splits(leaked)).sum()
+    held_out = int(context.dataset.samples["split"].is_in(_splits(leaked)).sum())
     return "medium" if len(leaked) >= _SWAYS_TUNING * held_out else "low"
 
 

@@ -1,6 +1,6 @@
 """The search for samples that repeat others, among images or the rows of a table."""
 
-from reportgen.analysis.trust.matches import Matches
+from reportgen.analysis.matches import Matches
 from reportgen.core.dataset import Dataset
 from reportgen.core.image_facts import ImageFacts
 from reportgen.core.settings import Settings

@@ -7,7 +7,7 @@ import polars as pl
 
 from reportgen.analysis.context import Context
 from reportgen.analysis.evidence import evidence, named
-from reportgen.analysis.trust.matches import VIEW
+from reportgen.analysis.matches import VIEW
 from reportgen.core.sections import AnyBlock, Column, GalleryItem, Panel, Selection, Table
 from reportgen.core.wording import counted, listed
 

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 from scipy.cluster.hierarchy import DisjointSet
 
+from reportgen.analysis.matches import NEARLY_ALL
 from reportgen.analysis.trust.frames import LEAST_OVERLAP
-from reportgen.analysis.trust.matches import NEARLY_ALL
 from reportgen.analysis.trust.pixels import Judge
 from reportgen.core.dataset import Indices
 from reportgen.system.threads import thread_count
