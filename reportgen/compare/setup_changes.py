@@ -76,6 +76,7 @@ def _aspects(setup: ModelSetup) -> dict[str, Any]:
     return {
         "tiles": (setup.tile, round(100 * (setup.tile_overlap or 0))),
         "features": ", ".join(setup.features or ()),  # An upgraded report splits a name that holds a comma.
+        "categories": setup.categories,
         "size": (setup.size, setup.resize is None),
         "resize": (resize, round(100 * (setup.crop_fraction or 1), 1), padding, setup.interpolation),
         "channels": setup.channels,

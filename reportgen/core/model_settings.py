@@ -51,6 +51,7 @@ class ModelSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     std: tuple[Positive, ...] | None = None
     inputs: dict[str, ExtraInput] | None = None  # beside the image, by name
     features: tuple[str, ...] | None = None  # a table's columns, in the model's order
+    categories: dict[str, tuple[str, ...]] | None = None  # per column, its words in the order of their codes
 
     # Decoding
     outputs: tuple[str, ...] | None = None  # the tensors to decode: boxes, then scores, then labels

@@ -46,6 +46,7 @@ class ModelSetup(Struct, frozen=True, kw_only=True, omit_defaults=True):
     tile: int | None = None
     tile_overlap: float | None = None
     features: tuple[str, ...] | None = None
+    categories: dict[str, str] | None = None  # per column, a checksum of its words, which are the table's values
 
     size: tuple[int, int] | None = None
     resize: Resize | None = None

@@ -7,6 +7,7 @@ from reportgen.core.model_setup import ClassSource, Device, ModelSetup
 
 ASPECT_LABELS: Mapping[str, str] = {
     "tiles": "Tiles",
+    "categories": "Codes of categories",
     "features": "Features",
     "size": "Input size",
     "resize": "Resizing",
@@ -76,6 +77,8 @@ def aspects_in_words(setup: ModelSetup) -> dict[str, str]:
         words["tiles"] = f"{setup.tile:,} px, overlapping by {setup.tile_overlap:.0%} or more; latency is for one tile"
     if setup.features:
         words["features"] = ", ".join(setup.features)
+    if setup.categories:
+        words["categories"] = ", ".join(f"{name} (checksum {digest})" for name, digest in setup.categories.items())
     if setup.resize:
         words["size"] = f"{setup.size[0]} × {setup.size[1]}" if setup.size else "the image's own"
         words["resize"] = resizing(setup)

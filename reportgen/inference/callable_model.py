@@ -21,7 +21,8 @@ from reportgen.inference.decoding.activations import activated
 from reportgen.inference.feed import Frame
 from reportgen.inference.label_files import UNUSED
 from reportgen.inference.result import Array, ImageResult
-from reportgen.inference.table_model import with_values
+from reportgen.inference.table_inputs import function_input
+from reportgen.inference.table_outputs import from_function, with_values
 
 _EXPECTED = {
     Kind.BOXES: 'a dict of "boxes" (x_min, y_min, x_max, y_max in pixels), "scores" and "labels"',
@@ -69,19 +70,12 @@ class CallableModel(Model):
         if not dataset.is_table:
             return super().run_table(dataset, samples)
         rows = np.flatnonzero(samples)
-        answer = _numbers(self.function(dataset.features[rows]))
+        answer = _numbers(self.function(function_input(dataset)[rows]))
         predictions = Predictions(kind=self.kind, model=self.info, ran=samples.copy(), rows=CHOICE_SCHEMA.to_frame())
         classes = self.settings.classes or ()
         if not self.kind.has_sample_classes:
             return _identified(with_values(predictions, answer, dataset))
-        if answer.shape == (len(rows), len(classes)):
-            return _identified(replace(predictions, scores=answer.astype(np.float32), classes=classes))
-        if answer.shape != rows.shape:
-            fix = "Return a class for each row, or a probability for each row and class."
-            raise InputError(f"The function returned an array of shape {answer.shape} for {len(rows):,} rows.", fix)
-        names, label = np.unique(answer.astype(str), return_inverse=True)
-        chosen = pl.DataFrame({"sample": rows, "label": label}).with_columns(score=None).cast(CHOICE_SCHEMA)
-        return _identified(replace(predictions, rows=chosen, classes=tuple(names.tolist())))
+        return _identified(from_function(predictions, answer, classes, dataset))
 
     def _converted(self, answer: Any, pixels: Pixels) -> ImageResult:
         try:

@@ -89,7 +89,12 @@ def _table_model(graph: Graph, kind: Kind, provider: str, settings: Settings, da
     if dataset and not dataset.is_table:
         fix = "Give --data a table, or --model an image model."
         raise InputError("The model reads a table's rows.", fix, file=graph.file)
-    return TableModel(kind=kind, settings=settings.inference, network=Network(graph, provider=provider))
+    return TableModel(
+        kind=kind,
+        settings=settings.inference,
+        network=Network(graph, provider=provider),
+        mapped_classes=tuple(settings.class_map),
+    )
 
 
 def _image_model(

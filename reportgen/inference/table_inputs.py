@@ -120,7 +120,7 @@ def _identifier(name: str) -> str:
 
 
 def _categories(given: ModelSettings, columns: Sequence[str]) -> Mapping[str, tuple[str, ...]]:
-    categories: Mapping[str, tuple[str, ...]] = given.given().get("categories", {})
+    categories = given.categories or {}
     for name, words in categories.items():
         if name not in columns:
             cause = f'The model reads no column "{name}"{closest(name, columns)}.'

@@ -1,6 +1,7 @@
 """An ONNX model that reads a table's rows, as skl2onnx, XGBoost, LightGBM and small networks export them."""
 
 from dataclasses import dataclass, replace
+from hashlib import sha256
 from typing import Any
 
 import msgspec
@@ -21,7 +22,6 @@ from reportgen.inference.table_inputs import table_feed
 from reportgen.inference.table_outputs import numbers, with_decisions, with_scores, with_the_tables_names, with_values
 from reportgen.system.batches import in_batches
 
-__all__ = ["TableModel", "table_kind", "with_values"]
 ROWS_AT_ONCE = 4096
 
 
@@ -57,7 +57,8 @@ class TableModel(Model):
         outputs = [
             np.concatenate([part[each.name] for part, _ in answers] or [[]])[: len(rows)] for each in graph.outputs
         ]
-        setup = ModelSetup(features=feed.columns)
+        checksums = {name: _checksum(words) for name, words in (self.settings.categories or {}).items()}
+        setup = ModelSetup(features=feed.columns, categories=checksums or None)
         latency = sum(elapsed for _, elapsed in answers) / len(rows) if len(rows) else None
         predictions = Predictions(
             kind=self.kind,
@@ -124,6 +125,10 @@ class TableModel(Model):
             cause = f"The model has {len(predictions.classes)} classes, and there are {len(names)} names for them."
             raise InputError(cause, "List them in the model's order, as `classes` under [inference].")
         return replace(predictions, classes=names)
+
+
+def _checksum(words: tuple[str, ...]) -> str:
+    return sha256(repr(words).encode()).hexdigest()[:4]
 
 
 def _holds_labels(output: Array) -> bool:

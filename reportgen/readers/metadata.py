@@ -9,11 +9,13 @@ import polars as pl
 from reportgen.core.dataset import Dataset, Indices
 from reportgen.core.errors import InputError
 from reportgen.core.findings import Finding
+from reportgen.core.garbled import refuse_if_garbled
 from reportgen.core.settings import Settings, Source
 from reportgen.core.wording import counted, listed
 from reportgen.readers.keys import KEY_COLUMNS, first_rows, key_column, optional_samples
 from reportgen.readers.private_columns import reason_to_leave_out
 from reportgen.readers.tables import Table, as_path, cells, open_table
+from reportgen.readers.text import encoding_hint
 from reportgen.stats.disclosure import FEWEST_SHARING, shared_slices
 from reportgen.system.progress import notify
 
@@ -85,7 +87,9 @@ def _joined(dataset: Dataset, source: Source) -> Dataset:
     columns = {column.name: column for column in (*dataset.metadata, *(each.gather(row_of_sample) for each in frame))}
     dataset = replace(dataset, metadata=pl.DataFrame(columns), files=(*dataset.files, *filter(None, [as_path(source)])))
     strangers = table.text(key).filter(pl.Series(samples < 0)).str.replace(r"^.*[/\\]", "").to_list()
-    return _with_gaps(dataset, total - len(known), strangers, row_of_sample.is_null().arg_true().to_numpy())
+    return _with_gaps(
+        dataset, total - len(known), strangers, row_of_sample.is_null().arg_true().to_numpy(), table.encoding
+    )
 
 
 def _keyed(table: Table, dataset: Dataset) -> tuple[Table, str, Indices]:
@@ -100,7 +104,9 @@ def _keyed(table: Table, dataset: Dataset) -> tuple[Table, str, Indices]:
         if (samples >= 0).any():
             return keyed, key, samples
     key = key_column(table, dataset)
-    found = listed(table.text(key, required=False).drop_nulls().head(3).to_list()) or "nothing"
+    written = table.text(key, required=False).drop_nulls().to_list()
+    refuse_if_garbled(written, dataset.samples["key"].to_list())
+    found = listed(written[:3]) or "nothing"
     fix = f"The column holds {found}; the dataset has {listed(dataset.samples['key'].head(3).to_list())}."
     raise InputError(f'No value of "{key}" names a sample of the dataset.', fix, file=table.file)
 
@@ -109,7 +115,9 @@ def _repeats_dataset(table: Table, name: str, dataset: Dataset) -> bool:
     return name == table.find("split") and len(dataset.splits) > 1
 
 
-def _with_gaps(dataset: Dataset, unmatched: int, strangers: list[str], missing: Indices) -> Dataset:
+def _with_gaps(
+    dataset: Dataset, unmatched: int, strangers: list[str], missing: Indices, encoding: str | None
+) -> Dataset:
     """Count rows without a sample and samples without a row. Both at once suggest names that are spelt differently."""
     notes = []
     if unmatched:
@@ -119,7 +127,7 @@ def _with_gaps(dataset: Dataset, unmatched: int, strangers: list[str], missing: 
     for note in notes:
         notify(note)
     if strangers:  # values of the metadata, and so for the terminal alone
-        notify(f"Rows without a sample: {listed(strangers, most=3)}.")
+        notify(f"Rows without a sample: {listed(strangers, most=3)}.{encoding_hint(encoding)}")
     findings = dataset.findings
     if len(missing) and (unmatched or len(missing) > 0.05 * len(dataset)):
         action = "Samples without a row are in no slice. Add their rows, or correct the names."

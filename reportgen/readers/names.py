@@ -123,6 +123,10 @@ def mask_folder(folder: str) -> str | None:
     return (match[1] or "") if match and (not match[1] or split_named(match[1])) else None
 
 
+def is_absolute(written: str) -> bool:
+    return bool(_ABSOLUTE.match(written.strip().replace("\\", "/")))
+
+
 def key_of(written: str) -> str:
     r"""The path below the image folder. An absolute path keeps nothing that could name a machine or a user.
 

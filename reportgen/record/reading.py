@@ -26,6 +26,7 @@ from reportgen.system.git_lfs import refuse_lfs_pointer
 
 Decoded = TypeVar("Decoded")
 _TAIL_BYTES = 4096  # mail and ticket systems sometimes append a few lines
+_ARCHIVES = {b"PK\x03\x04": "zip", b"\x1f\x8b": "gzip", b"BZh": "bzip2", b"\xfd7zXZ": "xz", b"7z\xbc\xaf": "7-Zip"}
 _FETCH_AGAIN = "Download or copy the original file again, without saving it from a browser or an editor."
 
 
@@ -61,6 +62,9 @@ def read_report(path: Path) -> Report:
 
 def _manifest(parts: Mapping[str, Part], html: bytes, path: Path) -> Manifest:
     if "manifest" not in parts or b"</html>" not in html[-_TAIL_BYTES:]:
+        if archive := next((kind for magic, kind in _ARCHIVES.items() if html.startswith(magic)), None):
+            cause = f"This is a {archive} archive, not the report itself."
+            raise InputError(cause, "Unpack it, and give the HTML file that it holds.", file=path)
         if parts or b'name="generator" content="reportgen' in html[:4096]:
             raise InputError("The report is truncated: it ends early.", _FETCH_AGAIN, file=path)
         refuse_lfs_pointer(path)

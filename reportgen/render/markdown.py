@@ -24,6 +24,8 @@ MOST_FINDINGS = 25
 MOST_CHECKS = 60
 _CUT = "_Cut short here. The HTML report has the rest._"
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$#@]|(?<![^\W_])_|_(?![^\W_])")  # an underscore within a word is harmless
+# GitHub links names and issues after it has read the Markdown, so a backslash is no help. A zero-width space is.
+_REFERENCE = re.compile(r"(?<![A-Za-z0-9])\\@(?=[A-Za-z0-9])|(\\#|\bGH-)(?=\d)", re.IGNORECASE)
 _LIST_OR_RULE = re.compile(r"^(\d+(?=[.)]( |$))|(?=[-+=]([-+= ]|$)))")
 
 
@@ -44,7 +46,8 @@ def escaped(text: str) -> str:
     >>> print(escaped("a|b <i> tiny_car _x_"))
     a\|b \<i\> tiny_car \_x\_
     """
-    return _LIST_OR_RULE.sub(r"\1\\", _MARKUP.sub(r"\\\g<0>", " ".join(text.split())))
+    literal = _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+    return _LIST_OR_RULE.sub(r"\1\\", _REFERENCE.sub(r"\g<0>&#8203;", literal))
 
 
 def _parts(page: Page) -> Iterator[str]:

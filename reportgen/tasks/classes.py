@@ -23,7 +23,8 @@ def with_class_map(
     """Rename or merge classes on both sides, mark the ignored ones, and number the predictions like the labels."""
     known = {class_key(name) for name in (*dataset.classes, *(predictions.classes if predictions else ()))}
     for name in mapping if predictions else ():
-        _require_known(name, known, dataset.classes, "[class_map]")
+        if not name.lstrip("-").isdecimal():  # the readers of predictions have already replaced the ids that it names
+            _require_known(name, known, dataset.classes, "[class_map]")
     renamed = _renamed(dataset, mapping)
     known |= {class_key(name) for name in renamed.classes}
     unwanted = {class_key(_require_known(name, known, renamed.classes, "--ignore-class")) for name in ignore}

@@ -188,6 +188,29 @@ def test_an_index_or_an_id_is_no_feature_unless_the_model_counts_it(evaluated):
     assert score(evaluated(to_onnx(fitted, indexed), table, index=True)) == fitted.score(indexed, CODES)
 
 
+def test_words_become_the_codes_that_categories_gives(evaluated):
+    plans = np.array(["pro", "basic", "plus"])
+    inputs = np.column_stack([CODES, X[:, 0]]).astype(np.float32)
+    model = to_onnx(LinearRegression().fit(inputs, inputs @ [10, 1]), inputs)
+    table = pd.DataFrame({"plan": plans[CODES], "a": X[:, 0], "target": inputs @ [10, 1]})
+    with pytest.raises(InputError, match=r'categories = \{ "plan"'):
+        evaluated(model, table)
+    assert score(evaluated(model, table, categories={"plan": tuple(plans)}), "rmse") == 0
+
+
+def test_a_class_map_that_names_the_outputs_stands(evaluated):
+    fitted = LogisticRegression().fit(X, CODES)
+    table = NUMBERS.assign(target=np.array(["ash", "birch", "oak"])[CODES])
+    evaluation = evaluated(to_onnx(fitted, X), table, class_map={"0": "birch", "1": "ash", "2": "oak"})
+    assert score(evaluation) == np.mean(np.array([1, 0, 2])[fitted.predict(X)] == CODES)
+
+
+def test_a_function_gets_words_as_written_and_may_answer_with_a_probability(evaluated):
+    table = NUMBERS.assign(member=np.where(SIDE, "Yes", "No"), target=np.where(SIDE, "kept", "gone"))
+    assert score(evaluated(lambda rows: np.where(rows["member"] == "Yes", 0.9, 0.2), table)) == 1
+    assert score(evaluated(lambda rows: (rows["member"] == "Yes").to_numpy().astype(int), table)) == 1
+
+
 def test_digits_that_look_like_dates_or_codes_reach_a_numeric_input_as_numbers(evaluated):
     days, codes = np.arange(ROWS) % 28 + 20210101, np.arange(ROWS) % 7 + 501
     inputs = np.column_stack([days, codes]).astype(float)

@@ -276,7 +276,7 @@ def test_a_correct_file_from_a_poor_model_raises_nothing_and_is_not_remapped(see
 def test_percent_scores_are_converted_with_a_note():
     found = read(changed(EXACT, score=lambda _: 90), DATASET)
     assert set(found.rows["score"]) == {0.9}
-    assert "percentages" in found.notes[0]
+    assert [(each.id, each.value) for each in found.assumptions] == [("score_scale", "percent")]
 
 
 @pytest.mark.parametrize(

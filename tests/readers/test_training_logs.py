@@ -101,3 +101,54 @@ def test_tensorboard_reads_the_tensors_that_keras_writes_to_two_folders(tmp_path
 def test_a_table_that_is_no_log_is_refused(text, message, tmp_path):
     with pytest.raises(InputError, match=message):
         read_training_log(saved(tmp_path / "s.csv", text))
+
+
+def test_yolov5s_learning_rates_are_no_metrics(tmp_path):
+    log = read_training_log(
+        saved(tmp_path / "results.csv", "epoch,train/box_loss,x/lr0,x/lr1\n0,2,0.1,0.01\n1,1,0.2,0.02\n")
+    )
+    assert log.filter(kind="learning rate")["name"].unique(maintain_order=True).to_list() == ["x/lr0", "x/lr1"]
+
+
+def test_the_best_checkpoints_scores_one_step_after_the_last_epoch_are_no_epoch(tmp_path):
+    with SummaryWriter(str(tmp_path)) as writer:
+        for epoch, score in enumerate([0.5, 0.8, 0.7, 0.6], 1):
+            for tag, value in {"train/box_loss": 1 / epoch, "lr/pg0": 0.1, "metrics/mAP50": score}.items():
+                writer.add_scalar(tag, value, epoch)
+        writer.add_scalar("metrics/mAP50", 0.81, 5)
+    assert points(read_training_log(tmp_path), "metric", "val")[:, 1] == pytest.approx([0.5, 0.8, 0.7, 0.6])
+
+
+@pytest.mark.parametrize("as_events", [False, True])
+@pytest.mark.parametrize(("during", "curve"), [([3, 1, 2], [3, 1, 2]), ([], [1])])
+def test_an_evaluation_after_training_does_not_replace_the_last_epochs(during, curve, as_events, tmp_path):
+    history = [{"epoch": epoch, "step": 10 * epoch, "loss": 1 / epoch} for epoch in (1, 2, 3)]
+    history += [{"epoch": epoch, "step": 10 * epoch, "eval_loss": loss} for epoch, loss in enumerate(during, 1)]
+    history += [{"epoch": 3, "step": 30, "train_runtime": 9}, {"epoch": 3, "step": 30, "eval_loss": 1}]
+    path = saved(tmp_path / "trainer_state.json", {"log_history": history})
+    if as_events:
+        with SummaryWriter(str(path := tmp_path / "events")) as writer:
+            for entry in history:
+                for name in entry.keys() - {"step"}:
+                    tag = name.replace("eval_", "eval/") if name.startswith("eval_") else f"train/{name}"
+                    writer.add_scalar(tag, entry[name], entry["step"])
+    assert points(read_training_log(path), "loss", "val")[:, 1].tolist() == curve
+
+
+@pytest.mark.parametrize("joint", ["/", "_"], ids=["tensorboardX", "PyTorch"])
+@pytest.mark.parametrize(
+    ("tag", "series"),
+    [
+        ("Training vs. Validation Loss", ("Training", "Validation")),
+        ("loss", ("train", "val")),
+        ("run/all", ("train_loss", "valid_loss")),
+    ],
+)
+def test_the_folders_of_add_scalars_are_one_run(tag, series, joint, tmp_path):
+    SummaryWriter(str(tmp_path)).close()
+    for name, losses in zip(series, ([3, 2, 1], [4, 3, 5]), strict=True):
+        with SummaryWriter(str(tmp_path / f"{tag.replace('/', joint)}{joint}{name}")) as writer:
+            for step, loss in enumerate(losses):
+                writer.add_scalar(tag, loss, step)
+    log = read_training_log(tmp_path)
+    assert [points(log, "loss", split)[:, 1].tolist() for split in ("train", "val")] == [[3, 2, 1], [4, 3, 5]]

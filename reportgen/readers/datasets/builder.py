@@ -52,6 +52,7 @@ def build(draft: Draft, source: Source, layout: str) -> Dataset:
         labels=labels,
         classes=tuple(classes),
         class_ids=tuple(map(draft.class_ids.__getitem__, classes)) if len(draft.class_ids) == len(classes) else (),
+        ids_by_split=draft.ids_by_split,
         parents={} if class_in_cycle(draft.parents) else draft.parents,
         ignored_classes=draft.ignored_classes,
         colours=draft.colours,

@@ -51,6 +51,7 @@ def combine(datasets: list[Dataset]) -> Dataset:
         features=pl.concat(features, how="diagonal_relaxed").drop(PLACEHOLDER_COLUMN)
         if first.is_table
         else first.features,
+        written=pl.concat((_rows(part.written, part) for part in parts), how="diagonal").drop(PLACEHOLDER_COLUMN),
         files=tuple(file for part in parts for file in part.files),
         unlisted_images=sum(part.unlisted_images for part in parts),
         unread_files=tuple(name for part in parts for name in part.unread_files),

@@ -68,6 +68,7 @@ class Draft:
     metadata: list[pl.DataFrame] = field(default_factory=list)  # together, a row for each sample
     classes: dict[str, int] = field(default_factory=dict)
     class_ids: dict[str, int | str] = field(default_factory=dict)
+    ids_by_split: dict[str, dict[str, int | str]] = field(default_factory=dict)  # where each split has its own file
     classes_declared: bool = False  # else the builder sorts them by name
     parents: dict[str, str] = field(default_factory=dict)
     ignored_classes: tuple[str, ...] = ()

@@ -11,6 +11,7 @@ import polars as pl
 
 from reportgen.core.dataset import UNSPLIT
 from reportgen.readers import names
+from reportgen.readers.datasets.absolute_paths import AbsolutePaths
 from reportgen.readers.datasets.draft import PLACEHOLDER_COLUMN, Draft, Sample
 from reportgen.readers.datasets.file_signs import is_named_as_labels
 from reportgen.readers.datasets.image_files import ImageFinder
@@ -126,12 +127,14 @@ def add_images(draft: Draft, source: Source, files: list[str]) -> Iterator[tuple
     def images_in(name: str) -> pl.Series:
         return load(source, name).text(file_column(source, name) or FILE_COLUMNS[0])
 
-    for name, file_split in splits_of_files(draft, source, files, lambda name: set(images_in(name))).items():
+    splits = splits_of_files(draft, source, files, lambda name: set(images_in(name)))
+    absolute = AbsolutePaths(image for name in splits for image in images_in(name).unique())
+    for name, file_split in splits.items():
         table, folder = load(source, name), (source.root / name).parent if name else source.root
         draft.files += [source.root / name] if name else []
         rows = list(zip(images_in(name), splits_of_rows(table, file_split)[1], strict=True))
         finders = {split: ImageFinder(source, folder, split) for split in {split for _, split in rows}}
-        samples = {row: draft.add(_sample(*row, finders[row[1]])) for row in dict.fromkeys(rows)}
+        samples = {row: draft.add(_sample(*row, finders[row[1]], absolute)) for row in dict.fromkeys(rows)}
         yield table, [samples[row] for row in rows]
 
 
@@ -150,8 +153,8 @@ def class_names(table: Table, column: str) -> pl.Series:
     return table.text(column, required=False).str.replace(r"^(-?\d+)[.,]0+$", "$1")
 
 
-def _sample(written: str, split: str, finder: ImageFinder) -> Sample:
-    path = finder.find(written)
+def _sample(written: str, split: str, finder: ImageFinder, absolute: AbsolutePaths) -> Sample:
+    path, written = absolute.find(written, finder), absolute.shortened(written)
     return Sample(
         names.key_with_suffix(written, path), names.split_of_written(written) if split == UNSPLIT else split, path
     )

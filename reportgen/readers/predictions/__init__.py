@@ -102,6 +102,7 @@ def _combined(files: Sequence[PredictionFile], model: ModelInfo, dataset: Datase
         unknown_classes=files[0].unknown_classes,
         notes=tuple(dict.fromkeys(note for file in files for note in file.notes)),
         findings=tuple(dict.fromkeys([*(finding for file in files for finding in file.findings), *findings])),
+        assumptions=tuple(assumption for file in files for assumption in file.assumptions),
     )
 
 

@@ -7,12 +7,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from reportgen.core.assumptions import Assumption, SettingValue
 from reportgen.core.class_ids import COCO_IDS, OWN_IDS, POSITIONS, Basis, Numbering, numeric_ids
 from reportgen.core.dataset import Dataset, Indices, Mask
 from reportgen.core.errors import InputError
 from reportgen.core.findings import Finding, Severity
+from reportgen.core.garbled import refuse_if_garbled
 from reportgen.core.limits import MAX_CLASSES
-from reportgen.core.names import class_key
+from reportgen.core.names import class_key, no_and_yes
 from reportgen.core.settings import Settings
 from reportgen.core.wording import counted, listed
 
@@ -35,6 +37,7 @@ class Classes:
     labels: Indices  # each category's index into `names`
     notes: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
+    assumptions: tuple[Assumption, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -75,8 +78,12 @@ def resolve_classes(
         cause = f"There are {len(categories):,} different classes, and the limit is {MAX_CLASSES:,}."
         raise InputError(cause, "Check that the right column holds the class.", file=file)
     classes = _read(categories, pairs, dataset, settings, file, usual)
+    predicted = {classes.names[label] for label in classes.labels}
+    refuse_if_garbled(set(dataset.classes) - predicted, predicted - set(dataset.classes))
     if settings.class_map:
         return classes
+    if predicted and dataset.classes and predicted.isdisjoint(dataset.classes):
+        raise _no_shared_class(classes, pairs, dataset, file)
     found = (*_other_order(categories, classes, pairs, dataset), *_other_names(classes, pairs, dataset))
     return replace(classes, findings=(*classes.findings, *found))
 
@@ -85,6 +92,9 @@ def _read(
     categories: Sequence[str], pairs: pl.DataFrame, dataset: Dataset, settings: Settings, file: object, usual: Numbering
 ) -> Classes:
     plain = [re.sub(r"^(\d+)\.0+$", r"\1", category) for category in categories]
+    said, meant = no_and_yes(plain), no_and_yes(dataset.classes)
+    if said and meant and not settings.class_map and not dataset.kind.has_objects:
+        return _named([meant[said.index(category)] for category in plain], dataset)
     if not plain or not all(re.fullmatch(r"-?\d{1,18}", category) for category in plain):
         return _named(plain, dataset)
     if set(plain) <= set(dataset.classes) and usual == OWN_IDS and not _has_other_ids(dataset):
@@ -132,7 +142,19 @@ def _read(
                 id="setup:unknown-class-ids",
             )
         )
-    return Classes(classes.names, classes.labels, notes, tuple(findings))
+    guessed = chosen.numbering != usual or _has_no_order(dataset)
+    assumptions = (_numbering_assumed(chosen, plain, names, dataset),) if guessed else ()
+    return Classes(classes.names, classes.labels, notes, tuple(findings), assumptions)
+
+
+def _numbering_assumed(chosen: _Candidate, categories: list[str], names: list[str], dataset: Dataset) -> Assumption:
+    mapping = dict(sorted(zip(categories, names, strict=True), key=lambda pair: int(pair[0])))
+    agrees = chosen.right.sum() * 2 >= len(chosen.right) > 0
+    pin: dict[str, SettingValue] = {f'class_map."{category}"': name for category, name in mapping.items()}
+    if not mapping.keys().isdisjoint(dataset.classes):  # [class_map] would rename the labels' classes too
+        pin = {}
+    words = f"the predictions' class ids are {chosen.description}"
+    return Assumption("class_ids", mapping, "measured" if agrees else "assumed", pin, words)
 
 
 def _clear_votes(pairs: pl.DataFrame, *, least: int) -> pl.DataFrame:
@@ -214,16 +236,28 @@ def _other_order(categories: Sequence[str], classes: Classes, pairs: pl.DataFram
     ]
 
 
-def _other_names(classes: Classes, pairs: pl.DataFrame, dataset: Dataset) -> list[Finding]:
-    """A class that the labels lack, predicted where they have one that the model lacks."""
+def _stand_ins(classes: Classes, pairs: pl.DataFrame, dataset: Dataset) -> dict[str, str]:
+    """Each class that the labels lack, where it is predicted on one that the model lacks."""
     # Among many samples, a model with more classes than the labels strays to one now and then.
     by_chance = pairs.height >= _ENOUGH_PROBES and (classes.labels < len(dataset.classes)).any()
     votes = _clear_votes(pairs, least=5 if by_chance else 1)
-    stand_ins = {
+    return {
         classes.names[classes.labels[code]]: dataset.classes[label]
         for code, label in zip(votes["category"], votes["label"], strict=True)
         if classes.labels[code] >= len(dataset.classes) and label not in classes.labels
     }
+
+
+def _no_shared_class(classes: Classes, pairs: pl.DataFrame, dataset: Dataset, file: object) -> InputError:
+    theirs, ours = listed(classes.names[len(dataset.classes) :], most=6), listed(dataset.classes, most=6)
+    lines = [f'"{name}" = "{own}"' for name, own in _stand_ins(classes, pairs, dataset).items()]
+    fix = "Pair them under [class_map] in reportgen.toml"
+    fix += f"; the labels suggest {listed(lines, most=12)}." if lines else ', as in person = "pedestrian".'
+    return InputError(f"No predicted class ({theirs}) is one of the dataset's ({ours}).", fix, file=file)
+
+
+def _other_names(classes: Classes, pairs: pl.DataFrame, dataset: Dataset) -> list[Finding]:
+    stand_ins = _stand_ins(classes, pairs, dataset)
     lines = [f'"{name}" = "{own}"' for name, own in stand_ins.items()]
     message = f"The model seems to have its own name for {listed(list(stand_ins.values()))}; each such class scores 0."
     action = f"If they are the same, add these under [class_map] in reportgen.toml: {listed(lines, most=12)}."

@@ -1,24 +1,27 @@
 """A classifier's table: a score column per class, or a label with an optional score."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
+from reportgen.core.assumptions import Assumption
 from reportgen.core.class_ids import OWN_IDS, POSITIONS
 from reportgen.core.dataset import Dataset, Floats, Indices
 from reportgen.core.errors import InputError
+from reportgen.core.findings import Finding
 from reportgen.core.kinds import Kind, asked_kind
 from reportgen.core.names import class_key
 from reportgen.core.predictions import CHOICE_SCHEMA
 from reportgen.core.settings import Settings, Source
-from reportgen.core.wording import listed
+from reportgen.core.wording import counted, listed
 from reportgen.readers.keys import KEY_COLUMNS, factorize, first_rows, key_column
 from reportgen.readers.predictions.box_table import LABEL, SCORE
 from reportgen.readers.predictions.categories import resolve_classes
 from reportgen.readers.predictions.images import samples_of_rows
+from reportgen.readers.predictions.lone_score import holds_measures, scored_class
 from reportgen.readers.predictions.overlap import PROBES
 from reportgen.readers.predictions.prediction_file import PredictionFile
 from reportgen.readers.predictions.scores import confidences, probabilities
@@ -28,7 +31,7 @@ from reportgen.readers.tables import Table, open_table
 # Where a table has both, "label" is the truth.
 _CHOICE = ("predicted_label", "predicted_class", *PREDICTION, *LABEL)
 _NOT_CLASSES = (*KEY_COLUMNS, *_CHOICE, *SCORE, "split", "id", "index", "column_1", "Unnamed: 0", "target", "y_true")
-_NO_AND_YES = (("0", "1"), ("false", "true"), ("no", "yes"))
+_PROBABILITY = ("probability", "proba", "prob", "p", "y_prob", "y_proba", "y_score", "pred_proba", "logit")
 _PREFIX = re.compile(r"(?i)^(p|prob|proba|probability|score|logit)[_ :]")
 
 
@@ -36,12 +39,27 @@ def read(source: Source, dataset: Dataset, settings: Settings) -> PredictionFile
     table = open_table(source, expected=("file_name", "row"))
     samples, notes = samples_of_rows(table, dataset, settings)
     columns = _score_columns(table, dataset, settings)
+    assumptions: tuple[Assumption, ...] = ()
+    if not columns and (lone := _lone_score(table, dataset, settings)):
+        name, assumptions = scored_class(table, lone, samples, dataset)
+        columns = {lone: name}
     predictions = (
         _from_scores(table, samples, columns, dataset, settings)
         if columns
         else _from_labels(table, samples, dataset, settings)
     )
-    return replace(predictions, notes=(*notes, *predictions.notes))
+    return replace(
+        predictions, notes=(*notes, *predictions.notes), assumptions=(*assumptions, *predictions.assumptions)
+    )
+
+
+def _lone_score(table: Table, dataset: Dataset, settings: Settings) -> str | None:
+    """The column that holds a probability where a class was expected."""
+    if _is_multilabel(dataset, settings):
+        return None
+    if choice := "column_1" if table.is_bare else table.find(*_CHOICE):
+        return choice if holds_measures(table, choice, dataset) else None
+    return table.find(*SCORE, *_PROBABILITY) if len(dataset.classes) == 2 else None
 
 
 def _is_multilabel(dataset: Dataset, settings: Settings) -> bool:
@@ -58,7 +76,7 @@ def _from_labels(table: Table, samples: Indices, dataset: Dataset, settings: Set
     labels = table.text(column, required=not multilabel)
     score = table.find(*SCORE)
     given = table.numbers(score, required=False).to_numpy() if score else np.full(len(labels), np.nan)
-    scores, notes = confidences(given, table.error)
+    scores, scale = confidences(given, table.error)
     frame = pl.DataFrame({"sample": samples, "label": labels, "score": scores}).fill_nan(None)
     if multilabel:
         frame = _one_label_a_row(frame, dataset)
@@ -72,9 +90,26 @@ def _from_labels(table: Table, samples: Indices, dataset: Dataset, settings: Set
         samples=np.unique(samples),
         rows=frame.with_columns(label=classes.labels[codes]).cast(CHOICE_SCHEMA),
         classes=classes.names,
-        notes=(*notes, *classes.notes),
-        findings=classes.findings,
+        notes=classes.notes,
+        findings=(*classes.findings, *(_missing_scores(frame, dataset) if score else ())),
+        assumptions=(*scale, *classes.assumptions),
     )
+
+
+def _missing_scores(frame: pl.DataFrame, dataset: Dataset) -> Iterator[Finding]:
+    samples = frame.filter(pl.col("score").is_null())["sample"]
+    if len(samples):
+        message = f"The score is NaN or blank in {len(samples):,} of {counted(frame.height, 'prediction')}."
+        yield Finding(
+            "setup",
+            "medium",
+            f"{message} Their classes count, but what needs every score, such as calibration, is left out.",
+            "Fill them in. Half precision is a common cause of NaN.",
+            dataset.keys(samples.unique(maintain_order=True).to_numpy()),
+            subject="not finite",
+            headline="Some scores are NaN or blank",
+            id="setup:not-finite",
+        )
 
 
 def _one_label_a_row(frame: pl.DataFrame, dataset: Dataset) -> pl.DataFrame:
@@ -101,12 +136,6 @@ def _score_columns(table: Table, dataset: Dataset, settings: Settings) -> dict[s
     """The category that each column scores, or nothing where the table gives labels."""
     if table.is_bare:
         return {} if table.frame.width == 1 else {name: str(n) for n, name in enumerate(table.frame.columns)}
-    if (
-        (score := table.find(*SCORE))
-        and not table.find(*_CHOICE, *dataset.classes)
-        and (positive := _positive_class(dataset))
-    ):
-        return {score: positive}
     known = _known_names(dataset, settings)
     key = key_column(table, dataset) if table.find(*KEY_COLUMNS) else None
     reserved = {key, *(table.find(n) for n in _NOT_CLASSES if class_key(n) not in known)}
@@ -119,12 +148,6 @@ def _score_columns(table: Table, dataset: Dataset, settings: Settings) -> dict[s
     return {n: category for n, category in columns.items() if n in shared or table.holds_numbers(n)} if shared else {}
 
 
-def _positive_class(dataset: Dataset) -> str | None:
-    """The class that a lone "score" is about, where the two names leave no doubt."""
-    names = {class_key(name): name for name in dataset.classes}
-    return next((names[yes] for no, yes in _NO_AND_YES if names.keys() == {no, yes}), None)
-
-
 def _from_scores(
     table: Table, samples: Indices, columns: dict[str, str], dataset: Dataset, settings: Settings
 ) -> PredictionFile:
@@ -133,25 +156,30 @@ def _from_scores(
     columns, notes = _without_other_measures(table, columns, dataset, settings)
     scores = table.matrix(list(columns), rows=rows)
     alone = len(columns) == 1  # one logit needs a sigmoid
-    notes += probabilities(scores, lambda row, *why: table.error(rows[row], *why), multilabel=multilabel or alone)
+    scale = probabilities(scores, lambda row, *why: table.error(rows[row], *why), multilabel=multilabel or alone)
     pairs = _pairs(samples[rows], scores.argmax(axis=1), dataset)
     numbering = POSITIONS if table.is_bare and not settings.class_map else OWN_IDS
-    classes = resolve_classes(list(columns.values()), pairs, dataset, settings, file=table.file, usual=numbering)
+    categories = list(columns.values())
+    if alone and categories[0] in dataset.classes:  # with no rival, it is every row's first choice
+        pairs, numbering = pairs.clear(), OWN_IDS
+    classes = resolve_classes(categories, pairs, dataset, settings, file=table.file, usual=numbering)
     names = [classes.names[label] for label in classes.labels]
     if len(set(names)) < len(names):
         twice = next(name for name in names if names.count(name) > 1)
         raise InputError(f'Two columns hold scores of "{twice}".', "Keep one of them.", file=table.file)
     if alone and not multilabel:
         scores, names = _with_complement(scores, names[0], table, dataset)
+    scored = set(map(class_key, (*names, *settings.class_map.values())))
     return PredictionFile(
         path=table.file,
         samples=samples[rows],
         rows=CHOICE_SCHEMA.to_frame(),
         scores=scores,
         classes=tuple(names),
-        unknown_classes=tuple(sorted(set(dataset.classes) - set(names) - set(settings.class_map.values()))),
+        unknown_classes=tuple(sorted(name for name in dataset.classes if class_key(name) not in scored)),
         notes=(*notes, *classes.notes),
         findings=classes.findings,
+        assumptions=(*scale, *classes.assumptions),
     )
 
 

@@ -155,6 +155,7 @@ def _shapes(results: list[_Result], row_error: RowError) -> dict[str, Any]:
         texts = pl.Series([bytes(result.segmentation).decode() for result in results])
         if (outlines := texts.replace(["", "null", "[]"], None)).null_count() < len(outlines):
             columns["segmentation"] = outlines
+            _check_run_lengths(results, row_error)
     if any(map(attrgetter("poly"), results)) or any(map(attrgetter("rbox"), results)):
         corners = np.array([_corners(result, row, row_error) for row, result in enumerate(results)])
         columns["corners"] = pl.Series(corners, dtype=OUTLINE_SCHEMA["corners"])
@@ -168,6 +169,25 @@ def _shapes(results: list[_Result], row_error: RowError) -> dict[str, Any]:
         raise row_error(row, f'"bbox" holds {len(boxes[row])} numbers.', "Write it as [x, y, width, height].")
     values = np.fromiter(chain.from_iterable(boxes), float, 4 * len(boxes)).reshape(-1, 4)
     return columns | dict(zip(BOX, values.T, strict=True))
+
+
+def _check_run_lengths(results: list[_Result], row_error: RowError) -> None:
+    from reportgen.imaging.run_length_totals import fill_their_sizes  # imports numba
+
+    decoder, masks = msgspec.json.Decoder(RunLengths), {}
+    for row, result in enumerate(results):
+        if bytes(result.segmentation).startswith(b"{"):
+            try:
+                masks[row] = decoder.decode(result.segmentation)
+            except msgspec.DecodeError:
+                raise row_error(
+                    row, 'The mask lacks a usable "size" or "counts".', "Encode it with pycocotools."
+                ) from None
+    if masks and not (filled := fill_their_sizes(list(masks.values()))).all():
+        row = list(masks)[int(filled.argmin())]
+        height, width = masks[row]["size"]
+        cause = f"The mask's run lengths do not add up to its size, {width} × {height}."
+        raise row_error(row, cause, 'Encode it again; "size" is the height, then the width.')
 
 
 def _corners(result: _Result, row: int, row_error: RowError) -> Floats:

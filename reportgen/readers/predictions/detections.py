@@ -1,19 +1,20 @@
 """Detections as a file lists them, tied to the dataset's samples and classes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from reportgen.core.class_ids import OWN_IDS, Numbering
-from reportgen.core.dataset import Dataset, Floats, Indices
+from reportgen.core.dataset import Dataset, Floats, Indices, Mask
 from reportgen.core.findings import Finding, Severity
 from reportgen.core.predictions import DETECTION_SCHEMA
 from reportgen.core.settings import Settings
 from reportgen.core.wording import counted
-from reportgen.readers.predictions.categories import resolve_classes
+from reportgen.readers.predictions.categories import Classes, resolve_classes
 from reportgen.readers.predictions.images import ImageNames, match_samples
 from reportgen.readers.predictions.overlap import MATCH, STANDARD, Convention, Fit, fits, image_sizes, most_confident
 from reportgen.readers.predictions.prediction_file import PredictionFile
@@ -51,7 +52,7 @@ def match_to_dataset(found: Detections, dataset: Dataset, settings: Settings) ->
         raise found.images.row_error(
             0, "No box has finite numbers and a finite score.", "Fix the code that wrote them."
         )
-    scores, score_notes = confidences(np.where(finite, found.scores, np.nan), found.images.row_error)
+    scores, scale = confidences(np.where(finite, found.scores, np.nan), found.images.row_error)
     probes = most_confident(scores, found.category_codes)
     densest = np.bincount(dataset.labels["sample"].to_numpy()).max(initial=0)
     probes = probes[:: max(1, len(probes) * densest // _MOST_PAIRS)]
@@ -68,12 +69,12 @@ def match_to_dataset(found: Detections, dataset: Dataset, settings: Settings) ->
     by_convention = fits_on(images)
     pairs = _best(by_convention)[1].pairs
     pairs = pairs.with_columns(category=found.category_codes[probes][pairs["probe"].to_numpy()])
-    classes = resolve_classes(found.categories, pairs, dataset, settings, file=found.file, usual=found.numbering)
     samples = images[found.images.codes]
+    classes, labels = _classes_by_split(found, samples, probes, pairs, dataset, settings)
     boxes = found.boxes
     if found.convention != STANDARD:
         boxes = found.convention.pixels(boxes, image_sizes(samples, dataset))
-    columns = [samples, classes.labels[found.category_codes], scores, *boxes.T]
+    columns = [samples, labels, scores, *boxes.T]
     rows = pl.DataFrame(dict(zip(DETECTION_SCHEMA, columns, strict=True)), DETECTION_SCHEMA)
     return PredictionFile(
         path=found.file,
@@ -81,7 +82,8 @@ def match_to_dataset(found: Detections, dataset: Dataset, settings: Settings) ->
         rows=rows.with_columns(**found.outlines).filter(finite),
         classes=classes.names,
         lists_objects=True,
-        notes=(*found.notes, *score_notes, *image_notes, *classes.notes),
+        notes=(*found.notes, *image_notes, *classes.notes),
+        assumptions=(*scale, *classes.assumptions),
         findings=(
             *classes.findings,
             *_not_finite(samples[~finite], len(finite), dataset),
@@ -92,6 +94,45 @@ def match_to_dataset(found: Detections, dataset: Dataset, settings: Settings) ->
             ),
         ),
     )
+
+
+def _classes_by_split(
+    found: Detections, samples: Indices, probes: Indices, pairs: pl.DataFrame, dataset: Dataset, settings: Settings
+) -> tuple[Classes, Indices]:
+    """The classes, and that of each row. An id means what the label file of the row's own split says."""
+    resolve = partial(resolve_classes, settings=settings, file=found.file, usual=found.numbering)
+    numberings = _numberings(dataset, samples)
+    if len(numberings) == 1:
+        classes = resolve(found.categories, pairs, numberings[0][0])
+        return classes, classes.labels[found.category_codes]
+    names, labels, parts = dict.fromkeys(dataset.classes), np.empty(len(samples), np.int32), []
+    for numbered, rows in numberings:
+        used, codes = np.unique(found.category_codes[rows], return_inverse=True)
+        own = pairs.filter(rows[probes[pairs["probe"].to_numpy()]])
+        own = own.with_columns(category=np.searchsorted(used, own["category"].to_numpy()))
+        parts.append(part := resolve([found.categories[code] for code in used], own, numbered))
+        names |= dict.fromkeys(part.names)
+        position = {name: label for label, name in enumerate(names)}
+        labels[rows] = np.array([position[name] for name in part.names])[part.labels[codes]]
+    together = Classes(
+        tuple(names),
+        np.empty(0, np.int32),
+        tuple(note for part in parts for note in part.notes),
+        tuple(finding for part in parts for finding in part.findings),
+        tuple(assumption for part in parts for assumption in part.assumptions),
+    )
+    return together, labels
+
+
+def _numberings(dataset: Dataset, samples: Indices) -> list[tuple[Dataset, Mask]]:
+    """The dataset with each numbering of its classes that those samples' splits have, and which of them have it."""
+    rows_by_ids: dict[tuple[int | str, ...], Mask] = {}
+    for split in dataset.splits:
+        own = dataset.ids_by_split.get(split)
+        ids = tuple(own.get(name, f"({name})") for name in dataset.classes) if own else dataset.class_ids
+        if (rows := (dataset.samples["split"] == split).to_numpy()[samples]).any():
+            rows_by_ids[ids] = rows | rows_by_ids.get(ids, False)
+    return [(replace(dataset, class_ids=ids), rows) for ids, rows in rows_by_ids.items()]
 
 
 def _best(by_convention: dict[Convention, Fit]) -> tuple[Convention, Fit]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from reportgen.core.dataset import UNSPLIT, Dataset, Indices
 from reportgen.core.errors import InputError, closest
+from reportgen.core.garbled import refuse_if_garbled
 from reportgen.core.settings import Settings
 from reportgen.core.splits import headline_split
 from reportgen.core.wording import listed
@@ -123,6 +124,7 @@ def _unmatched(names: ImageNames, candidates: keys.Candidates, dataset: Dataset)
     if not unknown:
         cause = f'"{name}" could be {" or ".join(dataset.keys(list(candidates[number][:2])))}.'
         return names.row_error(row, cause, "Write the path with its folder, or give one file per split.")
+    refuse_if_garbled([names.values[each] for each in unknown], dataset.samples["key"].to_list())
     known = dataset.samples["key"].head(5000).to_list()
     others = f" That is so for {len(unknown):,} of the {len(candidates):,} named." if len(unknown) > 1 else ""
     ids = dataset.samples["id"].drop_nulls().head(3).to_list() if names.are_ids else []

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
+from reportgen.core.assumptions import Assumption
 from reportgen.core.dataset import Dataset, Floats, Indices
 from reportgen.core.findings import Finding
 from reportgen.core.settings import Settings, Source
@@ -22,6 +23,7 @@ class PredictionFile:
     lists_objects: bool = False  # so a sample with nothing found goes unmentioned
     notes: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
+    assumptions: tuple[Assumption, ...] = ()
 
 
 Reader = Callable[[Source, Dataset, Settings], PredictionFile]

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
+from reportgen.core.assumptions import Assumption
 from reportgen.core.dataset import Floats
 from reportgen.core.errors import InputError
 from reportgen.core.findings import Finding
@@ -15,11 +16,13 @@ _ROUNDING = 1e-3
 _HARMFUL_FLOOR = 0.095  # 0.1, once rounded
 _FEWEST_SCORES = 20  # with fewer distinct ones, they were written by hand or by rule
 _FIX = "Write scores as probabilities from 0 to 1."
-_PERCENT = "Scores run from 0 to 100, and were read as percentages."
+_PERCENT = Assumption("score_scale", "percent", "measured", words="scores are percentages")
+_SIGMOID = Assumption("score_scale", "sigmoid", "measured", words="scores are logits, put through a sigmoid")
+_SOFTMAX = Assumption("score_scale", "softmax", "measured", words="scores are logits, put through a softmax")
 
 
-def confidences(scores: Floats, row_error: RowError) -> tuple[Floats, tuple[str, ...]]:
-    """One score a row, and a note if they were converted. NaN stands for no score."""
+def confidences(scores: Floats, row_error: RowError) -> tuple[Floats, tuple[Assumption, ...]]:
+    """One score a row, and their scale if they were converted. NaN stands for no score."""
     outside = (scores < 0) | (scores > 1 + _ROUNDING)
     if not outside.any():
         return np.minimum(scores, 1), ()
@@ -30,7 +33,7 @@ def confidences(scores: Floats, row_error: RowError) -> tuple[Floats, tuple[str,
     raise row_error(row, f"The score {scores[row]:g} is not between 0 and 1.", _FIX)
 
 
-def probabilities(scores: Floats, row_error: RowError, *, multilabel: bool) -> tuple[str, ...]:
+def probabilities(scores: Floats, row_error: RowError, *, multilabel: bool) -> tuple[Assumption, ...]:
     """Convert a score per class in place, and say so."""
     low, high = scores.min(axis=1), scores.max(axis=1)
     outside = (low < -_ROUNDING) | (high > 1 + _ROUNDING)
@@ -45,12 +48,12 @@ def probabilities(scores: Floats, row_error: RowError, *, multilabel: bool) -> t
             return (_PERCENT,)
         if low.min() < 0 and multilabel:
             scores[:] = np.exp(-np.logaddexp(0, -scores))
-            return ("Scores were read as logits, and put through a sigmoid.",)
+            return (_SIGMOID,)
         if low.min() < 0:
             scores -= high[:, None]
             np.exp(scores, out=scores)
             scores /= scores.sum(axis=1, keepdims=True)
-            return ("Scores were read as logits, and put through a softmax.",)
+            return (_SOFTMAX,)
     row = int(outside.argmax())
     raise row_error(row, f"The score {low[row] if low[row] < 0 else high[row]:g} is not between 0 and 1.", _FIX)
 

@@ -39,7 +39,7 @@ def read_training_log(path: Path) -> pl.DataFrame:
 
 
 def _log_in(folder: Path) -> Path:
-    for pattern in (*_IN_A_FOLDER, "*/*tfevents*"):
+    for pattern in (*_IN_A_FOLDER, "**/*tfevents*"):
         found = sorted(folder.glob(pattern))
         if found and "tfevents" in pattern:
             return folder

@@ -20,7 +20,7 @@ LOG_SCHEMA = pl.Schema(
 _SPLITS = {"val": "val|valid|validation|eval|dev|metrics", "test": "test", "train": "train|training"}
 _KINDS = {
     "other": r"runtime|per second|grad|norm|flos|momentum|decay|mem|timestamp|wall time|tokens|batch size|loss scale",
-    "learning rate": r"\blr\b|learning rate",
+    "learning rate": r"\blr\d*\b|learning ?rate",
     "seconds": r"\b(time|elapsed|seconds|secs?|duration)\b",
     "loss": r"^(total )?loss( total)?( epoch| step)?$",
     "loss part": r"loss",
@@ -66,6 +66,19 @@ def _starts_with_a_baseline(wide: pl.DataFrame) -> bool:
         and not any((logged & at_zero).any() for logged in losses)
         and not (at_zero & (wide["step"] > 0)).any()
     )
+
+
+def names_a_split(name: str) -> bool:
+    return any(re.search(rf"(?i)(?<![a-z])({words})(?![a-z])", name) for words in _SPLITS.values())
+
+
+def without_splits(name: str) -> str:
+    """
+    >>> without_splits("Training_vs._Validation_Loss")
+    'Loss'
+    """
+    words = "|".join([*_SPLITS.values(), "vs", "versus", "and"])
+    return re.sub(rf"(?i)(?<![a-z])({words})(?![a-z])[\W_]*", "", name).strip("/_ .-")
 
 
 def _meaning(column: str) -> tuple[str, str, str]:
@@ -138,11 +151,20 @@ def _with_one_loss(log: pl.DataFrame) -> pl.DataFrame:
 
 
 def _after_training(log: pl.DataFrame) -> pl.DataFrame:
-    """Lightning logs a closing `validate()` as one more epoch, a single step long and often on other data."""
-    split, step = pl.col("split"), pl.col("step")
-    checks = log.filter(split == "val").select("epoch", "step").drop_nulls().unique().sort("step")
-    gaps = checks["step"].diff().drop_nulls()
-    if len(gaps) < 2 or gaps[-1] > 1 or gaps[-2] < 10:
+    """A closing evaluation, of the best checkpoint or on other data, is no point of the curves.
+
+    Lightning logs it as one more epoch, a single step long, and Ultralytics as an epoch without any training.
+    """
+    split = pl.col("split")
+    checks = log.filter(split == "val").select("epoch", "step").unique().sort("epoch", "step")
+    if checks.height < 3:
         return log
-    late = (split == "val") & (step == checks["step"][-1])
+    last = checks.row(-1, named=True)
+    gaps = checks["step"].drop_nulls().diff().drop_nulls()
+    is_one_step = len(gaps) >= 2 and gaps[-1] <= 1 and gaps[-2] >= 10
+    trained = checks.join(log.filter(split == "train", kind="loss"), on=["epoch", "step"], how="semi", nulls_equal=True)
+    is_untrained = trained.sort("epoch", "step").equals(checks.head(-1))
+    if not is_one_step and not is_untrained:
+        return log
+    late = (split == "val") & pl.col("epoch").eq_missing(last["epoch"]) & pl.col("step").eq_missing(last["step"])
     return log.with_columns(split=pl.when(late).then(pl.lit("after")).otherwise(split))

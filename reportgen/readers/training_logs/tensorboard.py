@@ -5,7 +5,7 @@ import struct
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 from google.protobuf.message import DecodeError
@@ -14,42 +14,84 @@ from tensorboardX.proto.event_pb2 import Event
 from reportgen.core.errors import InputError
 from reportgen.core.wording import listed
 from reportgen.readers.text import read_bytes
+from reportgen.readers.training_logs.series import names_a_split, without_splits
 
 _FLOAT_LAYOUTS = {1: "<f", 2: "<d"}  # by TensorFlow's DT_FLOAT and DT_DOUBLE
 # Whole-run averages of Hugging Face, Lightning's placeholder, and Keras' copies of its curves on another axis.
 _NOT_CURVES = re.compile(r"^train/train_|^hp_metric$|_vs_iterations$|^batch_")
+_ONCE_AN_EPOCH = re.compile(r"(^|/)epoch_|^lr/pg0$|^x/lr0$")
+_SPLIT_FOLDERS = ("train", "training", "validation", "valid", "val", "eval", "test")
+
+
+class _Scalar(NamedTuple):
+    tag: str
+    step: int
+    number: float
+    wall_time: float
 
 
 def read(path: Path) -> pl.DataFrame:
     rows: dict[int, dict[str, float]] = defaultdict(dict)
-    start, counts_epochs = None, False
-    for file, prefix in _files(path):
-        for event in _events(file):
-            start = min(start or event.wall_time, event.wall_time)
-            for value in event.summary.value:
-                if (number := _scalar(value)) is not None and not _NOT_CURVES.search(value.tag):
-                    # Keras and Ultralytics log once an epoch, with the epoch as the step.
-                    counts_epochs |= value.tag.startswith("epoch_") or value.tag == "lr/pg0"
-                    name = (
-                        "epoch" if value.tag in ("epoch", "train/epoch") else prefix + value.tag.removeprefix("epoch_")
-                    )
-                    rows[event.step] |= {name: number, "elapsed": event.wall_time - start}
-    counter = "epoch" if counts_epochs else "step"
-    records = [rows[step] | {counter: float(step)} for step in sorted(rows)]
+    scalars = _run_scalars(path)
+    start = min((scalar.wall_time for scalar in scalars), default=0)
+    has_ended = False
+    for tag, step, number, wall_time in scalars:
+        # Hugging Face logs an `evaluate()` after training at the last step, often of the best checkpoint.
+        has_ended = tag == "train/train_runtime" or (has_ended and tag != "train/loss")
+        name = "epoch" if tag in ("epoch", "train/epoch") else re.sub(r"(^|/)epoch_", r"\1", tag)
+        if not _NOT_CURVES.search(tag) and not (has_ended and name in rows[step]):
+            rows[step] |= {name: number} if has_ended else {name: number, "elapsed": wall_time - start}
+    # Keras and Ultralytics log once an epoch, with the epoch as the step.
+    counter = "epoch" if any(_ONCE_AN_EPOCH.search(tag) for tag in {scalar.tag for scalar in scalars}) else "step"
+    records = [rows[step] | {counter: float(step)} for step in sorted(rows) if rows[step]]
     return pl.DataFrame(records, infer_schema_length=None)
 
 
-def _files(path: Path) -> list[tuple[Path, str]]:
-    """Each with a prefix for its tags, because Keras writes the same ones to train/ and validation/."""
+def _run_scalars(path: Path) -> list[_Scalar]:
+    """Those of one run, each with a tag that no other series has."""
     if not path.is_dir():
-        return [(path, "")]
-    if files := sorted(path.glob("*tfevents*")):
-        return [(file, "") for file in files]
-    files = sorted(path.glob("*/*tfevents*"))
-    folders = sorted({file.parent.name for file in files})
-    if len(folders) > 1 and not set(folders) <= {"train", "validation", "val", "eval", "test"}:
-        raise InputError(f"This folder holds several runs: {listed(folders)}.", "Give the folder of one.", file=path)
-    return [(file, f"{file.parent.name}/" if len(folders) > 1 else "") for file in files]
+        return list(_scalars(path))
+    own, below = [], defaultdict(list)
+    for file in sorted(path.rglob("*tfevents*")):
+        folder = file.parent.relative_to(path).as_posix()
+        for scalar in _scalars(file) if file.is_file() else ():
+            if folder == ".":
+                own.append(scalar)
+            elif tag := _tag_in_folder(scalar.tag, folder):
+                own.append(scalar._replace(tag=tag))
+            else:
+                below[folder].append(scalar)
+    if own:  # other folders are other runs, or hold the summary that `add_hparams` writes
+        return own
+    if len(below) > 1:
+        raise InputError(
+            f"This folder holds several runs: {listed(list(below))}.", "Give the folder of one.", file=path
+        )
+    return _run_scalars(path / next(iter(below))) if below else []
+
+
+def _tag_in_folder(tag: str, folder: str) -> str | None:
+    """None unless the folder is part of the run.
+
+    Keras writes the same tags to train/ and validation/. `add_scalars` writes each series under one tag, to a folder
+    named after that tag and the series.
+    """
+    if folder in _SPLIT_FOLDERS:
+        return f"{folder}/{tag}" if not _NOT_CURVES.search(tag) else tag
+    plain_tag, plain_folder = (re.sub(r"[\W_]", "_", text) for text in (tag, folder))
+    if not plain_folder.startswith(f"{plain_tag}_"):
+        return None
+    series = folder[len(tag) + 1 :]
+    if not names_a_split(series):
+        return f"{tag}/{series}"
+    return series if without_splits(series) else f"{series}/{without_splits(tag) or 'metric'}"
+
+
+def _scalars(file: Path) -> Iterator[_Scalar]:
+    for event in _events(file):
+        for value in event.summary.value:
+            if (number := _scalar(value)) is not None:
+                yield _Scalar(value.tag, event.step, number, event.wall_time)
 
 
 def _events(file: Path) -> Iterator[Any]:

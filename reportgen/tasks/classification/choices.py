@@ -35,9 +35,8 @@ def match_choices(dataset: Dataset, labels: pl.DataFrame, predictions: Predictio
         positions = np.cumsum(predictions.ran)[members] - 1
         unknown = np.isin(classes, predictions.unknown_classes)
         ranked = {label: classes[label] for label in np.unique(truth).tolist()}
-        silent = (
-            pl.col("confidence") == 0
-        ) & predictions.rows.is_empty()  # no score for any class, as for an unreadable image
+        # No score for any class, as for an unreadable image
+        silent = (pl.col("confidence") == 0) & predictions.rows.is_empty()
         decisions = predictions.rows["label"].to_numpy()[positions] if predictions.rows.height else None
         choices = _choices(predictions.scores, positions, truth, decisions).with_columns(
             first_label=pl.when(silent).then(-1).otherwise("first_label"),

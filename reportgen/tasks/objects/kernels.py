@@ -1,28 +1,14 @@
 """The three loops that array operations cannot make fast. They fill arrays that the caller made, to compile quickly."""
 
-from collections.abc import Callable
-from typing import Any
-
 import numba
 import numpy as np
 
 from reportgen.core.dataset import Floats, Indices, Mask
 from reportgen.stats.resampling import Weights
-from reportgen.system.folders import code_cache
+from reportgen.system.compiling import compiled
 
 
-def _compiled(function: Callable[..., Any]) -> Any:
-    """Kept in our cache folder. numba reads its setting as it wraps a function, so the host's is put back after."""
-    config: Any = numba.config
-    folder_before = config.CACHE_DIR
-    config.CACHE_DIR = folder_before or str(code_cache() / "kernels")
-    try:
-        return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
-    finally:
-        config.CACHE_DIR = folder_before
-
-
-@_compiled
+@compiled
 def overlapping_boxes(
     boxes: Floats,
     samples: Indices,
@@ -50,7 +36,7 @@ def overlapping_boxes(
     return count
 
 
-@_compiled
+@compiled
 def match_greedily(
     detections: Indices,
     targets: Indices,
@@ -81,7 +67,7 @@ def match_greedily(
             best = -1
 
 
-@_compiled
+@compiled
 def sum_precisions(
     starts: Indices, rows: Indices, bits: Indices, weights: Weights, labelled: Floats, counts: Indices, sums: Floats
 ) -> None:

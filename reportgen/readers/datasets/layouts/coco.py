@@ -9,6 +9,7 @@ from msgspec import Raw, Struct
 from reportgen.core.dataset import UNSPLIT
 from reportgen.core.errors import InputError
 from reportgen.readers import names
+from reportgen.readers.datasets.absolute_paths import AbsolutePaths
 from reportgen.readers.datasets.draft import Draft, Sample, Shape
 from reportgen.readers.datasets.image_files import ImageFinder
 from reportgen.readers.datasets.source import Source
@@ -75,11 +76,15 @@ def read(source: Source, files: list[str]) -> Draft:
     splits = splits_of_files(draft, source, chosen, lambda name: {_file_name(image) for image in load(name).images})
     contents = {name: load(name) for name in splits}
     roots = _unused_roots(list(contents.values()))
+    absolute = AbsolutePaths(image.file_name for content in contents.values() for image in content.images)
     for name, content in contents.items():
         path = source.root / name
         draft.files.append(path)
         labels = _add_classes(draft, content, roots, path)
-        samples = _add_images(draft, content, ImageFinder(source, path.parent, splits[name]), splits[name], path)
+        classes = list(draft.classes)
+        draft.ids_by_split[splits[name]] = {classes[label]: class_id for class_id, label in labels.items()}
+        finder = ImageFinder(source, path.parent, splits[name])
+        samples = _add_images(draft, content, finder, absolute, splits[name], path)
         _add_annotations(draft, content, samples, labels, path)
     if len(set(draft.parents.values())) == 1 and len(draft.parents) == len(draft.classes):
         draft.parents.clear()  # one parent over everything says nothing
@@ -133,7 +138,9 @@ def _add_classes(draft: Draft, content: _File, roots: set[tuple[int | str, str]]
     return draft.declare(sorted(named.items(), key=lambda item: (isinstance(item[0], str), item[0])))
 
 
-def _add_images(draft: Draft, content: _File, finder: ImageFinder, split: str, path: Path) -> dict[int | str, int]:
+def _add_images(
+    draft: Draft, content: _File, finder: ImageFinder, absolute: AbsolutePaths, split: str, path: Path
+) -> dict[int | str, int]:
     samples: dict[int | str, int] = {}
     # The label files of hidden test sets list their images and no annotations.
     labelled = bool(content.annotations) or (
@@ -143,8 +150,8 @@ def _add_images(draft: Draft, content: _File, finder: ImageFinder, split: str, p
         image_id = _id(image.id)
         if image_id in samples:
             raise InputError(f"Two images have the id {image_id}.", "Give each image its own id.", file=path)
-        name = _file_name(image)
-        sample = Sample(names.key_of(name), split, finder.find(name), image.width, image.height, labelled)
+        file, name = absolute.find(_file_name(image), finder), absolute.shortened(_file_name(image))
+        sample = Sample(names.key_of(name), split, file, image.width, image.height, labelled)
         sample.id = str(image_id)
         if split == UNSPLIT and "/" in name.replace("\\", "/"):
             sample.split = names.split_of_written(name)
