@@ -10,7 +10,7 @@ from reportgen.core.page import SampleColumn, SampleTable
 from reportgen.core.report import Report
 from reportgen.core.sections import Column, Map, Section, Selection, Table, Track, Trajectories
 from reportgen.core.wording import counted
-from reportgen.pages.diff.maps import stored_map
+from reportgen.pages.named_maps import stored_map
 from reportgen.stats.sampling import by_lowest_hash
 
 _MOST_VALUES = 1_000_000  # samples × versions in the heat maps
@@ -61,7 +61,7 @@ def _track(run: Run, followed: Followed, samples: Indices) -> Track:
 def _map(report: Report, samples: Indices, overlay: str) -> tuple[Map, ...]:
     if not report.embedding or not (shown := np.isin(report.embedding.samples, samples)).any():
         return ()
-    return (stored_map(report.embedding, np.flatnonzero(shown), overlay),)
+    return (stored_map(report, report.embedding, np.flatnonzero(shown), overlay),)
 
 
 def _forgotten(history: History) -> Section:

@@ -15,7 +15,7 @@ from reportgen.stats.vectors import subsample_rows
 
 _WIDTH, _HEIGHT, _MARGIN = 800, 580, 36
 _MOST_DOTS, _MOST_COLOURS = 3_000, 20
-_NAME_HEIGHT, _LETTER_WIDTH, _LONGEST_NAME = 32, 6.6, 40
+_NAME_HEIGHT, _LETTER_WIDTH, _LONGEST_NAME = 36, 6.6, 40
 
 Placing = Callable[[Floats], Indices]
 
@@ -23,6 +23,7 @@ Placing = Callable[[Floats], Indices]
 class Name(NamedTuple):
     x: int
     y: int
+    half_width: int
     text: str
     facts: str
     weak: bool
@@ -123,11 +124,11 @@ def _names(block: Map, anchors: Indices) -> Iterator[Name]:
             shorten(area.name, _LONGEST_NAME, placeholder="…"),
             " · ".join(filter(None, [area.size, area.score])),
         )
-        half = _LETTER_WIDTH * max(1.15 * len(text), 0.9 * len(facts)) / 2
+        half = _LETTER_WIDTH * max(1.15 * len(text), 0.9 * len(facts)) / 2 + 6
         across = round(np.clip(x, half, _WIDTH - half))
         for down in (y, y - _NAME_HEIGHT // 2, y + _NAME_HEIGHT // 2, y - _NAME_HEIGHT, y + _NAME_HEIGHT):
             is_free = all(abs(across - a) >= half + h or abs(down - d) >= _NAME_HEIGHT for a, d, h in taken)
             if is_free and _NAME_HEIGHT / 2 < down < _HEIGHT - _NAME_HEIGHT / 2:
                 taken.append((across, down, half))
-                yield Name(across, down - 2, text, facts, area.weak)
+                yield Name(across, down - 2, round(half), text, facts, area.weak)
                 break

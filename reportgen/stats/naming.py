@@ -47,7 +47,7 @@ class _Trait:
     holds: Mask
 
 
-def name_samples(members: Mask, traits: Traits, *, among: Mask | None = None) -> Name:
+def name_samples(members: Mask, traits: Traits, *, among: Mask | None = None, most: int = _MOST_TRAITS) -> Name:
     """What sets `members` apart from the rest of `among`, which is every sample unless given.
 
     >>> light = np.linspace(0, 1, 100)
@@ -55,17 +55,17 @@ def name_samples(members: Mask, traits: Traits, *, among: Mask | None = None) ->
     'the brightest 8% of images'
     """
     among = np.ones(len(members), bool) if among is None else among | members
-    chosen, fit = _best_conjunction(members, among, list(_candidates(members, among, traits)))
+    chosen, fit = _best_conjunction(members, among, list(_candidates(members, among, traits)), most)
     if all(trait.source == "image" for trait in chosen) and (tail := _as_tail(members, among, traits)):
         return tail
     return _worded(chosen, fit, traits.noun)
 
 
-def name_groups(codes: Indices, traits: Traits) -> tuple[Name, ...]:
+def name_groups(codes: Indices, traits: Traits, *, most: int = _MOST_TRAITS) -> tuple[Name, ...]:
     """A different name for each group, such as the clusters of an embedding. Code -1 is in no group."""
     among = codes >= 0
     groups = [codes == code for code in range(codes.max(initial=-1) + 1)]
-    found = [_best_conjunction(group, among, list(_candidates(group, among, traits))) for group in groups]
+    found = [_best_conjunction(group, among, list(_candidates(group, among, traits)), most) for group in groups]
     labels = [_worded(chosen, fit, traits.noun).label for chosen, fit in found]
     names = []
     for code, (chosen, fit) in enumerate(found):
@@ -99,10 +99,12 @@ def numbered_where_equal(names: Sequence[Name]) -> tuple[Name, ...]:
     return tuple(numbered)
 
 
-def _best_conjunction(members: Mask, among: Mask, candidates: list[_Trait]) -> tuple[list[_Trait], float]:
+def _best_conjunction(
+    members: Mask, among: Mask, candidates: list[_Trait], most: int = _MOST_TRAITS
+) -> tuple[list[_Trait], float]:
     chosen: list[_Trait] = []
     holds, fit = among, 0.0
-    while len(chosen) < _MOST_TRAITS:
+    while len(chosen) < most:
         needed = fit + _WORTH_A_WORD if chosen else _LEAST_FIT
         fits = [(_fit(holds & trait.holds, members, among), trait) for trait in candidates]
         fits = [(value, trait) for value, trait in fits if value >= needed]

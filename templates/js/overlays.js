@@ -15,7 +15,14 @@ const rampOf = (stops) => [...stops.slice(1).flatMap((stop, at) => between(stops
 const orderedColours = (levels) =>
   levels.map((_, level) => rampOf(RAMP_STOPS)[Math.round((24 * level) / Math.max(levels.length - 1, 1))]);
 const plainEntry = (colour, text) => html("li", {}, swatch(colour), text);
-const noValueText = (column) => (column.origin === "model" && record.unscored.length ? "not scored" : "no value");
+
+/** What a blank in a column means. Those of the model's columns that follow its errors are samples never scored. */
+function noValueText({ origin, values, codes }) {
+  const errors = columnWithId(record.orderBy)?.values;
+  const isBlank = (sample) => (values.length ? !present(values[sample]) : codes[sample] < 0);
+  const followsErrors = origin === "model" && errors?.every((error, sample) => present(error) !== isBlank(sample));
+  return followsErrors ? "not scored" : "no value";
+}
 
 /** A legend entry that makes a selection, or undoes it. */
 function choosingEntry(colour, text, changes) {

@@ -13,11 +13,12 @@ from reportgen.core.dataset import Indices, Mask
 from reportgen.core.result import Result
 from reportgen.stats.naming import Name
 from reportgen.stats.neighbours import nearest_others
-from reportgen.stats.vectors import k_means, subsample_rows
+from reportgen.stats.vectors import k_means, squared_distances, subsample_rows
 
 COLUMN_ID = "cluster"
 MOST_CLUSTERS = 12
 _SAMPLES_PER_CLUSTER = 30
+_FEWEST_IN_CLUSTER = 10
 _POINTS_CONSULTED = 2_000
 _TOUCHING = 0.02
 
@@ -32,7 +33,12 @@ class Regions:
 def clusters(embedded: Embedded) -> Indices:
     """A cluster for each of `embedded.samples`, counted from 0 with the largest first."""
     count = int(np.clip(len(embedded.samples) // _SAMPLES_PER_CLUSTER, 1, MOST_CLUSTERS))
-    return k_means(components_of(embedded).leading(32).scores, count)[1]
+    scores = components_of(embedded).leading(32).scores
+    centres, codes = k_means(scores, count)
+    # A handful of far-off samples are corner cases, not a region; they join the nearest.
+    large = np.count_nonzero(np.bincount(codes) >= min(_FEWEST_IN_CLUSTER, len(codes) / 20))
+    codes[codes >= large] = squared_distances(scores[codes >= large], centres[:large]).argmin(axis=1)
+    return codes
 
 
 @cached_by_identity

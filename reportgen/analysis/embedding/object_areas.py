@@ -17,7 +17,7 @@ _MOST_AREAS, _OBJECTS_PER_AREA = 30, 40
 _MOST_CLASSES = 3
 _MOSTLY = 0.65
 _LEAST_CLASS_SHARE, _LEAST_NAMED_SHARE = 0.1, 0.35
-_CLEAR_FIT = 0.4
+_CLEAR_FIT = 0.45
 
 
 def object_areas(context: Context, rows: pl.DataFrame, coordinates: Floats) -> tuple[Indices, list[str]]:
@@ -32,7 +32,7 @@ def object_areas(context: Context, rows: pl.DataFrame, coordinates: Floats) -> t
         peers = np.isin(labels, common) if common else np.ones_like(members)
         classes = _class_words(common, labels[members], context.dataset.classes)
         name = f"{_size_word(sizes[members & peers], sizes[peers])} {classes}".strip()
-        where = name_samples(members, recorded, among=peers)
+        where = name_samples(members, recorded, among=peers, most=1)
         names.append(f"{name} ({where.label})" if where.fit >= _CLEAR_FIT else name)
     distinct, joined = np.unique(names, return_inverse=True)
     order = np.argsort(-np.bincount(joined[clusters]), kind="stable")

@@ -1,6 +1,7 @@
 """Names for clusters. `stats.naming` comes first; where it finds little, a cluster is named by what it leans to."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from reportgen.stats.naming import Name, name_groups, name_samples, numbered_whe
 from reportgen.stats.traits import Traits
 from reportgen.stats.vectors import subsample_rows
 
-_MOST_CLASSES = 3
+_MOST_TRAITS, _MOST_CLASSES = 2, 3
 _WORTH_A_WORD = 0.03  # the gain in fit that a further class must bring
 _LEAST_FIT = 0.25
 _FEWEST_HOLDERS = 3
@@ -28,21 +29,25 @@ _ROWS_CONSULTED = 10_000
 
 def name_clusters(context: Context, codes: Indices, touching: Mask) -> tuple[Indices, tuple[Name, ...]]:
     """New codes per sample, with like clusters joined and the largest first, and a distinct name for each."""
-    traits, placed = traits_of(context), codes >= 0
+    traits, placed, features = traits_of(context), codes >= 0, _numeric_features(context)
+    # "High age" reads better on a map than the ends of a range do.
+    traits = replace(
+        traits, slices=[column for column in traits.slices if not (column.edges and column.name in features)]
+    )
     codes = _joined(codes, _crowds_of_one_value(context, codes, touching))
-    plain = [name_samples(codes == code, traits, among=placed) for code in range(codes.max() + 1)]
+    plain = [name_samples(codes == code, traits, among=placed, most=_MOST_TRAITS) for code in range(codes.max() + 1)]
     codes = _joined(codes, [_recorded_traits(name) or code for code, name in enumerate(plain)])
     colours = average_colours(context.images) if context.images else None
-    features = _numeric_features(context)
 
     names = []
-    for code, name in enumerate(name_groups(codes, traits)):
+    for code, name in enumerate(name_groups(codes, traits, most=_MOST_TRAITS)):
         members = codes == code
         others = [*_by_classes(members, placed, traits), *_by_features(members, placed, features, traits.noun)]
         if colours:
             others += _by_colour(members, placed, np.array(colours.codes), colours.levels)
         names.append(max([name, *others], key=_merit))
-    return codes, numbered_where_equal(names)
+    joined = _joined(codes, [_recorded_traits(name) or code for code, name in enumerate(names)])
+    return joined, numbered_where_equal([names[codes[joined == code].min()] for code in range(joined.max() + 1)])
 
 
 def classes_label(names: Sequence[str], *, is_whole: bool) -> str:
@@ -83,7 +88,7 @@ def _merit(name: Name) -> float:
 
 
 def _recorded_traits(name: Name) -> tuple[str, ...]:
-    """Those that labels or metadata give. Clusters that merely look alike in some way may hold different things."""
+    """Those of labels, metadata or features. Clusters that merely look alike may hold different things."""
     return () if _is_about_looks(name) else tuple(sorted(name.traits))
 
 

@@ -9,23 +9,20 @@ from reportgen.compare.comparison import SIDES, Comparison
 from reportgen.compare.diff import Diff
 from reportgen.compare.embeddings import Neighbourhoods, SharedPoints
 from reportgen.core.columns import number_column, plain
-from reportgen.core.dataset import Floats, Indices
-from reportgen.core.embedding import StoredEmbedding
+from reportgen.core.dataset import Floats
 from reportgen.core.page import SampleColumn
 from reportgen.core.sections import (
     AnyBlock,
     Column,
     Figure,
     Figures,
-    Layout,
-    Map,
     Note,
     Section,
     Selection,
     Table,
 )
 from reportgen.core.wording import show
-from reportgen.stats.alignment import standardised
+from reportgen.pages.named_maps import named_map, stored_map
 
 _MOST_LISTED = 12
 _KEPT, _KEPT_ID = "Neighbours kept", "neighbours-kept"
@@ -35,13 +32,13 @@ def map_section(diff: Diff, *, overlay: str) -> Section | None:
     if not diff.embedded:
         return None
     if not diff.neighbourhoods:
-        return _one_map(diff.embedded, overlay)
+        return _one_map(diff, diff.embedded, overlay)
     neighbourhoods, noun = diff.neighbourhoods, diff.comparison.noun
     overlap = neighbourhoods.similarity.neighbour_overlap
-    layouts = tuple(_layout(side, places) for side, places in zip(SIDES, neighbourhoods.layouts, strict=True))
+    layouts = dict(zip(SIDES, neighbourhoods.layouts, strict=True))
     blocks: list[AnyBlock] = [
         _figures(neighbourhoods),
-        Map(tuple(neighbourhoods.points.samples.tolist()), layouts, overlay=overlay or _KEPT_ID),
+        named_map(diff.comparison.new, neighbourhoods.points.samples, layouts, overlay or _KEPT_ID, _worsening(diff)),
     ]
     if overlap < 1:
         blocks.append(_most_changed(diff.comparison, neighbourhoods))
@@ -57,20 +54,15 @@ def map_columns(diff: Diff) -> Iterator[SampleColumn]:
         yield number_column(_KEPT, shares, origin="model", unit="fraction", id=_KEPT_ID)
 
 
-def stored_map(embedding: StoredEmbedding, points: Indices, overlay: str) -> Map:
-    layout = _layout(embedding.reducer.upper(), standardised(embedding.coordinates[points]))
-    return Map(tuple(embedding.samples[points].tolist()), (layout,), overlay=overlay)
+def _worsening(diff: Diff) -> Floats | None:
+    return diff.sample_changes.worsening if diff.sample_changes else None
 
 
-def _one_map(shared: SharedPoints, overlay: str) -> Section:
+def _one_map(diff: Diff, shared: SharedPoints, overlay: str) -> Section:
     guide = "The reports do not both hold a model's own embedding, so there is one map and no similarity."
     topic = f"Map of {describe_source(shared.new.source)}"
-    block = stored_map(shared.new, shared.new_points, overlay)
+    block = stored_map(diff.comparison.new, shared.new, shared.new_points, overlay, _worsening(diff))
     return Section("map", "Map", "Where the changes lie", topic, guide, (block,))
-
-
-def _layout(name: str, places: Floats) -> Layout:
-    return Layout(name, plain(places[:, 0], 3), plain(places[:, 1], 3))
 
 
 def _figures(neighbourhoods: Neighbourhoods) -> Figures:
@@ -79,8 +71,15 @@ def _figures(neighbourhoods: Neighbourhoods) -> Figures:
     figures = [Figure("Neighbour overlap", similarity.neighbour_overlap, note=note)]
     if points.has_vectors:
         variance = " and ".join(show(side.variance_kept) for side in (points.old, points.new))
-        note = f"1 is the same geometry; from components that keep {variance} of the variance"
-        figures.append(Figure("CKA", None if similarity.cka is None else round(similarity.cka, 3), "number", note))
+        note = f"1 is the same geometry (linear CKA, on components that keep {variance} of the variance)"
+        figures.append(
+            Figure(
+                "Likeness of the embeddings",
+                None if similarity.cka is None else round(similarity.cka, 3),
+                "number",
+                note,
+            )
+        )
     return Figures(tuple(figures))
 
 
