@@ -12,13 +12,14 @@ from reportgen.compare.changes import Differences, allowing_for
 from reportgen.compare.group_luck import GroupLuck, in_few_groups
 from reportgen.compare.part_tests import PartTest, tested, with_collapses
 from reportgen.compare.permutation import PairedMetric, difference
-from reportgen.compare.rare_classes import widened_for_rare_classes
+from reportgen.compare.rare_classes import widened_for_rare_classes, widened_to_swaps
 from reportgen.compare.search import Search
 from reportgen.compare.summary import Change, ClassChange, FoundChange, PartChange, Resolution, SliceChange
 from reportgen.compare.verdicts import FEWEST_SAMPLES, largest_loss, overall_verdict, resolution_of, verdict_of
 from reportgen.core.dataset import Floats, Indices
 from reportgen.core.estimates import Metric, Verdict
 from reportgen.core.outcomes import Outcomes
+from reportgen.stats.permutation import swapped_sums
 from reportgen.stats.resampling import Weights, ones
 from reportgen.stats.units import Draws, Resampler
 from reportgen.tasks.base import Task
@@ -121,7 +122,7 @@ class Trial:
         members = {("class", self._outcomes[1].classes[label]): rows for label, rows in labelled.items()}
         members |= {("metadata", test.part.id): piece.members for test, piece in zip(slice_tests, slices, strict=True)}
 
-        metrics = self._overall(resampled)
+        metrics = self._overall(metric_id, resampled)
         parts, searched = [test.part for test in (*class_tests, *slice_tests)], 0
         if not self._incomparable & {by_class, by_slice}:
             search = Search(task, self._outcomes, paired, self._resampler, ground) if ground else None
@@ -147,9 +148,13 @@ class Trial:
             incomparable=self._incomparable,
         )
 
-    def _overall(self, resampled: Scores) -> dict[str, Change]:
+    def _overall(self, metric_id: str, resampled: Scores) -> dict[str, Change]:
         old, new = self._exact
         spread = widened_for_rare_classes(difference(old, new), resampled, self._new.samples_with_class)
+        if len(self._new.support) and metric_id in self._counted.overall and not self._incomparable:
+            before, after = swapped_sums(self._old.counts, self._new.counts, self._by_unit.swaps)
+            swapped = difference(self._old.from_sums(before), self._new.from_sums(after))
+            spread = widened_to_swaps(spread, swapped, units=self._units)
         changes = self._differences.of_rows(old.overall, new.overall, spread, units=self._units)
         return {
             metric: replace(change, verdict=verdict_of(self._metrics[metric], change, samples=self._size))

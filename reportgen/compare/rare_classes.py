@@ -1,9 +1,13 @@
 """The noise in a mean over classes that resampling cannot see."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from reportgen.core.dataset import Floats, Indices
 from reportgen.tasks.scorer import Scores
+
+_BEYOND_ERROR = 1.15  # the ratio of two variances that a thousand draws of each can tell from 1
 
 
 def widened_for_rare_classes(change: Scores, resampled: Scores, samples_with_class: Indices) -> dict[str, Floats]:
@@ -21,4 +25,19 @@ def widened_for_rare_classes(change: Scores, resampled: Scores, samples_with_cla
         if len(drawn) and (variance := drawn.var()):
             unseen = np.mean(((by_class - mean) / samples_with_class.clip(1))[present] ** 2) / present.sum()
             widened[metric] = drawn.mean() + (replicates - drawn.mean()) * np.sqrt(1 + unseen / variance)
+    return widened
+
+
+def widened_to_swaps(resampled: Mapping[str, Floats], swapped: Scores, *, units: int) -> dict[str, Floats]:
+    """The same for counted metrics such as macro F1, whose changes under swaps show all of that noise.
+
+    For a plain mean the two variances agree, once the real change is taken out of the swaps, and nothing is widened.
+    """
+    widened = dict(resampled)
+    for metric in resampled.keys() & swapped.overall.keys():
+        replicates, changes = resampled[metric], np.nan_to_num(swapped.overall[metric])
+        drawn = replicates[np.isfinite(replicates)]
+        wanted = np.mean(changes[1:] ** 2) - changes[0] ** 2 / units
+        if len(drawn) and 0 < _BEYOND_ERROR * drawn.var() < wanted:
+            widened[metric] = drawn.mean() + (replicates - drawn.mean()) * np.sqrt(wanted / drawn.var())
     return widened

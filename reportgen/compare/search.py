@@ -26,6 +26,9 @@ Members = Mapping[tuple[str, str], Indices]  # by a part's source and id
 
 MOST_FOUND = 5
 _STANDS_OUT = 3.0  # standard errors by which a loss must exceed the overall one, or remain once others are set aside
+# Standard errors. Such a candidate can raise no false alarm, so the others need not allow for it (as in Hansen's test).
+_PLAINLY_BETTER = 2.0
+_TEMPERING = 0.75
 _NEARLY_AS_CLEAR = 0.8  # of a candidate's score, for a class or slice to speak for it
 _SAME_SAMPLES = 0.6  # intersection over union
 _APT = 0.5  # the fit of a name that needs no example beside it
@@ -95,7 +98,11 @@ class Search:
         if not self._candidates:
             return
         scores = self._swapped_scores()
-        p_values = families * max_t_p_values(scores)
+        in_doubt = scores[:, 0] < _PLAINLY_BETTER
+        if not in_doubt.any():
+            return
+        p_values = np.ones(len(scores))
+        p_values[in_doubt] = families * max_t_p_values(scores[in_doubt])
         (old,), (new,) = self._paired.exact()
         overall_loss = max(-self._paired.metric.gain(new - old), 0)
         for index in np.argsort(scores[:, 0], kind="stable"):
@@ -194,8 +201,8 @@ class Search:
 
 
 def _tempered(gains: Floats) -> Floats:
-    """Signed square roots, so that a few crowded images or wild errors do not drown the rest."""
-    return np.sign(gains) * np.sqrt(np.abs(gains))
+    """Large gains and losses are shrunk, so that a few crowded images or wild errors do not drown the rest."""
+    return np.sign(gains) * np.abs(gains) ** _TEMPERING
 
 
 def _swapped(gains: Floats, draws: Draws) -> Floats:
