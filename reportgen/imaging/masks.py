@@ -18,6 +18,8 @@ from reportgen.system.git_lfs import refuse_lfs_pointer
 COLOUR = 1 << 40  # added to 0xRRGGBB, which puts colours above every grey value
 NO_CLASS = -1
 USUAL_VOID = 255
+WHITE, HALF_WHITE = 255, 128
+_JPEG_TINT = 48  # how far apart JPEG leaves the channels of a grey
 NO_CLASS_CODE = 2**16 - 1  # in a mask that a model's run wrote
 
 
@@ -28,10 +30,15 @@ class Runs:
     size: Size
     codes: Indices
     lengths: Indices
+    lossy: bool = False  # from a JPEG file
 
     def amounts(self) -> dict[int, int]:
         codes, which = np.unique(self.codes, return_inverse=True)
         return dict(zip(codes.tolist(), np.bincount(which, self.lengths).astype(np.int64).tolist(), strict=True))
+
+    def in_two_tones(self) -> "Runs":
+        """Greys as black or white, whichever is nearer."""
+        return Runs(self.size, np.where(self.codes >= HALF_WHITE, WHITE, 0), self.lengths)
 
     def painted(self, label_of: Callable[[int], int]) -> Indices:
         """Rows × columns of classes."""
@@ -93,7 +100,10 @@ def read_mask(source: str | bytes, *, name: str, named: Container[int] = (), by_
     with open_mask(source, name=name) as image:
         size, coloured = image.size, len(image.getbands()) >= 3
         palette = None if by_index else image.getpalette()
-        if coloured:
+        lossy = image.format in ("JPEG", "MPO")
+        if coloured and lossy and np.ptp(np.asarray(image.convert("RGB")), axis=2).max() <= _JPEG_TINT:
+            values, coloured = np.asarray(image.convert("L")).ravel(), False
+        elif coloured:
             values = np.asarray(image.convert("RGB").convert("RGBX")).view(">u4").ravel() >> 8
         else:
             values = np.asarray(image.getchannel(0) if len(image.getbands()) > 1 else image).ravel()
@@ -108,7 +118,7 @@ def read_mask(source: str | bytes, *, name: str, named: Container[int] = (), by_
         colours = packed(np.reshape(palette, (-1, 3)))[codes]
         kept = codes == 255  # the usual void, whose colour legends leave out
         codes = np.where(kept, codes, colours) if _all_named(colours[~kept], named) else codes
-    return Runs(size, codes, lengths)
+    return Runs(size, codes, lengths, lossy)
 
 
 def encode_png(labels: Indices) -> bytes:

@@ -90,7 +90,7 @@ def build_context(dataset: Dataset, settings: Settings, mapper: Mapper) -> Conte
 
     matches = cache(partial(find_matches, dataset, images, settings))
     task = choose_task(dataset, predictions, settings)
-    dataset = task.prepare(dataset, _with_model_classes(settings, model))
+    dataset = task.prepare_for(dataset, predictions, _with_model_classes(settings, model))
     dataset, predictions = with_class_map(dataset, predictions, settings.class_map, ignore=settings.ignore_class)
     context = Context(
         settings=settings,

@@ -39,7 +39,7 @@ def step_reports(settings: Settings) -> list[Report]:
     first = next(iter(runs.values()))
     task = choose_task(as_read, first, settings)
     dataset, _ = with_class_map(
-        task.prepare(as_read, settings), first, settings.class_map, ignore=settings.ignore_class
+        task.prepare_for(as_read, first, settings), first, settings.class_map, ignore=settings.ignore_class
     )
     metadata = published_columns(dataset.metadata, dataset.disclosed)
     keys = tuple(dataset.samples["key"])

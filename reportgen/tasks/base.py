@@ -89,6 +89,10 @@ class Task(ABC):
         """Check that the labels suit this task. Afterwards they have a `label` column if there are classes."""
         return dataset
 
+    def prepare_for(self, dataset: Dataset, predictions: Predictions | None, settings: Settings) -> Dataset:
+        """As `prepare`, for a task in which the predictions help to tell what the labels mean."""
+        return self.prepare(dataset, settings)
+
     def scorable(self, dataset: Dataset) -> Mask:
         """The samples that have anything to score."""
         return np.ones(len(dataset), bool)

@@ -41,7 +41,7 @@ class ImageFinder:
         if names.is_image(written) and (path := self._in_usual_folders(names.stem(names.key_of(written)))):
             return path
         ending = "/" + names.key_of(written).lower()
-        matches = [name for name in self._elsewhere.get(names.base(ending), ()) if f"/{name.lower()}".endswith(ending)]
+        matches = [name for name in self._elsewhere.get(names.base(ending), ()) if _ends_in(name, ending)]
         return str(self._top.absolute() / matches[0]) if len(matches) == 1 else None
 
     def _in_usual_folders(self, name: str) -> str | None:
@@ -72,7 +72,10 @@ class ImageFinder:
         index: dict[str, list[str]] = {}
         for name in self._searchable():
             if self._split in (UNSPLIT, "trainval") or names.split_of_path(name) in (UNSPLIT, "trainval", self._split):
-                index.setdefault(names.base(name).lower(), []).append(name)
+                file = names.base(name).lower()
+                # A number without an extension is as likely to be a row's id.
+                for spelling in {file, file if names.stem(file).isdecimal() else names.stem(file)}:
+                    index.setdefault(spelling, []).append(name)
         return index
 
     def _searchable(self) -> Iterable[str]:
@@ -83,6 +86,10 @@ class ImageFinder:
         # A lone file may lie in a home folder, which is too large to walk.
         below = (folder for folder in _entries(str(self._top)) if folder.is_dir())
         return (f"{folder.name}/{file.name}" for folder in below for file in _entries(folder.path))
+
+
+def _ends_in(name: str, ending: str) -> bool:
+    return names.is_image(name) and any(f"/{path.lower()}".endswith(ending) for path in (name, names.stem(name)))
 
 
 def _entries(folder: str) -> list[os.DirEntry[str]]:

@@ -85,7 +85,9 @@ def object_class_column(source: Source, table: Table) -> str | None:
 def file_column(source: Source, name: str) -> str | None:
     """The column whose values are image files, by their extension or because such files exist."""
     table = load(source, name)
-    finder = ImageFinder(source, (source.root / name).parent if name else source.root, UNSPLIT)
+    finder = ImageFinder(
+        source, (source.root / name).parent if name else source.root, names.split_mentioned(name) or UNSPLIT
+    )
     columns = [column for column in map(table.find, FILE_COLUMNS) if column]
     firsts = {column: table.text(column, required=False).drop_nulls().head(5).to_list() for column in columns}
     if found := next((column for column, values in firsts.items() if any(map(names.is_image, values))), None):

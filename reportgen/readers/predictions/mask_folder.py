@@ -19,13 +19,14 @@ from reportgen.readers.predictions.prediction_file import PredictionFile
 from reportgen.readers.tables import as_path
 from reportgen.readers.text import read_bytes
 
-_SUFFIXES = (".png", ".tif", ".tiff", ".bmp")  # JPEG would blur class numbers into each other
+_SUFFIXES = (".png", ".tif", ".tiff", ".bmp")
+_JPEG_SUFFIXES = (".jpg", ".jpeg")  # beside lossless masks, these are overlays
 _TAG = re.compile(r"(?i)[_.-](pred|prediction|mask|seg)$")
 
 
 def read(source: Source, dataset: Dataset, settings: Settings) -> PredictionFile:
     folder = as_path(source)
-    files = files_in(folder, _SUFFIXES) if folder else []
+    files = files_in(folder, _SUFFIXES) or files_in(folder, _JPEG_SUFFIXES) if folder else []
     if folder is None or not files:
         fix = "Give a folder with a PNG, TIFF or BMP mask for each image, named like it."
         raise InputError("There are no predicted masks here.", fix, file=folder)

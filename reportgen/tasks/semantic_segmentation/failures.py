@@ -12,7 +12,7 @@ from reportgen.core.outcomes import Outcomes
 from reportgen.core.result import Result
 from reportgen.core.sections import Gallery, GalleryItem, Matrix, MatrixCell, Panel, Section
 from reportgen.core.wording import counted, show
-from reportgen.imaging.masks import NO_CLASS
+from reportgen.imaging.masks import COLOUR, NO_CLASS, name_of
 from reportgen.stats.resampling import ones
 from reportgen.tasks.scored import ScoredRun
 from reportgen.tasks.scorer import ratio
@@ -60,7 +60,11 @@ def explain_failures(evaluation: ScoredRun) -> Result:
     void = dataset.void_pixels / max(dataset.void_pixels + dataset.label_amounts.sum(), 1)
     return Result(
         sections=tuple(_pictures(evaluation, outcomes.pairs, miou, np.nan_to_num(wrong) * evaluation.in_headline)),
-        findings=(*_likely_void(evaluation, dataset), *_shifted(evaluation), *_resized(dataset, outcomes.pairs)),
+        findings=(
+            *(finding for code in dataset.doubtful_codes for finding in _likely_void(evaluation, dataset, code)),
+            *_shifted(evaluation),
+            *_resized(dataset, outcomes.pairs),
+        ),
         columns=columns,
         caveats=(f"{show(void)} of the masks' pixels are void, and are not scored.",) if void else (),
     )
@@ -98,10 +102,9 @@ def _pictures(evaluation: ScoredRun, pairs: MaskPairs, miou: Floats, wrong: Floa
     yield Section("errors", "Failures", title, "Pictures of the errors", guide, blocks)
 
 
-def _likely_void(evaluation: ScoredRun, dataset: MaskDataset) -> Iterator[Finding]:
+def _likely_void(evaluation: ScoredRun, dataset: MaskDataset, code: int) -> Iterator[Finding]:
     """A value that is never predicted may be void or a class that the model fails at; only the user knows which."""
-    code = dataset.doubtful_code
-    label = NO_CLASS if code is None else dataset.label_of(code)
+    label, value = dataset.label_of(code), code % COLOUR  # black goes by 0
     if label == NO_CLASS or (evaluation.outcomes.tables["pixels"]["predicted_label"] == label).any():
         return
     outcomes = evaluation.headline.outcomes
@@ -109,10 +112,10 @@ def _likely_void(evaluation: ScoredRun, dataset: MaskDataset) -> Iterator[Findin
         without = outcomes.with_classes([name for name in outcomes.classes if name != outcomes.classes[label]])
         score = float(PixelScorer(without).score(ones(without.size)).overall["miou"][0])
         message = (
-            f"The masks' highest value, {code}, is never predicted and counts as a class with an IoU of 0. "
-            f"If it marks unlabelled pixels, mIoU is {show(score)}."
+            f"The mask value {name_of(code)} is never predicted and counts as a class with an IoU of 0. "
+            f"If it is void, marking unlabelled pixels, mIoU is {show(score)}."
         )
-        action = f"If it does, add --void {code}. Otherwise name the classes in a classes.txt beside the masks."
+        action = f"If it is, add --void {value}. Otherwise name the classes in a classes.txt beside the masks."
         cost = score - (evaluation.headline.metrics["miou"].value or 0)
         yield Finding(
             "setup",
@@ -121,8 +124,8 @@ def _likely_void(evaluation: ScoredRun, dataset: MaskDataset) -> Iterator[Findin
             action,
             cost=cost,
             subject="void",
-            headline="A mask value may mean unlabelled",
-            id="setup:void",
+            headline=f"The mask value {value} may be void",
+            id="setup:void" if value else "setup:void:0",
         )
 
 

@@ -1,9 +1,9 @@
 """Works out what the values in a dataset's masks stand for."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -12,17 +12,21 @@ from reportgen.core.errors import InputError
 from reportgen.core.findings import Finding
 from reportgen.core.limits import MAX_CLASSES
 from reportgen.core.names import class_key
+from reportgen.core.predictions import Predictions
 from reportgen.core.settings import Settings
-from reportgen.core.wording import counted, listed, show
-from reportgen.imaging.masks import COLOUR, NO_CLASS, name_of, packed, read_mask
+from reportgen.core.wording import counted, listed
+from reportgen.imaging.masks import COLOUR, HALF_WHITE, NO_CLASS, USUAL_VOID, WHITE, Runs, name_of, packed, read_mask
 from reportgen.system.threads import on_all_cores
+from reportgen.tasks.semantic_segmentation.predicted_values import PredictedValues
+from reportgen.tasks.semantic_segmentation.shades import are_blended, are_two_tone, is_shaded_prediction
+from reportgen.tasks.semantic_segmentation.void import Legend, settle
 
-USUAL_VOID = 255
-_VOID_COLOUR = int(packed((224, 224, 192)))  # Pascal VOC's
 _BLACK = COLOUR
 _ANY_COLOUR = range(COLOUR, 2 * COLOUR)
 _MOST_UNNAMED_COLOURS = 256
+_EXAMPLES = 12
 _LABEL_SCHEMA = pl.Schema({"sample": pl.Int32, "label": pl.Int32, "amount": pl.Int64})
+_SAVE_FLAT = "Save masks as PNG with one flat value or colour per class: no smoothing, and never through JPEG."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,127 +35,173 @@ class MaskDataset(Dataset):
 
     masks: Mapping[int, str]  # each sample's file
     legend: Mapping[int, int]  # the class of each code, before any merging, or NO_CLASS for void
+    predicted_legend: Mapping[int, int]  # the same for files of predicted masks
     void_pixels: int
-    doubtful_code: int | None  # the highest value, where nothing names the classes or says which is void
+    doubtful_codes: tuple[int, ...]  # the highest and lowest value, where nothing names the classes or the void
+    is_two_tone: bool  # two classes, saved as 0 and 1 or as black and white
+    has_shades: bool  # which are cut at half white
+    predicts_shades: bool
 
-    def label_of(self, code: int) -> int:
-        label = self.legend.get(code, NO_CLASS)
+    def label_of(self, code: int, *, predicted: bool = False) -> int:
+        label = (self.predicted_legend if predicted else self.legend).get(code, NO_CLASS)
         return self.renumbering[label] if self.renumbering and label != NO_CLASS else label
 
+    def runs(self, sample: int) -> Runs:
+        runs = read_mask(self.masks[sample], name=self.masks[sample], named=self.legend)
+        return runs.in_two_tones() if self.has_shades and _is_grey(runs.amounts(), runs.lossy) else runs
 
-def with_pixel_counts(dataset: Dataset, settings: Settings) -> MaskDataset:
+
+class _Survey(NamedTuple):
+    size: tuple[int, int]
+    amounts: dict[int, int]  # the pixels of each code
+    lossy: bool
+
+
+def with_pixel_counts(dataset: Dataset, settings: Settings, predictions: Predictions | None = None) -> MaskDataset:
     masks = dict(dataset.labels["sample", "mask"].iter_rows())
-    names, legend = _declared(dataset, settings)
-
-    def survey(path: str) -> tuple[tuple[int, int], dict[int, int]]:
-        runs = read_mask(path, name=path, named=legend)
-        amounts = runs.amounts()
-        if sum(code >= COLOUR and code not in legend for code in amounts) > _MOST_UNNAMED_COLOURS:
-            fix = "Save masks as PNG with one flat colour per class: no smoothing, and never through JPEG."
-            raise InputError(f"The mask has {len(amounts):,} colours.", fix, file=path)
-        return runs.size, amounts
-
-    surveys = dict(zip(masks, on_all_cores(survey, masks.values()), strict=True))
-    if not legend and any(max(amounts) >= COLOUR for _, amounts in surveys.values()):
-        # Among colour masks, one that happens to be all grey was read by value, and is read again by colour.
-        for sample in [sample for sample, (_, amounts) in surveys.items() if max(amounts) < COLOUR]:
-            surveys[sample] = surveys[sample][0], read_mask(masks[sample], name="", named=_ANY_COLOUR).amounts()
-    totals: Counter[int] = Counter()
-    for _, amounts in surveys.values():
-        totals.update(amounts)
-    is_named = bool(legend)
-    if len(totals) > MAX_CLASSES:
-        raise InputError(f"The masks hold {len(totals):,} values.", "Give masks of classes, not of instances or depth.")
+    legend = _declared(dataset, settings)
+    is_named = bool(legend.labels)
+    surveys = _surveys(masks, legend.labels)
+    if has_shades := _has_shades(masks, surveys, legend):
+        surveys = {sample: _in_two_tones(survey) for sample, survey in surveys.items()}
+    totals = _totals(surveys)
     if is_named and not dataset.colours and max(totals, default=0) >= COLOUR:
         cause = "The masks are in colour, and nothing says which colour is which class."
         raise InputError(cause, "Put a labelmap.txt beside them, with lines such as road:128,64,128::")
-    void = _settle(names, legend, totals, settings.void)
-    strays = sorted(code for code in totals if code not in legend)
+    amounts = {sample: survey.amounts for sample, survey in surveys.items()}
+    predicted = PredictedValues.of(
+        predictions, amounts, set(legend.labels) or {code for code in totals if code >= COLOUR}
+    )
+    settle(legend, totals, settings.void, predicted.includes)
+    strays = sorted(code for code in totals if code not in legend.labels)
     for code in strays:
-        legend[code] = NO_CLASS if is_named and code > _BLACK else _label(names, name_of(code))
+        legend.labels[code] = NO_CLASS if is_named and code > _BLACK else legend.label(name_of(code))
 
-    rows = [(sample, legend[code], n) for sample, (_, amounts) in surveys.items() for code, n in amounts.items()]
+    rows = [(sample, legend.labels[code], n) for sample, found in amounts.items() for code, n in found.items()]
     labels = pl.DataFrame(rows, _LABEL_SCHEMA, orient="row").filter(pl.col("label") != NO_CLASS)
-    sizes = [surveys[sample][0] if sample in surveys else (None, None) for sample in range(len(dataset))]
+    sizes = [surveys[sample].size if sample in surveys else (None, None) for sample in range(len(dataset))]
     known = pl.DataFrame(sizes, {"width": pl.Int32, "height": pl.Int32}, orient="row")
-    holders = [sample for sample, (_, amounts) in surveys.items() if not amounts.keys().isdisjoint(strays)]
-    findings = (*_guessed(void, totals, len(names)), *_unnamed(strays if is_named else [], dataset.keys(holders)))
-    has_void = any(legend[code] == NO_CLASS for code in totals) or settings.void is not None
+    holders = [sample for sample, found in amounts.items() if not found.keys().isdisjoint(strays)]
+    void_pixels = sum(amount for code, amount in totals.items() if legend.labels[code] == NO_CLASS)
+    is_settled = is_named or void_pixels or settings.void is not None or len(legend.names) < 3
+    predicts_shades = legend.is_two_tone and any(map(is_shaded_prediction, predicted.examples))
+    by_number = _predicts_class_numbers(dataset, legend, totals, predicted)
+    notes = {
+        "The labelled masks have shades, which were cut at half white into two classes.": has_shades,
+        "The predicted masks have shades, which were cut at half white into two classes.": predicts_shades,
+        "The predicted masks number the classes from 0, and not by the labels' values.": by_number,
+    }
     changes: dict[str, Any] = {
         "samples": dataset.samples.with_columns(pl.col(side).fill_null(known[side]) for side in known.columns),
         "labels": labels.group_by("sample", "label").sum().sort("sample", "label"),
-        "classes": tuple(names),
+        "classes": tuple(legend.names),
         "class_ids": (),
-        "findings": (*dataset.findings, *findings),
+        "notes": (*dataset.notes, *(note for note, holds in notes.items() if holds)),
+        "findings": (*dataset.findings, *legend.findings, *_unnamed(strays if is_named else [], dataset.keys(holders))),
+        "assumptions": (*dataset.assumptions, *legend.assumptions),
     }
     return MaskDataset(
         **vars(dataset) | changes,
         masks=masks,
-        legend=legend,
-        void_pixels=sum(amount for code, amount in totals.items() if legend[code] == NO_CLASS),
-        doubtful_code=None if is_named or has_void or len(names) < 3 or max(totals) >= COLOUR else max(totals),
+        legend=legend.labels,
+        predicted_legend=dict(enumerate(range(len(legend.names)))) if by_number else legend.labels,
+        void_pixels=void_pixels,
+        doubtful_codes=() if is_settled else _doubtful_codes(totals),
+        is_two_tone=legend.is_two_tone,
+        has_shades=has_shades,
+        predicts_shades=predicts_shades,
     )
 
 
-def _declared(dataset: Dataset, settings: Settings) -> tuple[list[str], dict[int, int]]:
+def _declared(dataset: Dataset, settings: Settings) -> Legend:
     """Names and their codes, from the dataset's own legend or else from the model's classes."""
-    names: list[str] = []
+    legend = Legend(is_indirect=any(value != label for value, label in dataset.mask_values.items() if label >= 0))
     given = dataset.classes or settings.inference.classes or ()
     # Reduced labels: 0 is void and the model's first class is 1, unless the dataset gives 0 to a class of the model's.
     is_reduced = settings.inference.reduce_labels
     first = 1 if is_reduced and not dataset.classes else 0
     values = dataset.class_ids or range(first, first + len(given))
-    legend = {int(value): _label(names, name) for value, name in zip(values, given, strict=True)}
+    labels = {int(value): legend.label(name) for value, name in zip(values, given, strict=True)}
     known = set(map(class_key, settings.inference.classes or ()))
-    if is_reduced and (0 not in legend or class_key(names[legend[0]]) not in known):
-        legend[0] = NO_CLASS
-    return names, legend | {int(packed(colour)): label for colour, label in dataset.colours.items()}
+    if is_reduced and (0 not in labels or class_key(legend.names[labels[0]]) not in known):
+        labels[0] = NO_CLASS
+    colours = {int(packed(colour)): label for colour, label in dataset.colours.items()}
+    legend.labels = labels | dict(dataset.mask_values) | colours
+    return legend
 
 
-def _label(names: list[str], name: str) -> int:
-    if name not in names:
-        names.append(name)
-    return names.index(name)
+def _surveys(masks: Mapping[int, str], named: Container[int]) -> dict[int, _Survey]:
+    def survey(path: str, named: Container[int] = named) -> _Survey:
+        runs = read_mask(path, name=path, named=named)
+        amounts = runs.amounts()
+        if sum(code >= COLOUR and code not in named for code in amounts) > _MOST_UNNAMED_COLOURS:
+            raise InputError(f"The mask has {len(amounts):,} colours.", _SAVE_FLAT, file=path)
+        return _Survey(runs.size, amounts, runs.lossy)
+
+    surveys = dict(zip(masks, on_all_cores(survey, masks.values()), strict=True))
+    if not named and any(max(found.amounts) >= COLOUR for found in surveys.values()):
+        # Among colour masks, one that happens to be all grey was read by value, and is read again by colour.
+        for sample in [sample for sample, found in surveys.items() if max(found.amounts) < COLOUR]:
+            surveys[sample] = survey(masks[sample], _ANY_COLOUR)
+    return surveys
 
 
-def _settle(names: list[str], legend: dict[int, int], totals: Mapping[int, int], void: int | None) -> int | None:
-    """Enters the void value in the legend, and returns it when it had to be guessed."""
-    values = {code for code in legend if code < COLOUR}
-    if void != USUAL_VOID and values <= {0, 1} and any(totals.keys() - {void} <= {0, one} for one in (1, USUAL_VOID)):
-        # Two classes are as often saved in black and white as in 0 and 1.
-        for value in (0, 1):
-            legend[value] = legend[value] if value in legend else _label(names, str(value))
-        legend[USUAL_VOID] = legend[1]
-    if void is not None:
-        same = [code for code, label in legend.items() if label == legend.get(void)]
-        legend.update(dict.fromkeys([void, *same], NO_CLASS))
-        legend.setdefault(int(packed((void, void, void))), NO_CLASS)
-        return None
-    past_the_last = [code for code in totals if code < COLOUR and code not in legend]
-    for usual in (USUAL_VOID, _VOID_COLOUR):
-        legend.setdefault(usual, NO_CLASS)
-    if len(values) > 1 and len(past_the_last) == 1 and max(values) < past_the_last[0] != USUAL_VOID:
-        legend[past_the_last[0]] = NO_CLASS
-        return past_the_last[0]
-    return None
+def _totals(surveys: Mapping[int, _Survey]) -> Counter[int]:
+    totals: Counter[int] = Counter()
+    for survey in surveys.values():
+        totals.update(survey.amounts)
+    if len(totals) > MAX_CLASSES:
+        raise InputError(f"The masks hold {len(totals):,} values.", "Give masks of classes, not of instances or depth.")
+    return totals
 
 
-def _guessed(void: int | None, totals: Mapping[int, int], classes: int) -> Iterator[Finding]:
-    if void is not None:
-        message = (
-            f"The masks hold the value {void} on {show(totals[void] / sum(totals.values()))} of their pixels, past the "
-            f"last of the {classes:,} classes. It was taken as void, so those pixels are not scored."
-        )
-        action = f"Confirm it with --void {void}, or name it in a classes.txt beside the masks if it is a class."
-        yield Finding(
-            "setup",
-            "low",
-            message,
-            action,
-            subject="void",
-            headline="A mask value may mean unlabelled",
-            id="setup:void",
-        )
+def _has_shades(masks: Mapping[int, str], surveys: Mapping[int, _Survey], legend: Legend) -> bool:
+    """Shades between more than two classes could belong to any of them, and are refused."""
+    totals = {code: n for code, n in _totals(surveys).items() if code < COLOUR or code not in legend.labels}
+    unnamed = [code for code in totals if code not in legend.labels]
+    if not set(unnamed) - {0, 1, WHITE}:
+        return False
+    richest = sorted(surveys, key=lambda sample: -len(surveys[sample].amounts))[:_EXAMPLES]
+
+    def examples() -> Iterator[Runs]:
+        return (read_mask(masks[sample], name=masks[sample], named=legend.labels) for sample in richest)
+
+    lossy = surveys[richest[0]].lossy
+    if len(legend.names) <= 2 and are_two_tone(totals, examples, lossy=lossy):
+        return True
+    if lossy or are_blended(unnamed, examples):
+        cause = f"The masks hold {len(totals):,} values, most of them blends of several classes."
+        raise InputError(cause, _SAVE_FLAT, file=masks[richest[0]])
+    return False
+
+
+def _is_grey(amounts: Mapping[int, int], lossy: bool) -> bool:
+    """Among shaded masks, one may be in 0 and 1, or in the two colours of a legend."""
+    return max(amounts) <= WHITE and (lossy or max(amounts) > 1)
+
+
+def _in_two_tones(survey: _Survey) -> _Survey:
+    tones: Counter[int] = Counter()
+    for code, amount in survey.amounts.items():
+        if _is_grey(survey.amounts, survey.lossy):
+            tones[WHITE if code >= HALF_WHITE else 0] += amount
+        else:
+            tones[WHITE if code == 1 else code] += amount
+    return survey._replace(amounts=dict(tones))
+
+
+def _predicts_class_numbers(dataset: Dataset, legend: Legend, totals: Counter[int], predicted: PredictedValues) -> bool:
+    """Labels of 0, 128 and 255, or of 7 and 8, are predicted either as those values or as 0, 1 and 2."""
+    if not legend.is_indirect:
+        return False
+    seen = {code for runs in predicted.examples for code in runs.amounts()} - {USUAL_VOID}
+    values = dataset.class_ids if dataset.mask_values else totals
+    return seen <= set(range(len(legend.names))) and not seen <= set(values)
+
+
+def _doubtful_codes(totals: Mapping[int, int]) -> tuple[int, ...]:
+    highest = () if max(totals) >= COLOUR else (max(totals),)
+    return (*highest, *(black for black in (0, _BLACK) if black in totals))
 
 
 def _unnamed(codes: Sequence[int], keys: tuple[str, ...]) -> Iterator[Finding]:

@@ -11,9 +11,10 @@ from reportgen.core.dataset import Indices, Mask
 from reportgen.core.errors import InputError
 from reportgen.core.outcomes import Outcomes
 from reportgen.core.predictions import Predictions
-from reportgen.imaging.masks import COLOUR, NO_CLASS, NO_CLASS_CODE, name_of, read_mask, runs_of
+from reportgen.imaging.masks import COLOUR, NO_CLASS, NO_CLASS_CODE, USUAL_VOID, WHITE, name_of, read_mask, runs_of
 from reportgen.system.threads import on_all_cores
-from reportgen.tasks.semantic_segmentation.legend import USUAL_VOID, MaskDataset
+from reportgen.tasks.semantic_segmentation.legend import MaskDataset
+from reportgen.tasks.semantic_segmentation.shades import is_shaded_prediction
 
 BOUNDARY_SHARE = 0.02  # of the diagonal: the width of the band that boundary IoU compares
 _PRIME = 65_521
@@ -21,13 +22,12 @@ _PRIME = 65_521
 
 def labelled_classes(dataset: MaskDataset, sample: int) -> Indices:
     """Rows × columns, with NO_CLASS where nothing is scored."""
-    path = dataset.masks[sample]
 
     def scored(code: int) -> int:
         label = dataset.label_of(code)
         return NO_CLASS if label == NO_CLASS or dataset.classes[label] in dataset.ignored_classes else label
 
-    return read_mask(path, name=path, named=dataset.legend).painted(scored)
+    return dataset.runs(sample).painted(scored)
 
 
 class MaskPairs:
@@ -48,6 +48,13 @@ class MaskPairs:
         if sample not in self._rows:
             return truth, np.full_like(truth, NO_CLASS)
         runs = read_mask(self._predictions.rows["mask"][self._rows[sample]], name=name, named=self._dataset.legend)
+        if self._dataset.is_two_tone and not self._by_index:
+            is_grey = runs.codes.max() <= WHITE
+            if is_grey and (self._dataset.predicts_shades or runs.lossy or is_shaded_prediction(runs)):
+                runs = runs.in_two_tones()
+        if runs.lossy:
+            fix = "Save predicted masks as PNG. Only black and white ones survive JPEG."
+            raise InputError(f"{name} is a JPEG file, which blurs its classes into each other.", fix)
         predicted = runs.painted(self._label_of)
         if predicted.shape != truth.shape:
             (height, width), (wide, high) = truth.shape, runs.size
@@ -63,8 +70,8 @@ class MaskPairs:
         dataset, renumbering = self._dataset, self._predictions.renumbering
         if self._by_index:
             label = renumbering[code] if 0 <= code < len(renumbering) else NO_CLASS
-        elif code in dataset.legend or code >= COLOUR or code in (USUAL_VOID, NO_CLASS_CODE):
-            label = dataset.label_of(code)
+        elif code in dataset.predicted_legend or code >= COLOUR or code in (USUAL_VOID, NO_CLASS_CODE):
+            label = dataset.label_of(code, predicted=True)
         else:
             with self._lock:
                 if name_of(code) not in self.classes:

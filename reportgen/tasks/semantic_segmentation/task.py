@@ -41,11 +41,14 @@ class SemanticSegmentation(Task):
     label_tolerance = MappingProxyType({"label": 0, "amount": 0, "placement": 0})
 
     def prepare(self, dataset: Dataset, settings: Settings) -> Dataset:
+        return self.prepare_for(dataset, None, settings)
+
+    def prepare_for(self, dataset: Dataset, predictions: Predictions | None, settings: Settings) -> Dataset:
         if isinstance(dataset, MaskDataset):
             return dataset
         if not dataset.kind.has_pixel_masks:
             raise self.unsuited("labels", "they are not mask images")
-        return with_pixel_counts(dataset, settings)
+        return with_pixel_counts(dataset, settings, predictions)
 
     def describe(self, dataset: Dataset) -> Result:
         labels = dataset.labels.unique(["sample", "label"])
