@@ -1,7 +1,9 @@
 """How far one image's result agrees with its labels, from 0 to 1: a figure for comparing set-ups, not a metric.
 
 Half of it is the plain metric, and half punishes misplaced confidence, so that a saturated model earns nothing by being
-sure. Classes are named last, through `meaning`: for each output, the dataset's class, or -1.
+sure. Each image has a score under each of a few recalibrations (temperature scaling), of which a set-up takes its best,
+so that a timid model loses nothing either. Classes are named last, through `meaning`: for each output, the dataset's
+class, or -1.
 """
 
 from dataclasses import dataclass
@@ -14,11 +16,15 @@ from reportgen.core.dataset import Dataset
 from reportgen.core.errors import InputError
 from reportgen.imaging.boxes import box_iou, boxes_of, to_xywh
 from reportgen.imaging.masks import COLOUR, packed, read_mask
+from reportgen.inference.decoding.activations import activated
 from reportgen.inference.result import Array, ImageResult
 
 MOST_DETECTIONS = 100
 OVERLAPS = np.linspace(0.5, 0.95, 10)
 WORST_LOG_LOSS = 5  # Uncapped, one sure mistake would outweigh many right answers.
+RECALIBRATIONS = 5
+_SHARPNESS = np.array([[0.3], [1], [3], [10], [30]])  # inverse temperatures
+_GAINS = np.array([[0.7], [1], [1.5], [3], [10]])  # on a detection's confidence
 _GRID_SIDE = 64
 _USUAL_VOID = 255
 
@@ -39,7 +45,7 @@ class Evidence(Protocol):
     def outputs(self) -> int:
         """How long `meaning` must be."""
 
-    def score(self, meaning: Array | None) -> float:
+    def score(self, meaning: Array | None) -> Array:
         """With no `meaning`, an object counts whatever its class."""
 
 
@@ -69,20 +75,23 @@ class ClassScores:
     def votes(self) -> Votes:
         return Votes(np.full(len(self.labels), self.probabilities.argmax()), self.labels, np.ones(len(self.labels)))
 
-    def score(self, meaning: Array | None) -> float:
+    def score(self, meaning: Array | None) -> Array:
         assert meaning is not None
         meaning = meaning[: self.outputs]
         is_true = (meaning[:, None] == self.labels).any(axis=1)
+        logs = np.log(self.probabilities.clip(1e-30), dtype=float)
         if not self.is_multilabel:
             hit = is_true[self.probabilities.argmax()] and self.probabilities.any()
-            return (hit + _from_log_loss(self.probabilities[is_true].sum())) / 2
+            tempered = np.exp(_SHARPNESS * (logs - logs.max()))
+            return (hit + _from_log_loss(tempered[:, is_true].sum(axis=1) / tempered.sum(axis=1))) / 2
         said = (self.probabilities >= 0.5) & (meaning >= 0)
         f1 = 2 * (said & is_true).sum() / (said.sum() + len(self.labels))
-        return float(f1 + _from_log_loss(np.where(is_true, self.probabilities, 1 - self.probabilities))) / 2
+        margins = (logs - np.log((1 - self.probabilities).clip(1e-30))) * np.where(is_true, 1, -1)
+        return np.asarray(f1 + _from_log_loss(activated(_SHARPNESS * margins, "sigmoid")).mean(axis=1)) / 2
 
 
-def _from_log_loss(probabilities: Array) -> float:
-    return 1 + float(np.mean(np.log(np.clip(probabilities, np.exp(-WORST_LOG_LOSS), 1)))) / WORST_LOG_LOSS
+def _from_log_loss(probabilities: Array) -> Array:
+    return np.asarray(1 + np.log(probabilities.clip(np.exp(-WORST_LOG_LOSS), 1)) / WORST_LOG_LOSS)
 
 
 @dataclass(frozen=True)
@@ -104,15 +113,16 @@ class Detections:
         hit = self.matched[0] >= 0
         return Votes(self.output[hit], self.matched[0, hit], self.confidence[hit])
 
-    def score(self, meaning: Array | None) -> float:
+    def score(self, meaning: Array | None) -> Array:
         hits, confidence = self.matched >= 0, self.confidence
         if meaning is not None:
             said = meaning[self.output]
             hits, confidence = (self.matched == said)[:, said >= 0], confidence[said >= 0]
         precision = hits.cumsum(axis=1) / np.arange(1, len(confidence) + 1)
         average_precision = (precision * hits).sum(axis=1) / self.labelled
-        soft_f1 = 2 * (hits @ confidence) / (confidence @ confidence + self.labelled)  # Squares make it a proper score.
-        return float(np.mean(average_precision + soft_f1)) / 2
+        scaled = (_GAINS * confidence).clip(max=1)
+        soft_f1 = 2 * (scaled @ hits.mean(axis=0)) / (np.square(scaled).sum(axis=1) + self.labelled)  # Dice's form
+        return np.asarray(average_precision.mean() + soft_f1) / 2
 
 
 @dataclass(frozen=True)
@@ -126,13 +136,14 @@ class Pixels:
     def outputs(self) -> int:
         return int(self.votes.output.max(initial=0)) + 1
 
-    def score(self, meaning: Array | None) -> float:
+    def score(self, meaning: Array | None) -> Array:
         assert meaning is not None
         output, label, share = self.votes
         said, classes = meaning[output] + 1, max(meaning.max(), label.max(initial=0)) + 2
         right = np.bincount(said, share * (said == label + 1), classes)[1:]
         either = (np.bincount(said, share, classes) + np.bincount(label + 1, share, classes))[1:] - right
-        return float(right.sum() / share.sum() + np.mean(right[either > 0] / either[either > 0])) / 2
+        mean_iou = np.mean(right[either > 0] / either[either > 0])
+        return np.full(RECALIBRATIONS, (right.sum() / share.sum() + mean_iou) / 2)
 
 
 def scale_for(dataset: Dataset) -> Scale:

@@ -15,7 +15,6 @@ _CAFFE = ModelSettings(divide_by=1, mean=(123.68, 116.779, 103.939), std=(1, 1, 
 _CIFAR = ModelSettings(divide_by=255, mean=(0.4914, 0.4822, 0.4465), std=(0.2023, 0.1994, 0.201))
 _MNIST = ModelSettings(divide_by=255, mean=(0.1307,), std=(0.3081,))
 _RARE_VALUES = (
-    _CAFFE,
     ModelSettings(divide_by=255, mean=(0.5, 0.5, 0.5), std=(1, 1, 1)),
     ModelSettings(divide_by=1, mean=(127.5, 127.5, 127.5), std=(1, 1, 1)),
     ModelSettings(divide_by=1).over(IMAGENET),  # a slip that training pipelines make, and that models learn
@@ -29,18 +28,22 @@ def blue_first(values: ModelSettings) -> ModelSettings:
     return ModelSettings(channels="bgr", mean=(values.mean or ())[::-1], std=(values.std or ())[::-1]).over(values)
 
 
-def pixel_values(model: ImageModel, *, thorough: bool) -> list[ModelSettings]:
+def pixel_values(model: ImageModel) -> list[ModelSettings]:
     image = model.network.graph.image
     assert image
     if image.dtype == "uint8":
         return []
-    options = [model.recipe.defaults.only("divide_by", "mean", "std"), *COMMON_VALUES]
-    if image.channels == 1:
-        return [*options, _MNIST]
-    options.append(blue_first(_CAFFE))
-    if max(model.settings.size or (224,)) <= _TINY_PX:
-        options.append(_CIFAR)
-    return [*options, blue_first(IMAGENET), *_RARE_VALUES] if thorough else options
+    own = model.recipe.defaults.only("divide_by", "mean", "std")
+    ordered = [blue_first(IMAGENET), blue_first(_CAFFE), ModelSettings(channels="rgb").over(_CAFFE)]
+    return [own, *COMMON_VALUES, *([_MNIST] if image.channels == 1 else ordered)]
+
+
+def rare_pixel_values(model: ImageModel, *, thorough: bool) -> list[ModelSettings]:
+    image = model.network.graph.image
+    if not image or image.dtype == "uint8" or image.channels == 1:
+        return []
+    options = [_CIFAR] if max(model.settings.size or (224,)) <= _TINY_PX else []
+    return [*options, *_RARE_VALUES] if thorough else options
 
 
 def channels(model: ImageModel) -> list[ModelSettings]:

@@ -10,7 +10,6 @@ from reportgen.inference.checks.trials import Trials
 from reportgen.inference.result import Array
 
 DECISIVE_T = 3
-_ALIKE = 1e-4
 _VARIANTS_PER_FEED = 8  # that stay in a race; they cost no inference, but they do cost time
 
 
@@ -89,7 +88,7 @@ class Race:
         field = [each for each in field if self.lead(leader, each, images).t < DECISIVE_T]
         if looks < 4:
             return field
-        distinct = {(self._scores(each, images) / _ALIKE).round().tobytes(): each for each in reversed(field)}
+        distinct = {self.trials.signature(each, images, by_name=self.by_name): each for each in reversed(field)}
         return [each for each in field if any(each is kept for kept in distinct.values())]
 
     def _best_of(

@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from reportgen.core.dataset import UNSPLIT, Dataset, Floats, Indices
+from reportgen.core.dataset import Dataset, Floats, Indices
 from reportgen.core.model_settings import ModelSettings
+from reportgen.core.wording import counted
 from reportgen.imaging.images import Size, UnreadableImage, open_image
 from reportgen.imaging.scenes import load_overview
 from reportgen.inference.cache_keys import fingerprint
@@ -18,26 +19,32 @@ from reportgen.stats.sampling import by_lowest_hash
 from reportgen.system.cache import Cache
 
 MOST_IMAGES = 256
-FEWEST_IN_A_SPLIT = 8
+_FEWEST_WITHOUT_TEST = 24
 _IMAGES_FOR_STATISTICS = 48
 
 
 class Sample:
-    """From val, else train, else all that is labelled. Its first few are as fair a sample as all of it."""
+    """Val, then train, then the rest only if those are too few. The first of each are as fair a sample as all."""
 
     def __init__(self, dataset: Dataset) -> None:
         self._labels = dataset.labels.filter(~pl.col("crowd")) if dataset.kind.has_objects else dataset.labels
         usable = np.isin(np.arange(len(dataset)), self._labels["sample"])
         usable &= dataset.samples["path"].is_not_null().to_numpy()
-        counts = {name: (usable & dataset.in_split(name)).sum() for name in ("val", "train")}
-        split = next((name for name, count in counts.items() if count >= FEWEST_IN_A_SPLIT), None)
-        self.split = split or "labelled"
-        chosen = _in_fair_order(dataset, np.flatnonzero(usable & dataset.in_split(split or UNSPLIT)))[:MOST_IMAGES]
+        splits = {name: usable & dataset.in_split(name) for name in ("val", "train")}
+        if sum(map(np.count_nonzero, splits.values())) < _FEWEST_WITHOUT_TEST:
+            splits["labelled"] = usable & ~splits["val"] & ~splits["train"]
+        parts = {name: _in_fair_order(dataset, np.flatnonzero(members)) for name, members in splits.items()}
+        self._splits = [name for name, part in parts.items() for _ in part[:MOST_IMAGES]]
+        chosen = np.concatenate(list(parts.values()))[:MOST_IMAGES]
         is_chosen = np.isin(np.arange(len(dataset)), chosen)
         jobs = {job.sample: job for job in jobs_for(dataset, is_chosen) if job.predict}
         # With their boxes, so that the run itself finds all that it needs of these images in the cache.
         boxes = boxes_by_sample(dataset, is_chosen)
         self.jobs = [jobs[sample]._replace(boxes=boxes.get(sample)) for sample in chosen.tolist()]
+
+    def in_words(self, images: int) -> str:
+        splits = set(self._splits[:images])
+        return counted(images, f"{'labelled' if 'labelled' in splits else ' and '.join(sorted(splits))} image")
 
     def labels_of(self, job: Job) -> pl.DataFrame:
         return self._labels.filter(pl.col("sample") == job.sample)

@@ -6,10 +6,11 @@ from itertools import product
 
 from reportgen.core.model_settings import ModelSettings
 from reportgen.inference.checks.racing import Race
+from reportgen.inference.checks.subjects import SUBJECTS
 from reportgen.inference.checks.trials import Trials
 
 # The t by which an alternative must lead: where the default is only common, and where there is a reason for it
-SLIGHT, CLEAR = 1.0, 2.0
+SLIGHT, CLEAR = 0.5, 2.0
 HOPEFUL = {2: -1.0, 8: 0.0, 16: 0.8, 32: 1.5}  # hurdles for a rival that must end with a clear lead
 _MOST_ROUNDS = 3
 
@@ -48,7 +49,7 @@ class Search:
         kept = {dimension: option for dimension, option in self._choice.items() if dimension not in group}
         combinations = product(*([None, *dimension.options] for dimension in group))
         choices = [kept | {d: o for d, o in zip(group, options, strict=True) if o} for options in combinations]
-        choices = [self._choice, *sorted(choices, key=len)]
+        choices = [self._choice, *sorted(choices, key=self._distance)]
         entrants = [self._settings(choice) for choice in choices]
         margin = min(dimension.margin for dimension in group if dimension.options)
         hurdles = HOPEFUL if margin >= CLEAR else None
@@ -68,6 +69,11 @@ class Search:
         pair = self._settings(without), self._settings(choice)
         images = race.finalists(pair)[1]
         return choice if race.lead(pair[1], pair[0], images).t >= dimension.margin else without
+
+    def _distance(self, choice: Choice) -> int:
+        """From the default, in subjects changed."""
+        settings = self._settings(choice)
+        return sum(settings.only(*each.settings) != self._start.only(*each.settings) for each in SUBJECTS)
 
     def _settings(self, choice: Choice) -> ModelSettings:
         settings = self._start

@@ -15,7 +15,7 @@ from reportgen.core.findings import Finding
 from reportgen.core.kinds import Kind
 from reportgen.core.model_settings import ModelSettings
 from reportgen.core.settings import Settings
-from reportgen.core.wording import counted, listed
+from reportgen.core.wording import listed
 from reportgen.inference.checks import alternatives
 from reportgen.inference.checks.class_order import reordered
 from reportgen.inference.checks.grounds import assumptions_of
@@ -100,7 +100,8 @@ class _Check:
             return Dimension(allowed, margin)
 
         channels = dimension(alternatives.channels(model))
-        values = dimension(self._pixel_values())
+        values = dimension(alternatives.pixel_values(model))
+        rare = dimension(self._rare_pixel_values(), CLEAR)
         resizing = dimension(alternatives.resizings(model, sizes, thorough=self.thorough))
         size = dimension(alternatives.input_sizes(model, sizes), CLEAR)
         may_filter = self.thorough and model.recipe.is_generic and "resize" not in self.stated_fields
@@ -109,22 +110,25 @@ class _Check:
         names = dimension(self._namings(start) if names_are_open else (), CLEAR)
         boxes = dimension(alternatives.box_conventions(model) if model.kind.has_objects else ())
         columns = dimension(alternatives.column_orders(model))
-        every = (channels, values, resizing, size, filters, depth, names, boxes, columns)
+        every = (channels, values, rare, resizing, size, filters, depth, names, boxes, columns)
         search = Search(self.trials, start, every, self.allowance)
 
-        feeding = [(values, channels, resizing)] if self.thorough else [(values, channels), (resizing,)]
-        if model.kind.has_objects:  # Until the boxes are found, nothing can be learnt about their classes.
+        # Names race with the feed, since swapped channels can look like swapped classes.
+        together = (channels, resizing, names) if self.thorough else (channels, names)
+        apart = () if self.thorough else ((resizing,),)
+        if self.trials.scores(start, self.trials.scale.first_look).min() < 0:
+            search.climb((size,), by_name=not model.kind.has_objects)
+        if boxes.options or columns.options:  # Until the boxes are found, nothing else can be learnt.
             search.climb((boxes, columns), by_name=False)
-            if (boxes.options or columns.options) and not self._is_healthy(search.best, by_name=False):
-                search.climb((values, boxes, columns), by_name=False)
             if not self._is_healthy(search.best, by_name=False):
-                search.climb(feeding[0], by_name=False)
-            search.climb((names,), *feeding, (boxes, columns), (size,), (depth,), (filters,))
-        else:
-            if self.trials.scores(start, self.trials.scale.first_look).min() < 0:  # It cannot run at this size.
-                search.climb((size,))
-            sized = (size, values) if size.options and self.thorough else (size,)
-            search.climb((*feeding[0], names), *feeding[1:], sized, (depth,), (filters,))
+                search.climb((values, boxes, columns), by_name=False)
+        sized = (size, values) if size.options and self.thorough else (size,)
+        groups = ((values, *together), *apart, (boxes, columns), sized, (depth,))
+        search.climb(*groups)
+        common = search.best
+        search.climb((rare, *together) if rare.options and not self._is_healthy(common) else (rare,), (filters,))
+        if search.best != common:
+            search.climb(together, *groups[1:])
         return search.best
 
     def _open(self, options: Iterable[ModelSettings], start: ModelSettings) -> list[ModelSettings]:
@@ -132,22 +136,17 @@ class _Check:
         changes = ((option, _changes(start, option.over(start)).given()) for option in options)
         return [option for option, changed in changes if changed and self.stated_fields.isdisjoint(changed)]
 
-    def _pixel_values(self) -> list[ModelSettings]:
-        options = alternatives.pixel_values(self.model, thorough=self.thorough)
-        if (
-            options
-            and self.model.recipe.is_generic
-            and not self.model.kind.has_objects
-            and "mean" not in self.model.stated
-        ):
-            options.append(self.trials.sample.statistics(self.model.settings, self.cache))
+    def _rare_pixel_values(self) -> list[ModelSettings]:
+        model = self.model
+        options = alternatives.rare_pixel_values(model, thorough=self.thorough)
+        if model.recipe.is_generic and not model.kind.has_objects and self.stated_fields.isdisjoint(("mean", "std")):
+            options.append(self.trials.sample.statistics(model.settings, self.cache))
         return options
 
     def _common_feeds(self, start: ModelSettings) -> list[ModelSettings]:
         if not self.model.kind.has_sample_classes or len(start.classes or ()) > _IMAGES_FOR_AN_ORDER / 4:
             return []
-        is_scalable = bool(alternatives.pixel_values(self.model, thorough=False))
-        return [start, *(each.over(start) for each in self._open(alternatives.COMMON_VALUES, start) if is_scalable)]
+        return [start, *(each.over(start) for each in self._open(alternatives.COMMON_VALUES, start))]
 
     def _namings(self, start: ModelSettings) -> list[ModelSettings]:
         if not self.dataset.classes:
@@ -206,7 +205,7 @@ class _Check:
         """Together, since either fault alone hides everything."""
         values, boxes = [ModelSettings()], [ModelSettings()]
         if self._is_suspect(PIXEL_VALUES, settings):
-            values += alternatives.pixel_values(self.model, thorough=False)[:5]
+            values += alternatives.pixel_values(self.model)[:5]
         if self.model.kind.has_objects and not self.configured.isdisjoint(BOXES.settings):
             boxes += [*alternatives.box_conventions(self.model), *alternatives.column_orders(self.model)]
         return [value.over(box) for value in values for box in boxes]
@@ -255,7 +254,7 @@ class _Check:
                 )
 
     def _in_words(self, lead: Lead) -> str:
-        images = counted(len(lead.scores), f"{self.trials.sample.split} image")
+        images = self.trials.sample.in_words(len(lead.scores))
         scores = f"{lead.scores.mean():.2f} against {max(lead.other.mean(), 0):.2f}"
         return f"scores {scores} (from {self.trials.scale.words}, on {images})"
 

@@ -16,7 +16,7 @@ from reportgen.core.names import class_key
 from reportgen.core.settings import Settings
 from reportgen.imaging.images import Pixels, UnreadableImage
 from reportgen.imaging.scenes import open_scene
-from reportgen.inference.checks.agreement import Evidence, evidence_of, scale_for, truth_of
+from reportgen.inference.checks.agreement import RECALIBRATIONS, Evidence, evidence_of, scale_for, truth_of
 from reportgen.inference.checks.sample import Sample
 from reportgen.inference.classes import name_of
 from reportgen.inference.feed import frame_for
@@ -38,7 +38,8 @@ class Trials:
         self._model, self._dataset, self._cache, self._void = model, dataset, cache, settings.void
         self._renamed = {class_key(name): class_key(target) for name, target in settings.class_map.items()}
         self._evidence: dict[Hashable, list[Evidence | None]] = {}  # None for an image that says nothing
-        self._scores: dict[Hashable, list[float]] = {}
+        self._scores: dict[Hashable, list[Array]] = {}
+        self._best_scores: dict[Hashable, Array] = {}
         self._fed: dict[Hashable, int] = {}
         self._failures: dict[Hashable, InputError] = {}
         self._geometries: dict[ModelSettings, Hashable] = {}
@@ -83,14 +84,22 @@ class Trials:
 
     def scores(self, settings: ModelSettings, images: int, *, by_name: bool = True) -> Array:
         """One for each image: 0 where it says nothing, and -1 throughout for a set-up that fails."""
-        self.run([settings], images)
-        images = min(images, len(self))
-        if self.failure(settings):
-            return np.full(images, -1.0)
-        scores = self._scores.setdefault((self.key(settings), by_name), [])
-        for each in self._evidence[self._decoding_key(settings)][len(scores) : images]:
-            scores.append(each.score(self.meaning(settings, each.outputs) if by_name else None) if each else 0)
-        return np.array(scores[:images]) * self.sample.weights[:images]
+        images, key = min(images, len(self)), (self.key(settings), by_name)
+        if (key, images) not in self._best_scores:
+            self.run([settings], images)
+            scores = self._scores.setdefault(key, [])
+            for each in self._evidence[self._decoding_key(settings)][len(scores) : images]:
+                meaning = self.meaning(settings, each.outputs) if each and by_name else None
+                scores.append(each.score(meaning) if each else np.zeros(RECALIBRATIONS))
+            weighted = np.array(scores[:images]).T * self.sample.weights[:images]
+            best = np.full(images, -1.0) if self.failure(settings) else weighted[weighted.sum(axis=1).argmax()]
+            self._best_scores[key, images] = best
+        return self._best_scores[key, images]
+
+    def signature(self, settings: ModelSettings, images: int, *, by_name: bool) -> bytes:
+        """Equal for set-ups that the model does not tell apart."""
+        self.scores(settings, images, by_name=by_name)
+        return np.array(self._scores[self.key(settings), by_name][:images]).round(7).tobytes()
 
     def meaning(self, settings: ModelSettings, outputs: int) -> Array:
         """The dataset's class for at least that many outputs, or -1. Masks with no legend go by their values."""
