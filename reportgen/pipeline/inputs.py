@@ -72,6 +72,7 @@ def build_context(dataset: Dataset, settings: Settings, mapper: Mapper) -> Conte
     if settings.model is not None or dataset.has_images:
         images, inferred, model = _scan(dataset, settings, predictions)
         predictions = predictions or inferred
+        settings = _as_read(settings, dataset, model) if images else settings
         dataset = _with_sizes(dataset, images) if images else dataset
 
     setup = predictions.model.setup_values if predictions else None
@@ -132,6 +133,13 @@ def _scan(
     return images if dataset.has_images else None, predictions, model
 
 
+def _as_read(settings: Settings, dataset: Dataset, model: "Model | None") -> Settings:
+    """So that the analyses and the page see the pixels that the scan saw."""
+    from reportgen.inference.run import as_read
+
+    return as_read(settings, dataset, model)
+
+
 def _lay_out(
     mapper: Mapper, embedded: Embedded, predictions: Predictions | None, settings: Settings
 ) -> Callable[[], StoredEmbedding]:
@@ -157,7 +165,7 @@ def _with_model_classes(settings: Settings, model: "Model | None") -> Settings:
     """Labels that name no classes, as masks often do, can take their names from the model."""
     if model is None:
         return settings
-    return structs.replace(settings, inference=structs.replace(settings.inference, classes=model.settings.classes))
+    return structs.replace(settings, inference=model.settings.only("classes", "reduce_labels").over(settings.inference))
 
 
 def _with_sizes(dataset: Dataset, images: ImageFacts) -> Dataset:
