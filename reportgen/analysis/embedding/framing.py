@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from reportgen.core.dataset import Floats
-from reportgen.stats.vectors import subsample_rows
+from reportgen.stats.vectors import Vectors, subsample_rows
 
 FRAME_ASPECT = 1.35
 _TURNS = 24
@@ -11,7 +10,7 @@ _WIDEST_GAP = 0.06  # as a share of the width that is inhabited
 _MOST_STRETCH = 1.25
 
 
-def framed(coordinates: Floats) -> Floats:
+def framed(coordinates: Vectors) -> Vectors:
     """Turned to where it can be drawn largest, with wide empty bands narrowed."""
     sample = coordinates[subsample_rows(len(coordinates), 2_000)]
     angles = np.arange(_TURNS) * np.pi / _TURNS
@@ -22,7 +21,7 @@ def framed(coordinates: Floats) -> Floats:
     return (closed * [stretch, 1]).astype(np.float32)
 
 
-def _closed_up(coordinates: Floats, angle: float) -> Floats:
+def _closed_up(coordinates: Vectors, angle: float) -> Vectors:
     turned = coordinates @ [[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]]
     order = np.argsort(turned, axis=0, kind="stable")
     gaps = np.diff(np.take_along_axis(turned, order, axis=0), axis=0)

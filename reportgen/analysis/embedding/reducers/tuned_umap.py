@@ -30,6 +30,7 @@ def _umap() -> Any:
     unused = ModuleType("pynndescent")
     vars(unused).update(NNDescent=type("NNDescent", (), {}), named_distances={}, sparse_named_distances={})
     sys.modules.update(dict.fromkeys(["pynndescent", "pynndescent.distances", "pynndescent.sparse"], unused))
+    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]  # scikit-learn imports it only where it can
 
     from umap.umap_ import UMAP
 
