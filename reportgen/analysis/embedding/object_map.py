@@ -49,7 +49,10 @@ def analyse(context: Context) -> Result:
     errors = np.where(outcomes < 0, np.nan, outcomes != ObjectOutcome.FOUND)
     codes, names = object_areas(context, points.rows, coordinates)
     excess = [_clear_excess(errors, codes == code) for code in range(len(names))]
-    areas = [_area(context, name, outcomes[codes == code], weak=excess[code] > 0) for code, name in enumerate(names)]
+    word, meaning = ("wrong", "missed or false") if points.is_fair else ("missed", "missed")
+    areas = [
+        _area(context, name, outcomes[codes == code], word, weak=excess[code] > 0) for code, name in enumerate(names)
+    ]
     weak = Grid(coordinates).weak_areas(errors)
 
     block = Map(
@@ -58,7 +61,7 @@ def analyse(context: Context) -> Result:
         objects=tuple(points.rows["object"]),
         areas=tuple(areas),
         area_codes=tuple(codes.tolist()),
-        weak_meaning=f"over {weak.errors[0]:.0%} missed or false, against {weak.overall:.0%} overall" if weak else "",
+        weak_meaning=f"over {weak.errors[0]:.0%} {meaning}, against {weak.overall:.0%} overall" if weak else "",
         score_note=scores_in_words(context),
         likeness=likeness_of(points.vectors),
     )
@@ -72,10 +75,14 @@ def analyse(context: Context) -> Result:
 
 
 def _scored_outcomes(context: Context, points: ObjectPoints) -> Indices:
-    """Per point, its outcome; -1 outside the headline split."""
+    """Per point, its outcome; -1 outside the headline split, and for false detections where they are a skewed share."""
     if context.evaluation is None:
         return np.full(len(points.rows), -1)
-    return np.where(context.evaluation.in_headline[points.rows["sample"]], points.rows["outcome"], -1)
+    outcomes = points.rows["outcome"].to_numpy()
+    counts = context.evaluation.in_headline[points.rows["sample"]] & (
+        points.is_fair | (outcomes != ObjectOutcome.FALSE)
+    )
+    return np.where(counts, outcomes, -1)
 
 
 def _clear_excess(errors: Floats, members: np.ndarray) -> float:
@@ -89,7 +96,7 @@ def _clear_excess(errors: Floats, members: np.ndarray) -> float:
     return float(rise * len(own)) if is_clear else 0.0
 
 
-def _area(context: Context, name: str, outcomes: Indices, *, weak: bool) -> Area:
+def _area(context: Context, name: str, outcomes: Indices, word: str, *, weak: bool) -> Area:
     size = counted(len(outcomes), "object")
     if context.evaluation is None:
         return Area(name, size)
@@ -97,7 +104,7 @@ def _area(context: Context, name: str, outcomes: Indices, *, weak: bool) -> Area
     if scored < _FEWEST_TO_SCORE:
         return Area(name, size, "too few scored" if scored else "not scored")
     wrong = f"{np.clip(1 - found / scored, 0.01, 0.99):.0%}" if 0 < found < scored else "none" if found else "all"
-    return Area(name, size, f"{wrong} wrong", weak=weak)
+    return Area(name, size, f"{wrong} {word}", weak=weak)
 
 
 def _method(points: ObjectPoints, reducer: str) -> str:

@@ -1,6 +1,7 @@
 """The objects that go on the map of objects, with a vector each."""
 
 from dataclasses import dataclass
+from statistics import mode
 
 import numpy as np
 import polars as pl
@@ -14,6 +15,7 @@ from reportgen.stats.vectors import principal_components, subsample_rows
 
 MOST_OBJECTS = 5_000
 _COMPONENTS = 32
+_NEARLY_ALL = 0.98
 _SAME_BOX_PX = 0.5
 _PAIRS_AT_ONCE = 1_000_000
 _SHAPE_WEIGHT = 0.25  # of a box's size and proportions, beside its crop's colours and texture
@@ -25,14 +27,18 @@ class ObjectPoints:
     vectors: Floats  # principal components
     learned: bool
     listed: int  # how many objects there are in all
+    is_fair: bool  # whether labels and false detections were as likely as each other to be placed
 
 
 def object_points(context: Context) -> ObjectPoints | None:
     """Each label and each false detection whose box has a vector, or a random MOST_OBJECTS of them."""
     if context.images is None or not context.images.box_features or context.objects is None:
         return None
-    learned = any(each.learned for each in context.images.box_features.values())
-    features = {sample: each for sample, each in context.images.box_features.items() if each.learned == learned}
+    # Where a model's maps fit only some sizes of image, the vectors are of two sorts, which cannot be compared.
+    sorts = {sample: (each.learned, each.vectors.shape[1]) for sample, each in context.images.box_features.items()}
+    usual = mode(sorts.values())
+    features = {sample: each for sample, each in context.images.box_features.items() if sorts[sample] == usual}
+    learned = usual[0]
     listed = context.objects.frame().with_row_index("object")
     listed = listed.filter(~pl.col("outcome").is_in([ObjectOutcome.FAINT, ObjectOutcome.IGNORED]))
     rows = listed.filter(pl.col("sample").is_in(list(features)))
@@ -43,9 +49,10 @@ def object_points(context: Context) -> ObjectPoints | None:
     placed = np.flatnonzero(np.isfinite(vectors).all(axis=1))
     if not len(placed):
         return None
+    is_fair = len(placed) >= _NEARLY_ALL * len(rows)
     rows, vectors = rows[placed], vectors[placed]
     vectors = _directions(vectors) if learned else _described(vectors, rows)
-    return ObjectPoints(rows, principal_components(vectors, _COMPONENTS).scores, learned, len(listed))
+    return ObjectPoints(rows, principal_components(vectors, _COMPONENTS).scores, learned, len(listed), is_fair)
 
 
 def _looked_up(rows: pl.DataFrame, features: dict[int, BoxFeatures]) -> Floats:
