@@ -58,7 +58,7 @@ def table_rows(path, half):
     rows = pl.read_csv(path, has_header=False).unique(pl.nth(range(9)), keep="first", maintain_order=True)[half::2]
     rows = rows.with_columns(split=np.where(np.arange(len(rows)) % 4, "train", "test"))
     copies = rows.filter(split="train").sample(400, seed=0).with_columns(split=np.repeat(["test", "train"], 200))
-    result = duplicates.analyse(context_of(pl.concat([rows, copies]), target="column_10"))
+    result = duplicates.analyse(context_of(pl.concat([rows, copies]), target=rows.columns[9]))
     added = [str(row) for row in range(len(rows), len(rows) + 400)]
     yield "casp: leakage", quality(named_by(result, "leakage"), set(added[:200]))
     yield "casp: duplicate", quality(set(result.tables["repeats"]["key"]), set(added[200:]))

@@ -8,7 +8,7 @@ the model errs less often than labellers do.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, xlogy
 
 from reportgen.analysis.context import Context
 from reportgen.analysis.embedding import clusters
@@ -38,6 +38,7 @@ class Disagreement:
     offset: float
     slope: float
     evidence: float  # the log likelihood ratio against the best fit with no floor
+    follows_certainty: bool  # if not, a model that errs at random would look the same as wrong labels
 
     def blames_the_label(self, certainty: Floats, *, labellers_err: float) -> Mask:
         own_errors = (1 - self.floor) * expit(self.offset - self.slope * certainty)
@@ -57,7 +58,15 @@ def fit_disagreement(comparisons: Comparisons, trusted: Mask) -> Disagreement:
     with_floor = (floor + (1 - floor) * own_errors for floor in _FLOORS)
     likelihood = np.array([np.log(rate) @ disputed + np.log1p(-rate) @ agreed for rate in with_floor])
     floor, offset, slope = np.unravel_index(likelihood.argmax(), likelihood.shape)
-    return Disagreement(_FLOORS[floor], _OFFSETS[offset], slopes[slope], likelihood.max() - likelihood[0].max())
+    totals = np.array([disputed.sum(), agreed.sum()])
+    at_one_rate = xlogy(totals, totals / max(totals.sum(), 1)).sum()
+    return Disagreement(
+        floor=_FLOORS[floor],
+        offset=_OFFSETS[offset],
+        slope=slopes[slope],
+        evidence=likelihood.max() - likelihood[0].max(),
+        follows_certainty=likelihood.max() - at_one_rate >= _CLEARLY,
+    )
 
 
 def trusted_samples(context: Context, evaluation: Evaluation) -> Mask:

@@ -48,6 +48,7 @@ class _Sorted(NamedTuple):
 
     likely: list[Suspect]
     doubtful: list[Suspect]
+    scores_tell: bool = False  # whether the model disagrees with the labels less often when it is surer
 
 
 def analyse(context: Context) -> Result:
@@ -74,18 +75,18 @@ def analyse(context: Context) -> Result:
         findings.append(renaming_finding(context, renaming, swapped=bool(reverse), samples=[*dict.fromkeys(samples)]))
         blocks.append(_shown_renaming(context, renaming, suspects))
         raised |= dict.fromkeys(suspects, findings[-1].id)
-    for kind, (likely, _) in sorted(by_kind.items(), key=lambda item: -len(item[1].likely)):
+    for kind, (likely, _, scores_tell) in sorted(by_kind.items(), key=lambda item: -len(item[1].likely)):
         if likely:
-            findings.append(_finding(context, evaluation, likely))
+            findings.append(_finding(context, evaluation, likely, scores_tell=scores_tell))
             blocks.append(_shown(context, likely[:_PICTURED], f"{_KINDS[kind].heading}: {len(likely):,} likely"))
             raised |= dict.fromkeys(likely, findings[-1].id)
-    for kind, (_, doubtful) in by_kind.items():
+    for kind, (_, doubtful, _) in by_kind.items():
         if telling := [suspect for suspect in doubtful if suspect.confidence >= _WORTH_A_PICTURE]:
             title = f"{_KINDS[kind].heading}: suspects that may be the model's own errors"
-            blocks.append(_shown(context, telling[: _PICTURED // 2], title, folded=bool(findings)))
+            blocks.append(_shown(context, _one_per_sample(telling)[: _PICTURED // 2], title, folded=bool(findings)))
 
     listed = [suspect for suspect in ordered if suspect in raised]
-    listed += [suspect for _, doubtful in by_kind.values() for suspect in doubtful[:_OTHERS_LISTED]]
+    listed += [suspect for each in by_kind.values() for suspect in each.doubtful[:_OTHERS_LISTED]]
     section = _section(renamed, sum(len(each.likely) for each in by_kind.values()), blocks)
     return Result((section,), tuple(findings), tables={"label_suspects": _table(context, listed, raised)})
 
@@ -101,7 +102,8 @@ def _sorted(suspects: list[Suspect], comparisons: Comparisons, trusted: Mask) ->
     likely = disagreement.blames_the_label(certainty, labellers_err=comparisons.labellers_err)
     likely |= [each.decisive for each in suspects]
     likely &= trusted[[each.sample for each in suspects]]
-    return _Sorted(*([suspects[row] for row in np.flatnonzero(rows)] for rows in (likely, ~likely)))
+    chosen, rest = ([suspects[row] for row in np.flatnonzero(rows)] for rows in (likely, ~likely))
+    return _Sorted(chosen, rest, disagreement.follows_certainty)
 
 
 def _with_reverses(renamed: list[Renaming]) -> list[tuple[Renaming, Renaming | None]]:
@@ -121,6 +123,13 @@ def _section(renamed: list[Renaming], likely: int, blocks: list[AnyBlock]) -> Se
     if likely or renamed:
         guide = "These are the model's opinion, the likeliest first; look at each before you change it."
     return Section("label-errors", "Data", title, "Likely label errors", guide, tuple(blocks), not (likely or renamed))
+
+
+def _one_per_sample(suspects: Sequence[Suspect]) -> list[Suspect]:
+    firsts: dict[int, Suspect] = {}
+    for suspect in suspects:
+        firsts.setdefault(suspect.sample, suspect)
+    return list(firsts.values())
 
 
 def _shown(context: Context, suspects: Sequence[Suspect], title: str, *, folded: bool = False) -> AnyBlock:
@@ -143,20 +152,21 @@ def _shown_renaming(context: Context, renaming: Renaming, suspects: Sequence[Sus
     return evidence(context, [GalleryItem((Panel(sample),), title) for sample in renaming.samples[:_PICTURED]], title)
 
 
-def _finding(context: Context, evaluation: Evaluation, suspects: Sequence[Suspect]) -> Finding:
+def _finding(context: Context, evaluation: Evaluation, suspects: Sequence[Suspect], *, scores_tell: bool) -> Finding:
     kind = _KINDS[suspects[0].kind]
     samples = list(dict.fromkeys(suspect.sample for suspect in suspects))
     cases = f"{counted(len(suspects), 'label')} may be {kind.fault}"
     where = f", in {counted(len(samples), context.noun)}" if len(samples) < len(suspects) else ""
-    message = (
-        f"{cases}{where}, such as {named(context, samples[0])}: “{suspects[0].caption}”. "
-        "The model is surer of them than it usually is when it errs."
-    )
+    message = f"{cases}{where}, such as {named(context, samples[0])}: “{suspects[0].caption}”. "
+    if scores_tell:
+        message += "The model is surer of them than it usually is when it errs."
+    else:
+        message += "The model's scores do not set its own errors apart, so either side may be wrong."
     widespread = len(suspects) >= max(NOTICEABLE * evaluation.outcomes.tables["labels"].height, _FEWEST_TO_MATTER)
     return Finding(
         "label-error",
         # A row's outcome may be a surprise without being a mistake.
-        "medium" if widespread and not context.dataset.is_table else "low",
+        "medium" if widespread and scores_tell and not context.dataset.is_table else "low",
         message,
         "Review them, correct the labels that are wrong, and evaluate again.",
         context.dataset.keys(samples),

@@ -23,7 +23,8 @@ _COMPARED_PX = 128
 _FEWEST_INLIERS = 30
 _LEAST_SPREAD = 0.08  # of the image, so that a shared logo or time stamp is not enough
 _LEAST_AGREEMENT = 0.6
-_FEWEST_DETAILS = 200  # a homography can bend one simple shape, such as a handwritten digit, into another
+_FEWEST_DETAILS, _PLENTY_OF_DETAILS = 200, 700
+_GRID_RANK, _BEYOND_THE_GRID = 12, 0.001  # singular values, and the share of the variance that they leave
 _ALLOWED = np.array([12, 28, 28], np.float32)  # JPEG keeps colour far more coarsely than brightness
 _KEPT_IN_MEMORY = 256
 _CODE = Code(sources=("analysis/trust", "imaging"), libraries=("numpy", "pillow"))
@@ -116,13 +117,26 @@ def _landmarks(picture: Array) -> _Landmarks | None:
     """None for a picture that is too small or too simple to be recognised from another viewpoint."""
     grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
     detail = _detail(grey)
-    if min(grey.shape) < 48 or _independent_details(detail) < _FEWEST_DETAILS:
+    if min(grey.shape) < 48 or _is_simple(grey, detail):
         return None
     orb = cv2.ORB.create(400, nlevels=3, edgeThreshold=16, patchSize=21, fastThreshold=10)
     points, descriptors = orb.detectAndCompute(grey, None)
     if len(points) < _FEWEST_INLIERS:
         return None
     return _Landmarks(np.asarray(cv2.KeyPoint.convert(points)), descriptors, detail)
+
+
+def _is_simple(grey: Array, detail: Array) -> bool:
+    """A homography can bend one simple shape, such as a handwritten digit, into another.
+
+    A tiny picture that was enlarged in blocks has many frequencies, but no higher a rank than it had before.
+    """
+    details = _independent_details(detail)
+    if not _FEWEST_DETAILS <= details < _PLENTY_OF_DETAILS:
+        return details < _FEWEST_DETAILS
+    small = cv2.resize(grey.astype(np.float32), (64, 64), interpolation=cv2.INTER_AREA)
+    variances = np.linalg.svd(small - small.mean(), compute_uv=False) ** 2
+    return bool(variances[_GRID_RANK:].sum() < _BEYOND_THE_GRID * variances.sum())
 
 
 def _independent_details(detail: Array) -> float:

@@ -74,6 +74,6 @@ def renaming_finding(context: Context, renaming: Renaming, *, swapped: bool, sam
         None,
         f"{renaming.labelled} as {renaming.seen}",
         "label-errors",
-        headline=f"The labels say {labelled} wherever the model says {seen}",
+        headline=f"The labels say {labelled} where the model says {seen}",
         id=f"label-error:class:{renaming.labelled}:{renaming.seen}",
     )
