@@ -22,4 +22,9 @@ def price(metric: Metric, cost: float | None) -> str:
     >>> price(Metric("map", "mAP"), 0.028), price(Metric("map", "mAP"), None)
     (' That costs about 2.8 points of mAP.', '')
     """
-    return f" That costs about {amount(metric, cost)} of {metric.label}." if cost else ""
+    if not cost:
+        return ""
+    size = amount(metric, cost)
+    if metric.higher_is_better:
+        return f" That costs about {size} of {metric.label}."
+    return f" That adds about {size} to the overall {metric.label}."

@@ -113,7 +113,8 @@ def _aliases(slices: Slices, index: int, significant: Indices) -> tuple[int, ...
     columns = {slices.conditions[part].column for part in slices.parts[index]}
     aliases = []
     for other in single[np.argsort(-shared, kind="stable")[: (shared >= _MOSTLY_THE_SAME).sum()]].tolist():
-        if (column := slices.conditions[other].column) not in columns:
-            columns.add(column)
+        condition = slices.conditions[other]
+        if condition.column not in columns and condition.origin != "region":  # a region is named after the others
+            columns.add(condition.column)
             aliases.append(other)
     return tuple(aliases[:2])
