@@ -44,7 +44,12 @@ labels = _together(
     _option("--split", "NAME", "The headline split. [default: test, else val, else everything]"),
     _option("--target", "COLUMN", "The column of a table that the model predicts."),
     _option("--metadata", "FILE", "A table with a row per sample; its columns become slices and overlays."),
-    _option("--columns", "NAME", "The metadata columns to use. Repeat, or separate with commas.", multiple=True),
+    _option(
+        "--columns",
+        "NAME",
+        "Put only these columns in the report, with every value; '*' for all. Repeat, or use commas.",
+        multiple=True,
+    ),
     _option("--group", "COLUMN", "Samples that are not independent, and are resampled together."),
     _option(
         "--iou", "X", "The overlap that counts as a match for precision, recall and F1. [default: 0.5]", type=float

@@ -22,13 +22,24 @@ def comparable_indexes(old: Report, new: Report) -> tuple[pl.DataFrame, pl.DataF
     if not on_tables or not (is_sealed(old.samples) or is_sealed(new.samples)):
         return old.samples, new.samples
     before, after = sealed(old.samples), sealed(new.samples)
-    if before["key_id"][0] == after["key_id"][0]:
-        return before, after
     if before["table_id"][0] == after["table_id"][0]:
         return before.with_columns(hash="place"), after.with_columns(hash="place")
-    agreeing = _agreeing_keys(old, new)
-    own_hash = pl.when(pl.col("key").is_in(agreeing.implode())).then("key").otherwise("hash")
+    unchanged = (
+        _unchanged_keys(before, after) if before["key_id"][0] == after["key_id"][0] else _agreeing_keys(old, new)
+    )
+    own_hash = pl.when(pl.col("key").is_in(unchanged.implode())).then("row " + pl.col("key")).otherwise("hash")
     return before.with_columns(hash=own_hash), after.with_columns(hash=own_hash)
+
+
+def keys_differ(old: Report, new: Report) -> bool:
+    """Whether both are reports on tables, whose rows were hashed under different keys."""
+    return is_sealed(old.samples) and is_sealed(new.samples) and old.samples["key_id"][0] != new.samples["key_id"][0]
+
+
+def _unchanged_keys(before: pl.DataFrame, after: pl.DataFrame) -> pl.Series:
+    """None unless the table is mostly in its old order."""
+    keys = before.join(after, on=["key", "check"], how="semi")["key"]
+    return keys if 2 * len(keys) > min(len(before), len(after)) else keys.clear()
 
 
 def _agreeing_keys(old: Report, new: Report) -> pl.Series:

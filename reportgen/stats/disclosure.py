@@ -43,6 +43,14 @@ def with_values(columns: Sequence[SampleColumn], metadata: pl.DataFrame) -> list
     ]
 
 
+def leaves_a_sliver(column: SampleColumn, span: tuple[float, float]) -> bool:
+    """Whether a range ends so near one of the column's edges that the two together would pin down a few samples."""
+    values = np.array(column.values, float)
+    cuts = [cut for cut in span if np.isfinite(cut)]
+    between = (abs(int((values < cut).sum()) - int((values < edge).sum())) for cut in cuts for edge in column.edges)
+    return any(0 < count < FEWEST_SHARING for count in between)
+
+
 def shared_slices(column: pl.Series) -> SliceColumn | None:
     """None where the slices would do no more than point at the few samples that differ from the rest.
 

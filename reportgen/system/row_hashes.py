@@ -32,28 +32,34 @@ def is_sealed(index: pl.DataFrame) -> bool:
 
 
 def sealed(index: pl.DataFrame) -> pl.DataFrame:
-    """A report's index with `hash` keyed, and with `place`.
+    """A report's index with `hash` keyed, and with `place` and `check`.
 
-    `hash` compares between reports with one `key_id`, and `place` between those with one `table_id`.
+    `hash` compares between reports with one `key_id`, and `place` between those with one `table_id`. Equal rows are
+    numbered first, or their frequencies would show which rows hold a rare value. That number moves when an earlier
+    row is edited, so `check` says, under the same key, whether a row is what it was at the same position.
     """
     if is_sealed(index):
         return index
-    plain = index["hash"].cast(pl.String).fill_null("")
+    plain = pl.col("hash").cast(pl.String).fill_null("")
+    numbered, positioned = index.select(
+        numbered=pl.format("{} {}", plain, pl.int_range(pl.len()).over(plain)),
+        positioned=pl.format("{} at {}", plain, "key"),
+    )
     key = blake2b(_secret()).digest()
-    distinct = plain.unique().sort()
-    seed = blake2b(distinct.str.join().item().encode()).digest()
-    shuffle = np.frombuffer(shake_256(seed).digest(8 * len(distinct)), "<u8").argsort(kind="stable")
+    seed = blake2b(numbered.sort().str.join(",").item().encode()).digest()
+    shuffle = np.frombuffer(shake_256(seed).digest(8 * len(index)), "<u8").argsort(kind="stable")
     return index.with_columns(
-        hash=_digests(plain, key=key),
+        hash=_digests(numbered, key=key),
+        check=_digests(positioned, key=key, size=2).str.to_integer(base=16).cast(pl.UInt16),
         key_id=pl.lit(_public_id(key)),
-        place=pl.Series(shuffle[distinct.search_sorted(plain).to_numpy()], dtype=pl.Int32),
+        place=pl.Series(shuffle[numbered.rank("ordinal").to_numpy() - 1], dtype=pl.Int32),
         table_id=pl.lit(_public_id(seed)),
     )
 
 
-def _digests(texts: pl.Series, *, key: bytes) -> pl.Series:
+def _digests(texts: pl.Series, *, key: bytes, size: int = _HASH_BYTES) -> pl.Series:
     encoded = texts.cast(pl.Binary).to_list()
-    return pl.Series([blake2b(text, digest_size=_HASH_BYTES, key=key).hexdigest() for text in encoded])
+    return pl.Series([blake2b(text, digest_size=size, key=key).hexdigest() for text in encoded])
 
 
 def _public_id(secret: bytes) -> str:

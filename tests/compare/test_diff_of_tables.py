@@ -57,3 +57,9 @@ def test_under_another_key_different_tables_are_not_paired(table, monkeypatch):
     monkeypatch.setenv("REPORTGEN_KEY", "another machine's")
     old, new = comparable_indexes(before.report, evaluated(others).report)
     assert set(old["hash"]).isdisjoint(new["hash"])
+
+
+def test_an_edit_among_equal_rows_shifts_none_of_the_others(table):
+    coarse = table.with_columns(pl.col("a", "b").sign())
+    summary = diff(coarse, coarse.with_columns(a=coarse["a"].clone().scatter(0, -coarse["a"][0])))
+    assert (summary.samples.compared, summary.samples.relabelled) == (ROWS, 0)

@@ -11,9 +11,10 @@ from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import cross_val_score
 
 import reportgen
+from reportgen.analysis.trust.conditions import slices_of
 from reportgen.record import read_report
 from reportgen.record.script_elements import parts_in
-from reportgen.stats.disclosure import FEWEST_SHARING, published_columns, shared_slices
+from reportgen.stats.disclosure import FEWEST_SHARING, published_columns, shared_slices, with_values
 
 ROWS = 300
 LEFT_OUT = ("ssn", "latitude", "longitude", "account_number", "household_id")
@@ -132,6 +133,29 @@ def test_a_guess_at_a_row_cannot_be_confirmed_by_its_hash(tmp_path, monkeypatch)
     monkeypatch.setenv("REPORTGEN_KEY", "the reader's")
     guesses |= set(read_report(written(table, tmp_path / "guesses.html")).samples["hash"])
     assert guesses.isdisjoint(read_report(file).samples["hash"])
+
+
+def test_rows_with_a_rare_value_do_not_stand_out_among_equal_rows(tmp_path):
+    table = staff().select("split", "target", "dose", age=pl.col("age") // 33 * 33)
+    files = (
+        written(table.with_columns(status=staff()["status"].shuffle(seed)), tmp_path / f"{seed}.html")
+        for seed in (1, 2)
+    )
+    one, other = map(read_report, files)
+    assert one.samples["hash"].is_unique().all()
+    assert one.samples["place"].is_unique().all()
+    assert (one.page.samples, one.summary.findings) == (other.page.samples, other.summary.findings)
+    assert [name for name, kept in one.tables.items() if not kept.equals(other.tables[name])] == []
+
+
+def test_the_search_for_weak_slices_cuts_no_sliver_off_a_range():
+    metadata = pl.DataFrame({"pay": np.random.default_rng(0).lognormal(10, 1, 90)})
+    (column,) = with_values(published_columns(metadata, disclosed=()), metadata)
+    ends = {end for each in slices_of([column], np.arange(90)).conditions for end in each.span}
+    assert ends > set(column.edges)
+    below = {end: int((metadata["pay"] < end).sum()) for end in ends}
+    gaps = {abs(below[end] - below[edge]) for end in ends for edge in column.edges}
+    assert min(gaps - {0}) >= FEWEST_SHARING
 
 
 def test_features_remain_as_slices_and_weak_ones_are_found(file):

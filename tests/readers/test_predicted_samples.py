@@ -67,7 +67,7 @@ def test_only_the_rows_given_have_run(tmp_path):
     found = read(saved(tmp_path / "p.csv", "file_name,label,score\n3.jpg,Bus,0.5\n1.jpg,tram,\n"), DATASET)
     assert np.flatnonzero(found.ran).tolist() == [1, 3]
     assert (found.rows.rows(), found.classes) == ([(1, 3, None), (3, 1, 0.5)], (*CLASSES, "tram"))
-    assert findings(found) == [("high", "partial predictions: all")]
+    assert findings(found) == [("medium", "not finite"), ("high", "partial predictions: all")]
 
 
 def test_a_multilabel_cell_lists_labels_or_none(tmp_path):

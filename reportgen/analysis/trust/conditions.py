@@ -13,6 +13,7 @@ from reportgen.core.page import SampleColumn
 from reportgen.core.slice_ids import conjunction_id, level_id, range_id
 from reportgen.core.wording import show
 from reportgen.stats.binning import bin_name
+from reportgen.stats.disclosure import leaves_a_sliver
 from reportgen.stats.naming import tail_name
 from reportgen.stats.traits import IMAGE_PROPERTIES
 
@@ -144,7 +145,10 @@ def _conditions(column: SampleColumn, members: Indices) -> Iterator[Condition]:
                 yield Condition(column.name, span_id, text, holds, plainness, pairable=False, span=(low, high))
     if continuous or len(column.levels) > 3:
         for tail in _tails(column.name, column_id, values, plainness * _RANGE_PLAINNESS, pairable=continuous):
-            yield _as_image_property(tail, column.id) if column.id in IMAGE_PROPERTIES else tail
+            if column.id in IMAGE_PROPERTIES:
+                yield _as_image_property(tail, column.id)
+            elif tail.span and not (column.origin == "metadata" and leaves_a_sliver(column, tail.span)):
+                yield tail
 
 
 def _level_id(column: SampleColumn, column_id: str, code: int) -> str:
