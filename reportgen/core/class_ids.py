@@ -51,10 +51,10 @@ OWN_IDS = Numbering(Basis.IDS)
 POSITIONS = Numbering(Basis.POSITIONS)
 
 
-def numeric_ids(dataset: Dataset, *, in_text: bool) -> dict[int, int]:
-    """The class of each id that is a number. With `in_text`, an id such as "007" is one too."""
+def numeric_ids(dataset: Dataset) -> dict[int, int]:
+    """The class of each id that is a number. An id such as "007" is one too."""
     return {
         int(own): label
         for label, own in enumerate(dataset.class_ids)
-        if isinstance(own, int) or (in_text and re.fullmatch(r"-?\d+", own))
+        if isinstance(own, int) or re.fullmatch(r"-?\d+", own)
     }

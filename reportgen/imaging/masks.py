@@ -92,14 +92,11 @@ def open_mask(source: str | bytes, *, name: str) -> Iterator[Image.Image]:
         raise InputError("The mask is missing, cut short or damaged.", "Write it again.", file=name) from None
 
 
-def read_mask(source: str | bytes, *, name: str, named: Container[int] = (), by_index: bool = False) -> Runs:
-    """A palette is read by its colours when all those in use are `named`, and grey saved as colour by its value.
-
-    With `by_index`, a palette's colours are never read.
-    """
+def read_mask(source: str | bytes, *, name: str, named: Container[int] = ()) -> Runs:
+    """A palette is read by its colours when all those in use are `named`, and grey saved as colour by its value."""
     with open_mask(source, name=name) as image:
         size, coloured = image.size, len(image.getbands()) >= 3
-        palette = None if by_index else image.getpalette()
+        palette = image.getpalette()
         lossy = image.format in ("JPEG", "MPO")
         if coloured and lossy and np.ptp(np.asarray(image.convert("RGB")), axis=2).max() <= _JPEG_TINT:
             values, coloured = np.asarray(image.convert("L")).ravel(), False

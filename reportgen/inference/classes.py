@@ -119,7 +119,7 @@ def _from_the_dataset(recipe: Recipe, dataset: Dataset) -> Iterator[Naming]:
     count, classes = recipe.class_count, dataset.classes
     if count and all(name.isdecimal() and int(name) < count for name in classes):
         yield Naming(tuple(map(str, range(count))), 0, "dataset-numbers")
-    ids = numeric_ids(dataset, in_text=True)
+    ids = numeric_ids(dataset)
     orders: dict[tuple[str, ...], dict[int, ClassSource]] = {}
     for basis, order in ((Basis.ID_ORDER, _ID_ORDER), (Basis.ALPHABETICAL, _ALPHABETICAL)):
         for skips_ignored in (False, True):

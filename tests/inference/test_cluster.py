@@ -71,6 +71,13 @@ def test_a_cluster_gives_the_report_of_a_local_run(address, labels, monkeypatch,
     assert spread.report.album == local.report.album
 
 
+def test_results_own_their_memory_once_the_cluster_is_gone(address, labels):
+    settings = Settings(data=(labels,), model=DETECTOR, no_cache=True, ray=address)
+    jobs = [Job(0, read_datasets(settings).samples["path"][0], None, predict=True)]
+    (answer,) = cluster.examine_on_cluster(jobs, load_model(settings), settings)
+    assert answer.result.boxes.flags.owndata and answer.measurements.miniature.flags.owndata
+
+
 class Stalling(ImageModel):
     """The first worker to run it says who it is, and waits to be killed."""
 

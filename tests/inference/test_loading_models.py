@@ -8,6 +8,7 @@ from reportgen.core.errors import InputError
 from reportgen.core.model_settings import ModelSettings
 from reportgen.core.settings import Settings
 from reportgen.inference.model import load_model
+from reportgen.inference.runtime.network import open_session
 from tests.inference.known_object import BOAT, CENTRED, DENSE, PICTURE, colour_classifier, starting_table
 from tests.inference.toys import ULTRALYTICS, coco_dataset, constant_model, found, loaded, padded, run
 
@@ -93,3 +94,14 @@ def test_a_damaged_model_runs_or_is_refused(seed, tmp_path):
 def test_options_that_cannot_be_met_are_refused(options, message, detector):
     with pytest.raises(InputError, match=message):
         load_model(Settings(**{"model": detector} | options)).predict([PICTURE])
+
+
+@pytest.mark.parametrize(("provider", "preloads"), [("CUDA", True), ("Tensorrt", True), ("CPU", False)])
+def test_nvidias_libraries_are_loaded_before_a_session_that_needs_them(provider, preloads, monkeypatch):
+    import onnxruntime
+
+    calls = []
+    monkeypatch.setattr(onnxruntime, "preload_dlls", lambda: calls.append("preload"))
+    monkeypatch.setattr(onnxruntime, "InferenceSession", lambda *_, **__: calls.append("session"))
+    open_session(b"", f"{provider}ExecutionProvider")
+    assert calls == ["preload"] * preloads + ["session"]

@@ -157,7 +157,8 @@ def truth_of(labels: pl.DataFrame, dataset: Dataset, *, void: int | None, is_bin
         return np.column_stack([boxes_of(labels), labels["label"].to_numpy()])
     if not dataset.kind.has_pixel_masks:
         return labels["label"].to_numpy()
-    path = labels["mask"][0]
+    if not (path := labels["mask"][0]):
+        return None
     colours = {int(packed(colour)): label for colour, label in dataset.colours.items()}
     try:
         codes = read_mask(path, name=path, named=colours).on_grid(_GRID_SIDE)
@@ -167,7 +168,8 @@ def truth_of(labels: pl.DataFrame, dataset: Dataset, *, void: int | None, is_bin
     if is_binary and is_shaded and void != _USUAL_VOID:
         return (codes >= 128).astype(int)
     values = map(int, dataset.class_ids) if dataset.class_ids else range(len(dataset.classes) or _USUAL_VOID)
-    label_of = {value: place for place, value in enumerate(values) if value != void} | colours
+    label_of = {value: place for place, value in enumerate(values) if value != void}
+    label_of |= {**dataset.mask_values, **colours}
     truth = np.array([label_of.get(code, -1) for code in codes.tolist()])
     return truth if (truth >= 0).any() else None
 

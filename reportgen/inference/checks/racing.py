@@ -1,6 +1,6 @@
 """Racing (successive halving with paired t tests): more images go only to the set-ups that could still win."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,9 +49,10 @@ class Race:
         """Those still in at the end, in the order given, and the images that they saw. Ties favour the earlier."""
         trials = self.trials
         first = entrants[0]
-        running = list({trials.key(each): None for each in entrants}.keys())
-        by_key = {trials.key(each): each for each in reversed(entrants)}
-        field = [by_key[key] for key in running]
+        distinct: dict[Hashable, ModelSettings] = {}
+        for entrant in entrants:
+            distinct.setdefault(trials.key(entrant), entrant)
+        field = list(distinct.values())
         looks, limit = list(self._looks(field)), 0
         for images, following in zip(looks, [*looks[1:], None], strict=True):
             trials.run(field, images)

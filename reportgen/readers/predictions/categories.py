@@ -300,7 +300,7 @@ def _named(names: Sequence[str], dataset: Dataset) -> Classes:
 
 def _candidates(numbers: list[int], pairs: pl.DataFrame, dataset: Dataset, usual: Numbering) -> list[_Candidate]:
     """The distinct ways to read the numbers, the usual one first."""
-    ids = numeric_ids(dataset, in_text=True)
+    ids = numeric_ids(dataset)
     applies = {
         Basis.COCO_IDS: len(dataset.classes) == len(COCO_IDS),
         Basis.COCO_POSITIONS: "person" in dataset.classes or max(ids, default=0) > len(ids),
