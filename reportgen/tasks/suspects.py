@@ -38,14 +38,25 @@ class Suspect:
 
 
 @dataclass(frozen=True)
+class ErrorHabits:
+    """What is known beforehand of how a kind of model errs."""
+
+    least_slope: float  # at which its log odds of erring fall with certainty; 1 if calibrated, less if overconfident
+    share_of_doubt: float  # how much of the doubt in its scores turns out to be errors of this kind
+    labellers_err: float = 0.0  # a rate of disagreement so low that wrong labels alone are known to give more
+
+
+CLASSIFIERS = ErrorHabits(least_slope=0.35, share_of_doubt=1)
+
+
+@dataclass(frozen=True)
 class Comparisons:
     """Every place where the model could have raised a suspect of one kind."""
 
     samples: Indices
     certainty: Floats  # the log odds that the model gives its own reading
     disputed: Mask  # whether the labels read otherwise
-    least_slope: float = 0.35  # at which its log odds of erring may fall with certainty; 1 if it is calibrated
-    labellers_err: float = 0.0  # a rate of disagreement so low that wrong labels alone are known to give more
+    habits: ErrorHabits = CLASSIFIERS
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -6,9 +7,15 @@ import numpy as np
 import polars as pl
 import pytest
 from PIL import Image
+from sklearn.datasets import load_digits
 
 from reportgen.analysis.trust import pixels
 from reportgen.analysis.trust.grouping import group_near_duplicates
+from reportgen.analysis.trust.match_search import find_matches
+from reportgen.core.image_facts import ImageFacts
+from reportgen.core.settings import Settings
+from reportgen.inference.run import scan
+from reportgen.pipeline.inputs import load_dataset
 from tests.analysis.trust_cases import evaluated, findings, image_folders, pairs, section, stem, texture
 
 
@@ -191,3 +198,145 @@ def test_a_leak_costs_what_it_adds_to_the_score():
     assert leak.cost == pytest.approx(1 - np.sqrt(0.75), abs=0.005)
     assert "without them, RMSE is 1." in leak.message
     assert "Leaked from train: 100 of 400 test rows." in output.page.caveats
+
+
+@pytest.mark.parametrize(("side", "interpolation"), [(96, cv2.INTER_CUBIC), (128, cv2.INTER_NEAREST)])
+def test_different_handwritten_digits_are_not_one_scene(tmp_path, side, interpolation):
+    digits = load_digits()
+    pictures = {
+        f"{'train' if row % 3 else 'test'}/3/{row}.png": cv2.resize(
+            (255 - digits.images[row] * 15).astype(np.uint8), (side, side), interpolation=interpolation
+        )
+        for row in np.flatnonzero(digits.target == 3)
+    }
+    assert pairs(evaluated(image_folders(tmp_path, pictures))) == {}
+
+
+def test_every_pair_of_a_small_set_of_copies_is_listed_with_its_splits(tmp_path):
+    copies = dict.fromkeys(["train/a/p.png", "train/a/q.png", "test/a/r.png", "test/a/s.png"], texture(50))
+    tables = evaluated(image_folders(tmp_path, unrelated(3) | copies)).report.tables
+    leaks = {(stem(key), stem(other)) for key, other in tables["duplicates"].filter("leak")["key", "other_key"].rows()}
+    assert leaks == {(held_out, trained) for held_out in "rs" for trained in "pq"}
+    sides = [(stem(key), split, side) for key, split, side in tables["leaks"]["key", "split", "side"].rows()]
+    assert sides == [
+        ("r", "test", "held out"),
+        ("s", "test", "held out"),
+        ("p", "train", "source"),
+        ("q", "train", "source"),
+    ]
+
+
+def test_a_hovering_camera_is_one_scene_and_costs_a_bounded_number_of_comparisons(tmp_path, comparisons):
+    ground, shifts = texture(3, 260, 200), np.random.default_rng(0).permutation(120)
+    pictures = {
+        f"{'train' if at % 2 else 'test'}/a/{at}.png": ground[shift // 12 * 4 :, shift % 12 * 4 :][:150, :200]
+        for at, shift in enumerate(shifts)
+    }
+    leaks = evaluated(image_folders(tmp_path, pictures), no_cache=True, no_images=True).report.tables["leaks"]
+    assert (len(leaks), leaks["scene"].n_unique()) == (120, 1)
+    assert len(comparisons) < 20 * 120 < 60 * 60
+
+
+@pytest.fixture(scope="module")
+def drone_frames(shared):
+    settings = Settings(data=(shared / "hituav",))
+    dataset = load_dataset(settings)
+    return dataset, scan(dataset, settings, None, np.ones(len(dataset), bool))[0], settings
+
+
+def crossing(dataset, images, settings):
+    found, splits = find_matches(dataset, images, settings).pairs, dataset.samples["split"]
+    return found.filter(splits.gather(found["sample"]) != splits.gather(found["other"]))
+
+
+@pytest.mark.parametrize("side", ["sample", "other"])
+def test_removing_either_side_of_the_drone_leaks_leaves_none(drone_frames, side):
+    dataset, images, settings = drone_frames
+    kept = ~np.isin(np.arange(len(dataset)), crossing(*drone_frames)[side])
+    rest = replace(dataset, samples=dataset.samples.filter(kept))
+    assert 100 < kept.sum() < 170
+    assert crossing(rest, ImageFacts(images.table.filter(kept), images.miniatures[kept]), settings).is_empty()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_dealing_the_drone_scenes_into_new_splits_leaves_no_leak(drone_frames, seed):
+    dataset, images, settings = drone_frames
+    scenes = find_matches(dataset, images, settings, thorough=True).scenes
+    splits = np.random.default_rng(seed).choice(["train", "val", "test"], len(dataset))[scenes]
+    assert len(set(scenes)) > 40
+    assert crossing(replace(dataset, samples=dataset.samples.with_columns(split=splits)), images, settings).is_empty()
+
+
+def passengers(seed, size=900):
+    """Coarse columns that depend on each other, so that equal rows are far commoner than a shuffle makes them."""
+    random = np.random.default_rng(seed)
+    deck, port = random.choice(3, size, p=[0.2, 0.2, 0.6]), random.choice(3, size, p=[0.7, 0.2, 0.1])
+    family = random.poisson(0.4, size)
+    fare = (80 / (1 + deck) ** 2 + port) * (1 + family) + random.geometric(0.5, size) / 8
+    age = np.where(random.random(size) < 0.2, np.nan, random.normal(40 - 7 * deck, 12).round().clip(1))
+    columns = {
+        "deck": deck,
+        "port": port,
+        "family": family,
+        "fare": fare,
+        "age": age,
+        "target": random.integers(2, size=size),
+    }
+    return pl.DataFrame(columns, nan_to_null=True).with_columns(split=np.where(np.arange(size) % 4, "train", "test"))
+
+
+REPEATS = {"leakage", "duplicate", "conflicting-labels"}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_different_people_with_equal_features_are_neither_leaks_nor_conflicts(seed):
+    table = passengers(seed)
+    assert table.drop("target", "split").is_duplicated().sum() > 100
+    assert not {finding.code for finding in evaluated(table).summary.findings} & REPEATS
+
+
+def test_an_id_column_says_which_equal_rows_are_one_record():
+    table = passengers(0).with_columns(PassengerId=pl.int_range(pl.len()) * 7)
+    again = table.filter(split="train").head(10).with_columns(split=pl.lit("test"))
+    [leak] = findings(evaluated(pl.concat([table, again])), "leakage")
+    assert sorted(map(int, leak.samples)) == list(range(900, 910))
+
+
+def test_a_row_counter_hides_no_leak_and_makes_none():
+    features = np.random.default_rng(0).normal(size=(200, 3))
+    features[190:] = features[:10]
+    table = pl.DataFrame(features).with_columns(id=np.arange(200), target=1.5, split=np.repeat(["train", "test"], 100))
+    assert len(findings(evaluated(table), "leakage")[0].samples) == 10
+    coarse = table.with_columns(pl.nth(0, 1, 2).sign(), id=np.arange(200) % 100)
+    assert not findings(evaluated(coarse), "leakage")
+
+
+def test_free_text_that_stands_verbatim_in_train_is_a_leak_and_stays_private():
+    texts = [f"my parcel number {number * 37} never arrived" for number in range(200)]
+    texts[180:] = texts[:20]
+    table = pl.DataFrame({"text": texts, "label": ["a", "b"] * 100, "split": np.repeat(["train", "test"], [150, 50])})
+    output = evaluated(table)
+    assert sorted(map(int, findings(output, "leakage")[0].samples)) == list(range(180, 200))
+    assert "parcel" not in repr((output.page, output.summary, {k: v.rows() for k, v in output.report.tables.items()}))
+
+
+def test_equal_rows_with_different_outcomes_are_noise():
+    features = np.random.default_rng(0).normal(size=(100, 3))
+    features[50:] = features[:50]
+    [noise] = findings(
+        evaluated(pl.DataFrame(features).with_columns(target=np.repeat(["a", "b"], 50))), "conflicting-labels"
+    )
+    assert noise.severity == "low"
+    assert "labels can stay" in noise.action
+
+
+@pytest.mark.parametrize(("error_on_leaks", "severity"), [(0, "high"), (1, "low")])
+def test_a_leak_is_as_severe_as_its_price(error_on_leaks, severity):
+    features, target = np.random.default_rng(0).normal(size=(600, 3)), np.arange(600.0)
+    features[500:] = features[:100]
+    table = pl.DataFrame(features).with_columns(target=target, split=np.repeat(["train", "test"], [200, 400]))
+    predicted = target + np.where(np.arange(600) < 500, 1, error_on_leaks)
+    [leak] = findings(
+        evaluated(table, predictions=pl.DataFrame({"row": range(600), "prediction": predicted})), "leakage"
+    )
+    assert leak.severity == severity

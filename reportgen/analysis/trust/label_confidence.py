@@ -19,6 +19,7 @@ from reportgen.tasks.suspects import Comparisons
 _MOSTLY = 0.7  # of the disagreement at a suspect's certainty that the floor must make up
 _CLEARLY = 2.7  # log likelihood ratio of a floor against none: one-sided p = 0.01
 _HIGHEST_FLOOR = 0.25  # above it, a model that is sure and wrong is the likelier cause
+_FEWEST_DISPUTES = 8
 _FLOORS = np.append(0, np.geomspace(1e-5, 0.5, 40))
 _STEEPEST, _SLOPES_TRIED = 6, 13
 _OFFSETS = np.arange(-12, 12, 0.25)
@@ -37,35 +38,41 @@ class Disagreement:
     floor: float
     offset: float
     slope: float
-    evidence: float  # the log likelihood ratio against the best fit with no floor
+    has_floor: bool  # clearly, and not so high that the model is the likelier cause
     follows_certainty: bool  # if not, a model that errs at random would look the same as wrong labels
+    exceeds_doubt: bool  # it is at least twice what the model's scores foretell
+    labellers_err: float
 
-    def blames_the_label(self, certainty: Floats, *, labellers_err: float) -> Mask:
+    def blames_the_label(self, certainty: Floats) -> Mask:
         own_errors = (1 - self.floor) * expit(self.offset - self.slope * certainty)
-        has_floor = self.evidence >= _CLEARLY and self.floor <= _HIGHEST_FLOOR
-        mostly_floor = has_floor & (self.floor >= _MOSTLY * (self.floor + own_errors))
-        return (certainty > 0) & (mostly_floor | (self.floor + own_errors < labellers_err))
+        mostly_floor = self.has_floor & (self.floor >= _MOSTLY * (self.floor + own_errors))
+        all_floor = self.exceeds_doubt and not self.follows_certainty
+        return (certainty > 0) & (mostly_floor | all_floor | (self.floor + own_errors < self.labellers_err))
 
 
 def fit_disagreement(comparisons: Comparisons, trusted: Mask) -> Disagreement:
     """Maximum likelihood on a grid, from the comparisons in `trusted` samples."""
-    kept = trusted[comparisons.samples] & (comparisons.certainty >= _LEAST_FITTED)
+    kept, habits = trusted[comparisons.samples] & (comparisons.certainty >= _LEAST_FITTED), comparisons.habits
     bins, place = np.unique(np.round(comparisons.certainty[kept] / _BIN_WIDTH), return_inverse=True)
     disputed = np.bincount(place, comparisons.disputed[kept], len(bins))
     agreed = np.bincount(place, minlength=len(bins)) - disputed
-    slopes = np.geomspace(comparisons.least_slope, _STEEPEST, _SLOPES_TRIED)
+    slopes = np.geomspace(habits.least_slope, _STEEPEST, _SLOPES_TRIED)
     own_errors = expit(_OFFSETS[:, None, None] - slopes[:, None] * bins * _BIN_WIDTH).clip(1e-12, 1 - 1e-9)
     with_floor = (floor + (1 - floor) * own_errors for floor in _FLOORS)
     likelihood = np.array([np.log(rate) @ disputed + np.log1p(-rate) @ agreed for rate in with_floor])
     floor, offset, slope = np.unravel_index(likelihood.argmax(), likelihood.shape)
-    totals = np.array([disputed.sum(), agreed.sum()])
-    at_one_rate = xlogy(totals, totals / max(totals.sum(), 1)).sum()
+
+    disputes, total = disputed.sum(), max(int(kept.sum()), 1)
+    at_one_rate = xlogy(disputes, disputes / total) + xlogy(agreed.sum(), agreed.sum() / total)
+    foretold = habits.share_of_doubt * expit(-comparisons.certainty[kept]).sum()
     return Disagreement(
         floor=_FLOORS[floor],
         offset=_OFFSETS[offset],
         slope=slopes[slope],
-        evidence=likelihood.max() - likelihood[0].max(),
+        has_floor=likelihood.max() - likelihood[0].max() >= _CLEARLY and _FLOORS[floor] <= _HIGHEST_FLOOR,
         follows_certainty=likelihood.max() - at_one_rate >= _CLEARLY,
+        exceeds_doubt=max(2 * foretold, _FEWEST_DISPUTES) <= disputes <= _HIGHEST_FLOOR * total,
+        labellers_err=habits.labellers_err,
     )
 
 

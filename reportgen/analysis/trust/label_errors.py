@@ -99,7 +99,7 @@ def _sorted(suspects: list[Suspect], comparisons: Comparisons, trusted: Mask) ->
     if not suspects:
         return _Sorted([], [])
     disagreement, certainty = fit_disagreement(comparisons, trusted), np.array([each.certainty for each in suspects])
-    likely = disagreement.blames_the_label(certainty, labellers_err=comparisons.labellers_err)
+    likely = disagreement.blames_the_label(certainty)
     likely |= [each.decisive for each in suspects]
     likely &= trusted[[each.sample for each in suspects]]
     chosen, rest = ([suspects[row] for row in np.flatnonzero(rows)] for rows in (likely, ~likely))

@@ -4,6 +4,8 @@ Every detection counts, however faint: that the model gives a label's class no s
 The weights come from logistic regressions on faults planted in one half of the data of `benchmarks/findings.py`.
 """
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
@@ -13,15 +15,15 @@ from reportgen.imaging.boxes import BOX
 from reportgen.tasks.objects import metrics
 from reportgen.tasks.objects.pairs import CandidatePairs, box_pairs
 from reportgen.tasks.objects.views import regions_of
-from reportgen.tasks.suspects import Comparisons, LabelReview, Suspect, SuspectKind, log_odds
+from reportgen.tasks.suspects import Comparisons, ErrorHabits, LabelReview, Suspect, SuspectKind, log_odds
 
 _NEARBY, _ON_IT, _WELL_PLACED = 0.3, 0.5, 0.7  # overlaps of a detection with a label
 _TOUCHING = 0.01
 _FAINTEST_LISTED = 0.001
 _FAINT, _SEEN, _PLAINLY_SEEN = 0.02, 0.25, 0.3  # scores
-_LEAST_SLOPE = 0.55  # detectors are seldom overconfident
 _MOST_LISTED = 5_000  # of each kind
-_LABELLERS_ERR = 1 / 300  # at the least, in naming an object or in overlooking it
+_DRAWING = ErrorHabits(least_slope=0.55, share_of_doubt=0.15)
+_SEEING = replace(_DRAWING, labellers_err=1 / 300)  # people misname or overlook at least that many objects
 _CLEAR_MARGIN, _DECISIVE_MARGIN = np.log(5), np.log(900)  # of another class's score over that of the label's
 _RULED_OUT_SHARE = 0.008, 0.25  # of the objects that the model sees
 _CAPTIONS = {
@@ -127,7 +129,7 @@ def _wrong_classes(overlaps: _Overlaps, names: tuple[str, ...]) -> _Part:
     suspects = _suspects(SuspectKind.WRONG_CLASS, names, labels.filter(listed), rivals.filter(listed))
     compared = scored & (winner >= _FAINT)
     samples = labels["sample"].to_numpy()[compared]
-    return suspects, Comparisons(samples, certainty[compared], margin[compared] > 0, _LEAST_SLOPE, _LABELLERS_ERR)
+    return suspects, Comparisons(samples, certainty[compared], margin[compared] > 0, _SEEING)
 
 
 def _ruled_out(margin: Floats, winner: Floats, detections: pl.DataFrame) -> Mask:
@@ -166,9 +168,7 @@ def _missing_labels(overlaps: _Overlaps, names: tuple[str, ...]) -> _Part:
     suspects = _suspects(SuspectKind.MISSING_LABEL, names, None, candidates)
     compared = unexplained | (detections["state"] == metrics.CORRECT).to_numpy()
     disputed = (detections["state"] != metrics.CORRECT).to_numpy()
-    return suspects, Comparisons(
-        samples[compared], certainty[compared], disputed[compared], _LEAST_SLOPE, _LABELLERS_ERR
-    )
+    return suspects, Comparisons(samples[compared], certainty[compared], disputed[compared], _SEEING)
 
 
 def _poor_boxes(overlaps: _Overlaps, names: tuple[str, ...]) -> _Part:
@@ -184,7 +184,7 @@ def _poor_boxes(overlaps: _Overlaps, names: tuple[str, ...]) -> _Part:
     )
     listed = pairs.overlaps < _WELL_PLACED
     suspects = _suspects(SuspectKind.POOR_BOX, names, overlaps.labels[pairs.targets[listed]], candidates.filter(listed))
-    return suspects, Comparisons(candidates["sample"].to_numpy(), certainty, disputed, _LEAST_SLOPE)
+    return suspects, Comparisons(candidates["sample"].to_numpy(), certainty, disputed, _DRAWING)
 
 
 def _share_of_detection(overlaps: _Overlaps) -> Floats:
