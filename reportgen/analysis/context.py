@@ -60,7 +60,7 @@ class Context:
     @property
     def group_name(self) -> str:
         """What the samples that are resampled together have in common."""
-        return self.settings.group or "video"
+        return self.settings.group or ("video" if self.dataset.scenes is None else "scene")
 
     @property
     def sample_kind(self) -> SampleKind:

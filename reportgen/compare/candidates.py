@@ -12,13 +12,18 @@ from reportgen.core.slice_ids import conjunction_id, level_id, range_id
 from reportgen.core.slices import SliceColumn
 from reportgen.stats.binning import bin_name
 from reportgen.stats.traits import Traits
-from reportgen.stats.vectors import k_means, squared_distances
+from reportgen.stats.vectors import k_means, principal_components, squared_distances, subsample_rows
 
 _TAILS = (0.05, 0.1, 0.15, 0.2, 0.25, 1 / 3, 0.5)
 _PAIRED_TAIL = 1 / 3
-_CLUSTERS = (4, 8, 16, 32)
-_BALLS = (0.05, 0.1, 0.2)  # shares of the samples
-_MOST_CENTRES = 48
+_DIMENSIONS, _AXES = 32, 4  # principal components that regions are drawn in, and whose ends are regions
+_DIRECTIONS = 8
+_CLUSTERS, _PLAIN_CLUSTERS = (3, 4, 5, 6, 7, 8, 10, 12, 16, 24), (4, 8)
+_MOST_CLUSTERED = 1000  # samples that centres are fitted to
+_BALLS = (0.05, 0.1, 0.15, 0.22)  # shares of the samples
+_CENTRES = (8, 300)  # the fewest and the most; a large test set shows a loss even in a region that fits it roughly
+_SCANNED_CELLS = 1_500_000
+_SCANNED = 0.88  # so that a thousand regions take about as much of the test's level as the hundred plainer candidates
 _MOST_PAIRED = 36  # conditions that are tried two at a time
 _MOST_CELLS = 20_000_000  # candidates × samples; pairs get what the others leave of it
 _LARGEST = 0.6  # share of the samples
@@ -40,6 +45,7 @@ class Candidate:
     column: str = ""  # that it is a condition on
     rule: str = ""  # in words, where the user's own columns define it: "cloud is 0.5 or more"
     centre: int | None = None  # the sample that a region of the embedding lies around
+    weight: float = 1.0  # of its score in the test
 
 
 def candidates_in(ground: Ground) -> list[Candidate]:
@@ -100,25 +106,33 @@ def _pairs(traits: Traits) -> Iterator[Candidate]:
 
 
 def _regions(ground: Ground) -> Iterator[Candidate]:
-    """Clusters by k-means, from coarse to fine, and the nearest samples to many centres."""
+    """Clusters by k-means, from coarse to fine, and then a scan: the nearest samples to each of many."""
     assert ground.places is not None
     placed = np.flatnonzero(np.isfinite(ground.places).all(axis=1))
-    if len(placed) < 2 * FEWEST_SAMPLES:
+    if len(placed) < 2 * FEWEST_SAMPLES or not np.ptp(ground.places[placed], axis=0).any():
         return
-    points = (ground.places[placed] - ground.places[placed].mean(axis=0)).astype(np.float32)
-    if not points.any():
-        return
+    points = principal_components(ground.places[placed], _DIMENSIONS).scores
 
-    def region(inside: Mask, distances: Floats) -> Candidate:
+    def region(inside: Mask, distances: Floats, *, weight: float) -> Candidate:
         holds = np.zeros(len(ground.keys), bool)
-        holds[placed[inside]] = True
+        holds[placed] = inside
         centre = int(placed[distances.argmin()])
-        return Candidate(f"like:{ground.keys[centre]}", holds, centre=centre)
+        return Candidate(f"like:{ground.keys[centre]}", holds, centre=centre, weight=weight)
 
+    fitted = points[subsample_rows(len(points), _MOST_CLUSTERED)]
     for count in (count for count in _CLUSTERS if count * FEWEST_SAMPLES <= len(points)):
-        centres, codes = k_means(points, count)
-        for code, distances in enumerate(squared_distances(centres, points)):
-            yield region(codes == code, distances)
-    centres, _ = k_means(points, min(_MOST_CENTRES, len(points) // 4))
-    for distances in squared_distances(centres, points):
-        yield from (region(distances <= reach, distances) for reach in np.quantile(distances, _BALLS))
+        distances = squared_distances(k_means(fitted, count)[0], points)
+        codes = distances.argmin(axis=0)
+        weight = 1.0 if count in _PLAIN_CLUSTERS else _SCANNED
+        yield from (region(codes == code, own, weight=weight) for code, own in enumerate(distances))
+    for axis in points.T[:_AXES]:
+        for end in (axis, -axis):
+            yield from (region(end <= reach, end, weight=_SCANNED) for reach in np.quantile(end, _BALLS))
+    centres = int(np.clip(_SCANNED_CELLS // (len(points) * len(_BALLS)), *_CENTRES))
+    leading = points[:, :_DIRECTIONS]
+    directions = leading / np.linalg.norm(leading, axis=1, keepdims=True).clip(1e-12)  # for cones, as clusters are
+    for space, count in ((points, centres), (directions, centres // 2), (points[:, :2], centres // 4)):
+        distances = squared_distances(space[subsample_rows(len(space), count)], space)
+        reaches = np.quantile(distances[:, subsample_rows(len(space), _MOST_CLUSTERED)], _BALLS, axis=1).T
+        for own, own_reaches in zip(distances, reaches, strict=True):
+            yield from (region(own <= reach, own, weight=_SCANNED) for reach in own_reaches)

@@ -149,7 +149,7 @@ def _scoring(task: Task, old: Report, new: Report, pairing: Pairing, settings: S
     aligned = copy_with(aligned, old=before.outcomes, new=after.outcomes)
     sample_scores = task.sample_scores(aligned.old), task.sample_scores(aligned.new)
     columns = slice_columns(old, new, aligned.pairs)
-    groups, undeclared = _groups(old, new, aligned, columns, sample_scores[1].errors - sample_scores[0].errors)
+    groups, undeclared = _groups(old, new, aligned, columns, sample_scores)
     trial = Trial(task, aligned.old, aligned.new, groups=groups, metrics=metrics, resamples=settings.resamples)
     stated = [side.summary.threshold for side in (old, new)] if settings.threshold is None else [None, None]
     refusal = _refusal(wanted, metrics, trial.measured, *stated)
@@ -185,14 +185,14 @@ def _refuse_if_empty(old: Report, new: Report, aligned: Aligned) -> None:
 
 
 def _groups(
-    old: Report, new: Report, aligned: Aligned, columns: Sequence[SliceColumn], worsening: Floats
+    old: Report, new: Report, aligned: Aligned, columns: Sequence[SliceColumn], scores: Sequence[SampleScores]
 ) -> tuple[Indices, str]:
     """Each sample's group, and what the groups are by if neither report knew of them."""
     groups = shared_groups(old, new, aligned.pairs)
     if new.summary.sample_kind == "row" or old.summary.options.group or new.summary.options.group:
         return groups, ""
     keys = new.samples["key"].gather(aligned.pairs.new)
-    if not (found := undeclared_groups(keys, columns, aligned.new.tables["labels"], worsening)):
+    if not (found := undeclared_groups(keys, columns, aligned.new.tables["labels"], *(side.errors for side in scores))):
         return groups, ""
     first_of_group = np.unique(found.groups, return_index=True)[1][found.groups]
     joined = connected_components(len(groups), groups, groups[first_of_group])[groups]

@@ -31,6 +31,7 @@ class ObjectKind:
     id: str
     name: str
     holds: Mask  # per row of `Objects`
+    weight: float = 1.0  # of its score in the test
 
 
 class Objects:

@@ -28,6 +28,7 @@ MOST_FOUND = 5
 _STANDS_OUT = 3.0  # standard errors by which a loss must exceed the overall one, or remain once others are set aside
 # Standard errors. Such a candidate can raise no false alarm, so the others need not allow for it (as in Hansen's test).
 _PLAINLY_BETTER = 2.0
+_NO_SIGN = 2.0
 _TEMPERING = 0.75
 _NEARLY_AS_CLEAR = 0.8  # of a candidate's score, for a class or slice to speak for it
 _SAME_SAMPLES = 0.6  # intersection over union
@@ -74,7 +75,8 @@ class Search:
         worse = [self._cases_of(members[part.source, part.id]) for part in parts if part.verdict == "worse"]
         known = [(cases, self._score(cases)) for cases in worse]
         told = np.zeros(len(self._samples), bool)
-        for hit in self._hits(families):
+        hits = list(self._hits(families))
+        for hit in (hit for hit in hits if not self._is_symptom(hit, hits)):
             score = self._score(hit.cases)
             for cases, known_score in known:
                 if known_score <= _NEARLY_AS_CLEAR * score:
@@ -93,6 +95,13 @@ class Search:
                 break
         return parts, members
 
+    def _is_symptom(self, hit: _Hit, hits: Sequence[_Hit]) -> bool:
+        """Whether a kind of object is worse only in one set of samples, where everything is."""
+        if not isinstance(hit.candidate, ObjectKind):
+            return False
+        sets = (other for other in hits if isinstance(other.candidate, Candidate))
+        return any(self._score(hit.cases & ~other.cases) > -_NO_SIGN for other in sets)
+
     def _hits(self, families: int) -> Iterator[_Hit]:
         """The candidates that are clearly worse, and clearly more so than the rest, beginning with the clearest."""
         if not self._candidates:
@@ -101,13 +110,15 @@ class Search:
         in_doubt = scores[:, 0] < _PLAINLY_BETTER
         if not in_doubt.any():
             return
-        p_values = np.ones(len(scores))
-        p_values[in_doubt] = families * max_t_p_values(scores[in_doubt])
+        p_values, weights = np.ones(len(scores)), np.array([each.weight for each in self._candidates])
+        p_values[in_doubt] = families * max_t_p_values((scores * weights[:, None])[in_doubt])
         (old,), (new,) = self._paired.exact()
         overall_loss = max(-self._paired.metric.gain(new - old), 0)
         for index in np.argsort(scores[:, 0], kind="stable"):
-            if p_values[index] > LEVEL or scores[index, 0] >= 0:
+            if scores[index, 0] > -_STANDS_OUT:
                 return
+            if p_values[index] > LEVEL:
+                continue
             hit = self._hit(self._candidates[index], float(p_values[index]), tests=families * len(self))
             (old,), (new,) = hit.paired.exact(hit.scored)
             loss = -hit.paired.metric.gain(new - old)

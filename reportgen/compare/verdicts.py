@@ -14,8 +14,8 @@ from reportgen.tasks.scorer import ratio
 Part = TypeVar("Part", bound=PartChange)
 
 FEWEST_SAMPLES = 10
-# Two-sided, and shared by classes, slices and the search. With the headline's 2.5%, equal models fail 4% of the time.
-LEVEL = 0.03
+# Two-sided, and shared by classes, slices and the search. With the headline's 2.5%, that leaves room below 5%.
+LEVEL = 0.02
 # Losses that hold back "good to ship" unproven: as they stand, and where their own interval excludes zero.
 _LARGE, _NOTABLE = 0.2, 0.05
 _Z_LEVEL, _Z_POWER = 1.96, 0.84  # the normal quantiles of 97.5% and 80%

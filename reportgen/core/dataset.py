@@ -84,6 +84,7 @@ class Dataset:
     # Which columns a report may draw on; see stats/disclosure.py
     disclosed: tuple[str, ...] = ()  # of `metadata`: those whose values it may hold, and not only their slices
     open_features: tuple[str, ...] = ()  # of `features`: those that were not left out
+    scenes: Indices | None = None  # per sample, where repeated frames stand in for a `group` that nobody named
     whole: str = UNSPLIT  # the split that stands for all of it, leaving aside datasets that only share its map
     files: tuple[Path, ...] = ()  # label files that were read, which no output may replace
     unlisted_images: int = 0  # image files that are no sample

@@ -25,6 +25,7 @@ from reportgen.core.settings import Settings
 from reportgen.core.tiles import TiledPredictions, TileMap
 from reportgen.core.wording import listed
 from reportgen.pipeline.privacy import for_the_map, with_open_features
+from reportgen.pipeline.scenes import with_scenes
 from reportgen.readers.datasets import read_datasets
 from reportgen.readers.embeddings import read_embeddings
 from reportgen.readers.metadata import with_metadata
@@ -93,6 +94,7 @@ def build_context(dataset: Dataset, settings: Settings, mapper: Mapper) -> Conte
     task = choose_task(dataset, predictions, settings)
     dataset = task.prepare_for(dataset, predictions, _with_model_classes(settings, model))
     dataset, predictions = with_class_map(dataset, predictions, settings.class_map, ignore=settings.ignore_class)
+    dataset = with_scenes(dataset, matches, settings) if predictions else dataset
     context = Context(
         settings=settings,
         dataset=dataset,

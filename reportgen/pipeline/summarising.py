@@ -88,7 +88,7 @@ def assumptions_of(context: Context) -> tuple[Assumption, ...]:
 def sample_index(context: Context) -> pl.DataFrame:
     """What a later diff pairs samples by. A table's must be `sealed` before it is stored."""
     dataset = context.dataset
-    grouped = dataset.samples["group"].is_not_null().any()
+    grouped = dataset.samples["group"].is_not_null().any() or dataset.scenes is not None
     row_hashes = plain_hashes(dataset.features) if dataset.is_table else pl.lit(None, pl.String)
     properties = measured_properties(context.images.table) if context.images else {}
     return dataset.samples.select(

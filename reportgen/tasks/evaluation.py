@@ -54,6 +54,8 @@ def samples_to_evaluate(dataset: Dataset, settings: Settings) -> Mask:
 
 def groups_of(dataset: Dataset) -> Indices:
     """Per sample, a number for its group. A sample with no group is a group by itself."""
+    if dataset.scenes is not None:
+        return dataset.scenes
     named = dataset.samples["group"].rank("dense").fill_null(0).to_numpy().astype(np.int64)
     return np.where(named > 0, named - 1, named.max(initial=0) + np.arange(len(dataset)))
 

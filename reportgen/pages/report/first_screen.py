@@ -78,4 +78,6 @@ def _groups(context: Context, count: int) -> str:
 
 
 def _groups_in_headline(evaluation: Evaluation) -> int:
+    if (scenes := evaluation.dataset.scenes) is not None:
+        return len(set(scenes[evaluation.headline.members].tolist()))
     return evaluation.dataset.samples["group"].gather(evaluation.headline.members).drop_nulls().n_unique()
