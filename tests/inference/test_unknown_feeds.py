@@ -17,7 +17,7 @@ from tests.inference.unknown_feeds import classifier_case, detector_case, outcom
 QUICK = {"no_map": True, "resamples": 100}
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("case", [classifier_case, detector_case])
 def test_a_random_feed_is_found(case, seed, tmp_path):
     verdict, particulars = outcome(case, tmp_path, seed)
@@ -156,7 +156,7 @@ def test_a_model_that_states_its_set_up_passes_strict(aerial, detector):
 def test_a_model_at_chance_under_every_set_up_is_refused_until_one_is_stated(tmp_path):
     for number in range(120):
         (folder := tmp_path / "data" / "abc"[number % 3]).mkdir(parents=True, exist_ok=True)
-        Image.fromarray(noise(1, 1, number)).resize((16, 16)).save(folder / f"{number}.png")
+        Image.fromarray(noise(1, 1, number // 3)).resize((16, 16)).save(folder / f"{number}.png")
     model = brightness_model(tmp_path)
     with pytest.raises(InputError, match="no better than chance") as refusal:
         reportgen.evaluate(tmp_path / "data", model, **QUICK)

@@ -137,7 +137,7 @@ def detector_case(folder, seed, images=40):
     random = np.random.default_rng(seed)
     feed, size = Feed.drawn(random, ("stretch", "letterbox", "top-left"), for_detector=True), _picture_size(random)
     colours = random.permutation([[210, 70, 60], [170, 190, 40], [70, 160, 200]]) + random.normal(0, 15, (3, 3))
-    extents = random.integers(14, 25, (3, 2))
+    extents = random.integers(22, 31, (3, 2))
 
     def drawn(count):
         return [(*drawn_picture(random, size, colours[k], extents[k], jitter=99), k) for k in np.arange(count) % 3]

@@ -1,6 +1,7 @@
 """A model that works under no set-up at all has not been set up, whatever scored best."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from reportgen.inference.checks.subjects import CHANNELS, PIXEL_VALUES, RESIZING
 from reportgen.inference.image_model import ImageModel
 
 FEWEST_TO_REFUSE = 24  # images
+_TO_BE_SURE = 256  # images
 
 
 def unconfirmed(check: Check, model: ImageModel) -> Iterator[Finding]:
@@ -45,22 +47,32 @@ def _fault(check: Check, best: ModelSettings) -> str | None:
         return "finds almost none of the labelled objects" if is_lost else None
     if check.model.kind is not Kind.ONE_CLASS or len(check.trials) < FEWEST_TO_REFUSE:
         return None
-    return "does no better than chance" if _is_chance(check, best, images) else None
+    if _ignores_its_input(check, best):
+        return None
+    # The search picked what did best on the first images, so only a wide lead there is believed.
+    is_chance = _is_chance(check, best, images, kappa=0.6) and _is_chance(
+        check, best, max(images, _TO_BE_SURE), kappa=0.3
+    )
+    return "does no better than chance" if is_chance else None
 
 
-def _is_chance(check: Check, best: ModelSettings, images: int) -> bool:
-    """By Cohen's kappa. Names that match nothing, and a model that ignores its input, are other faults."""
-    evidence = check.trials.evidence(best, images)
-    first_look = check.trials.scale.first_look
+def _ignores_its_input(check: Check, best: ModelSettings) -> bool:
+    """Then every set-up gives the same number, and none is a guess."""
+    signature = partial(check.trials.signature, images=check.trials.scale.first_look, by_name=True)
     feeds = (option.over(best) for option in check.tried if option.divide_by or option.channels or option.resize)
-    scores = check.trials.scores(best, first_look)
-    if not evidence or all(np.array_equal(check.trials.scores(feed, first_look), scores) for feed in feeds):
+    return all(signature(feed) == signature(best) for feed in feeds)
+
+
+def _is_chance(check: Check, best: ModelSettings, images: int, *, kappa: float) -> bool:
+    """Cohen's kappa is below that level, and within noise of 0. Names that match nothing are another fault."""
+    evidence = check.trials.evidence(best, images)
+    if not evidence:
         return False
     meaning = check.trials.meaning(best, evidence[0].outputs)
     said = meaning[[each.votes.output[0] for each in evidence]]
     true = np.array([each.votes.label[0] for each in evidence])
-    expected, accuracy = np.mean(said[:, None] == true), np.mean(said == true)
     if not np.isin(true, meaning).any() or len(set(true)) < 2:
         return False
+    expected, accuracy = np.mean(said[:, None] == true), np.mean(said == true)
     error = np.sqrt(max(expected * (1 - expected), 1e-3) / len(true))
-    return bool(accuracy - expected < min(DECISIVE_T * error, 0.3 * (1 - expected)))
+    return bool(accuracy - expected < min(DECISIVE_T * error, kappa * (1 - expected)))
