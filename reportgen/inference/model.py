@@ -154,6 +154,8 @@ def _for_the_labels(recipe: Recipe, settings: Settings, dataset: Dataset | None)
     if kind.form is not recipe.kind.form:
         family = "detector" if kind.has_objects else "segmenter" if kind.has_pixel_masks else "classifier"
         described = f' If the model does {kind.task}, set family = "{family}" under [inference] in reportgen.toml.'
+        if recipe.kind.has_pixel_masks and dataset and Kind.INSTANCE_MASKS.geometry in dataset.labels.columns:
+            described = f" To score the labels' outlines pixel by pixel, add --task {recipe.kind.task}.{described}"
         raise InputError(
             f"The model's outputs look like {recipe.kind.task}, and the labels are for {kind.task}.",
             f"Check --data and --task.{'' if kind.has_values else described} {_ELSEWHERE}",

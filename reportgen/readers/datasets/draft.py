@@ -21,6 +21,7 @@ from reportgen.system.progress import notify
 PLACEHOLDER_COLUMN = "\0row"  # a column that keeps the height of a frame with no others
 ONLY_CLASS = "object"  # where the labels name no class
 BACKGROUND = "background"
+_MOSTLY_DISTINCT = 0.5
 _MAX_SIDE_PX = 2**31 - 1
 
 
@@ -145,6 +146,13 @@ class Draft:
         action = "If they should be scored, add them to a split."
         lost = [image.key for image in images]
         self.left_out(lost, "labelled image", "that no split lists", action=action, cause="unlisted-images")
+
+
+def check_class_names(lines: Sequence[str], file: Path) -> None:
+    """A labels.txt with a line for each sample is no list of classes."""
+    if len(set(lines)) < min(_MOSTLY_DISTINCT * len(lines), len(lines) - 2):
+        fix = f"List each class once. If it is no list of classes, add --ignore-file {file.name}."
+        raise InputError("Many of its lines repeat.", fix, file=file)
 
 
 def check_class_count(count: int, file: Path | None = None) -> None:

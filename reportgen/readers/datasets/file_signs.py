@@ -1,7 +1,7 @@
 """What the name and the text of a file in no known layout say about it."""
 
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Collection, Container, Iterator, Sequence
 
 from reportgen.readers import names
 
@@ -26,7 +26,9 @@ _LABEL_NAME = re.compile(
     r"label|annot|truth|"
     r"(?<![a-z])(gts?|ann|anns|annos?|b?box(es)?|instances|regions|polygons|masks?|targets|coco)(?![a-z])"
 )
-_ABOUT_LABELS = re.compile("stats|statistics|counts|summary|distribution|weights|config|guide|instruct|schema|suspects")
+_ABOUT_LABELS = re.compile(
+    "stats|statistics|counts|summary|distribution|weights|encoder|binarizer|config|guide|instruct|schema|suspects"
+)
 _CLASS_LIST_NAME = re.compile(
     r"(class|label|categor|name|synset|colou?r|palette).*\.(txt|csv|json|ya?ml|pbtxt|labels)$"
 )
@@ -35,7 +37,10 @@ _GEOMETRY = (
     r"b?box(es)?|bounding_?box(es)?|bndbox|rect(angle)?s?|poly(gon)?s?|points|segmentation|rle(_?mask)?|"
     r"encoded_?pixels|x_?min|x_?max"
 )
-GEOMETRY_KEY = re.compile(_GEOMETRY, re.IGNORECASE)
+_GEOMETRY_COLUMN = re.compile(_GEOMETRY, re.IGNORECASE)
+_COORDINATE_COLUMN = re.compile(
+    r"(b?box[-_. ])?([ltrbwh]|c?[xy]_?\d?|left|top|right|bottom|width|height)", re.IGNORECASE
+)
 _LABEL_KEY = re.compile(
     rf"""["'<\s]({_GEOMETRY}|labels?|cls|class(es|_?name|_?id)?|categor(y|ies|y_id)|regions|objects?|annotations?|shapes)"""
     r"""(["']\s*:|\s*=|\s*>)""",
@@ -122,11 +127,30 @@ def has_coordinates(text: str) -> bool:
     return any(len(_NUMBER.findall(line)) >= 4 for line in text.splitlines())
 
 
+def gives_each_image_a_value(text: str) -> bool:
+    """As {"a.jpg": "cat"} does."""
+    return any(map(names.is_image, re.findall(r'"([^"]{1,300})"\s*:\s*["\d]', text)))
+
+
+def has_label_words(text: str) -> bool:
+    return bool(re.search("label|annotat|bbox|polygon", text, re.IGNORECASE))
+
+
+def has_shape_columns(columns: Sequence[str]) -> bool:
+    """
+    >>> has_shape_columns(["pic", "l", "t", "r", "b"]), has_shape_columns(["pic", "width", "height", "boxes_seen"])
+    (True, False)
+    """
+    plain = [column.strip() for column in columns]
+    coordinates = list(filter(_COORDINATE_COLUMN.fullmatch, plain))
+    return any(map(_GEOMETRY_COLUMN.fullmatch, plain)) or len(coordinates) >= 4
+
+
 def has_shape_keys(text: str) -> bool:
     return bool(_COORDINATES.search(text))
 
 
-def is_class_list(name: str, text: str) -> bool:
+def is_class_list(name: str, text: str, classes: Collection[str] = ()) -> bool:
     r"""Names of classes, perhaps with a number or a colour each. A list of each sample's class has repeats.
 
     >>> is_class_list("labels.txt", "cat\ndog\n"), is_class_list("labels.txt", "cat\ndog\ncat\n")
@@ -137,7 +161,9 @@ def is_class_list(name: str, text: str) -> bool:
         return False
     if _COLOUR_TABLE_NAME.search(own) or (own.endswith((".yaml", ".yml")) and "names" in text):
         return True
-    if has_coordinates(text):
+    is_numbered = re.search(r"(?<![\w.])0(?![\w.])", text)
+    has_only_names = not re.search("[{<]" if is_structured(text) or own.endswith(".txt") else "[,;:]", text)
+    if has_coordinates(text) or not (is_numbered or has_only_names or not set(fields_of(text)).isdisjoint(classes)):
         return False
     if is_structured(text):
         entries = re.findall(r'"([^"]*)"(?!\s*:)(?=\s*[,\]}])', text) or re.findall(r'"([^"]*)"\s*:', text)
@@ -180,9 +206,13 @@ def is_image_list(text: str, stems: Container[str]) -> bool:
     """
 
     def holds_only_paths(line: str) -> bool:
-        if re.search(r"[,;|{}<]", line):
+        if re.search(r"[,;|{}<\x01-\x08]", line):
             return False
-        return names.is_image(line) or names.base(line.replace("\\", "/")) in stems
+        last = names.base(line.replace("\\", "/"))
+        if last in stems or (names.is_image(last) and names.stem(last) in stems):
+            return True
+        first, *others = line.split()  # perhaps with the path of its mask or label file
+        return names.is_image(first) and all(names.suffix(path)[1:].isalpha() for path in others)
 
     lines = [line.strip() for line in text.splitlines() if line.strip()]
     return sum(map(holds_only_paths, lines)) > _NEARLY_ALL * len(lines)

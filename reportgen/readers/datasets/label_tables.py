@@ -164,6 +164,8 @@ def _sample(written: str, split: str, finder: ImageFinder, absolute: AbsolutePat
 
 def _may_name_images(source: Source, name: str) -> bool:
     """Spares large unrelated tables from being read."""
+    if names.suffix(name) == ".npy" or (source.names_image(name) and not names.is_label_file(names.base(name))):
+        return False
     if names.suffix(name) not in (".csv", ".tsv"):
         return bool(source.images or source.settings.images)
     if source.settings.target or names.is_label_file(name):

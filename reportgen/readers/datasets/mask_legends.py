@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from reportgen.core.errors import InputError
 from reportgen.readers import names
-from reportgen.readers.datasets.draft import Draft
+from reportgen.readers.datasets.draft import Draft, check_class_names
 from reportgen.readers.datasets.source import Source
 from reportgen.readers.documents import read_json
 from reportgen.readers.text import read_lines
@@ -18,7 +18,6 @@ _HEADER_WORD = "pixel|values?|class(es)?|labels?|names?|ids?|index|idx|colou?r|r
 _HEADER = re.compile(rf"(?:(?:{_HEADER_WORD})(?:[\W_]+|$)){{2,}}", re.IGNORECASE)
 _NUMBER, _ANY_GAP, _MARKED_GAP = "[0-9]{1,9}", r"[\s,;:]+", r"\s*[,;:\t]\s*"
 _NUMBER_IN_A_CELL = re.compile(rf"[,;:\t]\s*{_NUMBER}\s*([,;:\t]|$)|^{_NUMBER}\s*[,;:\t]")
-_MOSTLY_DISTINCT = 0.7
 # How many numbers stand before and after the name: a value, a colour, or both. The fullest reading comes first.
 _SHAPES = ((4, 0), (1, 3), (0, 4), (0, 3), (3, 0), (1, 0), (0, 1))
 
@@ -62,9 +61,7 @@ def entries_of(lines: list[str], path: Path) -> list[Entry]:
     if odd := next(filter(_NUMBER_IN_A_CELL.search, lines), None):
         fix = "Write every line alike: a name, with its mask value or its red, green and blue from 0 to 255."
         raise InputError(f'The lines do not all describe a class as "{odd[:60]}" does.', fix, file=path)
-    if len(set(lines)) < _MOSTLY_DISTINCT * len(lines):
-        fix = f"List each class once. If it is no list of classes, add --ignore-file {path.name}."
-        raise InputError("Many of its lines repeat.", fix, file=path)
+    check_class_names(lines, path)
     return [Entry(line.strip("'")) for line in lines]
 
 

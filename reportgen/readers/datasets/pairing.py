@@ -16,6 +16,8 @@ from reportgen.readers.datasets.source import Source, list_files
 
 Pair = tuple[Sample, Path | None]
 _NOT_PHOTOGRAPHS = frozenset({"segmentationclass", "segmentationobject", "segmentationclassaug", "masks"})
+_PREVIEWS = ("viz", "visualization", "visualizations", "previews", "overlays", "thumbnails", "thumbs")
+_NOT_SAMPLES = _NOT_PHOTOGRAPHS.union(_PREVIEWS)
 NAME_LISTS = ("classes.txt", "_classes.txt", "labels.txt", "names.txt", "_darknet.labels")
 _SUSPICIOUS_SHARE = 0.25
 
@@ -37,7 +39,7 @@ def photographs(source: Source) -> list[Sample]:
     top = source.settings.images or source.root
     found = [name for name in list_files(top) if names.is_image(name)] if source.settings.images else source.images
     found = [
-        name for name in found if _NOT_PHOTOGRAPHS.isdisjoint(names.folders(name.lower())) and not names.is_output(name)
+        name for name in found if _NOT_SAMPLES.isdisjoint(names.folders(name.lower())) and not names.is_output(name)
     ]
     return [Sample(names.key_of(name), source.split_of(name), str(top.absolute() / name)) for name in found]
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
+from pathlib import Path
 
 from reportgen.core.dataset import UNSPLIT, Dataset
 from reportgen.core.errors import InputError
@@ -17,6 +18,7 @@ from reportgen.readers.datasets.source import Source
 from reportgen.readers.tables import Table
 
 _PACKED_SUFFIXES = (".tfrecord", ".tfrecords", ".record", ".arrow")
+_CLASS_COLUMNS = (*LABEL_COLUMNS, "diagnosis", "dx", "finding_labels")
 _CLAIM_NEARLY_ANYTHING = ("masks", "class-table", "table", "image-folders")
 _LARGEST_SEARCHED_BYTES = 32 * 1024**2
 
@@ -79,27 +81,40 @@ class Judge:
         """A file that may be about many images."""
         is_named = signs.is_named_as_labels(name)
         names_images = bool(signs.images_named(text, self._stems))
-        if signs.is_image_list(text, self._stems) or (not names_images and signs.is_class_list(name, text)):
+        if signs.is_image_list(text, self._stems) or (
+            not names_images and signs.is_class_list(name, text, self.dataset.classes)
+        ):
             return Verdict.HARMLESS
         if not is_named and signs.has_scores(text):
             return Verdict.HARMLESS
         if (names_images or signs.is_binary(text)) and (table := self._table_of_images(name)):
             return self._of_table(name, table)
-        if signs.is_prose(text):
+        is_note = names.suffix(name) in (".txt", "") and names.stem(names.base(name)).lower() not in names.LABEL_FOLDERS
+        if (signs.is_prose(text) and (is_note or not is_named)) or self._holds_boxes_of_masks(name, text):
             return Verdict.NAMED
         if is_named or not names_images:
             return self._labels_if(is_named or signs.has_shape_keys(text))
         if signs.has_coordinates(text) or signs.has_label_keys(text) or self._names_a_class(text):
             return Verdict.LABELS
-        return self._labels_if(not signs.is_structured(text) and self.labels_bare_image(name))
+        if signs.is_binary(text):
+            return self._labels_if(signs.has_label_words(text))
+        may_hold_classes = not signs.is_structured(text) or signs.gives_each_image_a_value(text)
+        return self._labels_if(may_hold_classes and self.labels_bare_image(name))
+
+    def _holds_boxes_of_masks(self, name: str, text: str) -> bool:
+        """Datasets such as Kvasir-SEG come with the boxes around their masks' regions."""
+        is_box_list = name.lower().endswith("bboxes.json") and '"xmin"' in text
+        return self.dataset.kind.has_pixel_masks and is_box_list and not self.labels_bare_image(name)
 
     def _of_table(self, name: str, table: Table) -> Verdict:
-        if any(signs.GEOMETRY_KEY.fullmatch(column.strip()) for column in table.frame.columns):
+        if signs.has_shape_columns(table.frame.columns):
             return Verdict.LABELS
         if name == "metadata.csv":  # which is read as metadata
             return Verdict.HARMLESS
-        if self._repeats_classes(name, table):
+        if self._repeats_classes(name, table) or (self._lists_masks(table) and not self.labels_bare_image(name)):
             return Verdict.NAMED
+        if self.dataset.layout == "image-folders" and table.find(*_CLASS_COLUMNS):  # folders are only a guess
+            return Verdict.LABELS
         may_hold_labels = bool(table.find(*LABEL_COLUMNS) or (names.split_mentioned(name) and not self._has_labels))
         return self._labels_if(signs.is_named_as_labels(name) or (may_hold_labels and self.labels_bare_image(name)))
 
@@ -110,6 +125,13 @@ class Judge:
                 has_header = not table.is_bare and not any(map(names.is_image, table.frame.columns))
                 return table if has_header and file_column(self.source, name) else None
         return None
+
+    def _lists_masks(self, table: Table) -> bool:
+        if not self.dataset.kind.has_pixel_masks:
+            return False
+        masks = {Path(mask).name for mask in self.dataset.labels["mask"]}
+        columns = (column.drop_nulls() for column in table.frame if "mask" in column.name.lower())
+        return any(len(column) and masks.issuperset(names.base(str(cell)) for cell in column) for column in columns)
 
     def _repeats_classes(self, name: str, table: Table) -> bool:
         """Whether a column gives each image the class that it already has."""

@@ -33,10 +33,15 @@ def _unknown_labels(image):
         "annotations/batch7.dat": "7 0x1F 0x20\n",
         "gt.csv": f"image,class,outline\n{image},van,1 2 3 4 5 6\n",
         "annotations.csv": f"{image},1,2,3,4,van\n",
+        "labels.xyz": "this is some unknown format",
+        "more/labels.json": json.dumps({"format": "other", "version": "2"}),
+        "more/labels.csv": "foo,bar\nx,y\n",
         "val.tfrecord.labels": bytes(range(1, 200)),
     }, {
         "export.ndjson": json.dumps({"data_row": {"external_id": image}, "objects": [{"bounding_box": {"top": 1}}]}),
         "project.xml": f"<dataset><image file='{image}'><box top='1' left='2' label='van'/></image></dataset>",
+        "marks.csv": f"image,kind,l,t,r,b\n{image},van,1,2,3,4\n",
+        "project.db": b"SQLite format 3" + bytes(range(1, 9)) * 50 + b"TABLE labels\x01" + image.encode(),
         "wider.txt": f"{image}\n1\n449 330 122 149 0 0\n",
         f"train/{stem}.region": "van 1 2 3 4\n",
         f"ann/{image}.json": json.dumps({"objects": [{"classTitle": "van", "points": {"exterior": [[1, 2]]}}]}),
@@ -54,9 +59,10 @@ def test_a_label_file_of_an_unknown_format_stops_the_run_in_every_layout(layout,
         with pytest.raises(InputError):
             read(tmp_path)
             pytest.fail(f"{name} was passed over")
-        passed = read(tmp_path, ignore_file=(name,))
-        assert (passed.labels.equals(clean.labels), passed.unread_files) == (True, (name,))
         file.unlink()
+    put(tmp_path / "more/labels.xyz", "?")
+    passed = read(tmp_path, ignore_file=("more",))
+    assert (passed.labels.equals(clean.labels), passed.unread_files) == (True, ("more/labels.xyz",))
 
 
 def test_the_advice_of_a_refusal_works(tmp_path):
@@ -188,6 +194,26 @@ def test_darknet_takes_its_images_from_the_images_option_and_its_labels_from_its
     dataset = read(root, images=tmp_path / "photos")
     assert boxes(dataset) == boxes(clean)
     assert all("photos" in path for path in dataset.samples["path"])
+
+
+def test_previews_of_the_labels_are_not_scored_as_images_with_no_objects(tmp_path):
+    WRITERS["voc"](tmp_path)
+    picture(tmp_path / "val/visualizations/c.png")
+    dataset = read(tmp_path)
+    assert (len(dataset), dataset.unlisted_images) == (4, 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("polyp_bboxes.json", {"c": {"bbox": [{"label": "polyp", "xmin": 1}]}}),
+        ("image_anno.csv", "image,label,mask\nimages/val/c.png,scratch,masks/val/c.png\n"),
+    ],
+)
+def test_the_boxes_and_the_index_that_come_with_masks_are_named(tmp_path, name, content):
+    WRITERS["masks"](tmp_path)
+    put(tmp_path / name, content)
+    assert read(tmp_path).unread_files == (name,)
 
 
 def test_labelmes_ignore_label_is_void(tmp_path):

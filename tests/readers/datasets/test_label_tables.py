@@ -99,6 +99,17 @@ def test_a_table_with_several_columns_that_may_be_labels_asks_for_the_target(tmp
         assert tags(read(given, target="grade")) == [("x1.png", "mild")]
 
 
+def test_the_one_column_of_a_test_table_without_labels_is_no_class(tmp_path):
+    for name in ("train/x1.png", "test/x2.png"):
+        picture(tmp_path / name)
+    put(tmp_path / "test.csv", "image_name,sex\nx2,m\n")
+    put(tmp_path / "train.csv", "image_name,sex,target\nx1,f,mild\n")
+    assert tags(read(tmp_path)) == [("x1.png", "mild")]
+    put(tmp_path / "train.csv", "image_name,sex,grade\nx1,f,mild\n")
+    with pytest.raises(InputError, match="--target"):
+        read(tmp_path)
+
+
 def parquet(path, rows, features=None):
     path.parent.mkdir(parents=True, exist_ok=True)
     metadata = {"huggingface": json.dumps({"info": {"features": features}})} if features else None

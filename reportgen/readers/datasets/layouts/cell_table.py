@@ -52,6 +52,10 @@ class Cells:
     masks: list[_Object] = field(default_factory=list)
     usual_format: BoxFormat = "xywh"
 
+    @property
+    def are_numbered(self) -> bool:
+        return all(found.label.isdecimal() for found in (*self.boxes, *self.masks))
+
     def collect(self, draft: Draft, source: Source, table: Table, samples: list[int]) -> None:
         set_sizes(draft, table, samples, ())
         runs = _run_column(table)
@@ -116,7 +120,7 @@ def read(source: Source, files: list[str]) -> Draft:
     draft, cells = Draft(), Cells()
     for table, samples in add_images(draft, source, files):
         cells.collect(draft, source, table, samples)
-    cells.add_to(draft, source, class_names(draft, source) if source.is_folder else {})
+    cells.add_to(draft, source, class_names(draft, source) if source.is_folder and cells.are_numbered else {})
     return draft
 
 

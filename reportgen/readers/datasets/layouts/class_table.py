@@ -38,12 +38,18 @@ def find(source: Source) -> list[str]:
             return True
         if source.settings.target:
             return bool(table.find(source.settings.target))
-        if table.find(*LABEL_COLUMNS) or (names.is_label_file(name) and _indicators(table).width):
-            return True
-        # Beside class folders, one more column is more likely to be metadata.
-        return names.is_label_file(name) and bool(_only_column(source, table, name)) and not has_class_folders(source)
+        return bool(table.find(*LABEL_COLUMNS) or (names.is_label_file(name) and _indicators(table).width))
 
-    return image_tables(source, holds_labels)
+    return image_tables(source, holds_labels) or _with_one_other_column(source)
+
+
+def _with_one_other_column(source: Source) -> list[str]:
+    """Tables such as `id,breed`. Beside class folders, or a wider table, that column is more likely metadata."""
+    if not source.is_folder or source.settings.target or has_class_folders(source):
+        return []
+    tables = image_tables(source, lambda table, name: names.is_label_file(name) and table.frame.width > 1)
+    columns = {_only_column(source, load(source, name), name) for name in tables}
+    return tables if len(columns) == 1 and None not in columns else []
 
 
 def read(source: Source, files: list[str]) -> Draft:

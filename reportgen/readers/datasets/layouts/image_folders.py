@@ -19,7 +19,7 @@ _PART = re.compile(
     r"|rgb|depth|thumb(nail)?s|inputs|outputs|targets"
 )
 _BATCH = re.compile(
-    r"(batch|cam(era)?|seq(uence)?|video|vid|clip|part|fold|run|session|day|flight|shard|chunk)[-_ ]?\d+"
+    r"(.*[-_ ])?(batch|cam(era)?|seq(uence)?|video|clip|part|fold|run|session|flight|shard|chunk|images)[-_ ]?\d+"
     r"|(19|20)\d\d[-_.]?[01]\d[-_.]?[0-3]\d.*"
 )
 _MOST_PARTS = 6  # among more folders than this, "labels" or "masks" is a class like the others

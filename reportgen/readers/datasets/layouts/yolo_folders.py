@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from reportgen.readers import names
-from reportgen.readers.datasets.draft import Draft
+from reportgen.readers.datasets.draft import Draft, check_class_names
 from reportgen.readers.datasets.pairing import NAME_LISTS, pair_up, photographs, report_orphans, text_label_files
 from reportgen.readers.datasets.source import Source
 from reportgen.readers.datasets.yolo_rows import add_label_files
@@ -34,4 +34,6 @@ def class_names(draft: Draft, source: Source, path: Path | None = None) -> dict[
             return {}
         path = source.root / min(lists, key=lambda name: name.count("/"))
     draft.files.append(path)
-    return dict(enumerate(line for _, line in read_lines(path)))
+    lines = [line for _, line in read_lines(path)]
+    check_class_names(lines, path)
+    return dict(enumerate(lines))
