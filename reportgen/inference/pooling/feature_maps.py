@@ -1,4 +1,4 @@
-"""Region-of-interest average pooling: each of the model's feature maps, averaged over the middle of each box."""
+"""Region-of-interest average pooling: each of the model's feature maps, averaged on a grid over the middle of a box."""
 
 from collections.abc import Mapping
 
@@ -9,7 +9,7 @@ from reportgen.inference.feed import Frame
 from reportgen.inference.result import Array
 from reportgen.inference.runtime.graph import FEATURE_MAP
 
-_MIDDLE = 0.6  # of a box's width and height; its rim is mostly background
+_STEPS = np.linspace(0.2, 0.8, 4)  # across a box, whose rim is mostly background
 _LARGEST = float(np.finfo(np.float16).max)
 
 
@@ -19,9 +19,8 @@ def pooled_boxes(outputs: Mapping[str, Array], row: int, frame: Frame, boxes: Ar
     if not maps:
         return None
     corners = (boxes.reshape(-1, 2, 2) * frame.scale + frame.corner) / frame.canvas
-    rim = (corners[:, 1:] - corners[:, :1]) * (1 - _MIDDLE) / 2
-    middles = corners + rim * [[1], [-1]]
-    vectors = np.hstack([_averaged(each, middles) for each in maps])
+    places = corners[:, :1] + (corners[:, 1:] - corners[:, :1]) * _STEPS[:, None]
+    vectors = np.hstack([_averaged(each, places) for each in maps])
     return BoxFeatures(boxes, vectors.clip(-_LARGEST, _LARGEST).astype(np.float16), learned=True)
 
 
@@ -33,12 +32,10 @@ def _covers(maps: Array, row: int, frame: Frame) -> bool:
     return abs(width * frame.canvas[1] / frame.canvas[0] - height) <= 1.5 + height / width
 
 
-def _averaged(feature_map: Array, middles: Array) -> Array:
-    """`middles` is boxes × corners × xy, as shares of the map. Each takes the cells that it touches."""
-    size = np.array(feature_map.shape[:0:-1])
-    cells = np.clip(middles * size, 0, size - 1).astype(int)
-    first, end = cells.min(axis=1), cells.max(axis=1) + 1
-    sums = np.empty((len(cells), len(feature_map)), np.float32)
-    for own, (left, top), (right, bottom) in zip(sums, first.tolist(), end.tolist(), strict=True):
-        np.add.reduce(feature_map[:, top:bottom, left:right], axis=(1, 2), out=own)
-    return sums / (end - first).prod(axis=1, keepdims=True)
+def _averaged(feature_map: Array, places: Array) -> Array:
+    """`places` is boxes × steps × xy, as shares of the map. Every x of a box is paired with every y."""
+    channels, height, width = feature_map.shape
+    cells = np.clip(places * [width, height], 0, [width - 1, height - 1]).astype(int)
+    grid = cells[:, :, None, 1] * width + cells[:, None, :, 0]
+    sampled = feature_map.reshape(channels, -1).take(grid.reshape(len(places), len(_STEPS) ** 2).T, axis=1)
+    return sampled.mean(axis=1).T
