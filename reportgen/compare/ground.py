@@ -13,15 +13,18 @@ from reportgen.core.names import folded
 from reportgen.core.report import Report
 from reportgen.core.slices import SliceColumn
 from reportgen.core.wording import SAMPLE_NOUNS
+from reportgen.stats.disclosure import without_rare_slices
 from reportgen.stats.traits import IMAGE_PROPERTIES, Traits
 
 
 def slice_columns(old: Report, new: Report, pairs: SamplePairs) -> tuple[SliceColumn, ...]:
     """From the new report's metadata, and from columns that only the old one has."""
     known = {folded(column.name) for column in new.slices}
+    # The new report may have left a column out because few samples share its values, and a diff is passed around too.
+    only_old = (without_rare_slices(column) for column in old.slices if folded(column.name) not in known)
     return (
         *(replace(column, codes=column.codes[pairs.new]) for column in new.slices),
-        *(replace(column, codes=column.codes[pairs.old]) for column in old.slices if folded(column.name) not in known),
+        *(replace(column, codes=column.codes[pairs.old]) for column in only_old if column),
     )
 
 

@@ -4,6 +4,7 @@ This is generalisation and suppression with a minimum cell size, applied to each
 """
 
 from collections.abc import Collection, Sequence
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -64,6 +65,18 @@ def shared_slices(column: pl.Series) -> SliceColumn | None:
     if column.dtype in (pl.Date, pl.Datetime):
         return _of_dates(column)
     return _of_words(column.cast(pl.String))
+
+
+def without_rare_slices(column: SliceColumn) -> SliceColumn | None:
+    """By the same rule, for a column whose values are no longer at hand."""
+    sizes = np.bincount(column.codes + 1, minlength=len(column.levels) + 1)[1:]
+    is_shared = sizes >= FEWEST_SHARING
+    if is_shared.all():
+        return column
+    if is_shared.sum() < 2:
+        return None
+    codes = np.append(np.where(is_shared, is_shared.cumsum() - 1, -1), -1)[column.codes]
+    return SliceColumn(column.name, tuple(compress(column.levels, is_shared)), codes)
 
 
 def slice_positions(frame: pl.DataFrame) -> pl.DataFrame:

@@ -110,6 +110,21 @@ def test_nothing_says_where_in_its_slice_a_value_lies(file):
     assert explained(numbers_by_row(file), within_quartile(staff()["salary"])) < 0.1
 
 
+def test_distances_do_not_tell_how_extreme_a_value_is(tmp_path):
+    table = staff().select("split", "target", "age", bonus=pl.Series(np.random.default_rng(0).lognormal(9, 1.5, ROWS)))
+    known = numbers_by_row(written(table, tmp_path / "bonus.html"))
+    top = (table["bonus"] > table["bonus"].quantile(0.8)).to_numpy()
+    varied = known[top][:, known[top].std(axis=0) > 0]
+    assert np.abs(np.corrcoef(table["bonus"].filter(top), varied.T)[0, 1:]).max() < 0.6
+
+
+def test_a_diff_takes_no_rare_slice_from_an_older_report_that_holds_every_value(file, tmp_path):
+    older = written(staff(), tmp_path / "older.html", columns=["*"])
+    page = reportgen.diff(older, file, resamples=100).save(tmp_path / "diff.html")
+    assert "Seropositive" in all_text(older)
+    assert [value for value in ("Seropositive", "Rareclinic") if value in all_text(page)] == []
+
+
 def test_the_same_attacks_succeed_on_columns_that_were_asked_for(tmp_path):
     file = written(staff(), tmp_path / "open.html", columns=["latitude", "salary", "clinic"])
     assert explained(numbers_by_row(file), staff()["latitude"]) > 0.99

@@ -11,7 +11,7 @@ from reportgen.analysis.context import Context
 from reportgen.analysis.embedding import clusters
 from reportgen.analysis.embedding.distances import knn_graph, nearest_distances
 from reportgen.analysis.embedding.examples import SHOWN, examples
-from reportgen.analysis.embedding.points import origin_of, per_sample, points_in, units_in
+from reportgen.analysis.embedding.points import hides_distances, origin_of, per_sample, points_in, units_in
 from reportgen.core.columns import number_column, plain
 from reportgen.core.dataset import Floats, Indices
 from reportgen.core.findings import Finding
@@ -69,6 +69,8 @@ def analyse(context: Context) -> Result:
         share = len(points) / sum(len(points_in(context, split)) for split in touched)
         title = f"Train has nothing like {counted(len(points), context.noun)} of {listed(touched)}"
         captions = [f"{distance:.1f} times the usual distance from train" for distance in distances[points[:SHOWN]]]
+        if hides_distances(context):
+            captions = ["Farther from train than is usual"] * len(captions)
         blocks += [
             _table(context, regions, distances),
             examples(context, points, captions, title="Farthest from train"),
@@ -80,7 +82,7 @@ def analyse(context: Context) -> Result:
     section = Section("coverage", "Map", title, "Coverage by train", guide, tuple(blocks), folded=not regions)
     by_sample = per_sample(context, distances.round(2), blank=np.nan)
     column = number_column("Distance from train", by_sample, origin=origin_of(context), id="distance-from-train")
-    return Result(sections=(section,), findings=tuple(findings), columns=(column,))
+    return Result(sections=(section,), findings=tuple(findings), columns=() if hides_distances(context) else (column,))
 
 
 def _held_out_distances(context: Context, train: Indices) -> Floats:

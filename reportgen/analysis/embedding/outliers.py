@@ -8,7 +8,7 @@ from reportgen.analysis.context import Context, Embedded
 from reportgen.analysis.embedding.clusters import regions
 from reportgen.analysis.embedding.distances import NEIGHBOURS, components_of, knn_graph
 from reportgen.analysis.embedding.examples import SHOWN, examples
-from reportgen.analysis.embedding.points import origin_of, per_sample, single_labels
+from reportgen.analysis.embedding.points import hides_distances, origin_of, per_sample, single_labels
 from reportgen.core.columns import category_column, number_column
 from reportgen.core.dataset import Floats, Indices, Mask
 from reportgen.core.findings import Finding
@@ -36,6 +36,8 @@ def analyse(context: Context) -> Result:
     lower, upper = np.quantile(scores, [0.25, 0.75])
     isolated = order[scores[order] > max(_ISOLATED, upper + 3 * (upper - lower))]
     captions = [f"{scores[point]:.1f} times the usual distance from its neighbours" for point in order[:SHOWN]]
+    if hides_distances(context):
+        captions = ["Farther from its neighbours than most"] * len(captions)
     heading = "Isolated" if len(isolated) else "The least typical, though none is isolated"
     blocks: list[AnyBlock] = [examples(context, isolated if len(isolated) else order[:4], captions, title=heading)]
 
@@ -58,6 +60,7 @@ def analyse(context: Context) -> Result:
     columns = [
         number_column("Isolation", per_sample(context, scores.round(2), blank=np.nan), origin=origin, id="isolation")
     ]
+    columns = [] if hides_distances(context) else columns
     if (kinds >= 0).any():
         codes = per_sample(context, kinds, blank=-1)
         columns.append(

@@ -20,7 +20,7 @@ from reportgen.analysis.embedding.drawing import layout_of, likeness_of
 from reportgen.analysis.embedding.examples import either
 from reportgen.analysis.embedding.fields import Grid
 from reportgen.analysis.embedding.main_class import main_classes
-from reportgen.analysis.embedding.points import single_labels
+from reportgen.analysis.embedding.points import hides_distances, single_labels
 from reportgen.analysis.embedding.reducers import FEWEST_FOR_NEIGHBOURS, REDUCERS
 from reportgen.analysis.embedding.sources import describe_source
 from reportgen.core import column_ids
@@ -154,6 +154,8 @@ def _method_note(context: Context, stored: StoredEmbedding) -> str:
     if stored.source.kind == "coordinates":
         return f"{points}, at {source}."
     text = f"{_reducer_label(stored)} of {points}, from {source} ({counted(len(stored.mean), 'dimension')})."
+    if hides_distances(context):
+        text += " Each value stands in by its slice, so that the map gives none away."
     if stored.source.kind == "descriptor":
         text += " There are no embeddings from a model, so the map shows looks, not content."
     if context.settings.map_from is not None:

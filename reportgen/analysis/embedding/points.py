@@ -38,6 +38,13 @@ def origin_of(context: Context) -> Origin:
     return "model" if context.embedded.learned else "image" if context.images else "dataset"
 
 
+def hides_distances(context: Context) -> bool:
+    """How far a row lies from the others would tell its extreme values, which only --columns may disclose."""
+    assert context.embedded
+    dataset = context.dataset
+    return context.embedded.source.kind == "features" and not set(dataset.open_features) <= set(dataset.disclosed)
+
+
 def label_pairs(context: Context) -> tuple[Indices, Indices]:
     """Points and the labels that they have, each pair once."""
     assert context.embedded
