@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from reportgen.compare.candidates import Ground
-from reportgen.compare.judging import Slice
 from reportgen.compare.pairing import Aligned, SamplePairs
+from reportgen.compare.part_swaps import Slice
 from reportgen.compare.places import shared_places
 from reportgen.core.names import folded
 from reportgen.core.report import Report

@@ -1,37 +1,29 @@
 """The statistics of a comparison: a paired bootstrap overall, and permutation tests of the parts."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache, lru_cache, partial
 
 import numpy as np
 from msgspec.structs import replace
 
 from reportgen.compare.candidates import Ground
-from reportgen.compare.changes import Differences, allowing_for
-from reportgen.compare.group_luck import GroupLuck, in_few_groups
+from reportgen.compare.changes import Differences
+from reportgen.compare.part_swaps import PartSwaps, Slice
 from reportgen.compare.part_tests import PartTest, tested, with_collapses
 from reportgen.compare.permutation import PairedMetric, difference
 from reportgen.compare.rare_classes import widened_for_rare_classes, widened_to_swaps
 from reportgen.compare.search import Search
 from reportgen.compare.summary import Change, ClassChange, FoundChange, PartChange, Resolution, SliceChange
 from reportgen.compare.verdicts import FEWEST_SAMPLES, largest_loss, overall_verdict, resolution_of, verdict_of
-from reportgen.core.dataset import Floats, Indices
+from reportgen.core.dataset import Indices
 from reportgen.core.estimates import Metric, Verdict
 from reportgen.core.outcomes import Outcomes
 from reportgen.stats.permutation import swapped_sums
-from reportgen.stats.resampling import Weights, ones
-from reportgen.stats.units import Draws, Resampler
+from reportgen.stats.resampling import ones
+from reportgen.stats.units import Resampler
 from reportgen.tasks.base import Task
 from reportgen.tasks.evaluation import replicates
-from reportgen.tasks.scorer import Scores, tally
-
-
-@dataclass(frozen=True)
-class Slice:
-    column: str
-    value: str
-    members: Indices
+from reportgen.tasks.scorer import Scores
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,7 +78,6 @@ class Trial:
         self._resampler = Resampler(groups, resamples, sample_seed=1)
         self._by_unit = self._resampler.by_unit
         self._units = self._by_unit.unit_count
-        self._too_few_groups = len(np.unique(groups)) < self._units
         self._exact = self._old.score(ones(self._size)), self._new.score(ones(self._size))
         self._counted = self._new.from_sums(self._new.counts.sum(axis=1)[:, None])
         self._incomparable: frozenset[str] = frozenset()
@@ -96,7 +87,7 @@ class Trial:
             traded = (metric.id for metric in task.metrics if metric.follows_threshold)
             self._incomparable = frozenset((*traded, task.decides_slices, task.decides_classes or task.decides_slices))
         self._differences = Differences(metrics, self._incomparable)
-        self._further_swaps = lru_cache(maxsize=2)(self._drawn_swaps)  # one batch at a time, by unit and by sample
+        self._swaps = PartSwaps(self._old, self._new, self._resampler, self._differences)
 
     @property
     def measured(self) -> tuple[str, ...]:
@@ -116,10 +107,13 @@ class Trial:
         by_class = metric_id if chosen and metric_id in self._counted.by_class else task.decides_classes
         by_slice = metric_id if chosen and metric_id in self._counted.overall else task.decides_slices
         paired = PairedMetric.of(self._metrics[by_slice], self._old, self._new)
-        labelled = samples_by_class(self._outcomes[1]) if self._outcomes[1].classes else {}
-        class_tests = self._class_tests(by_class, labelled, resampled) if by_class else []
-        slice_tests = self._slice_tests(paired, slices, brief=brief)
-        members = {("class", self._outcomes[1].classes[label]): rows for label, rows in labelled.items()}
+        names = self._outcomes[1].classes
+        labelled = samples_by_class(self._outcomes[1]) if names else {}
+        class_tests = []
+        if by_class and labelled:
+            class_tests = self._swaps.of_classes(by_class, names, labelled, self._exact, resampled)
+        slice_tests = self._swaps.of_slices(paired, slices, brief=brief)
+        members = {("class", names[label]): rows for label, rows in labelled.items()}
         members |= {("metadata", test.part.id): piece.members for test, piece in zip(slice_tests, slices, strict=True)}
 
         metrics = self._overall(metric_id, resampled)
@@ -161,96 +155,15 @@ class Trial:
             for metric, (change,) in changes.items()
         }
 
-    def _class_tests(self, metric_id: str, labelled: Mapping[int, Indices], resampled: Scores) -> list[PartTest]:
-        names, samples, units = self._outcomes[1].classes, self._new.samples_with_class, self._by_unit.units
-        if not labelled:
-            return []
-        metric = self._metrics[metric_id]
-        rows = np.concatenate(list(labelled.values()))
-        labels = np.repeat(list(labelled), [len(members) for members in labelled.values()])
-        by_group = tally(units[rows], labels, shape=(len(names), self._units))
-        groups = np.minimum(np.bincount(by_group.indices, minlength=len(names)), samples)
-        old, new = self._exact
-        changes = self._differences.of_rows(old.by_class, new.by_class, resampled.by_class, units=groups)
-        paired = PairedMetric.of(metric, self._old, self._new, by_class=True)
-        luck, dense = GroupLuck(paired, units), cache(by_group.toarray)
-
-        @lru_cache(maxsize=2)  # over every sample, since a class's false positives may lie on any
-        def every_class(by_sample: bool, batch: int) -> tuple[Floats, Floats]:
-            return paired.swapped(self._swaps(by_sample, batch))
-
-        def swapped(label: int, by_sample: bool, batch: int) -> tuple[Floats, Floats]:
-            before, after = every_class(by_sample, batch)
-            return before[label], after[label]
-
-        tests = []
-        for label in np.flatnonzero(self._new.support).tolist():
-            own_luck = luck.of_class(label, dense()) if self._in_few_groups(labelled[label]) else None
-            part = ClassChange(
-                name=names[label],
-                support=int(self._new.support[label]),
-                samples=int(samples[label]),
-                verdict="unclear",
-                decided_by=metric_id,
-                too_few=bool(samples[label] < FEWEST_SAMPLES),
-                these_groups_only=self._too_few_groups,
-                metrics=allowing_for(own_luck, {name: each[label] for name, each in changes.items()}, metric),
-            )
-            tests.append(PartTest(part, metric, partial(swapped, label, own_luck is not None), own_luck))
-        return tests
-
-    def _slice_tests(self, paired: PairedMetric, slices: Sequence[Slice], *, brief: bool) -> list[PartTest]:
-        luck = GroupLuck(paired, self._by_unit.units)
-        lucks = [luck.of_slice(piece.members) if self._in_few_groups(piece.members) else None for piece in slices]
-        draws = [None if brief else self._draws(by_sample=each is not None) for each in lucks]
-        measured = self._differences.of_slices(self._old, self._new, [piece.members for piece in slices], draws)
-        tests = []
-        for piece, own_luck, changes in zip(slices, lucks, measured, strict=True):
-            part = SliceChange(
-                column=piece.column,
-                value=piece.value,
-                samples=len(piece.members),
-                verdict="unclear",
-                decided_by=paired.metric.id,
-                too_few=len(piece.members) < FEWEST_SAMPLES,
-                these_groups_only=self._too_few_groups,
-                metrics=allowing_for(own_luck, changes, paired.metric),
-            )
-            swapped = self._swapped_on(paired, piece.members, by_sample=own_luck is not None)
-            tests.append(PartTest(part, paired.metric, swapped, own_luck))
-        return tests
-
     def _with_collapses(
         self, paired: PairedMetric, tests: list[PartTest], parts: list[PartChange]
     ) -> tuple[list[PartChange], bool]:
         """Also whether the whole test set collapsed, where it is too small for an interval."""
         if self._size >= FEWEST_SAMPLES:
             return with_collapses(tests, parts), False
-        (whole,) = self._slice_tests(paired, [Slice("", "", np.arange(self._size))], brief=True)
+        (whole,) = self._swaps.of_slices(paired, [Slice("", "", np.arange(self._size))], brief=True)
         *parts, overall = with_collapses([*tests, whole], [*parts, whole.part])
         return parts, overall.collapsed
-
-    def _swapped_on(
-        self, paired: PairedMetric, members: Indices, *, by_sample: bool
-    ) -> Callable[[int], tuple[Floats, Floats]]:
-        @lru_cache(maxsize=1)
-        def swapped(batch: int) -> tuple[Floats, Floats]:
-            before, after = paired.swapped(self._swaps(by_sample, batch), members)
-            return before[0], after[0]
-
-        return swapped
-
-    def _in_few_groups(self, members: Indices) -> bool:
-        return not self._incomparable and in_few_groups(self._by_unit.units, members)
-
-    def _draws(self, *, by_sample: bool) -> Draws:
-        return self._resampler.by_sample if by_sample else self._by_unit
-
-    def _swaps(self, by_sample: bool, batch: int) -> Weights:
-        return self._further_swaps(by_sample, batch) if batch else self._draws(by_sample=by_sample).swaps
-
-    def _drawn_swaps(self, by_sample: bool, batch: int) -> Weights:
-        return self._draws(by_sample=by_sample).further_swaps(batch)
 
 
 def samples_by_class(outcomes: Outcomes) -> dict[int, Indices]:

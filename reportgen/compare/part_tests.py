@@ -27,6 +27,7 @@ class PartTest:
     # From the number of a batch of permutations to the old and new values under each. Column 0 swaps nothing.
     swapped: Callable[[int], tuple[Floats, Floats]]
     luck: Luck | None = None  # for a part in few groups, which is swapped by sample and must beat this as well
+    recall: "PartTest | None" = None  # of a class: it can collapse, but takes no part in the usual test
 
     def losses(self, batch: int) -> Floats:
         return loss_size(self.metric, *self.swapped(batch))
@@ -53,12 +54,14 @@ def with_verdict(part: PartChange, metric: Metric, p_adjusted: float) -> PartCha
 
 def with_collapses(tests: Sequence[PartTest], parts: Sequence[PartChange]) -> list[PartChange]:
     """`parts` holds each test's verdict so far. A collapse makes it worse, where chance rarely gives one anywhere."""
-    first = [test.losses(0) for test in tests]
     in_few_groups = sum(test.luck is not None for test in tests)
+    owners = [*range(len(tests)), *(index for index, test in enumerate(tests) if test.recall)]
+    tests = [*tests, *(test.recall for test in tests if test.recall)]
+    first = [test.losses(0) for test in tests]
     suspects = {
         index
-        for index, (test, part, losses) in enumerate(zip(tests, parts, first, strict=True))
-        if part.verdict != "worse"
+        for index, (test, owner, losses) in enumerate(zip(tests, owners, first, strict=True))
+        if parts[owner].verdict != "worse"
         and _is_collapse(test, losses[0])
         and tail_shares(np.append(losses, -losses))[0] <= 3 * COLLAPSE_LEVEL
         and _by_luck(test, in_few_groups) / 2 <= COLLAPSE_LEVEL
@@ -71,10 +74,8 @@ def with_collapses(tests: Sequence[PartTest], parts: Sequence[PartChange]) -> li
         batches.append(np.array([tests[index].losses(batch)[1:] for index in rivals]))
     losses = np.hstack([*batches, *(-batch for batch in batches)])  # swapping the others instead negates each loss
     p_values = dict(zip(rivals, min_p_values(losses, losses >= COLLAPSE - _ROUNDING), strict=True))
-    return [
-        _collapsed(part) if index in suspects and p_values[index] <= COLLAPSE_LEVEL else part
-        for index, part in enumerate(parts)
-    ]
+    collapsed = {owners[index] for index in suspects if p_values[index] <= COLLAPSE_LEVEL}
+    return [_collapsed(part) if index in collapsed else part for index, part in enumerate(parts)]
 
 
 def _by_luck(test: PartTest, tests: int) -> float:
@@ -83,7 +84,7 @@ def _by_luck(test: PartTest, tests: int) -> float:
 
 def _is_collapse(test: PartTest, size: float) -> bool:
     change = test.part.deciding
-    return size >= COLLAPSE - _ROUNDING and abs(change.delta or 0) > margin_of(test.metric, change.old)
+    return size >= COLLAPSE - _ROUNDING and -test.metric.gain(change.delta or 0) > margin_of(test.metric, change.old)
 
 
 def _collapsed(part: PartChange) -> PartChange:

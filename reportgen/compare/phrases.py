@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from reportgen.analysis.phrases import amount
 from reportgen.compare.comparison import Comparison
 from reportgen.compare.summary import Change, PartChange
+from reportgen.compare.verdicts import most_telling
 from reportgen.core.estimates import Metric
 from reportgen.core.report import Threshold
 from reportgen.core.wording import counted, listed, show, show_together
@@ -37,8 +38,7 @@ def old_to_new(metric: Metric, change: Change) -> str:
 
 def evidence(part: PartChange, metrics: Mapping[str, Metric], noun: str) -> str:
     """Such as "F1 76.0% to 51.0%, 325 images"."""
-    metric = metrics[part.decided_by or ""]
-    return f"{metric.label} {part_figures(part, metric, noun)}"
+    return f"{old_to_new(*most_telling(part, metrics))}, {counted(part.samples, noun)}"
 
 
 def part_figures(part: PartChange, metric: Metric, noun: str) -> str:

@@ -54,14 +54,23 @@ def loss_size(metric: Metric, old: Floats | float, new: Floats | float) -> Float
     return np.nan_to_num(ratio(loss, np.maximum(old, new)) if metric.relative_margin else loss)
 
 
+def most_telling(part: PartChange, metrics: Mapping[str, Metric]) -> tuple[Metric, Change]:
+    """The deciding metric; or for a class that got worse, its recall where that lost much more."""
+    metric, deciding, recall = metrics[part.decided_by or ""], part.deciding, part.metrics.get("recall")
+    if part.source == "class" and recall and metric.unit == "fraction":
+        loss = -metric.gain(deciding.delta or 0)
+        if loss > 0 and -(recall.delta or 0) >= loss + _LARGE:
+            return metrics["recall"], recall
+    return metric, deciding
+
+
 def unsettled(parts: Iterable[Part], metrics: Mapping[str, Metric]) -> list[Part]:
     """The parts whose loss is neither established nor small, beginning with the one that has most evidence."""
     evidence = []
     for part in parts:
-        change = part.deciding
+        metric, change = most_telling(part, metrics)
         if part.verdict != "unclear" or change.delta is None or change.old is None or change.new is None:
             continue
-        metric = metrics[part.decided_by or ""]
         size = float(loss_size(metric, change.old, change.new))
         ends = [metric.gain(end) for end in (change.low, change.high) if end is not None]
         only_losses = bool(ends) and max(ends) < 0 and not part.too_few

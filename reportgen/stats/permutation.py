@@ -12,7 +12,7 @@ from reportgen.stats.resampling import Weights
 
 PERMUTATIONS = 1000
 _SAMPLES_AT_ONCE = 2048  # bounds the memory for weights as floats
-_ROUNDING = 1e-9
+_ROUNDING, _SINGLE_ROUNDING = 1e-9, 1e-4
 
 
 def random_swaps(units: Indices, *, seed: int) -> Weights:
@@ -53,8 +53,6 @@ def signed_sums(gains: Floats, swaps: Weights) -> Floats:
     >>> signed_sums(-np.ones((1, 16)), np.zeros((16, 1), np.uint8)).round(1).tolist()
     [[-4.7]]
     """
-    from scipy.special import xlog1py
-
     sums = np.zeros((len(gains), swaps.shape[1]))
     for start in range(0, len(swaps), _SAMPLES_AT_ONCE):
         batch = slice(start, start + _SAMPLES_AT_ONCE)
@@ -63,8 +61,8 @@ def signed_sums(gains: Floats, swaps: Weights) -> Floats:
     most[most == 0] = np.inf
     squares = np.square(gains / most).sum(axis=1, keepdims=True)
     effective_units = np.divide(1, squares, out=np.zeros_like(squares), where=squares > 0)
-    share = np.clip(sums / most, -1, 1)
-    deviance = effective_units * (xlog1py(1 + share, share) + xlog1py(1 - share, -share))
+    share = np.clip(sums / most, _SINGLE_ROUNDING - 1, 1 - _SINGLE_ROUNDING).astype(np.float32)
+    deviance = effective_units * (np.log1p(-(share**2)) + 2 * share * np.arctanh(share))
     return np.sign(share) * np.sqrt(deviance.clip(0))
 
 
