@@ -14,6 +14,7 @@ from reportgen.compare.judging import Judgement, Trial
 from reportgen.compare.left_out import LeftOut, parts_left_out
 from reportgen.compare.operating_points import operating_points, same_target, same_values
 from reportgen.compare.pairing import Aligned, Pairing, SamplePairs, align, pair_reports, shared_groups
+from reportgen.compare.row_identity import keys_differ
 from reportgen.compare.summary import Change, ClassChange, PartChange, SampleCounts
 from reportgen.compare.verdicts import unsettled, worst_first
 from reportgen.core.dataset import UNSPLIT, Floats, Indices
@@ -29,6 +30,7 @@ from reportgen.tasks.base import SampleScores, Task
 
 SIDES = ("old", "new")
 _SAME_DATA = "Evaluate both models on the same dataset and split."
+_SAME_KEY = "To pair a table that has changed, make both reports with the same secret in REPORTGEN_KEY."
 
 
 class NothingInCommonError(InputError):
@@ -134,7 +136,8 @@ def compare(old: Report, new: Report, settings: Settings, *, brief: bool = False
     if not len(pairing.pairs):
         changed = len(pairing.changed)
         detail = f": {counted(changed, 'name')} in both, each with other content" if changed else ""
-        raise NothingInCommonError(f"{names} have no sample in common{detail}.", _SAME_DATA)
+        fix = f"{_SAME_DATA} {_SAME_KEY}" if keys_differ(old, new) else _SAME_DATA
+        raise NothingInCommonError(f"{names} have no sample in common{detail}.", fix)
     scoring = _scoring(task, old, new, pairing, settings, brief=brief) if scored else None
     return Comparison(task=task, old=old, new=new, pairing=pairing, scoring=scoring)
 

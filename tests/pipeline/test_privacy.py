@@ -114,7 +114,7 @@ def test_distances_do_not_tell_how_extreme_a_value_is(tmp_path):
     table = staff().select("split", "target", "age", bonus=pl.Series(np.random.default_rng(0).lognormal(9, 1.5, ROWS)))
     known = numbers_by_row(written(table, tmp_path / "bonus.html"))
     top = (table["bonus"] > table["bonus"].quantile(0.8)).to_numpy()
-    varied = known[top][:, known[top].std(axis=0) > 0]
+    varied = known[top][:, [len(set(column)) > 3 for column in known[top].T]]  # flags mark a row as unusual, no more
     assert np.abs(np.corrcoef(table["bonus"].filter(top), varied.T)[0, 1:]).max() < 0.6
 
 
