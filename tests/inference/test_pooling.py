@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
-from onnx import helper
+from onnx import helper, numpy_helper
 from PIL import Image
 
 from reportgen.core.model_settings import ModelSettings
@@ -50,6 +50,9 @@ def test_the_maps_are_those_of_the_class_branch_or_those_that_a_second_stage_poo
     trunk = [("Conv", ["image"], "neck"), ("Conv", ["neck"], "class_hidden"), ("Conv", ["class_hidden"], "scores")]
     box = [("Conv", ["neck"], "bins"), ("Softmax", ["bins"], "odds"), ("Conv", ["odds"], "boxes")]
     assert feature_map_names(graph_of(*trunk, *box)) == ["class_hidden"]
+    plain_box = graph_of(*trunk, ("Conv", ["neck", "kernel"], "boxes"), ("Conv", ["neck"], "objectness"))
+    plain_box.initializer.append(numpy_helper.from_array(np.zeros((4, 8, 1, 1)), "kernel"))
+    assert feature_map_names(plain_box) == ["class_hidden"]
     second = [("RoiAlign", ["neck", "scores"], "regions"), ("Conv", ["regions"], "masks")]
     assert feature_map_names(graph_of(*trunk, *second)) == ["neck"]
 

@@ -24,7 +24,7 @@ def feature_map_names(graph: onnx.GraphProto) -> list[str]:
     convolution, over a softmax. In a DETR they are the maps that the transformer reads.
     """
     producers = {name: node for node in graph.node for name in node.output}
-    readers = [node for node in graph.node if node.op_type == "RoiAlign"] or _last_convolutions(graph)
+    readers = [node for node in graph.node if node.op_type == "RoiAlign"] or _without_box_branch(graph)
     names = []
     for node in readers:
         name = node.input[0]
@@ -33,6 +33,14 @@ def feature_map_names(graph: onnx.GraphProto) -> list[str]:
         if name in producers and _computed_by(name, producers) != "Softmax":
             names.append(name)
     return list(dict.fromkeys(names))[:_MOST_MAPS]
+
+
+def _without_box_branch(graph: onnx.GraphProto) -> list[onnx.NodeProto]:
+    """The last convolutions, less those on a map that gives four outputs: it says where, and not what."""
+    last = _last_convolutions(graph)
+    with_four = {tensor.name for tensor in graph.initializer if tensor.dims[:1] == [4]}
+    of_boxes = {node.input[0] for node in last if not with_four.isdisjoint(node.input)}
+    return [node for node in last if node.input[0] not in of_boxes] or last
 
 
 def _last_convolutions(graph: onnx.GraphProto) -> list[onnx.NodeProto]:
