@@ -79,7 +79,8 @@ def _same_boxes(boxes: Floats, known: Floats) -> Indices:
 
 
 def _directions(vectors: Floats) -> Floats:
-    """Standard scores at unit length, so that neither one loud channel nor the strength of the response decides."""
+    """Power normalisation, standard scores and unit length, so that no loud channel or strong response decides."""
+    vectors = np.sign(vectors) * np.sqrt(np.abs(vectors))
     spread = vectors.std(axis=0)
     scores = (vectors - vectors.mean(axis=0)) / (spread + 0.05 * spread.mean() + 1e-12)
     return scores / (np.linalg.norm(scores, axis=1, keepdims=True) + 1e-12)
