@@ -10,7 +10,7 @@ from reportgen.core.columns import plain
 from reportgen.core.dataset import Dataset, Indices, Mask
 from reportgen.core.findings import Finding, Severity
 from reportgen.core.result import Result
-from reportgen.core.sections import Axis, Bars, Column, Section, Selection, Series, Table
+from reportgen.core.sections import Axis, Bars, Column, Section, Series, Table
 from reportgen.core.wording import class_name, counted, listed, show
 
 IMBALANCED = 10  # times fewer than the most common class
@@ -43,7 +43,7 @@ def label_balance(context: Context) -> Result:
     totals = np.sum(list(by_split.values()), axis=0)
     order = np.argsort(-totals, kind="stable")
     names = tuple(dataset.classes[label] for label in order)
-    selections = tuple(Selection(name, column=column_ids.LABEL, value=name) for name in names)
+    selections = tuple(context.task.label_selection(name) for name in names)
     series = tuple(Series(split, plain(counts[order])) for split, counts in by_split.items())
     columns: tuple[Column, ...] = (
         Column("Label", tuple(f"{name} (ignored)" if name in dataset.ignored_classes else name for name in names)),
@@ -55,7 +55,14 @@ def label_balance(context: Context) -> Result:
         unscored = np.bincount(dataset.labels["label"].filter(apart), minlength=len(totals))
         columns += (Column(SET_APART, plain(unscored[order]), "count"),)
     blocks = (
-        Bars(names, series, Axis(f"{noun.capitalize()}s", "count"), stacked=True, selections=selections),
+        Bars(
+            names,
+            series,
+            Axis(f"{noun.capitalize()}s", "count"),
+            stacked=True,
+            selections=selections,
+            series_column=column_ids.SPLIT if len(series) > 1 else "",
+        ),
         Table(columns, selections, title="Counts", folded=True),
     )
     scored = np.array(

@@ -19,7 +19,7 @@ def evidence(context: Context, items: Sequence[GalleryItem], title: str, *, fold
     names = [" and ".join(dataset.keys(row)) for row in samples]
     notes = tuple("; ".join(filter(None, [item.caption, *(panel.caption for panel in item.panels)])) for item in items)
     columns = Column(context.noun.capitalize(), tuple(names)), Column("Evidence", notes)
-    selections = tuple(Selection(name, tuple(row)) for name, row in zip(names, samples, strict=True))
+    selections = tuple(Selection(name, tuple(row), ranked=True) for name, row in zip(names, samples, strict=True))
     return Table(columns, selections, title=title, folded=folded)
 
 

@@ -48,37 +48,45 @@ def threshold_section(evaluation: Evaluation) -> Iterator[Section]:
     curves = {topic: replace(curve, title=topic) for topic, curve in threshold_curves(ranking, common).items()}
     blocks: list[AnyBlock]
     if sweep:
-        slider = Slider(tuple(sweep.steps.tolist()), sweep.start)
-        blocks = [slider, Figures((*figures, *_counts(sweep))), *_marked(curves, sweep)]
+        slider = Slider(tuple(sweep.steps.tolist()), sweep.start, _values(sweep, "precision"), _values(sweep, "recall"))
+        blocks = [slider, Figures((*figures, *_counts(evaluation, sweep))), *_marked(curves, sweep)]
     else:
         by_class = scored.outcomes.rules["thresholds"]
         table = Table((Column("Class", tuple(by_class)), Column("Threshold", tuple(by_class.values()), "number")))
         blocks = [Figures(tuple(figures)), *curves.values(), replace(table, title="Thresholds by class", folded=True)]
 
-    where = "each class's own threshold" if threshold.by_class else f"a threshold of {threshold.value:g}"
-    precision, recall = (show(scored.metrics[metric].value) for metric in ("precision", "recall"))
-    title = f"At {where}, precision is {precision} and recall is {recall}"
-    title += "" if ranking.otherwise is None else f" for “{ranking.classes[1 - ranking.otherwise]}”"
+    def title(value: float | None, precision: float | None, recall: float | None) -> str:
+        where = "each class's own threshold" if threshold.by_class else f"a threshold of {value:g}"
+        whose = "" if ranking.otherwise is None else f" for “{ranking.classes[1 - ranking.otherwise]}”"
+        return f"At {where}, precision is {show(precision)} and recall is {show(recall)}{whose}"
+
+    own = title(threshold.value, scored.metrics["precision"].value, scored.metrics["recall"].value)
+    titles = tuple(map(title, slider.steps, slider.precision, slider.recall)) if sweep else ()
     guide = f"Raising the threshold trades found {evaluation.task.label_noun}s for fewer false alarms"
     guide += (
         f"; a match needs an overlap of {scored.outcomes.rules['iou']:g}." if "iou" in scored.outcomes.rules else "."
     )
     if present > _CLASS_CURVES:
         guide += f" Curves show the {_CLASS_CURVES} most common classes."
-    yield Section("threshold", "Performance", title, "Confidence threshold", guide, tuple(blocks))
+    yield Section("threshold", "Performance", own, "Confidence threshold", guide, tuple(blocks), titles_by_step=titles)
 
 
-def _counts(sweep: Sweep) -> Iterator[Figure]:
-    for label, counts in (
-        ("Correct", sweep.correct),
-        ("False positives", sweep.predicted - sweep.correct),
-        ("Missed", sweep.labelled - sweep.correct),
+def _values(sweep: Sweep, metric: str) -> tuple[float | None, ...]:
+    return tuple(step.value for step in sweep.overall[metric])
+
+
+def _counts(evaluation: Evaluation, sweep: Sweep) -> Iterator[Figure]:
+    select = evaluation.task.outcome_selection
+    for label, counts, selection in (
+        ("Correct", sweep.correct, select("found")),
+        ("False positives", sweep.predicted - sweep.correct, select("false")),
+        ("Missed", sweep.labelled - sweep.correct, select("missed")),
     ):
-        yield Figure(label, int(counts[sweep.start]), "count", by_step=tuple(counts.tolist()))
+        yield Figure(label, int(counts[sweep.start]), "count", by_step=tuple(counts.tolist()), selection=selection)
 
 
 def _marked(curves: dict[str, Curve], sweep: Sweep) -> Iterator[Curve]:
-    precision, recall, f1 = ([step.value for step in sweep.overall[metric]] for metric in ("precision", "recall", "f1"))
+    precision, recall, f1 = (_values(sweep, metric) for metric in ("precision", "recall", "f1"))
     positions = {
         PRECISION_RECALL: tuple((x or 0.0, y) for x, y in zip(recall, precision, strict=True)),
         F1_CONFIDENCE: tuple(zip(sweep.steps.tolist(), f1, strict=True)),

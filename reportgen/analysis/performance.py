@@ -3,30 +3,27 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import numpy as np
 from msgspec.structs import replace
 
 from reportgen.analysis.balance import FEWEST_TO_JUDGE
+from reportgen.analysis.confusion import confusion_section
 from reportgen.analysis.context import Context
 from reportgen.analysis.operating_point import threshold_section
-from reportgen.core import column_ids
 from reportgen.core.columns import plain
 from reportgen.core.dataset import UNSPLIT
 from reportgen.core.estimates import Estimate, Metric
 from reportgen.core.report import ClassSummary
 from reportgen.core.result import Result, merged
-from reportgen.core.sections import AnyBlock, Axis, Column, Forest, Interval, Matrix, Section, Selection, Table
+from reportgen.core.sections import AnyBlock, Axis, Column, Forest, Interval, Section, Selection, Table
 from reportgen.core.wording import class_name, counted, show
 from reportgen.tasks.evaluation import Evaluation
-
-_PAIRS_LISTED = 10
 
 
 def analyse(context: Context) -> Result:
     evaluation = context.evaluation
     assert evaluation
     sections = (*threshold_section(evaluation), *_classes(evaluation), _scores(context, evaluation))
-    return merged([Result(sections=(*sections, *_confusion(evaluation))), context.task.explain(evaluation)])
+    return merged([Result(sections=(*sections, *confusion_section(evaluation))), context.task.explain(evaluation)])
 
 
 def _scores(context: Context, evaluation: Evaluation) -> Section:
@@ -114,9 +111,12 @@ def _classes(evaluation: Evaluation) -> Iterator[Section]:
     task, main, order = evaluation.task, ranking.metric, ranking.order
     available = list(ranking.scored[0].metrics)
     shown = [metric for metric in available if metric in (main.id, *task.featured, "precision", "recall", "f1")]
-    blocks: list[AnyBlock] = [_class_table(evaluation, order, shown)]
+    selections = task.class_selections(evaluation)
+    blocks: list[AnyBlock] = [_class_table(evaluation, order, shown, selections)]
     if others := [metric for metric in available if metric not in shown]:
-        blocks.append(replace(_class_table(evaluation, order, others), title="Further metrics by class", folded=True))
+        blocks.append(
+            replace(_class_table(evaluation, order, others, selections), title="Further metrics by class", folded=True)
+        )
     guide = "The fewer examples a class has, the wider its 95% interval."
     if len(ranking.scored) > 1:
         judged = {row.name for row in ranking.judged}
@@ -125,7 +125,7 @@ def _classes(evaluation: Evaluation) -> Iterator[Section]:
         guide = f"Worst first{then}. {guide}"
         rows = tuple(
             Interval(
-                row.name, row.metrics[main.id], counted(row.support, task.label_noun), selection=class_selection(row)
+                row.name, row.metrics[main.id], counted(row.support, task.label_noun), selection=selections[row.name]
             )
             for row in ranking.judged + small
         )
@@ -152,7 +152,9 @@ def _classes_title(ranking: _ClassRanking) -> str:
     return f"Every class has the same {name}: {show(ranking.score(first))}"
 
 
-def _class_table(evaluation: Evaluation, order: list[int], metrics: list[str]) -> Table:
+def _class_table(
+    evaluation: Evaluation, order: list[int], metrics: list[str], selections: dict[str, Selection]
+) -> Table:
     task, sweep = evaluation.task, evaluation.sweep
     rows = [evaluation.headline.classes[label] for label in order]
     columns = [
@@ -168,43 +170,4 @@ def _class_table(evaluation: Evaluation, order: list[int], metrics: list[str]) -
         ):
             column = replace(column, by_step=tuple(plain(step, 6) for step in sweep.by_class[metric.id][:, order]))
         columns.append(column)
-    return Table(tuple(columns), tuple(map(class_selection, rows)))
-
-
-def class_selection(row: ClassSummary) -> Selection | None:
-    return Selection(row.name, column=column_ids.LABEL, value=row.name) if row.support else None
-
-
-def _confusion(evaluation: Evaluation) -> Iterator[Section]:
-    steps = evaluation.sweep.steps if evaluation.sweep else None
-    matrix = evaluation.task.confusion(evaluation.outcomes.only(evaluation.in_headline), steps)
-    if matrix is None or not matrix.cells:
-        return
-    pairs = _confused_pairs(matrix, len(evaluation.outcomes.classes))
-    blocks: tuple[AnyBlock, ...] = (matrix,)
-    title = "No class is mistaken for another"
-    if pairs.columns[0].values:
-        labelled, predicted, count = (column.values[0] for column in pairs.columns)
-        assert isinstance(count, int | float)
-        pair = f"{class_name(str(labelled))} taken for {class_name(str(predicted))}"
-        title = f"The most common mix-up is {pair} ({counted(count, evaluation.task.label_noun)})"
-        title = title if count > 1 else "No mix-up happens more than once"
-        blocks += (pairs,)
-    guide = "Rows are what was labelled and columns what was predicted, so everything off the diagonal is an error."
-    yield Section("confusion", "Failures", title, "Confusion matrix", guide, blocks)
-
-
-def _confused_pairs(matrix: Matrix, classes: int) -> Table:
-    mixed = [cell for cell in matrix.cells if cell.row != cell.column and max(cell.row, cell.column) < classes]
-    cells = [mixed[index] for index in np.argsort([-cell.value for cell in mixed], kind="stable")[:_PAIRS_LISTED]]
-    names = [(matrix.rows[cell.row], matrix.columns[cell.column]) for cell in cells]
-    return Table(
-        (
-            Column(matrix.row_label, tuple(row for row, _ in names)),
-            Column(matrix.column_label, tuple(column for _, column in names)),
-            Column("Cases", tuple(cell.value for cell in cells), matrix.unit),
-        ),
-        tuple(Selection(" taken for ".join(pair), cell.samples) for pair, cell in zip(names, cells, strict=True)),
-        title="The most confused pairs" + (", at the report's threshold" if matrix.changes_by_step else ""),
-        folded=True,
-    )
+    return Table(tuple(columns), tuple(selections[row.name] if row.support else None for row in rows))

@@ -84,7 +84,9 @@ def _section(
         rows = sorted(
             rows, key=lambda row: (row.metrics[metric.id].value is None, metric.gain(row.metrics[metric.id].value or 0))
         )
-    selections = tuple(Selection(f"{column.name} = {row.value}", column=column.id, value=row.value) for row in rows)
+    selections = tuple(
+        Selection(f"{column.name} = {row.value}", column=column.id, value=row.value, scored=True) for row in rows
+    )
     intervals = tuple(
         Interval(row.value, row.metrics[metric.id], counted(row.samples, context.noun), selection=selection)
         for row, selection in zip(rows, selections, strict=True)

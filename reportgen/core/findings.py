@@ -25,6 +25,7 @@ class Finding(Struct, frozen=True):
     headline: str = ""  # the problem in a few words, for the first screen
     id: str = ""  # the same from release to release, however the words change; give it where `subject` is prose
     accepted: bool = False  # waived by the team's `[[accept]]`, so that it fails no gate
+    classes: tuple[str, ...] = ()  # those that it is about, which its pictures mark
 
     def __post_init__(self) -> None:
         if not self.id:

@@ -23,6 +23,7 @@ CHAPTER_NAMES: Mapping[Chapter, ChapterNames] = {
     "Training": ChapterNames("training", "Training", "Training"),
     "Model and provenance": ChapterNames("model", "Provenance", "Model and provenance"),
 }
+THRESHOLD_CHAPTERS: tuple[Chapter, ...] = ("Performance", "Failures", "Slices")  # their figures may depend on it
 _EXPLORER_FIRST_CHOICE: Chapter = "Failures"
 _EXPLORER_OTHERWISE: Chapter = "Data"
 

@@ -10,7 +10,7 @@ import msgspec
 from reportgen.core.page import Page
 from reportgen.render import assets
 from reportgen.render.cells import MOST_FINDINGS_SHOWN, VERDICTS, by_chapter, checks_outcome
-from reportgen.render.chapters import CHAPTER_NAMES, chapter_of_explorer
+from reportgen.render.chapters import CHAPTER_NAMES, THRESHOLD_CHAPTERS, chapter_of_explorer
 
 # Runs before anything is painted, so that the stand-ins for scripts never flash by.
 _FIRST_SCRIPT = 'document.documentElement.className = "scripted";'
@@ -32,7 +32,10 @@ def render_html(page: Page) -> str:
     lookups = Lookups(context)
     explorer_chapter = chapter_of_explorer(page)
     chapters = {
-        chapter: [(section, section_views(position, section, lookups)) for position, section in sections]
+        chapter: [
+            (section, section_views(position, section, lookups), lookups.stepped(list(section.titles_by_step)))
+            for position, section in sections
+        ]
         for chapter, sections in by_chapter(page).items()
         if sections or chapter == explorer_chapter
     }
@@ -50,6 +53,7 @@ def render_html(page: Page) -> str:
         figures=figures,
         chapters=chapters,
         chapter_names=CHAPTER_NAMES,
+        threshold_chapters=THRESHOLD_CHAPTERS,
         explorer_chapter=explorer_chapter,
         section_ids={section.id for section in page.sections},
         keys=frozenset(page.samples.keys),

@@ -29,8 +29,12 @@ class Sweep:
     labelled: int
 
 
+def slider_steps(threshold: float) -> Floats:
+    return np.union1d(HUNDREDTHS, [threshold])
+
+
 def sweep_of(ranking: Ranking, threshold: float, weights: Weights, *, units: int) -> Sweep:
-    steps = np.union1d(HUNDREDTHS, [threshold])
+    steps = slider_steps(threshold)
     step = np.searchsorted(steps, ranking.scores, side="right") - 1
     size, classes = len(weights), len(ranking.classes)
 

@@ -14,11 +14,29 @@ async function drawSpec(box, spec, width, parameters) {
   // Log level 1 is errors only: Vega warns of every layer that is empty for now.
   const options = { renderer: "svg", actions: false, defaultStyle: false, hover: false, logLevel: 1, tooltip };
   const { view } = await vegaEmbed(holder, structuredClone({ ...spec, width, params, background: null }), options);
-  view.addEventListener("pointermove", (event, item) => box.classList.toggle("linked", Boolean(pickOf(box, item))));
-  view.addEventListener("click", (event, item) => pickOf(box, item) && showSamples(pickOf(box, item)));
+  view.addEventListener("pointermove", (event, item) => box.classList.toggle("linked", Boolean(pickOf(box, item)) || present(item?.datum?.enlarges)));
+  view.addEventListener("click", (event, item) => {
+    // A heat map is drawn from the selection, so looking at one of its samples must leave that as it is.
+    if (present(item?.datum?.enlarges)) openPanel({ sample: item.datum.enlarges });
+    else if (pickOf(box, item)) showSamples(pickOf(box, item));
+  });
   views.get(box)?.finalize();
   views.set(box, view);
   fill(box, holder).dataset.drawn = width;
+  linkRowNames(box);
+}
+
+/** A row's name selects what its marks do; in a matrix, it lists that class's cells. */
+function linkRowNames(box) {
+  const { rows = [] } = lookups.charts[box.dataset.chart] ?? {};
+  for (const text of all(".role-axis-label text", box)) {
+    const { datum, mark } = text.__data__; // Vega keeps each element's item here
+    const target = mark.group.orient === "left" ? rows[datum.value] : null;
+    if (!present(target)) continue;
+    text.classList.add("row-name");
+    if (typeof target === "number") text.dataset.pick = `${box.dataset.chart}.${target}`;
+    else text.onclick = () => choose({ matrixClass: target });
+  }
 }
 
 function pickOf(box, item) {
@@ -28,7 +46,7 @@ function pickOf(box, item) {
 }
 
 const seriesMenu = (box) => role("series", box.parentElement);
-const chartChoices = (box) => ({ step: state.step, chosen: seriesMenu(box)?.selectedIndex ?? 0 });
+const chartChoices = (box) => ({ step: state.step, chosen: +entryFor(state.series, box.dataset.chart) || 0 });
 
 function chartWidth(box) {
   const { least, most } = lookups.charts[box.dataset.chart];
@@ -61,13 +79,17 @@ function connectCharts() {
   const boxes = all("[data-chart]");
   for (const box of boxes) {
     waiting.add(box);
-    seriesMenu(box)?.addEventListener("change", () => updateChart(box));
+    const menu = seriesMenu(box);
+    if (menu) {
+      menu.onchange = () => choose({ series: withEntry(state.series, box.dataset.chart, menu.selectedIndex) });
+      watch(["series"], () => (menu.selectedIndex = chartChoices(box).chosen));
+    }
+    watchInView(box, ["step", "series"], () => updateChart(box));
     onWidth(box, () => {
       if (!box.dataset.drawn || +box.dataset.drawn === chartWidth(box)) return;
       waiting.add(box);
       drawWaiting();
     });
   }
-  watch(["step"], () => boxes.forEach(updateChart));
   return drawWaiting();
 }

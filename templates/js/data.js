@@ -51,8 +51,11 @@ function blockAt(path) {
   return record.page.sections?.[section]?.blocks[block];
 }
 
+/** What filters and selections call a column's levels. */
+const levelIds = (column) => column.level_ids ?? column.levels;
+
 function samplesAtLevel(column, name) {
-  const level = column?.levels.indexOf(name) ?? -1;
+  const level = column ? Math.max(levelIds(column).indexOf(name), column.levels.indexOf(name)) : -1;
   if (level < 0) return [];
   if (column.kind === "tags") return column.members[level];
   return record.everything.filter((sample) => column.codes[sample] === level);

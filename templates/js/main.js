@@ -19,11 +19,12 @@ function onClick(event) {
   const { pick } = event.target.closest("[data-pick]")?.dataset ?? {};
   if (pick) return loaded.then(() => showSamples(pick));
   const hash = event.target.closest("a")?.getAttribute("href");
-  if (!hash || event.ctrlKey || event.metaKey) return;
+  if (!hash?.startsWith("#") || event.ctrlKey || event.metaKey || event.defaultPrevented) return;
   event.preventDefault(); // In a notebook's frame, the link would load the notebook itself.
-  setAddress("pushState", hash);
   const target = document.getElementById(decodeURIComponent(hash.slice(1)));
-  if (target) reveal(target);
+  if (!target) return;
+  choose({ at: target.id });
+  reveal(target);
 }
 
 function unfoldForPrint() {
@@ -34,19 +35,21 @@ function unfoldForPrint() {
 
 async function connectSamples() {
   await loadRecord();
-  const isView = readAddress();
   connectPictures();
   connectExplorer();
   connectDownloads();
+  connectMatrices();
+  connectLightbox();
   await breathe();
   for (const root of all("[data-map]")) if (blockAt(root.dataset.map)) new SampleMap(root);
   for (const box of all("[data-trajectories]"))
     if (blockAt(box.dataset.trajectories)) watch(SELECTING, () => fillTrajectories(box));
-  addEventListener("popstate", readAddress);
-  return isView;
 }
 
+readAddress();
+addEventListener("popstate", readAddress);
 for (const element of all(".needs-script")) element.hidden = false;
+for (const cell of all("[data-link]")) asButton(cell, { "data-pick": cell.dataset.link });
 connectThreshold();
 all(".table").forEach(connectTable);
 followChapters();
@@ -54,8 +57,9 @@ document.addEventListener("click", onClick);
 addEventListener("beforeprint", unfoldForPrint);
 
 const loaded = breathe().then(connectSamples);
-const openedAtView = await loaded;
-const showOpenedView = () => openedAtView && explorer && (isSelecting() || state.view) && reveal(explorer);
-showOpenedView();
+await loaded;
+const openedAt = document.getElementById(state.at) ?? (isSelecting() || state.view || state.list ? explorer : null);
+if (openedAt && !state.open) reveal(openedAt);
+else openedAt?.scrollIntoView();
 await connectCharts();
 document.documentElement.dataset.ready = "";

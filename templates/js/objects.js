@@ -13,7 +13,10 @@ const OUTCOME_NAMES = {
 };
 
 /** @param {number} object */
-const isDetection = (object) => ["false", "faint"].includes(OBJECT_OUTCOMES[record.objects.outcome[object]]);
+function isDetection(object) {
+  const outcome = OBJECT_OUTCOMES[record.objects.outcome[object]];
+  return outcome === "false" || outcome === "faint";
+}
 
 /** @param {number} object */
 const classOf = (object) => record.objects.classes[record.objects.label[object]];
@@ -88,6 +91,17 @@ function objectCaption(object, step = state.step) {
   if (rival >= 0) return `${name}: taken for ${classOf(rival)} ${scoreText(scores[rival] ?? 0)}`;
   if (error < errors.length - 1) return `${name}: missed, ${errors[error].name}`;
   return score === null ? `${name}: not detected` : `${name}: scored only ${scoreText(score)}`;
+}
+
+/**
+ * @param {number} object
+ * @returns {Shape}
+ */
+function objectShape(object) {
+  const [outcome, score] = [objectOutcome(object), record.objects.score[object]];
+  if (isDetection(object)) return ["prediction", classOf(object), boxOf(object), score, false];
+  const matched = outcome === "ignored" || outcome === "unscored" ? null : score !== null;
+  return ["label", classOf(object), boxOf(object), score, matched];
 }
 
 /**

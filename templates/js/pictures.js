@@ -30,9 +30,9 @@ function wholeOf(sample) {
   return size ? [0, 0, ...size] : (bestPicture(sample)?.region ?? [0, 0, 1, 1]);
 }
 
-/** A square around an object, moved and cut to lie within the bounds. */
-function surroundings(focus, bounds = [-1e9, -1e9, 2e9, 2e9]) {
-  const side = Math.max(focus[2], focus[3]) * 1.4 + 48;
+/** A square some times as large as an object, moved and cut to lie within the bounds. */
+function surroundings(focus, bounds = [-1e9, -1e9, 2e9, 2e9], times = 1.4) {
+  const side = Math.max(focus[2], focus[3]) * times + 12 * times;
   const size = [Math.min(side, bounds[2]), Math.min(side, bounds[3])];
   const start = (at) =>
     clamp(focus[at] + (focus[at + 2] - size[at]) / 2, bounds[at], bounds[at] + bounds[at + 2] - size[at]);
@@ -42,8 +42,7 @@ function surroundings(focus, bounds = [-1e9, -1e9, 2e9, 2e9]) {
 /** Dims everything but the focus. */
 function spotlight(focus, view, unit) {
   const path = ([x, y, width, height]) => `M${x} ${y}h${width}v${height}h${-width}z`;
-  const widened = (region, by) => region.map((value, at) => value + (at < 2 ? -by : 2 * by));
-  return svg("path", { class: "spotlight", d: path(widened(view, area(view))) + path(widened(focus, 7 * unit)) });
+  return svg("path", { class: "spotlight", d: path(widened(view, area(view))) + path(widened(focus, 9 * unit)) });
 }
 
 function heatImage(grid, region) {
@@ -58,28 +57,25 @@ function heatImage(grid, region) {
   return svg("image", { ...rectangle(region), href: canvas.toDataURL(), preserveAspectRatio: "none" });
 }
 
-/** `heightPx` asks for a detailed picture of about that height, with names and with matched predictions. */
-function pictureOf(panel, { heightPx = 0, zoomed = true } = {}) {
-  const drawing = drawingOf(panel);
-  const picture = bestPicture(panel.sample, zoomed && panel.focus);
+/** A small picture: a close-up where the panel has a focus. viewer.js draws the large one. */
+function pictureOf(panel) {
+  const picture = bestPicture(panel.sample, panel.focus);
   const whole = wholeOf(panel.sample);
   const bounds = picture?.region ?? whole;
-  const view = zoomed && panel.focus ? surroundings(panel.focus, bounds) : bounds;
-  const unit = Math.max(view[3], view[2] * 0.7) / (heightPx || 160);
-  const inView = (drawing?.shapes ?? []).filter(([, , points]) => points.length && overlap(boundsOf(points), view));
-  const subjects = subjectsOf(panel, inView);
-  // A close-up in a gallery leaves out the shapes that it is not about; elsewhere they fade.
-  const shapes = panel.focus && !heightPx ? subjects : inView;
-  const named = (shape) =>
-    heightPx && subjects.includes(shape) && (subjects.length <= 16 || (subjects.length <= 60 && shape[4] === false));
+  const view = panel.focus ? surroundings(panel.focus, bounds) : bounds;
+  const unit = Math.max(view[3], view[2] * 0.7) / 160;
+  const inView = shapesOf(panel).filter(([, , points]) => overlap(widened(boundsOf(points), 0.5), view));
+  const subjects = new Set(subjectsOf(panel, inView));
+  // A close-up leaves out the shapes that it is not about; elsewhere they fade.
+  const shapes = panel.focus ? [...subjects] : inView;
   const layer = svg(
     "g",
-    { class: `shapes ${heightPx || panel.focus ? "" : "fine"}`, "font-size": 12 * unit, "stroke-width": 3 * unit },
+    { class: `shapes ${panel.focus || subjects.size < shapes.length ? "" : "fine"}` },
     panel.focus && spotlight(panel.focus, view, unit),
   );
   const added = (shape) => {
-    const element = layer.appendChild(shapeElement(shape, view, unit, named(shape)));
-    element.classList.toggle("aside", subjects !== shapes && !subjects.includes(shape));
+    const element = layer.appendChild(shapeElement(shape, panel.focus ? 3 * unit : 0, ""));
+    element.classList.toggle("aside", !subjects.has(shape));
     return element;
   };
   const elements = []; // made when they first show, as most predictions lie below the threshold
@@ -99,7 +95,7 @@ function pictureOf(panel, { heightPx = 0, zoomed = true } = {}) {
   const element = svg("svg", { class: "picture", viewBox: view.join(" "), "aria-hidden": "true" }, clipped);
   element.followThreshold = () =>
     shapes.forEach((shape, at) => {
-      const outcome = outcomeOf(shape, heightPx);
+      const outcome = outcomeOf(shape, false);
       if ((elements[at]?.outcome ?? "") === outcome) return;
       elements[at] ??= added(shape);
       elements[at].outcome = outcome;
@@ -114,15 +110,17 @@ function pictureOf(panel, { heightPx = 0, zoomed = true } = {}) {
 function captionsOf(panel) {
   const shapes = drawingOf(panel)?.shapes.filter(([, , points]) => !points.length) ?? [];
   const line = (kind, verb) => {
-    const names = shapes.filter((shape) => shape[0] === kind).map(shapeName);
+    const names = shapes
+      .filter((shape) => shape[0] === kind)
+      .map((shape) => (kind === "label" ? shape[1] : shapeName(shape)));
     return names.length ? html("div", {}, `${verb} `, html("b", {}, names.join(", "))) : null;
   };
   return [line("label", "Labelled"), line("prediction", "Predicted")];
 }
 
 /** With `outcomeStated`, a caption nearby already gives the label and the prediction. */
-function panelElement(panel, { outcomeStated = false, ...options } = {}) {
+function panelElement(panel, { outcomeStated = false } = {}) {
   const caption = panel.caption || panel.layer;
   const words = [caption ? html("div", {}, caption) : null, ...(outcomeStated ? [] : captionsOf(panel))];
-  return html("div", { class: "panel" }, pictureOf(panel, options), words);
+  return html("div", { class: "panel" }, pictureOf(panel), words);
 }

@@ -1,40 +1,10 @@
-// Which samples the reader has chosen. A pick is one of:
-//   finding.N    sample.N    SECTION.BLOCK.ROW    area:MAP:LAYOUT:X0:Y0:X1:Y1    near:MAP:LAYOUT:POINT
+// Which samples, objects or flips the reader has chosen: what was picked, filtered and put in order.
 
-const SELECTING = ["pick", "columns", "levels", "search", "order"];
+const SELECTING = ["pick", "columns", "levels", "facets", "search", "order", "list", "step"];
+const LABEL_COLUMN = "label";
 const NEIGHBOURS = 20;
 
-const isSelecting = () => Boolean(state.pick || state.columns.length || state.search);
-
-function findingSelection(position) {
-  const finding = record.page.findings?.[position];
-  record.positions ??= new Map(record.keys.map((key, sample) => [key, sample]));
-  return (
-    finding && {
-      label: finding.message,
-      samples: finding.samples?.map((key) => record.positions.get(key)).filter(present),
-    }
-  );
-}
-
-function cellSelection(matrix, position) {
-  const [row, column, , samples] = matrix.cells[position] ?? [];
-  const [down, across] = [matrix.row_label ?? "Labelled", matrix.column_label ?? "Predicted"];
-  const at = matrix.changes_by_step && lookups.slider ? `, at threshold ${thresholdText(UNCHOSEN.step)}` : "";
-  return (
-    samples && {
-      label: `${down} ${matrix.rows[row]}, ${across.toLowerCase()} ${matrix.columns[column]}${at}`,
-      samples,
-      subjects: [matrix.rows[row], matrix.columns[column]],
-    }
-  );
-}
-
-function rowSelection(pick) {
-  const [block, position] = [blockAt(pick), pick.split(".")[2]];
-  if (block?.kind === "matrix") return cellSelection(block, position);
-  return block?.kind === "forest" ? block.rows[position]?.selection : block?.selections?.[position];
-}
+const isSelecting = () => Boolean(state.pick || state.columns.length || state.facets.length || state.search);
 
 function mapSelection(pick) {
   const [how, path = "", layout, ...numbers] = pick.split(":");
@@ -57,24 +27,7 @@ function mapSelection(pick) {
   return { label, samples: samplesOf(nearest.slice(0, NEIGHBOURS + 1)) };
 }
 
-/** Further kinds of pick, by the word before the first colon. Each turns the whole pick into what `picked` gives. */
-const PICKS = {};
-
-/** A label and samples. They are `unranked` when their order means nothing. */
-function picked(pick) {
-  const [kind, position] = pick.split(".");
-  if (Object.hasOwn(PICKS, pick.split(":")[0])) return PICKS[pick.split(":")[0]](pick);
-  if (kind === "sample") return record.keys[position] && { label: record.keys[position], samples: [+position] };
-  const selection =
-    kind === "finding" ? findingSelection(position) : pick.includes(":") ? mapSelection(pick) : rowSelection(pick);
-  if (!selection || selection.samples) return selection;
-  return {
-    label: selection.label,
-    samples: samplesAtLevel(columnWithId(selection.column), selection.value),
-    subjects: [selection.value],
-    unranked: true,
-  };
-}
+PICKS.area = PICKS.near = mapSelection;
 
 const rankings = new Map();
 
@@ -99,38 +52,164 @@ function maskOf(samples) {
   return mask;
 }
 
-let lastSelection = {};
-
-/** The samples that pass the pick and every filter, in order. */
-function selection() {
-  const asked = JSON.stringify(SELECTING.map((name) => state[name]));
-  if (lastSelection.asked === asked) return lastSelection;
-  const start = (state.pick && picked(state.pick)) || { samples: record.everything, unranked: true };
+/** The samples of a pick that pass every filter, in the pick's order. */
+function passingSamples(start) {
   const filters = state.columns.map((id, at) => maskOf(samplesAtLevel(columnWithId(id), state.levels[at])));
-  const text = state.search.toLowerCase();
-  const passes = (sample) =>
-    filters.every((filter) => filter[sample]) && (!text || record.keys[sample].toLowerCase().includes(text));
-  const passing = (start.samples ?? []).filter(passes);
-  const mask = maskOf(passing);
-  const order = state.order || (start.unranked && record.orderBy ? `-${record.orderBy}` : "");
-  const subjects = [...(start.subjects ?? [start.label]), ...state.levels];
-  return (lastSelection = {
-    asked,
-    label: start.label,
-    subjects,
-    order,
-    mask,
-    samples: order ? ranking(order).filter((sample) => mask[sample]) : [...new Set(passing)],
+  if (state.search.trim()) filters.push(maskOf(searchedSamples(state.search)));
+  const leftOut = maskOf(start.scored ? record.unscored : []);
+  return (start.samples ?? record.everything).filter((sample) => {
+    if (leftOut[sample]) return false;
+    leftOut[sample] = 1; // a list may name a sample twice
+    return filters.every((filter) => filter[sample]);
   });
 }
 
-/** A gallery item for each chosen sample that can be pictured, those with pixels first. */
-function selectedItems() {
-  const { samples, subjects } = selection();
-  const drawable = samples.filter(canPicture);
-  const pictured = [...drawable.filter(hasPixels), ...drawable.filter((sample) => !hasPixels(sample))];
-  return pictured.map((sample) => ({
-    panels: [{ sample, subjects, layer: layersOf(sample).at(-1) }],
+/** The cases within those samples that pass the pick and every facet, in no particular order. */
+function passingCases(start, mask) {
+  const cases = pageCases();
+  const facets = chosenFacets().map(({ facet, level }) => facet.test(level));
+  const passes = allOf([...facets, ...(start.objects ? [] : [cases.test(start.query ?? {})])]);
+  const rows = [];
+  for (let at = 0; at < (start.objects ?? cases.sample).length; at++) {
+    const row = start.objects ? start.objects[at] : at;
+    if (mask[cases.sample[row]] && passes(row)) rows.push(row);
+  }
+  return rows;
+}
+
+function orderedCases(rows, start) {
+  const cases = pageCases();
+  if (Object.hasOwn(cases.orders, state.order)) return highestFirst(rows, cases.orders[state.order][1]);
+  return start.objects && !start.unranked ? rows : cases.worstFirst(rows);
+}
+
+/** The errors among the cases that a selection is about, by sample; null where it is about whole samples. */
+function errorsInQuestion(rows, subjects, mask) {
+  const cases = pageCases();
+  if (!cases || !(rows || subjects.length)) return null;
+  const ofSubjects = (label) => passingCases({ query: { label } }, mask);
+  return Map.groupBy((rows ?? subjects.flatMap(ofSubjects)).filter(cases.isError), (row) => cases.sample[row]);
+}
+
+function orderedSamples(samples, start, mask, errors) {
+  const inOrder = (order) => ranking(order).filter((sample) => mask[sample]);
+  if (/^[+-]/.test(state.order)) return inOrder(state.order);
+  if (!start.unranked) return samples;
+  const worstFirst = record.orderBy ? inOrder(`-${record.orderBy}`) : samples;
+  return errors ? highestFirst(worstFirst, (sample) => errors.get(sample)?.length ?? 0) : worstFirst;
+}
+
+/** Calls once, when its answer is first wanted. */
+function lazily(compute) {
+  let known;
+  return () => (known ??= { value: compute() }).value;
+}
+
+/**
+ * What passes the pick and every filter. `rows` are its cases, where it is of cases or the explorer lists them;
+ * `objects` are the same on a page of objects. `samples` and `rows` are in order.
+ */
+function select(start) {
+  const cases = pageCases();
+  const isOfCases = Boolean(cases && (start.query || start.objects || chosenFacets().length));
+  const listsCases = Boolean(cases) && (state.list ? state.list === "cases" : isOfCases);
+  const passing = passingSamples(start);
+  const found = isOfCases || listsCases ? passingCases(start, maskOf(passing)) : null;
+  const mask = maskOf(isOfCases ? found.map((row) => cases.sample[row]) : passing);
+  const rows = lazily(() => found && orderedCases(found, start));
+  const chosenClasses = state.levels.filter((_, at) => state.columns[at] === LABEL_COLUMN);
+  const subjects = [...(start.subjects ?? []), ...chosenClasses];
+  const errors = lazily(() => errorsInQuestion(isOfCases ? found : null, subjects, mask));
+  const samples = lazily(() => {
+    const keepsCaseOrder = start.objects && !start.unranked;
+    const own = keepsCaseOrder ? [...new Set(found.map((row) => cases.sample[row]))] : passing.filter((one) => mask[one]);
+    return orderedSamples(own, start, mask, errors());
+  });
+  return {
+    label: start.label,
+    query: start.query,
+    pair: start.pair,
+    subjects,
+    mask,
+    isOfCases,
+    listsCases,
+    errors,
+    get samples() {
+      return samples();
+    },
+    get rows() {
+      return rows();
+    },
+    get objects() {
+      return isOfCases && !record.flips ? rows() : null;
+    },
+  };
+}
+
+let lastSelection = {};
+
+/** The reader's selection. It stays the same object for as long as it holds the same. */
+function selection() {
+  const { chosen } = lastSelection;
+  const followsStep = chosen && (chosen.isOfCases || chosen.listsCases || chosen.pair || chosen.subjects.length);
+  const asked = JSON.stringify(SELECTING.map((name) => name !== "step" && state[name]));
+  if (lastSelection.asked === asked && (lastSelection.step === state.step || !followsStep)) return chosen;
+  const start = (state.pick && picked(state.pick)) || { unranked: true };
+  lastSelection = { asked, step: state.step, chosen: select(start) };
+  return lastSelection.chosen;
+}
+
+/** A list whose items are made only when they are shown. */
+const itemList = (entries, itemOf) => ({ length: entries.length, at: (position) => itemOf(entries[position]) });
+
+/** Those that can be pictured, and of them first those with pixels. */
+function picturable(entries, sampleOf, isPictured) {
+  const [pictured, drawn] = [[], []];
+  for (const entry of entries) {
+    const sample = sampleOf(entry);
+    if (hasPixels(sample) && isPictured(entry)) pictured.push(entry);
+    else if (record.drawings.has(sample)) drawn.push(entry);
+  }
+  return [...pictured, ...drawn];
+}
+
+/** A gallery item for each of the cases that can be pictured. */
+function caseItems(rows) {
+  const cases = pageCases();
+  const isPictured = (row) => bestPicture(cases.sample[row], cases.region(row));
+  return itemList(
+    picturable(rows, (row) => cases.sample[row], isPictured),
+    (row) => ({ ...cases.item(row), note: record.keys[cases.sample[row]] }),
+  );
+}
+
+/** "2 missed, 1 false detection". */
+function tallyOfCases(rows) {
+  const byKind = Map.groupBy(rows, pageCases().kindName);
+  const isNoun = (kind) => record.flips || kind === OUTCOME_NAMES.false;
+  const words = ([kind, { length }]) => (isNoun(kind) ? counted(length, kind) : `${length.toLocaleString("en")} ${kind}`);
+  return [...byKind].map(words).join(", ");
+}
+
+/** A chosen sample's picture, with what the selection is about marked in it. */
+function sampleItem(sample, chosen = selection()) {
+  const { subjects, pair, isOfCases } = chosen;
+  const errors = chosen.errors()?.get(sample) ?? [];
+  const own = isOfCases ? chosen.rows.filter((row) => pageCases().sample[row] === sample) : errors;
+  const marked = isOfCases || (record.flips && errors.length) ? own.map(pageCases().region).filter(Boolean) : [];
+  return {
+    panels: [{ sample, subjects, pair, marked, layer: layersOf(sample).at(-1) }],
     caption: record.keys[sample],
-  }));
+    note: own.length ? tallyOfCases(own) : "",
+  };
+}
+
+/** A gallery item for each chosen case or sample that can be pictured. */
+function selectedItems() {
+  const chosen = selection();
+  const same = (sample) => sample;
+  chosen.items ??= chosen.listsCases
+    ? caseItems(chosen.rows)
+    : itemList(picturable(chosen.samples, same, hasPixels), (sample) => sampleItem(sample, chosen));
+  return chosen.items;
 }

@@ -1,4 +1,4 @@
-// Labels and predictions as vectors. A shape is [role, name, points, score, matched, error]; a region is
+// Labels and predictions as vectors. A shape is [role, name, points, score, matched, error, truth]; a region is
 // [x, y, width, height].
 
 const OUTCOMES = {
@@ -38,43 +38,76 @@ function outcomeOf(shape, detailed) {
 const isWrongArea = ([kind, , points, score, matched]) =>
   kind === "prediction" && points.length > 4 && !present(score) && matched === false;
 
-function shapeName([kind, name, , score, , error]) {
-  return `${name}${kind === "prediction" && present(score) ? ` ${score.toFixed(2)}` : ""}${error ? ` (${error})` : ""}`;
+/** A label's score is that of its match. */
+function shapeName([, name, points, score, , error]) {
+  return `${name}${present(score) ? ` ${scoreText(score)}` : ""}${error && points.length ? ` (${error})` : ""}`;
 }
 
-function shapeElement(shape, view, unit, named) {
-  const [kind, , points] = shape;
-  const outline = points.length === 4 ? svg("rect", rectangle(points)) : svg("polygon", { points: points.join(" ") });
+/** A box is drawn `margin` wider all round, so that its line does not cover a small object. */
+function shapeElement([, , points], margin, outcome) {
+  const outline =
+    points.length === 4 ? svg("rect", rectangle(widened(points, margin))) : svg("polygon", { points: points.join(" ") });
   const halo = furnish(outline.cloneNode(), { class: "halo" }, []);
-  const group = svg("g", {}, halo, outline);
-  if (!named) return group;
-  const [left, top, width, height] = boundsOf(points);
-  const leftwards = left > view[0] + view[2] * 0.7;
-  const x = clamp(leftwards ? left + width : left, view[0] + 4 * unit, view[0] + view[2] - 4 * unit);
-  const y = clamp(
-    kind === "label" ? top - 5 * unit : top + height + 14 * unit,
-    view[1] + 14 * unit,
-    view[1] + view[3] - 5 * unit,
-  );
-  group.append(svg("text", { x, y, "text-anchor": leftwards && "end" }, shapeName(shape)));
-  return group;
+  return svg("g", {}, halo, furnish(outline, { class: `shape ${outcome}` }, []));
 }
 
-/** The shapes that a panel is about: those on its focus, or of the classes in its `subjects`, or else all. */
-function subjectsOf({ focus, subjects = [] }, shapes) {
-  const fit = ([, , points]) => {
-    const shared = overlap(boundsOf(points), focus);
-    return shared / (area(boundsOf(points)) + area(focus) - shared);
-  };
-  const exact = focus ? shapes.filter((shape) => fit(shape) > 0.9) : [];
-  const names = focus ? exact.map(([, name]) => name) : subjects;
-  // A neighbouring label's outcome would be taken for that of the label in focus.
-  const [label] = exact.filter(([kind]) => kind === "label").sort((a, b) => fit(b) - fit(a));
-  const isNeighbour = (shape) => label && shape[0] === "label" && shape !== label;
-  const isOnFocus = (shape) => !isNeighbour(shape) && fit(shape) > (names.includes(shape[1]) ? 0.1 : 0.5);
-  const matters = focus ? isOnFocus : ([, name]) => names.includes(name);
-  return shapes.some(matters) ? shapes.filter(matters) : shapes;
+const widened = (region, by) => region.map((value, at) => value + (at < 2 ? -by : 2 * by));
+
+/** Intersection over union, with a pixel's slack since stored boxes are rounded. */
+function fit([, , points], region) {
+  const [own, other] = [widened(boundsOf(points), 1), widened(region, 1)];
+  const shared = overlap(own, other);
+  return shared / (area(own) + area(other) - shared);
 }
+
+const EXACT_FIT = 0.85;
+
+/** What is drawn over a panel's picture. An object that a crowded drawing has left out is put back. */
+function shapesOf(panel) {
+  const shapes = (drawingOf(panel)?.shapes ?? []).filter(([, , points]) => points.length);
+  if (!present(panel.object)) return shapes;
+  const own = objectShape(panel.object);
+  const isOwn = (shape) => shape[0] === own[0] && shape[1] === own[1] && fit(shape, own[2]) > 0.5;
+  return shapes.some((shape) => isOwn(shape) && shape[3] === own[3]) || (own[0] === "label" && shapes.some(isOwn))
+    ? shapes
+    : [...shapes, own];
+}
+
+/** Whether a panel has labels to draw, predictions, or both. */
+const rolesIn = (panel) => [
+  ...shapesOf(panel).map(([kind]) => kind),
+  ...(drawingOf(panel)?.masks ?? []).map((mask) => mask.role),
+];
+
+/** The shapes at a region. The classes that count are read from every version, so that each shows the same labels. */
+function shapesAt(panel, region, shapes) {
+  const everyVersion = (record.drawings.get(panel.sample) ?? []).flatMap((drawing) => drawing.shapes);
+  const exact = [...everyVersion, ...shapes].filter((shape) => shape[2].length && fit(shape, region) > EXACT_FIT);
+  const names = exact.map(([, name]) => name);
+  // A neighbouring label's outcome would be taken for that of the label in focus.
+  const labels = shapes.filter((shape) => shape[0] === "label" && fit(shape, region) > EXACT_FIT);
+  const [label] = labels.sort((a, b) => fit(b, region) - fit(a, region));
+  const isNeighbour = (shape) => label && shape[0] === "label" && shape !== label;
+  return shapes.filter((shape) => !isNeighbour(shape) && fit(shape, region) > (names.includes(shape[1]) ? 0.1 : 0.5));
+}
+
+/** The shapes that a panel is about: those on its focus or its `marked` regions, or of its classes, or else all. */
+function subjectsOf(panel, shapes) {
+  const { focus, marked = [], subjects = [], pair } = panel;
+  const areas = shapes.filter(isWrongArea);
+  if (pair && areas.length) return areas.filter(([, name, , , , , truth]) => name === pair[1] && (truth ?? pair[0]) === pair[0]);
+  if (focus) return shapesAt(panel, focus, shapes);
+  if (marked.length) return [...new Set(marked.flatMap((region) => shapesAt(panel, region, shapes)))];
+  // Wrong pixels belong to the class that they are labelled, which is the one that was missed.
+  return subjects.length ? shapes.filter(([, name, , , , , truth]) => subjects.includes(truth || name)) : shapes;
+}
+
+const outcomeKey = (outcome) =>
+  svg(
+    "svg",
+    { class: "key", width: 24, height: 16, "aria-hidden": "true" },
+    svg("rect", { ...rectangle([4, 4, 16, 8]), class: `shape ${outcome}` }),
+  );
 
 /** A key to the kinds of shape that the panels can show at any threshold. */
 function outcomeLegend(panels, detailed = false) {
@@ -87,18 +120,12 @@ function outcomeLegend(panels, detailed = false) {
     else if (kind === "label") seen.add("found").add("missed");
     else if (!matched || detailed) seen.add(matched ? "prediction" : "false");
   }
-  const key = (outcome) =>
-    svg(
-      "svg",
-      { class: "key", width: 24, height: 16, "aria-hidden": "true" },
-      svg("rect", { ...rectangle([4, 4, 16, 8]), class: `shape ${outcome}` }),
-    );
   const entries = Object.entries(OUTCOMES).filter(([outcome]) => seen.has(outcome));
   return entries.length
     ? html(
         "ul",
         { class: "legend" },
-        entries.map(([outcome, name]) => html("li", {}, key(outcome), name)),
+        entries.map(([outcome, name]) => html("li", {}, outcomeKey(outcome), name)),
       )
     : null;
 }

@@ -1,4 +1,4 @@
-// Sorting and folding for the tables in the markup.
+// Sorting and folding for the tables in the markup. The state holds each sort as "SECTION.BLOCK=COLUMN" and + or -.
 
 const FOLDED_ROWS = 10;
 const collator = new Intl.Collator("en", { numeric: true });
@@ -10,18 +10,28 @@ function compare(a, b, direction) {
 }
 
 function sortValue(cell) {
-  if (!cell.classList.contains("n")) return cell.textContent;
-  const number = parseFloat(cell.dataset.order ?? cell.textContent.replace("−", "-").replaceAll(",", ""));
-  return Number.isNaN(number) ? null : number;
+  const { order } = cell.dataset;
+  return order === undefined ? cell.textContent : order === "" ? null : +order;
 }
 
-function sortTable(heading) {
-  const [body] = heading.closest("table").tBodies;
-  const direction = heading.ariaSort === "ascending" ? -1 : 1;
-  for (const other of heading.parentElement.cells) other.ariaSort = null;
-  heading.ariaSort = direction > 0 ? "ascending" : "descending";
-  const rows = [...body.rows].map((row) => [sortValue(row.cells[heading.cellIndex]), row]);
-  body.append(...rows.sort(([a], [b]) => compare(a, b, direction)).map(([, row]) => row));
+/** What a list in the state holds for a block. */
+const entryFor = (list, path) => list.find((entry) => entry.startsWith(`${path}=`))?.slice(path.length + 1) ?? "";
+const withEntry = (list, path, value) => [...list.filter((entry) => !entry.startsWith(`${path}=`)), `${path}=${value}`];
+
+/** The sort holds as the slider changes the numbers. */
+function keepSorted(box, path) {
+  const [[body], headings] = [box.querySelector("table").tBodies, all("thead th", box)];
+  const asWritten = [...body.rows];
+  let isSorted = false;
+  watch(["sorts", "step"], () => {
+    const sort = entryFor(state.sorts, path);
+    const [column, direction] = [parseInt(sort), sort.endsWith("-") ? -1 : 1];
+    if (!headings[column] && !isSorted) return;
+    isSorted = Boolean(headings[column]);
+    headings.forEach((heading, at) => (heading.ariaSort = at !== column ? null : direction > 0 ? "ascending" : "descending"));
+    const rows = asWritten.map((row) => [isSorted ? sortValue(row.cells[column]) : null, row]);
+    body.append(...rows.sort(([a], [b]) => compare(a, b, direction)).map(([, row]) => row));
+  });
 }
 
 function foldTable(box, count) {
@@ -32,11 +42,15 @@ function foldTable(box, count) {
   button.onclick();
 }
 
+const asButton = (cell, attributes) => fill(cell, html("button", { class: "link", ...attributes }, cell.textContent));
+
 function connectTable(box) {
-  const asButton = (cell, attributes) => fill(cell, html("button", { class: "link", ...attributes }, cell.textContent));
   const count = box.querySelector("tbody").rows.length;
-  for (const cell of all("[data-link]", box)) asButton(cell, { "data-pick": cell.dataset.link });
+  const path = box.closest("[data-block]")?.dataset.block;
+  const sortBy = ({ cellIndex, ariaSort }) =>
+    choose({ sorts: withEntry(state.sorts, path, `${cellIndex}${ariaSort === "ascending" ? "-" : "+"}`) });
   for (const heading of count > 2 ? all("thead th:not(:empty)", box) : [])
-    asButton(heading, { onclick: () => sortTable(heading) });
+    asButton(heading, { onclick: () => sortBy(heading) });
+  keepSorted(box, path);
   if (count > FOLDED_ROWS + 3) foldTable(box, count);
 }

@@ -5,7 +5,8 @@ const thresholdText = (step = state.step) => `${+lookups.slider.steps[step].toPr
 const hasMoved = () => state.step !== UNCHOSEN.step;
 
 function connectSlider(control) {
-  const [input, reset] = all("input, button", control);
+  const [input, box, reset] = all("input, button", control);
+  connectThresholdBox(box);
   input.oninput = () => choose({ step: input.valueAsNumber });
   reset.onclick = () => {
     choose({ step: UNCHOSEN.step });
@@ -13,13 +14,14 @@ function connectSlider(control) {
   };
   watch(["step"], () => {
     input.value = state.step;
-    input.ariaValueText = role("threshold", control).textContent = thresholdText();
+    input.ariaValueText = thresholdText();
     reset.disabled = !hasMoved();
   });
 }
 
 function followFigure(figure) {
-  const [value, interval] = all("dd", figure);
+  const [holder, interval] = all("dd", figure);
+  const value = holder.querySelector("button") ?? holder;
   const atStart = [value.textContent, interval.textContent];
   watch(["step"], () => {
     const [text, limits] = lookups.steps[figure.dataset.steps][state.step];
@@ -31,11 +33,28 @@ function followFigure(figure) {
 
 function followColumn(heading) {
   const cells = [...heading.closest("table").tBodies[0].rows].map((row) => row.cells[heading.cellIndex]);
-  const atStart = cells.map((cell) => [...cell.childNodes]);
+  const atStart = cells.map((cell) => [[...cell.childNodes], cell.dataset.order]);
   watch(["step"], () => {
-    const texts = lookups.steps[heading.dataset.steps][state.step];
-    cells.forEach((cell, row) => fill(cell, hasMoved() ? texts[row] : atStart[row]));
+    const [texts, numbers] = lookups.steps[heading.dataset.steps][state.step];
+    cells.forEach((cell, row) => {
+      const [content, order] = hasMoved() ? [texts[row], numbers[row] ?? ""] : atStart[row];
+      fill(cell, content).dataset.order = order;
+    });
   });
+}
+
+/** A title or a caption that holds numbers. */
+function followText(element) {
+  const atStart = element.textContent;
+  watch(["step"], () => (element.textContent = hasMoved() ? lookups.steps[element.dataset.texts][state.step] : atStart));
+}
+
+/** Once the slider has moved, whatever does not follow it says so. */
+function markWhatStays() {
+  const note = () =>
+    html("p", { class: "stays" }, `Written for the report’s threshold, ${thresholdText(UNCHOSEN.step)}.`);
+  for (const element of all("[data-stays], .headline .lead")) element.after(note());
+  watch(["step"], () => document.body.classList.toggle("slid", hasMoved()));
 }
 
 function connectThreshold() {
@@ -43,4 +62,6 @@ function connectThreshold() {
   all(".threshold").forEach(connectSlider);
   all(".figures [data-steps]").forEach(followFigure);
   all("th[data-steps]").forEach(followColumn);
+  all("[data-texts]").forEach(followText);
+  markWhatStays();
 }

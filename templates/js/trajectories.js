@@ -25,6 +25,25 @@ function trajectoryRows(block) {
   return range(movements.length).sort((a, b) => movements[b] - movements[a]);
 }
 
+/** Evenly spaced through the rows, so that a large selection is not shown by its worst alone. */
+function evenSample(rows) {
+  if (rows.length <= MOST_TRAJECTORIES) return rows;
+  return range(MOST_TRAJECTORIES).map((at) => rows[Math.floor(((at + 0.5) * rows.length) / MOST_TRAJECTORIES)]);
+}
+
+/** For each track, how far the selected samples are from the truth at each step, over all of them. */
+function meanErrors(block, rows) {
+  const line = (track) => {
+    const means = track.values.map((values) => {
+      const errors = rows.filter((at) => present(values[at])).map((at) => Math.abs(values[at] - block.truth[at]));
+      return errors.length ? errors.reduce((sum, error) => sum + error) / errors.length : null;
+    });
+    const ends = `${written(means[0])} at ${track.steps[0]}, ${written(means.at(-1))} at ${track.steps.at(-1)}`;
+    return block.tracks.length > 1 ? `${track.name} ${ends}` : ends;
+  };
+  return `Mean distance from the truth over all ${rows.length.toLocaleString("en")}: ${block.tracks.map(line).join("; ")}.`;
+}
+
 function heatCells(block, track, measure, rows, names) {
   return rows.flatMap((at, row) =>
     track.steps.flatMap((step, column) => {
@@ -32,7 +51,7 @@ function heatCells(block, track, measure, rows, names) {
       if (!present(value) || !present(baseline)) return [];
       const amount = value - baseline;
       const tip = `${names[row]}\n${step}: ${block.quantity} ${written(value)}\n${measure.title}: ${written(amount, "change")}`;
-      return [{ row, column, amount, tip, sample: block.samples[at] }];
+      return [{ row, column, amount, tip, enlarges: block.samples[at] }];
     }),
   );
 }
@@ -70,9 +89,10 @@ function heatMap(box, block, track, measure, rows) {
 function fillTrajectories(box) {
   const block = blockAt(box.dataset.trajectories);
   const wanted = trajectoryRows(block);
-  const rows = wanted.slice(0, MOST_TRAJECTORIES);
+  const rows = isSelecting() ? evenSample(wanted) : wanted.slice(0, MOST_TRAJECTORIES);
+  const selected = counted(wanted.length, `selected ${record.noun}`);
   const which = isSelecting()
-    ? `${rows.length} of the ${counted(wanted.length, `selected ${record.noun}`)}.`
+    ? `${rows.length < wanted.length ? `an even sample of ${rows.length} of ` : ""}the ${selected}.`
     : `the ${counted(rows.length, record.noun)} that changed most. Select on the map or in the explorer to see others.`;
   const trackMaps = (track) => [
     block.tracks.length > 1 && html("h4", {}, track.name),
@@ -89,6 +109,7 @@ function fillTrajectories(box) {
   fill(
     box,
     html("p", { class: "small" }, `${block.quantity} for ${which}`),
+    isSelecting() && rows.length > 1 && html("p", { class: "note" }, meanErrors(block, wanted)),
     rows.length > 0 && block.tracks.flatMap(trackMaps),
   );
 }

@@ -13,6 +13,8 @@ interface SampleColumn {
   colours: string[];
   members: number[][];
   edges?: number[];
+  level_ids?: string[];
+  unknown?: number[];
 }
 
 type Region = number[]; // x, y, width, height
@@ -26,11 +28,17 @@ interface Panel {
   heat?: number[][];
   object?: number;
   subjects?: string[];
+  pair?: string[];
+  marked?: Region[];
 }
+
+/** Mirrors `Shape` in reportgen/core/page.py: role, name, points, score, matched, error, truth. */
+type Shape = [string, string, number[], (number | null)?, (boolean | null)?, string?, string?];
 
 interface Item {
   panels: Panel[];
   caption?: string;
+  note?: string;
   states_outcome?: boolean;
 }
 
@@ -70,10 +78,13 @@ interface Picked {
   samples?: number[];
   objects?: number[];
   unranked?: boolean;
-  subjects?: string[];
+  scored?: boolean; // only of the headline split
+  query?: object; // `Objects` or `Flips` in reportgen/core/sections.py
+  subjects?: string[]; // classes to mark
+  pair?: string[]; // a mix-up to mark: the labelled class and the predicted
 }
 
-declare const PICKS: Record<string, (pick: string) => Picked | null>;
+declare const UNCHOSEN: Record<string, any>;
 declare const LIGHTBOX_ACTIONS: ((panel: Panel) => HTMLElement | null)[];
 
 declare const record: {
@@ -96,6 +107,7 @@ declare const state: {
   pick: string;
   columns: string[];
   levels: string[];
+  facets: string[];
   search: string;
   order: string;
   view: string;
@@ -104,6 +116,9 @@ declare const state: {
   [added: string]: any;
 };
 
+declare const drawingOf: (panel: Panel) => any;
+declare const rectangle: (region: Region) => object;
+declare const subjectsOf: (panel: Panel, shapes: Shape[]) => Shape[];
 declare const all: (selector: string, root?: ParentNode) => HTMLElement[];
 declare const html: <Tag extends keyof HTMLElementTagNameMap>(
   tag: Tag,

@@ -172,7 +172,7 @@ def _title(metric: Metric, effects: list[Effect]) -> str:
 
 
 def _selection(effect: Effect) -> Selection:
-    return Selection(f"Most moved by {effect.change.name}", tuple(effect.samples[: IMAGES // 4].tolist()))
+    return Selection(f"Most moved by {effect.change.name}", tuple(effect.samples[: IMAGES // 4].tolist()), ranked=True)
 
 
 def _forest(metric: Metric, effects: list[Effect]) -> Forest:

@@ -10,11 +10,14 @@ from msgspec.structs import replace
 
 from reportgen.compare.comparison import SIDES, Comparison, Scoring
 from reportgen.compare.summary import ClassChange, SliceChange
+from reportgen.core.dataset import Indices
+from reportgen.core.objects import FlipKind, FlipTable
 from reportgen.core.sections import (
     AnyBlock,
     Column,
     Figure,
     Figures,
+    Flips,
     Gallery,
     GalleryItem,
     Panel,
@@ -47,7 +50,13 @@ def flip_sections(
         return
     noun = comparison.noun
     figures = tuple(
-        Figure(f"{flip.name} {flip.noun}s".capitalize(), len(flip.samples), "count", _spread(flip, noun))
+        Figure(
+            f"{flip.name} {flip.noun}s".capitalize(),
+            len(flip.samples),
+            "count",
+            _spread(flip, noun),
+            selection=_selection(flip),
+        )
         for flip in flips
     )
     losses = [_counted(flip) for flip in flips if not flip.better and len(flip.samples)]
@@ -64,7 +73,7 @@ def flip_sections(
             _fetch_missing(cases, keys, pixels, fetch)
         block: AnyBlock
         if comparison.new.samples["width"].null_count() < len(keys):
-            block = Gallery(tuple(_gallery_item(case, keys) for case in cases))
+            block = Gallery(tuple(_gallery_item(case, keys) for case in cases), selection=_selection(flip))
         else:
             columns = (
                 Column(noun.capitalize(), tuple(keys[case.sample] for case in cases)),
@@ -76,6 +85,25 @@ def flip_sections(
         guide = "Examples from the slices and classes that got worse come first." if steered else ""
         name = f"flip-{index}"
         yield Section(name, "Failures", _counted(flip), topic, guide, (block,), folded=flip.better)
+
+
+def flip_table(scoring: Scoring, flips: Sequence[Flip]) -> FlipTable:
+    """Every flip, in the new report's numbering."""
+    kinds = tuple(FlipKind(flip.id, flip.name, flip.noun, flip.better) for flip in flips)
+    labels = (np.full(len(flip.samples), -1) if flip.labels is None else flip.labels for flip in flips)
+    return FlipTable(
+        kinds,
+        scoring.aligned.new.classes,
+        kind=tuple(position for position, flip in enumerate(flips) for _ in flip.samples),
+        sample=tuple(chain.from_iterable(scoring.aligned.pairs.new[flip.samples].tolist() for flip in flips)),
+        label=tuple(chain.from_iterable(own.tolist() for own in labels)),
+        region=tuple(chain.from_iterable(flip.regions or (None,) * len(flip.samples) for flip in flips)),
+        caption=tuple(chain.from_iterable(flip.captions for flip in flips)),
+    )
+
+
+def _selection(flip: Flip) -> Selection | None:
+    return Selection(f"{flip.name} {flip.noun}s".capitalize(), flips=Flips(flip.id)) if len(flip.samples) else None
 
 
 def _counted(flip: Flip) -> str:
@@ -103,24 +131,30 @@ def _examples(flip: Flip, scoring: Scoring, pixels: Pixels | None) -> list[_Case
     most = _MOST_BETTER if flip.better else _MOST_WORSE
     queues = [] if flip.better else list(_regressed(flip, cases, scoring, most))
     urgent = list(in_turn(queues))[: int(most * _REGRESSED_SHARE)]
-    notes: dict[int, str] = {}
-    for case, note in chain(urgent, ((case, "") for case in cases[: 2 * most])):
-        notes.setdefault(case, note)
+    chosen = list(dict.fromkeys(chain(urgent, cases[: 2 * most])))[:most]
     return [
         _Case(samples[case], regions[case], " · ".join(filter(None, (flip.captions[case], note))))
-        for case, note in list(notes.items())[:most]
+        for case, note in zip(chosen, _slices_holding(flip.samples[chosen], scoring), strict=True)
     ]
 
 
-def _regressed(flip: Flip, cases: Sequence[int], scoring: Scoring, most: int) -> Iterator[list[tuple[int, str]]]:
-    """For each slice or class that got worse, its first cases and a note for their captions."""
+def _regressed(flip: Flip, cases: Sequence[int], scoring: Scoring, most: int) -> Iterator[list[int]]:
+    """For each slice or class that got worse, its first cases."""
     order = np.array(cases)
     for part in scoring.regressions[:most]:
         inside = np.isin(flip.samples[order], scoring.members_of(part))
         if isinstance(part, ClassChange) and flip.labels is not None:
             inside &= flip.labels[order] == scoring.class_number(part)
-        note = part.label if isinstance(part, SliceChange) else ""  # a caption already names the class
-        yield [(case, note) for case in order[inside][:most].tolist()]
+        yield order[inside][:most].tolist()
+
+
+def _slices_holding(samples: Indices, scoring: Scoring) -> list[str]:
+    """For each sample, the first slice that got worse and holds it. A caption already names the class."""
+    names = np.full(len(samples), "", object)
+    for part in reversed(scoring.regressions):
+        if isinstance(part, SliceChange):
+            names[np.isin(samples, scoring.members_of(part))] = part.label
+    return list(names)
 
 
 def _fetch_missing(cases: Sequence[_Case], keys: Sequence[str], pixels: Pixels, fetch: Fetch) -> None:

@@ -16,7 +16,7 @@ from reportgen.core.sections import Section
 from reportgen.core.settings import Settings
 from reportgen.pages.diff.advice import advice_of, pressing_findings
 from reportgen.pages.diff.first_screen import caveats_of, figures_of
-from reportgen.pages.diff.flips import flip_sections
+from reportgen.pages.diff.flips import flip_sections, flip_table
 from reportgen.pages.diff.maps import map_columns, map_section
 from reportgen.pages.diff.other_changes import other_change_sections
 from reportgen.pages.diff.saliency import saliency_section
@@ -62,6 +62,7 @@ def diff_reports(old: Report, new: Report, settings: Settings, *, fetch: Fetch |
         skipped=() if diff.embedded else (("Maps", "The reports do not both hold an embedding of the same samples."),),
         classes=new.page.classes,
         samples=SampleTable(new.page.samples.keys, columns, comparison.noun, _WORSENING if by_sample else ""),
+        flips=flip_table(scoring, diff.flips) if scoring and diff.flips else None,
     )
     order = np.argsort(-diff.worsening, kind="stable").tolist()
     return Compared(page, diff_pictures(comparison, page, pixels, order), summary)

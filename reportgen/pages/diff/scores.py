@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from reportgen.compare.comparison import SIDES, Comparison, Scoring
 from reportgen.compare.phrases import part_figures
-from reportgen.compare.summary import Change, PartChange
+from reportgen.compare.summary import Change, ClassChange, PartChange
 from reportgen.compare.verdicts import Part, worst_first
 from reportgen.core.estimates import Estimate, Metric
 from reportgen.core.sections import (
@@ -103,7 +103,11 @@ def parts_forest(parts: Sequence[PartChange], scoring: Scoring, noun: str) -> Fo
             Estimate(part.deciding.delta) if part.too_few else part.deciding.estimate,
             part_figures(part, metric, noun) + (": too few" if part.too_few else ""),
             None if part.too_few else part.verdict,
-            Selection(part.label, tuple(scoring.aligned.pairs.new[scoring.members_of(part)].tolist())),
+            Selection(
+                part.label,
+                tuple(scoring.aligned.pairs.new[scoring.members_of(part)].tolist()),
+                classes=(part.name,) if isinstance(part, ClassChange) else (),
+            ),
         )
         for part in parts
     )
@@ -121,7 +125,7 @@ def _parts(name: str, chapter: Chapter, kind: str, parts: Sequence[Part], scorin
     else:
         better = sum(part.verdict == "better" for part in parts)
         title = f"No {kind} is clearly worse" + (f"; {better:,} of {len(parts):,} improved" if better else "")
-    guide = "Worst first. Among many rows some miss zero by chance, so only the coloured ones have clearly changed."
+    guide = "Clear losses come first, then the other rows that could be judged from the largest loss down, then those too small to judge. Among many rows some miss zero by chance, so only the coloured ones have clearly changed."
     return Section(name, chapter, title, f"{metric.label} by {kind}", guide, (parts_forest(ordered, scoring, noun),))
 
 
@@ -167,6 +171,18 @@ def _curves_title(curve: Curve) -> str:
     return f"{curve.title}: the new version {course} the old{ending}"
 
 
+def _changed_cell(was: MatrixCell, now: MatrixCell, scoring: Scoring) -> MatrixCell:
+    """With each sample whose share of it changed; those that moved the way it did come first."""
+    changes = np.zeros(len(scoring.aligned.pairs.new))
+    for sign, cell in ((-1, was), (1, now)):
+        changes[list(cell.samples)] += sign * np.array(cell.amounts or 1)
+    change = now.value - was.value
+    moved = np.flatnonzero(changes)
+    moved = moved[np.argsort(-np.sign(change) * changes[moved], kind="stable")]
+    samples = tuple(scoring.aligned.pairs.new[moved].tolist())
+    return MatrixCell(now.row, now.column, change, samples, tuple(changes[moved].tolist()))
+
+
 def _confusion(comparison: Comparison, scoring: Scoring) -> Iterator[Section]:
     old, new = (comparison.task.confusion(side) for side in (scoring.aligned.old, scoring.aligned.new))
     if not old or not new or (old.rows, old.columns) != (new.rows, new.columns):
@@ -176,15 +192,16 @@ def _confusion(comparison: Comparison, scoring: Scoring) -> Iterator[Section]:
     for place in sorted(before.keys() | after.keys()):
         was, now = (side.get(place, MatrixCell(*place, 0)) for side in (before, after))
         if now.value != was.value:
-            moved = sorted({*was.samples} ^ {*now.samples})
-            cells.append(MatrixCell(*place, now.value - was.value, tuple(scoring.aligned.pairs.new[moved].tolist())))
+            cells.append(_changed_cell(was, now, scoring))
     if not cells:
         return
-    grown = [cell for cell in cells if cell.value > 0 and new.rows[cell.row] != new.columns[cell.column]]
+    grown = [cell for cell in cells if cell.value > 0 and not cell.row == cell.column < new.classes]
     title = "No kind of mistake became more common"
     if worst := max(grown, key=lambda cell: cell.value, default=None):
         pair = f"{new.rows[worst.row]} → {new.columns[worst.column]}"
         title = f"The mistake that grew most is {pair}: {show(worst.value, new.unit)} more"
-    matrix = replace(new, cells=tuple(cells), signed=True, changes_by_step=(), title="")
+    named = [scoring.class_number(part) for part in scoring.regressions if isinstance(part, ClassChange)]
+    named = [at for at in ((worst.row, worst.column) if worst else ()) if at < new.classes] + named
+    matrix = replace(new, cells=tuple(cells), signed=True, title="", featured=tuple(named), of_objects=False)
     guide = "New minus old; off the diagonal, a rise means more mistakes."
     yield Section("confusion", "Performance", title, "Change in the confusion matrix", guide, (matrix,))

@@ -1,7 +1,7 @@
 """The pictures that a report wants, cut from its dataset: failures first, then other samples."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import accumulate, chain, islice
 
 import numpy as np
 
@@ -11,11 +11,13 @@ from reportgen.core.image_facts import THUMBNAIL_PX
 from reportgen.core.page import Drawing, Page, Picture
 from reportgen.core.sections import Gallery, Map
 from reportgen.pages.pictures.budget import Candidates
+from reportgen.pages.pictures.close_ups import close_ups
 from reportgen.pages.pictures.cutting import Request, crop_for, cut_pictures
 from reportgen.pages.pictures.thinning import thinned
 from reportgen.stats.sampling import by_lowest_hash, in_turn
 
 _PER_FINDING, _WORST, _MOST_PICTURES = 6, 160, 420
+_ESSENTIAL_PER_GALLERY, _MOST_CLOSE_UPS, _MOST_MASKED = 24, 400, 120
 _MOST_WITHOUT_PIXELS = 96  # drawn on a plain ground, where the dataset has no image files
 
 
@@ -31,9 +33,14 @@ class _Chooser:
         self._with_pixels = context.images is not None and not context.settings.no_images
 
     def candidates(self) -> Candidates:
-        essential = list(dict.fromkeys(chain(self._in_galleries(), self._in_findings())))
-        wanted = list(dict.fromkeys(chain(essential, self._others())))
-        others = wanted[len(essential) : _MOST_PICTURES if self._context.images else _MOST_WITHOUT_PIXELS]
+        essential = list(dict.fromkeys(chain(self._in_galleries(slice(_ESSENTIAL_PER_GALLERY)), self._in_findings())))
+        rest_of_galleries = islice(self._in_galleries(slice(_ESSENTIAL_PER_GALLERY, None)), _MOST_PICTURES)
+        named = dict.fromkeys(chain(essential, in_turn([rest_of_galleries, self._close_ups()])))
+        most = _MOST_PICTURES if self._context.images else _MOST_WITHOUT_PIXELS
+        # Crops are small, so only whole pictures count towards the limit.
+        wanted = list(dict.fromkeys(chain(named, self._others())))
+        wholes = accumulate(region is None for _, region in wanted)
+        others = [request for request, count in zip(wanted, wholes, strict=True) if count <= most][len(essential) :]
         return Candidates(
             essential=list(self._cut(essential)),
             drawings=self._draw([*essential, *others]),
@@ -47,13 +54,20 @@ class _Chooser:
             hashes = context.images.table["hash"]
             yield from filter(None, cut_pictures(context.dataset, context.settings, requests, hashes=hashes))
 
-    def _in_galleries(self) -> Iterator[Request]:
+    def _in_galleries(self, part: slice) -> Iterator[Request]:
         blocks = (block for section in self._page.sections for block in section.blocks)
-        for item in in_turn(block.items for block in blocks if isinstance(block, Gallery)):
+        for item in in_turn(block.items[part] for block in blocks if isinstance(block, Gallery)):
             for panel in item.panels:
                 if all(size := self._sizes[panel.sample]):
                     yield panel.sample, None
                     yield panel.sample, crop_for(panel.focus, size)
+
+    def _close_ups(self) -> Iterator[Request]:
+        objects, evaluation = self._page.objects, self._context.evaluation
+        if objects and evaluation:
+            for sample, box in close_ups(objects, evaluation.in_headline)[:_MOST_CLOSE_UPS]:
+                if all(size := self._sizes[sample]):
+                    yield sample, crop_for(box, size)
 
     def _in_findings(self) -> Iterator[Request]:
         number = {key: sample for sample, key in enumerate(self._page.samples.keys)}
@@ -92,7 +106,12 @@ class _Chooser:
             shapes |= context.task.shapes(evaluation.outcomes, sized[evaluated])
         for sample, drawn in shapes.items():
             shapes[sample] = thinned(drawn, [region for cropped, region in crops if cropped == sample])
-        return tuple(Drawing(sample, self._sizes[sample], shapes.get(sample, ())) for sample in sized.tolist())
+        masked = sized[: _MOST_MASKED if self._with_pixels else 0]
+        masks = context.task.masks(context.dataset, evaluation.outcomes if evaluation else None, masked)
+        return tuple(
+            Drawing(sample, self._sizes[sample], shapes.get(sample, ()), masks=masks.get(sample, ()))
+            for sample in sized.tolist()
+        )
 
     def _thumbnails(self, pictures: Sequence[Picture]) -> Iterator[Picture]:
         """For the map, of the samples that have no whole picture."""

@@ -21,8 +21,8 @@ from reportgen.system.threads import thread_count
 
 WHOLE_PX = 480  # the longer side of a whole picture
 _SCENE_PX = 5000  # from this size on, past that of photographs, a whole picture is an overview of OVERVIEW_PX
-_SMALLEST_LEGIBLE_PX = 40  # an object that would come out smaller gets a crop at native resolution
-_CROP_PX, _CONTEXT = 160, 3
+_SMALLEST_LEGIBLE_PX = 48  # an object that would come out smaller gets a crop at native resolution
+_CROP_PX, _CONTEXT = 128, 3
 _BATCH = 32
 _QUALITY = 68
 _CODE = Code(sources=("pages/pictures", "imaging"), libraries=("numpy", "pillow"))
@@ -34,7 +34,7 @@ def crop_for(focus: Region | None, size: tuple[int, int]) -> Region | None:
     """The crop that an object needs, or None when the whole picture shows it well enough.
 
     >>> crop_for((10, 1000, 20, 20), (4000, 3000)), crop_for((10, 100, 20, 20), (400, 300))
-    ((0, 930, 160, 160), None)
+    ((0, 946, 128, 128), None)
     """
     shrink = _whole_px(size) / max(size)
     if focus is None or shrink >= 1 or max(focus[2:]) * shrink >= _SMALLEST_LEGIBLE_PX:

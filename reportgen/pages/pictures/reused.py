@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from reportgen.compare.comparison import SIDES, Comparison
 from reportgen.core.dataset import Indices
 from reportgen.core.image_facts import THUMBNAIL_PX
+from reportgen.core.objects import FlipTable
 from reportgen.core.outcomes import Outcomes
 from reportgen.core.page import Drawing, Page, Picture, Shape
 from reportgen.core.report import Report
@@ -43,18 +44,27 @@ class Pixels:
         )
         return max(usable, key=_sharpness if focus else _extent, default=None)
 
+    def of_flips(self, flips: FlipTable) -> Iterator[Picture]:
+        """The picture that shows each flip best, losses first."""
+        cases = zip(flips.kind, flips.sample, flips.region, strict=True)
+        for _, sample, region in sorted(cases, key=lambda case: flips.kinds[case[0]].better):
+            if picture := self.best(sample, region):
+                yield picture
+
     def overviews(self, samples: Iterable[int]) -> Iterator[Picture]:
         """A whole picture of each sample that has one."""
         return (max(self._by_sample[sample], key=_extent) for sample in samples if self._by_sample.get(sample))
 
 
 def diff_pictures(comparison: Comparison, page: Page, pixels: Pixels | None, order: Sequence[int]) -> Candidates:
-    """The galleries' pictures first, then those of the samples in `order`."""
+    """The galleries' pictures first, then the other flips', then those of the samples in `order`."""
     galleries = [block for section in page.sections for block in section.blocks if isinstance(block, Gallery)]
     panels = [item.panels[0] for gallery in galleries for item in gallery.items]
     shown = [pixels.best(panel.sample, panel.focus) for panel in panels] if pixels else []
     essential = dict.fromkeys(filter(None, shown))
-    others = [picture for picture in pixels.overviews(order) if picture not in essential] if pixels else []
+    flipped = pixels.of_flips(page.flips) if pixels and page.flips else ()
+    wanted = dict.fromkeys(chain(flipped, pixels.overviews(order))) if pixels else {}
+    others = [picture for picture in wanted if picture not in essential]
     crops: dict[int, list[Region]] = defaultdict(list)
     for panel in panels:
         crops[panel.sample] += [panel.focus] if panel.focus else []
@@ -91,10 +101,13 @@ def _both_versions(comparison: Comparison, samples: set[int], crops: Mapping[int
     old = _shapes(task, comparison.old, aligned.old, chosen, aligned.pairs.old[chosen])
     new = _shapes(task, comparison.new, aligned.new, chosen, aligned.pairs.new[chosen])
     sizes = comparison.new.samples["width", "height"]
+    masks = [{one.sample: one.masks for one in side.album.drawings} for side in (comparison.old, comparison.new)]
     for index in sorted(old.keys() & new.keys()):
-        sample = int(aligned.pairs.new[index])
-        for layer, shapes in zip(SIDES, (old, new), strict=True):
-            yield Drawing(sample, sizes.row(sample), thinned(shapes[index], crops.get(sample, ())), layer)
+        rows = int(aligned.pairs.old[index]), int(aligned.pairs.new[index])
+        sample = rows[1]
+        for layer, shapes, own_masks, row in zip(SIDES, (old, new), masks, rows, strict=True):
+            drawn = thinned(shapes[index], crops.get(sample, ()))
+            yield Drawing(sample, sizes.row(sample), drawn, layer, own_masks.get(row, ()))
 
 
 def _shapes(

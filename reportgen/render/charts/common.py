@@ -22,6 +22,7 @@ from reportgen.render.colours import GREY, INK, MUTED, RULE, Palette
 
 Json = dict[str, Any]
 HEIGHT_PX = 270
+_NARROWEST_LOG_RANGE = 1.05
 LABEL_LIMIT = {"expr": "max(110, room * 0.36)"}
 
 _CONFIG = {
@@ -83,6 +84,8 @@ class Chart:
     menu: Sequence[str] = ()  # sets the parameter `chosen` to an entry's position
     numbers: Table | None = None  # the same content for the keyboard and for screen readers
     picks: Sequence[int | None] = ()  # per row of `numbers`
+    row_links: Sequence[int | str | None] = ()  # per drawn row, for a click on its name: a pick, or a matrix's class
+    lists_classes: bool = False  # offer every cell of any one class
     min_width_px: int = 0
     max_width_px: int = 0
     colours: Sequence[str] = ()  # per series
@@ -131,7 +134,10 @@ def along(name: str, axis: Axis, *, across: bool, zero: bool = False, values: It
         guide |= {"tickMinStep": 1, "labelExpr": f"datum.value % 1 ? '' : {guide['labelExpr']}"}
     scale = ({"type": "log", "nice": False} if axis.log else {"zero": zero or axis.unit in ("bytes", "ms")}) | scale
     if axis.log:
-        guide |= _log_ticks(axis.domain or values)
+        positive = [value for value in axis.domain or values if value and 0 < value < math.inf]
+        guide |= _log_ticks(positive)
+        if positive and max(positive) < _NARROWEST_LOG_RANGE * min(positive):  # its ticks would all read the same
+            scale["domain"] = [min(positive) / 2, max(positive) * 2]
     if axis.domain:
         scale["domain"] = list(axis.domain)
     if axis.ticks:
@@ -142,9 +148,9 @@ def along(name: str, axis: Axis, *, across: bool, zero: bool = False, values: It
     return quantity(name) | {"axis": guide, "scale": scale}
 
 
-def _log_ticks(values: Iterable[float | None]) -> Json:
+def _log_ticks(values: Iterable[float]) -> Json:
     """Round numbers at about even distances, where Vega would bunch 7, 8 and 9."""
-    powers = [math.log10(value) for value in values if value and 0 < value < math.inf]
+    powers = [math.log10(value) for value in values]
     decades = max(powers) - min(powers) if powers else 0
     if decades < 1:
         return {}

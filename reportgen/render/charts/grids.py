@@ -1,29 +1,29 @@
 """Heat maps: a matrix, and samples by version. Shades are opacities, so that they suit any ground."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from reportgen.core.sections import Column, Matrix, Table, Trajectories
+from reportgen.core.sections import Column, Matrix, MatrixCell, Table, Trajectories
 from reportgen.core.wording import show
 from reportgen.render.charts.common import LABEL, TIP, Chart, Context, Json, category, layer, spec
 from reportgen.render.colours import ACCENT, CAUTION, GREY, PAPER
 
 MOST_NAMES = 16
 MOST_LISTED_CELLS = 60
+_WORST_CLASSES = 4  # are drawn whatever they are taken for
 _SHADE = {"field": "shade", "type": "quantitative", "scale": None}
 _COLOUR = {"field": "colour", "type": "nominal", "scale": None}
 _CELL = {"type": "rect", "stroke": PAPER, "strokeWidth": 2}
 
 
 def matrix_chart(block: Matrix, context: Context) -> Chart:
-    rows, columns = _most_confused(block, frozenset(context.page.classes))
+    rows, columns = _most_confused(block)
     row_names, column_names = [block.rows[at] for at in rows], [block.columns[at] for at in columns]
     values = _values_by_step(block, rows, columns, context.start)
-    picks = {(cell.row, cell.column): at for at, cell in enumerate(block.cells) if cell.samples}
-    square = not set(block.rows).isdisjoint(block.columns)
     shades = _shades(block, values)
     write = cache(partial(_cell_text, block))
     cells: list[Json] = [
@@ -33,8 +33,8 @@ def matrix_chart(block: Matrix, context: Context) -> Chart:
             "values": (by_step := values[:, down, across].tolist()),
             "labels": [write(value) for value in by_step],
             "shades": shades[:, down, across].tolist(),
-            "astray": square and row_names[down] != column_names[across],
-            "pick": picks.get((rows[down], columns[across])),
+            "astray": _is_mistake(block, rows[down], columns[across]),
+            "pick": _pick(block, rows[down], columns[across]),
         }
         for down, across in np.argwhere(values.any(axis=0)).tolist()
     ]
@@ -68,17 +68,19 @@ def matrix_chart(block: Matrix, context: Context) -> Chart:
     cell_px = 30 if len(rows) > 8 else 44
     chart = spec(layers, {"ground": ground, "cells": cells}, height_px=cell_px * len(rows), step=context.start, **names)
     chart["params"].append({"name": "now", "expr": "step" if len(values) > 1 else "0"})
-    now = context.start if len(values) > 1 else 0
-    listed = sorted(cells, key=lambda cell: (not cell["astray"], -abs(cell["values"][now])))[:MOST_LISTED_CELLS]
-    meanings = ("improved", "worsened") if square else ("rose", "fell")
+    listed = sorted(block.cells, key=lambda cell: (not _is_mistake(block, cell.row, cell.column), -abs(cell.value)))
+    listed = listed[:MOST_LISTED_CELLS]
+    meanings = ("improved", "worsened") if block.classes else ("rose", "fell")
     cut = len(rows) < len(block.rows)
     widest = max((len(label) for cell in cells for label in cell["labels"]), default=1)
     return Chart(
         spec=chart,
         legend=list(zip(meanings, (ACCENT, CAUTION), strict=True)) if block.signed else (),
         note=f"The {len(rows)} most confused of {len(block.rows):,} rows are drawn." if cut else "",
-        numbers=_cell_table(block, listed, row_names, column_names, now),
-        picks=[cell["pick"] for cell in listed],
+        numbers=_cell_table(block, listed),
+        picks=[_pick(block, cell.row, cell.column) for cell in listed],
+        row_links=[block.rows[row] if cut and row < block.classes else None for row in rows],
+        lists_classes=cut and block.classes > 0,
         min_width_px=min(60 + 6 * max(map(len, row_names), default=0), 160) + max(26, 8 * widest + 4) * len(columns),
         max_width_px=200 + 84 * len(columns),
     )
@@ -96,28 +98,32 @@ def trajectories_chart(block: Trajectories, context: Context) -> Chart:
     return Chart(spec=spec(layers, {"cells": []}, rows=[], columns=[]))
 
 
-def _most_confused(block: Matrix, classes: frozenset[str]) -> tuple[list[int], list[int]]:
-    """Positions of the rows and columns to draw. A few that are no class, such as the background, always stay."""
-    sides = (block.rows, block.columns)
-    if max(map(len, sides)) <= MOST_NAMES:
-        return list(range(len(block.rows))), list(range(len(block.columns)))
-    extras = {*block.rows, *block.columns} - classes
-    extras = extras if len(extras) <= 2 else set()
-    pairs = [(block.rows[cell.row], block.columns[cell.column], abs(cell.value)) for cell in block.cells]
-    pairs.sort(key=lambda pair: (pair[0] == pair[1], pair[0] in extras or pair[1] in extras, -pair[2]))
-    filled = ({row for row, _, _ in pairs}, {column for _, column, _ in pairs})
-    kept = [extras.intersection(side) for side in sides]
-    for pair in pairs:
-        # A name goes on both sides, which keeps its diagonal cell, unless that side would be empty.
-        wider = [names | (used & {pair[0], pair[1]}) for names, used in zip(kept, filled, strict=True)]
-        if max(map(len, wider)) > MOST_NAMES:
-            break
-        kept = wider
-    rows, columns = (
-        [at for at, name in enumerate(side) if name in names] or list(range(len(side)))[:MOST_NAMES]
-        for side, names in zip(sides, kept, strict=True)
+def _is_mistake(block: Matrix, row: int, column: int) -> bool:
+    return block.classes > 0 and not row == column < block.classes
+
+
+def _pick(block: Matrix, row: int, column: int) -> int | None:
+    has_cases = block.of_objects or any(cell.samples for cell in block.cells)
+    return row * len(block.columns) + column if has_cases else None
+
+
+def _most_confused(block: Matrix) -> tuple[list[int], list[int]]:
+    """Positions of the rows and columns to draw: the featured classes, those with the most mistakes, then those of
+    the commonest mix-ups. Any that are no class, such as the background, always stay."""
+    sizes = len(block.rows), len(block.columns)
+    if max(sizes) <= MOST_NAMES or not block.classes:
+        return list(range(min(sizes[0], MOST_NAMES))), list(range(min(sizes[1], MOST_NAMES)))
+    mistakes = sorted(
+        (cell for cell in block.cells if _is_mistake(block, cell.row, cell.column)), key=lambda cell: -abs(cell.value)
     )
-    return rows, columns
+    totals: Counter[int] = Counter()
+    for cell in mistakes:
+        totals.update({at: round(abs(cell.value)) for at in (cell.row, cell.column) if at < block.classes})
+    worst = [label for label, _ in totals.most_common()]
+    mixed = (at for cell in mistakes if max(cell.row, cell.column) < block.classes for at in (cell.row, cell.column))
+    wanted = dict.fromkeys((*block.featured, *worst[:_WORST_CLASSES], *mixed, *worst, *range(block.classes)))
+    kept = sorted(list(wanted)[: MOST_NAMES - (max(sizes) - block.classes)])
+    return [*kept, *range(block.classes, sizes[0])], [*kept, *range(block.classes, sizes[1])]
 
 
 def _values_by_step(block: Matrix, rows: list[int], columns: list[int], start: int) -> NDArray[np.float64]:
@@ -149,14 +155,13 @@ def _cell_text(block: Matrix, value: float) -> str:
     return sign + show(value, block.unit) if value else ""
 
 
-def _cell_table(block: Matrix, cells: Sequence[Json], rows: list[str], columns: list[str], now: int) -> Table:
-    by_step = tuple(zip(*(cell["values"] for cell in cells), strict=True)) if block.changes_by_step else ()
+def _cell_table(block: Matrix, cells: Sequence[MatrixCell]) -> Table:
     unit = "change" if block.signed and block.unit == "count" else block.unit
     title = "Change" if block.signed else "Count" if block.unit == "count" else "Value"
     return Table(
         (
-            Column(block.row_label, tuple(rows[cell["row"]] for cell in cells)),
-            Column(block.column_label, tuple(columns[cell["column"]] for cell in cells)),
-            Column(title, tuple(cell["values"][now] for cell in cells), unit, by_step),
+            Column(block.row_label, tuple(block.rows[cell.row] for cell in cells)),
+            Column(block.column_label, tuple(block.columns[cell.column] for cell in cells)),
+            Column(title, tuple(cell.value for cell in cells), unit, block.by_step(cells)),
         )
     )

@@ -51,6 +51,7 @@ def bars_chart(block: Bars, context: Context) -> Chart:
         note=_left_out(len(block.categories)),
         numbers=bars_table(block),
         picks=picks,
+        row_links=picks[:MOST_ROWS],
         colours=colours,
     )
 
@@ -96,9 +97,10 @@ def forest_chart(block: Forest, context: Context) -> Chart:
     return Chart(
         spec=spec(layers, datasets, height_px=ROW_PX * max(len(rows), 1), labels=labels, ticks=[]),
         legend=[*legend, ("no clear difference", GREY)] if GREY in colours else legend,
-        note=_left_out(len(block.rows)),
+        note=_left_out(len(block.rows), block.order),
         numbers=forest_table(block),
         picks=picks,
+        row_links=picks[:MOST_ROWS],
         colours=colours,
     )
 
@@ -124,7 +126,7 @@ def _bar_rows(block: Bars, count: int, picks: Sequence[int | None]) -> list[Json
                     "label": show(total, unit) if labelled else "",
                     "label_at": max(reached[True] if block.stacked else value, floor),
                     "tip": f"{name}\n{one.name or block.axis.label}: {show(one.y[row], unit)}",
-                    "pick": picks[row] if picks else None,
+                    "pick": f"{row}.{position}" if picks and picks[row] is not None else None,
                 }
             )
     return rows
@@ -140,5 +142,6 @@ def _reference_layers(block: Forest, x: Json) -> list[alt.UnitSpec]:
     ]
 
 
-def _left_out(count: int) -> str:
-    return f"The first {MOST_ROWS} of {count:,} are drawn; the table has the rest." if count > MOST_ROWS else ""
+def _left_out(count: int, order: str = "") -> str:
+    cut = f"The first {MOST_ROWS} of {count:,} are drawn; the table has the rest." if count > MOST_ROWS else ""
+    return f"{order} {cut}".strip()

@@ -67,7 +67,11 @@ def with_steps(matrix: Matrix, ranking: Ranking, steps: Floats) -> Matrix:
         tuple(int(value) for row, column, moved in changes if moved[step] for value in (row, column, moved[step]))
         for step in range(len(steps))
     )
-    return structs.replace(matrix, changes_by_step=by_step)
+    surest = np.argsort(-ranking.scores, kind="stable")
+    rows = np.where(ranking.correct, 1 - other, other)
+    dropped_at = np.searchsorted(steps, ranking.scores, side="right")
+    switches = tuple(zip(*(values[surest].tolist() for values in (ranking.samples, rows, dropped_at)), strict=True))
+    return structs.replace(matrix, changes_by_step=by_step, switches=switches, kept_column=1 - other)
 
 
 def best_threshold_section(evaluation: ScoredRun) -> tuple[Section, ...]:

@@ -31,7 +31,6 @@ _UPHELD = pl.col("predicted_label") == pl.col("first_label")
 SURENESS = pl.when(_UPHELD).then("confidence").otherwise(1 - pl.col("confidence")).alias("sureness")
 SHOWN = 24
 _NO_CLASS = "(no class)"
-_MOST_SAMPLES = 500  # listed for one cell
 
 
 def name_of(classes: tuple[str, ...], label: int) -> str:
@@ -86,7 +85,7 @@ def confusion_matrix(outcomes: Outcomes) -> Matrix:
         labels.select("sample", "label", pl.col("predicted_label").replace(-1, other), SURENESS.fill_nan(0))
         .sort("label", "predicted_label", -pl.col("sureness"), "sample")
         .group_by("label", "predicted_label", maintain_order=True)
-        .agg(pl.len(), pl.col("sample").head(_MOST_SAMPLES))
+        .agg(pl.len(), "sample")
     )
     return Matrix(
         rows=outcomes.classes,
@@ -94,6 +93,7 @@ def confusion_matrix(outcomes: Outcomes) -> Matrix:
         cells=tuple(
             MatrixCell(row, column, count, tuple(samples)) for row, column, count, samples in cells.iter_rows()
         ),
+        classes=other,
     )
 
 
@@ -118,7 +118,11 @@ def mistakes_section(outcomes: Outcomes, dataset: Dataset) -> tuple[Section, ...
     blocks: list[AnyBlock] = [Table(tuple(columns), selections)]
     if dataset.has_images:
         items = (GalleryItem((Panel(sample),), key) for key, sample in zip(keys, samples, strict=True))
-        blocks = [Gallery(tuple(items)), Table(tuple(columns), selections, title="As a table", folded=True)]
+        every = Selection("Mistakes", tuple(wrong["sample"]), ranked=True)
+        blocks = [
+            Gallery(tuple(items), selection=every),
+            Table(tuple(columns), selections, title="As a table", folded=True),
+        ]
     title = f"The model makes {counted(len(wrong), 'mistake')}"
     guide = "Mistakes on each class in turn."
     if scored:

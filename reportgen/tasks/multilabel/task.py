@@ -14,8 +14,9 @@ from reportgen.core.page import Shape
 from reportgen.core.predictions import CHOICE_SCHEMA, Predictions
 from reportgen.core.report import Threshold
 from reportgen.core.result import Result
+from reportgen.core.sections import Selection
 from reportgen.core.settings import Settings
-from reportgen.tasks.base import Flip, SampleScores
+from reportgen.tasks.base import Flip, SampleScores, selections_by_class
 from reportgen.tasks.calibration import calibration_section
 from reportgen.tasks.classification.curves import class_thresholds_section, ranking_section
 from reportgen.tasks.classification.labels import ClassTask, unlabelled_classes_caveat
@@ -87,6 +88,12 @@ class Multilabel(ClassTask):
 
     def for_record(self, outcomes: Outcomes) -> Outcomes:
         return tags.stored(outcomes)
+
+    def class_selections(self, run: ScoredRun) -> dict[str, Selection]:
+        outcomes = run.outcomes.only(run.in_headline)
+        missed = tags.missed_labels(outcomes).select("sample", "label", missed=1)
+        rows = outcomes.tables["labels"].select("sample", "label").join(missed, on=["sample", "label"], how="left")
+        return selections_by_class(rows.fill_null(0), outcomes.classes)
 
     def sample_scores(self, outcomes: Outcomes) -> SampleScores:
         kept = tags.kept(outcomes)

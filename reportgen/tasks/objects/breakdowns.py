@@ -1,25 +1,21 @@
 """How performance varies with an object's size, shape and surroundings, and with the model's confidence."""
 
-from collections.abc import Sequence
-from itertools import pairwise
-
 import numpy as np
 import polars as pl
 
 from reportgen.core.columns import plain
-from reportgen.core.dataset import Floats
-from reportgen.core.sections import Axis, Forest, Histogram, Interval, Section, Selection, Series
+from reportgen.core.sections import Axis, Forest, Histogram, Interval, Objects, Section, Selection, Series
 from reportgen.core.wording import counted, show
 from reportgen.stats.resampling import estimates, ones
 from reportgen.tasks.calibration import calibration_section
 from reportgen.tasks.objects import metrics
-from reportgen.tasks.objects.views import counted_labels, kept_detections, per_sample, sides
+from reportgen.tasks.objects.traits import TRAITS, Trait
+from reportgen.tasks.objects.views import counted_labels, kept_detections, per_sample
 from reportgen.tasks.scored import Scored
 from reportgen.tasks.scorer import ratio, tally
 
 _FAINTEST = 0.1  # detections below this are too many, and too plainly wrong, to say anything about confidence
 _FEWEST_TO_NAME = 20
-_MOST_SAMPLES = 200  # listed for one row
 
 
 def breakdown_sections(scored: Scored) -> tuple[Section, ...]:
@@ -30,18 +26,7 @@ def breakdown_sections(scored: Scored) -> tuple[Section, ...]:
 
 
 def _recall_by_property(scored: Scored, labels: pl.DataFrame) -> Section:
-    aspects = ratio(labels["width"].to_numpy(), labels["height"].to_numpy())
-    company = per_sample(labels, scored.outcomes.size)[labels["sample"].to_numpy()]
-    size_edges, crowding_edges = (8, 16, 32, 96, 256), (2, 6, 16, 51)
-    size_names = ("under 8 px", *(f"{low}–{high} px" for low, high in pairwise(size_edges)), "over 256 px")
-    crowding_names = ("alone", "among 2–5", "among 6–15", "among 16–50", "among over 50")
-    forests = (
-        _forest(scored, labels, "By size", sides(labels), size_edges, size_names),
-        _forest(
-            scored, labels, "By shape", aspects, (0.5, 2), ("over twice as tall", "squarish", "over twice as wide")
-        ),
-        _forest(scored, labels, "By crowding", company, crowding_edges, crowding_names),
-    )
+    forests = [_forest(scored, labels, trait) for trait in TRAITS]
     rows = [row for forest, sizes in forests for row, size in zip(forest.rows, sizes, strict=True) if size]
     worst = min(rows, key=lambda row: row.estimate.value or 0, default=None)
     title = "No size, shape or crowding of objects is clearly harder to find"
@@ -53,24 +38,28 @@ def _recall_by_property(scored: Scored, labels: pl.DataFrame) -> Section:
     return Section("object-properties", "Failures", title, "Recall by kind of object", guide, blocks, not stands_out)
 
 
-def _forest(
-    scored: Scored, labels: pl.DataFrame, title: str, values: Floats, edges: Sequence[float], names: Sequence[str]
-) -> tuple[Forest, list[bool]]:
+def _forest(scored: Scored, labels: pl.DataFrame, trait: Trait) -> tuple[Forest, list[bool]]:
     """The chart, and whether each of its rows has enough objects to be singled out."""
-    bins, samples, found = np.digitize(values, edges), labels["sample"].to_numpy(), labels["found"].to_numpy()
+    names, bins = trait.levels, trait.codes(labels, per_sample(labels, scored.outcomes.size))
+    samples, found = labels["sample"].to_numpy(), labels["found"].to_numpy()
     shape = (len(names), scored.outcomes.size)
     every, hits = tally(samples, bins, shape=shape), tally(samples, bins, found, shape=shape)
     weights = np.hstack([ones(shape[1]), scored.weights]).astype(np.float32)
     recall = ratio(*(counts.toarray().astype(np.float32) @ weights for counts in (hits, every)))
     units = np.minimum(np.bincount(every.indices, minlength=len(names)), scored.unit_count)
-    totals, misses = every.sum(axis=1), (every - hits).toarray()
+    totals = every.sum(axis=1)
     rows = []
     for index, estimate in enumerate(estimates(recall[:, 0], recall[:, 1:], units=units, bounds=(0, 1))):
-        worst = np.argsort(-misses[index], kind="stable")[: min(np.count_nonzero(misses[index]), _MOST_SAMPLES)]
-        selection = Selection(f"Missed objects {names[index]}", tuple(scored.members[worst].tolist()))
+        objects = Objects(outcomes=("found", "missed"), trait=(trait.id, index))
+        selection = Selection(f"Objects {names[index]}", scored=True, objects=objects)
         if totals[index]:
             rows.append(Interval(names[index], estimate, counted(totals[index], "object"), selection=selection))
-    forest = Forest(tuple(rows), Axis("Recall", "fraction", domain=(0, 1)), scored.metrics["recall"].value, title=title)
+    forest = Forest(
+        tuple(rows),
+        Axis("Recall", "fraction", domain=(0, 1)),
+        scored.metrics["recall"].value,
+        title=f"By {trait.name.lower()}",
+    )
     return forest, (totals[totals > 0] >= _FEWEST_TO_NAME).tolist()
 
 

@@ -10,8 +10,6 @@ from reportgen.tasks.objects import metrics
 from reportgen.tasks.objects.views import counted_labels, false_positives
 from reportgen.tasks.scorer import tally
 
-_MOST_SAMPLES = 200  # listed for one cell
-
 
 def confusion_matrix(outcomes: Outcomes, steps: Floats | None) -> Matrix:
     nothing = len(outcomes.classes)
@@ -29,15 +27,18 @@ def confusion_matrix(outcomes: Outcomes, steps: Floats | None) -> Matrix:
     cells = (
         per_sample.sort("row", "column", -pl.col("count"), "sample")
         .group_by("row", "column", maintain_order=True)
-        .agg(pl.col("count").sum(), pl.col("sample").head(_MOST_SAMPLES))
+        .agg(pl.col("count").sum(), "sample", amounts="count")
     )
     return Matrix(
         rows=(*outcomes.classes, "(background)"),
         columns=(*outcomes.classes, "(missed)"),
         cells=tuple(
-            MatrixCell(row, column, count, tuple(samples)) for row, column, count, samples in cells.iter_rows()
+            MatrixCell(row, column, count, tuple(samples), tuple(amounts))
+            for row, column, count, samples, amounts in cells.iter_rows()
         ),
         changes_by_step=() if steps is None else _changes(outcomes, labels, steps),
+        classes=nothing,
+        of_objects=True,
     )
 
 

@@ -2,20 +2,38 @@
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 
 from reportgen.core.columns import number_column, plain, tags_column
-from reportgen.core.dataset import Floats, Indices
+from reportgen.core.dataset import Floats
 from reportgen.core.findings import Finding
 from reportgen.core.outcomes import Outcomes
+from reportgen.core.page import SampleColumn
 from reportgen.core.result import Result
-from reportgen.core.sections import Axis, Bars, Column, Gallery, GalleryItem, Panel, Section, Selection, Series, Table
+from reportgen.core.sections import (
+    Axis,
+    Bars,
+    Column,
+    Gallery,
+    GalleryItem,
+    Note,
+    Objects,
+    Panel,
+    Section,
+    Selection,
+    Series,
+    Table,
+)
 from reportgen.core.severity import WIDE_GAP
 from reportgen.core.wording import counted
 from reportgen.tasks.objects.error_words import ERROR_WORDS
 from reportgen.tasks.objects.errors import NEAR_MISSES, ErrorKind
 from reportgen.tasks.objects.gains import gains_by_error
+from reportgen.tasks.objects.misses import ErrorCounts, counts_by_step
+from reportgen.tasks.objects.selections import objects_with_outcome
 from reportgen.tasks.objects.views import counted_labels, false_positives, per_sample, regions_of, sides
 from reportgen.tasks.scored import ScoredRun
+from reportgen.tasks.sweep import slider_steps
 
 _COLUMN_ID = "error-type"
 _PICTURED = 12
@@ -29,7 +47,6 @@ def explain_failures(evaluation: ScoredRun) -> Result:
     missed = per_sample(counted_labels(evaluation.outcomes).filter(~pl.col("found")), size)
     false = per_sample(mistakes.filter(pl.col("error") != ErrorKind.MISSED), size)
     headline = mistakes.filter(evaluation.in_headline[mistakes["sample"].to_numpy()])
-    samples, kinds = headline["sample"].to_numpy(), headline["error"].to_numpy()
     columns = (
         *(
             number_column(
@@ -41,25 +58,21 @@ def explain_failures(evaluation: ScoredRun) -> Result:
                 ("false-positives", "False positives", false),
             )
         ),
-        tags_column(
-            "Error type",
-            [ERROR_WORDS[kind].name for kind in ErrorKind],
-            samples=samples,
-            codes=kinds,
-            origin="model",
-            id=_COLUMN_ID,
-        ),
+        _error_column(evaluation, mistakes),
     )
     if headline.is_empty():
         return Result(columns=columns)
     _, gains = gains_by_error(evaluation.headline.outcomes)
     iou = evaluation.outcomes.rules["iou"]
-    sections = [_kinds(np.bincount(kinds, minlength=len(ErrorKind)), gains, f"AP{iou * 100:.0f}")]
+    now = ErrorCounts(
+        np.bincount(headline["error"], minlength=len(ErrorKind)), int(missed[evaluation.in_headline].sum())
+    )
+    threshold = evaluation.threshold
+    start = threshold.value if threshold and not threshold.by_class else None
+    by_step = counts_by_step(evaluation.headline.outcomes, slider_steps(start)) if start is not None else []
+    sections = [_kinds(now, by_step, gains, f"AP{iou * 100:.0f}")]
     if evaluation.dataset.has_images:
-        tally = (("misses", missed, "object"), ("makes", false, "false detection"))
-        deeds = ((verb, counts[evaluation.in_headline].sum(), noun) for verb, counts, noun in tally)
-        title = "The model " + " and ".join(f"{verb} {counted(count, noun)}" for verb, count, noun in deeds if count)
-        sections.insert(0, _pictures(headline, evaluation.outcomes.classes, title))
+        sections.insert(0, _pictures(headline, evaluation.outcomes.classes, now, by_step))
     return Result(tuple(sections), _findings(evaluation, headline, gains, f"AP{iou * 100:.0f}"), columns)
 
 
@@ -79,17 +92,29 @@ def _mistakes(outcomes: Outcomes) -> pl.DataFrame:
     )
 
 
-def _kinds(counts: Indices, gains: Floats, metric: str) -> Section:
+def _error_column(evaluation: ScoredRun, mistakes: pl.DataFrame) -> SampleColumn:
+    samples, kinds = mistakes["sample"].to_numpy(), mistakes["error"].to_numpy()
+    names = [ERROR_WORDS[kind].name for kind in ErrorKind]
+    column = tags_column("Error type", names, samples=samples, codes=kinds, origin="model", id=_COLUMN_ID)
+    present = tuple(ErrorKind(kind).id for kind in np.unique(kinds))
+    return replace(column, level_ids=present, unknown=tuple(np.flatnonzero(~evaluation.evaluated).tolist()))
+
+
+def _kinds(now: ErrorCounts, by_step: list[ErrorCounts], gains: Floats, metric: str) -> Section:
+    counts = now.by_kind
     order = np.lexsort((-counts, -gains))
     words = [ERROR_WORDS[kind] for kind in order]
     names = tuple(each.name.capitalize() for each in words)
-    selections = tuple(Selection(each.name.capitalize(), column=_COLUMN_ID, value=each.name) for each in words)
+    selections = tuple(
+        Selection(name, scored=True, objects=Objects(error=ErrorKind(kind).id))
+        for name, kind in zip(names, order, strict=True)
+    )
     axis = Axis(f"{metric} gained by fixing it, points", "points")
     table = Table(
         (
             Column("Error", names),
             Column("What it is", tuple(each.meaning for each in words)),
-            Column("Cases at the report's threshold", plain(counts[order]), "count"),
+            Column("Cases", plain(counts[order]), "count", tuple(plain(step.by_kind[order]) for step in by_step)),
             Column(f"{metric} gained", plain(gains[order]), "points"),
         ),
         selections,
@@ -99,14 +124,25 @@ def _kinds(counts: Indices, gains: Floats, metric: str) -> Section:
         "Each bar is the score gained by fixing one kind of error alone, at every confidence; the bars do not add up."
     )
     bars = Bars(names, (Series("Gain", plain(gains[order])),), axis, selections=selections)
+    note = Note(now.misses_in_words, tuple(step.misses_in_words for step in by_step))
     if not gains.any():
         return Section(
-            "error-types", "Failures", f"No one kind of error costs {metric}", "Error types", guide, (table,)
+            "error-types", "Failures", f"No one kind of error costs {metric}", "Error types", guide, (table, note)
         )
-    return Section("error-types", "Failures", title, "Error types", guide, (bars, table))
+    return Section(
+        "error-types",
+        "Failures",
+        title,
+        "Error types",
+        guide,
+        (bars, table, note),
+        titles_by_step=(title,) * len(by_step),
+    )
 
 
-def _pictures(mistakes: pl.DataFrame, classes: tuple[str, ...], title: str) -> Section:
+def _pictures(
+    mistakes: pl.DataFrame, classes: tuple[str, ...], now: ErrorCounts, by_step: list[ErrorCounts]
+) -> Section:
     """The most glaring of each class in turn, and at first no image twice."""
     glaring = mistakes.sort("weight", "sample", descending=True).with_columns(
         missed=pl.col("error") == ErrorKind.MISSED
@@ -116,19 +152,32 @@ def _pictures(mistakes: pl.DataFrame, classes: tuple[str, ...], title: str) -> S
     glaring = glaring.sort(turn.over("missed", "label"), maintain_order=True)
     galleries = []
     for missed, heading in ((True, "Missed objects, largest first"), (False, "False positives, most confident first")):
-        rows = glaring.filter(pl.col("missed") == missed).head(_PICTURED)
+        rows = (
+            glaring.filter(pl.col("missed") == missed)
+            .head(_PICTURED)
+            .sort("weight", descending=True, maintain_order=True)
+        )
         items = tuple(
             GalleryItem((Panel(row["sample"], region),), _caption(classes[row["label"]], row["error"], row["score"]))
             for row, region in zip(rows.iter_rows(named=True), regions_of(rows), strict=True)
         )
-        galleries += [Gallery(items, title=heading)] if items else []
-    guide = "The most glaring errors of each class, at the report's threshold; open a picture to see the whole image."
-    return Section("failure-pictures", "Failures", title, "Failures as pictures", guide, tuple(galleries))
+        every = objects_with_outcome("missed" if missed else "false")
+        galleries += [Gallery(items, title=heading, selection=every)] if items else []
+    guide = "The most glaring errors of each class; open a picture to see the whole image."
+    return Section(
+        "failure-pictures",
+        "Failures",
+        now.title,
+        "Failures as pictures",
+        guide,
+        tuple(galleries),
+        titles_by_step=tuple(step.title for step in by_step),
+    )
 
 
 def _caption(name: str, kind: ErrorKind, score: float) -> str:
     if kind != ErrorKind.MISSED:
-        return f"{name} {score:.2f}: {ERROR_WORDS[kind].name}"
+        return f"{name} {int(score * 100 + 1e-9) / 100:.2f}: {ERROR_WORDS[kind].name}"
     if np.isnan(score):
         return f"{name}: not detected"
     hundredths = int(score * 100 + 1e-9)  # rounded down, so that it never seems to reach the threshold

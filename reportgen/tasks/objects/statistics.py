@@ -3,7 +3,6 @@
 import numpy as np
 import polars as pl
 
-from reportgen.core import column_ids
 from reportgen.core.columns import number_column, plain
 from reportgen.core.dataset import Dataset, Floats, Indices, Mask
 from reportgen.core.result import Result
@@ -22,6 +21,7 @@ from reportgen.core.sections import (
     Table,
 )
 from reportgen.core.wording import counted, show
+from reportgen.tasks.objects.selections import class_objects
 from reportgen.tasks.objects.views import per_sample, regions_of, sides
 
 _TYPICAL, _OUTLYING = 5.991, 18.42  # squared Mahalanobis distances that hold 95% and 99.99% of a normal
@@ -90,7 +90,7 @@ def _sizes(dataset: Dataset, labels: pl.DataFrame) -> Section:
         Scatter(tuple(series), width, height, one_at_a_time=len(series) > 8),
         Table(
             columns,
-            tuple(Selection(each.name, column=column_ids.LABEL, value=each.name) for each in series),
+            tuple(class_objects(each.name) for each in series),
             title="Sizes and shapes by label (tall or wide: ten times more so than the label's average)",
             folded=True,
         ),

@@ -1,7 +1,7 @@
 """The task that detection, oriented detection and instance segmentation each specialise."""
 
 from types import MappingProxyType
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import polars as pl
@@ -12,7 +12,7 @@ from reportgen.core.outcomes import Outcomes
 from reportgen.core.page import Shape
 from reportgen.core.predictions import DETECTION_SCHEMA, Predictions
 from reportgen.core.result import Result, merged
-from reportgen.core.sections import Matrix
+from reportgen.core.sections import Matrix, Objects, Selection
 from reportgen.core.settings import Settings
 from reportgen.core.wording import counted
 from reportgen.stats.resampling import ones
@@ -28,6 +28,7 @@ from reportgen.tasks.objects.metrics import COCO_CAP, CORRECT, IGNORED, METRICS
 from reportgen.tasks.objects.pairs import box_pairs
 from reportgen.tasks.objects.precision import RankedLists
 from reportgen.tasks.objects.scorer import ObjectScorer
+from reportgen.tasks.objects.selections import class_objects, objects_with_outcome
 from reportgen.tasks.objects.shapes import box_outline, dataset_shapes, outcome_shapes
 from reportgen.tasks.objects.statistics import describe_objects
 from reportgen.tasks.objects.stored import stored
@@ -100,6 +101,18 @@ class ObjectTask(Task):
 
     def objects(self, dataset: Dataset, run: ScoredRun | None) -> ObjectTable:
         return object_table(dataset, run)
+
+    def label_selection(self, name: str) -> Selection:
+        return class_objects(name)
+
+    def class_selections(self, run: ScoredRun) -> dict[str, Selection]:
+        return {
+            name: Selection(name, scored=True, objects=Objects(name, ("found", "missed")))
+            for name in run.outcomes.classes
+        }
+
+    def outcome_selection(self, outcome: Literal["found", "missed", "false"]) -> Selection:
+        return objects_with_outcome(outcome)
 
     def for_record(self, outcomes: Outcomes) -> Outcomes:
         return stored(outcomes, self.outline_marks(outcomes.tables["labels"]))

@@ -1,18 +1,19 @@
 """Regions of a mask as polygons to draw."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 
 from reportgen.core.dataset import Indices, Mask
-from reportgen.core.page import Shape
+from reportgen.core.page import ClassMask, Shape
 from reportgen.core.sections import Region
 from reportgen.imaging.contours import Patch, patches
 from reportgen.imaging.masks import NO_CLASS, runs_of
 
-_WORKING_PX = 640
-_MOST_KINDS, _MOST_SHAPES = 24, 16
-_SMALLEST_SHARE = 0.0005  # of the picture
+_WORKING_PX, _SHOWN_PX = 640, 480
+_MOST_KINDS, _MOST_SHAPES = 40, 64
+_SMALLEST_SHARE = 0.0001  # of the picture
 
 
 def label_shapes(truth: Indices, classes: Sequence[str]) -> tuple[Shape, ...]:
@@ -25,9 +26,20 @@ def error_shapes(truth: Indices, predicted: Indices, classes: Sequence[str]) -> 
     (truth, step), (predicted, _) = _reduced(truth), _reduced(predicted)
     names = (*classes, "no class")
     kinds = np.where(truth == predicted, NO_CLASS, truth * len(names) + predicted % len(names))
-    return tuple(
-        Shape("prediction", names[kind % len(names)], patch.points, None, False, f"is {names[kind // len(names)]}")
-        for kind, patch in _largest(kinds, step)
+    shapes = []
+    for kind, patch in _largest(kinds, step):
+        labelled, seen = (names[label] for label in divmod(kind, len(names)))
+        shapes.append(Shape("prediction", seen, patch.points, None, False, f"is {labelled}", labelled))
+    return tuple(shapes)
+
+
+def class_mask(role: Literal["label", "prediction"], labels: Indices, classes: Sequence[str]) -> ClassMask:
+    small, _ = _reduced(labels, _SHOWN_PX)
+    starts, lengths = runs_of(small.ravel())
+    present, values = np.unique(np.append(small.ravel()[starts], NO_CLASS), return_inverse=True)
+    names = tuple(classes[label] for label in present[1:])
+    return ClassMask(
+        role, (small.shape[1], small.shape[0]), names, tuple((values[:-1] - 1).tolist()), tuple(lengths.tolist())
     )
 
 
@@ -37,8 +49,8 @@ def largest_region(mask: Mask) -> Region | None:
     return found[0].box if found else None
 
 
-def _reduced(values: Indices | Mask) -> tuple[Indices, int]:
-    step = -(-max(values.shape) // _WORKING_PX)
+def _reduced(values: Indices | Mask, longest_px: int = _WORKING_PX) -> tuple[Indices, int]:
+    step = -(-max(values.shape) // longest_px)
     return values[::step, ::step].astype(np.int64), step
 
 
@@ -48,9 +60,11 @@ def _largest(kinds: Indices, step: int) -> list[tuple[int, Patch]]:
     amounts, smallest = np.bincount(which, lengths), _SMALLEST_SHARE * kinds.size
     common = [int(present[at]) for at in np.argsort(-amounts)[:_MOST_KINDS] if amounts[at] >= smallest]
     found = [
-        (kind, patch)
+        (turn > 0, kind, patch)
         for kind in common
         if kind != NO_CLASS
-        for patch in patches(kinds == kind, scale=step, smallest_px=smallest)
+        for turn, patch in enumerate(patches(kinds == kind, scale=step, smallest_px=smallest))
     ]
-    return sorted(found, key=lambda pair: -pair[1].area)[:_MOST_SHAPES]
+    # Each kind keeps its largest patch, or a small class would never have one.
+    found.sort(key=lambda entry: (entry[0], -entry[2].area))
+    return [(kind, patch) for _, kind, patch in found[:_MOST_SHAPES]]
