@@ -6,7 +6,6 @@ import numpy as np
 
 from reportgen.analysis.context import Context
 from reportgen.analysis.evidence import evidence
-from reportgen.analysis.performance import class_selection
 from reportgen.analysis.phrases import price
 from reportgen.analysis.trust.subset_scores import worst_first
 from reportgen.core.dataset import Floats, Indices
@@ -138,6 +137,7 @@ def _finding(context: Context, weak: _WeakClass, matrix: Matrix | None, errors: 
         weak.row.name,
         _SECTION,
         headline=headline,
+        classes=(weak.row.name,),
     )
 
 
@@ -152,19 +152,21 @@ def _remainder(context: Context, weak: list[_WeakClass], errors: Floats) -> Find
         weak[-1].cost,  # so that it follows the classes that are named
         section=_SECTION,
         headline=f"{counted(len(weak), 'more class is', 'more classes are')} weak",
+        classes=tuple(each.row.name for each in weak),
     )
 
 
 def _section(context: Context, weak: list[_WeakClass], title: str, errors: Floats) -> Section:
     task = context.task
     assert task.decides_classes
-    metric = task.metric(task.decides_classes)
+    assert context.evaluation
+    metric, selections = task.metric(task.decides_classes), task.class_selections(context.evaluation)
     rows = tuple(
         Interval(
             each.row.name,
             each.row.metrics[metric.id],
             counted(each.row.support, task.label_noun),
-            selection=class_selection(each.row),
+            selection=selections[each.row.name],
         )
         for each in weak
     )

@@ -4,9 +4,11 @@ A `sample` is a row number of the page's `SampleTable`. Fields named `by_step` h
 page's `Slider`, so that scripts only look figures up.
 """
 
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import force_setattr
 
 from reportgen.core.estimates import Estimate, Verdict
 from reportgen.core.wording import Unit
@@ -27,7 +29,6 @@ class Objects(Value, frozen=True):
     outcomes: tuple[Literal["found", "missed", "false", "ignored", "unscored"], ...] = ()
     error: str = ""  # the id of a kind of error; each error is one row
     trait: tuple[str, int] | None = None  # its id, and a level
-    cell: tuple[int, int] | None = None  # of the confusion matrix: two classes, with -1 for none
     rows: tuple[int, ...] = ()  # these, in this order
 
 
@@ -54,6 +55,7 @@ class Selection(Value, frozen=True):
     classes: tuple[str, ...] = ()  # to mark in the pictures
     objects: Objects | None = None
     flips: Flips | None = None
+    cell: tuple[int, int] | None = None  # whatever that cell of its section's matrix selects
 
 
 class Block(Value, frozen=True, kw_only=True, tag_field="kind", tag=str.lower):
@@ -204,7 +206,8 @@ class MatrixCell(Struct, frozen=True, array_like=True, omit_defaults=True):
     row: int
     column: int
     value: float
-    samples: tuple[int, ...] = ()
+    samples: tuple[int, ...] = ()  # all of them, the most telling first
+    amounts: tuple[float, ...] = ()  # each sample's share of the value, where that is not 1
 
 
 class Matrix(Block, frozen=True):
@@ -226,6 +229,28 @@ class Matrix(Block, frozen=True):
     switches: tuple[tuple[int, int, int], ...] = ()
     kept_column: int = 0
 
+    def __post_init__(self) -> None:
+        if not self.classes:
+            differing = (at for at, pair in enumerate(zip(self.rows, self.columns, strict=False)) if pair[0] != pair[1])
+            force_setattr(self, "classes", next(differing, min(len(self.rows), len(self.columns))))
+
+    def cells_by_step(self) -> Iterator[list[MatrixCell]]:
+        """The cells that hold anything, at each step of the slider."""
+        for values in self._values_by_step():
+            yield [MatrixCell(*place, value) for place, value in sorted(values.items()) if value]
+
+    def by_step(self, cells: Sequence[MatrixCell]) -> tuple[tuple[float, ...], ...]:
+        """Those cells' values at each step."""
+        places = [(cell.row, cell.column) for cell in cells]
+        return tuple(tuple(values.get(place, 0) for place in places) for values in self._values_by_step())
+
+    def _values_by_step(self) -> Iterator[dict[tuple[int, int], int]]:
+        values: dict[tuple[int, int], int] = {}
+        for changes in self.changes_by_step:
+            for row, column, change in zip(changes[::3], changes[1::3], changes[2::3], strict=True):
+                values[row, column] = values.get((row, column), 0) + change
+            yield values
+
 
 class Panel(Value, frozen=True):
     """One picture with its shapes drawn over it."""
@@ -235,6 +260,7 @@ class Panel(Value, frozen=True):
     layer: str = ""  # whose shapes to draw, where a page compares versions
     caption: str = ""
     heat: tuple[tuple[float, ...], ...] = ()  # a coarse 0-1 grid laid over the whole picture
+    pair: tuple[str, str] | None = None  # the mix-up of pixels to mark: the labelled class and the predicted
 
 
 class GalleryItem(Value, frozen=True):

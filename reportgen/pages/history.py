@@ -1,7 +1,8 @@
 """`reportgen history`: many versions, in one or several series."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from reportgen.compare.history import HistorySummary, Run, Step, best_first, best_version, class_trends, trace_history
 from reportgen.core.estimates import Estimate, Metric
@@ -17,6 +18,7 @@ from reportgen.pages.trajectories import last_error_columns, trajectory_sections
 from reportgen.tasks.base import Task
 
 _CLASSES_DRAWN = 8
+_FEW_EXAMPLES = 10  # with no more than this, one example moves a score by ten points
 _SETBACKS_NAMED = 3  # the latest
 
 
@@ -57,7 +59,7 @@ def history_of(reports: Sequence[Report], settings: Settings) -> Compared[Histor
         sections=(
             _metrics(task, runs, metric, timeline),
             _steps(runs, metric),
-            *_classes(task, runs, timeline),
+            *_classes(task, runs, timeline, {row.name: row.support for row in latest.summary.classes}),
             *trajectory_sections(history, overlay=error_columns[-1].id),
         ),
         classes=latest.page.classes,
@@ -148,14 +150,27 @@ def _steps(runs: Sequence[Run], metric: Metric) -> Section:
     return Section("steps", "Performance", title, "Paired changes", guide, (Table(columns),))
 
 
-def _classes(task: Task, runs: Sequence[Run], timeline: _Timeline) -> Iterator[Section]:
+def _most_moved(run: Run, values: Mapping[str, Sequence[Estimate | None]], support: Mapping[str, int]) -> list[str]:
+    """Classes that regressed, then the others by their largest step; noise shrinks with the root of their size."""
+    regressed = {loss.name for step in run.versions for loss in step.regressions if loss.source == "class"}
+
+    def rank(name: str) -> tuple[bool, bool, float]:
+        scores = [score.value for score in values[name] if score and score.value is not None]
+        largest = max((abs(after - before) for before, after in pairwise(scores)), default=0)
+        size = support.get(name, 0)
+        return name not in regressed, size <= _FEW_EXAMPLES, -largest * size**0.5
+
+    return sorted(values, key=rank)
+
+
+def _classes(task: Task, runs: Sequence[Run], timeline: _Timeline, support: Mapping[str, int]) -> Iterator[Section]:
     if not task.decides_classes:
         return
     metric = task.metric(task.decides_classes)
     blocks: list[Curve | Table] = []
     for run in runs:
         values = class_trends(run, metric)
-        order = list(values)
+        order = _most_moved(run, values, support)
         lines = tuple(timeline.line(name, run.versions, values[name], band=False) for name in order[:_CLASSES_DRAWN])
         columns = [
             Column(step.name, tuple(values[name][index] for name in order), metric.unit)
@@ -165,5 +180,5 @@ def _classes(task: Task, runs: Sequence[Run], timeline: _Timeline) -> Iterator[S
             blocks.append(Curve(lines, timeline.axis, Axis(metric.label, metric.unit), title=run.name))
             blocks.append(Table((Column("Class", tuple(order)), *columns), title="Every class", folded=True))
     if blocks:
-        guide = f"Up to {_CLASSES_DRAWN} classes are drawn: those that gained least from the first version to the last."
+        guide = f"Up to {_CLASSES_DRAWN} classes are drawn: those that moved most in one step, for their size."
         yield Section("classes", "Performance", f"{metric.label} of each class", "Classes over time", guide, (*blocks,))

@@ -59,7 +59,7 @@ class ColumnView(NamedTuple):
     numeric: bool
     steps: int | None
     cells: list[Shown]
-    order: list[float | None]
+    order: list[str]  # what a number sorts by; "" for none
 
 
 def section_views(position: int, section: Section, lookups: Lookups) -> list[View]:
@@ -72,7 +72,7 @@ def section_views(position: int, section: Section, lookups: Lookups) -> list[Vie
     return _paired(views)
 
 
-def figure_views(figures: Sequence[Figure], lookups: Lookups) -> list[Values]:
+def figure_views(figures: Sequence[Figure], lookups: Lookups, path: str = "figure") -> list[Values]:
     return [
         {
             "label": figure.label,
@@ -80,8 +80,10 @@ def figure_views(figures: Sequence[Figure], lookups: Lookups) -> list[Values]:
             "verdict": figure.verdict,
             "shown": figure_text(figure.value, figure.unit),
             "steps": lookups.stepped([tuple(figure_text(cell, figure.unit)) for cell in figure.by_step]),
+            "notes": lookups.stepped(list(figure.notes_by_step)),
+            "pick": f"{path}.{at}" if figure.selection else "",
         }
-        for figure in figures
+        for at, figure in enumerate(figures)
     ]
 
 
@@ -109,8 +111,8 @@ def _table_view(table: Table, picks: Sequence[int | None], lookups: Lookups) -> 
 def _column_view(column: Column, count: int, lookups: Lookups) -> ColumnView:
     column = Column(column.name, column.values[:count], column.unit, column.by_step, column.units[:count])
     write = column_writer(column)
-    steps = lookups.stepped([list(map(write, values[:count])) for values in column.by_step])
-    order = [number_in(cell) for cell in column.values] if column.unit == "bytes" else []  # others sort by their text
+    steps = lookups.stepped([(list(map(write, values[:count])), values[:count]) for values in column.by_step])
+    order = ["" if (number := number_in(cell)) is None else f"{number:.7g}" for cell in column.values]
     return ColumnView(heading(column.name, column.unit), is_numeric(column), steps, column_texts(column), order)
 
 
@@ -121,7 +123,12 @@ def _table(block: Table, path: str, lookups: Lookups) -> Values:
 
 def _chart(block: Block, path: str, lookups: Lookups) -> Values:
     chart = CHARTS[type(block)](block, lookups.context)
-    lookups.charts[path] = {"spec": chart.spec, "least": chart.min_width_px, "most": chart.max_width_px}
+    lookups.charts[path] = {
+        "spec": chart.spec,
+        "rows": chart.row_links,
+        "least": chart.min_width_px,
+        "most": chart.max_width_px,
+    }
     static_svg = STATIC_CHARTS.get(type(block))
     return {
         "chart": chart,
@@ -131,7 +138,11 @@ def _chart(block: Block, path: str, lookups: Lookups) -> Values:
 
 
 def _figures(block: Figures, path: str, lookups: Lookups) -> Values:
-    return {"figures": figure_views(block.items, lookups)}
+    return {"figures": figure_views(block.items, lookups, path)}
+
+
+def _note(block: Note, path: str, lookups: Lookups) -> Values:
+    return {"texts": lookups.stepped(list(block.by_step))}
 
 
 def _map(block: Map, path: str, lookups: Lookups) -> Values:
@@ -148,7 +159,7 @@ _BLOCKS: Mapping[type[Block], tuple[str, Callable[[Any, str, Lookups], Values]]]
     Figures: ("figures", _figures),
     Gallery: ("gallery", _as_it_is),
     Map: ("map", _map),
-    Note: ("note", _as_it_is),
+    Note: ("note", _note),
     Slider: ("slider", _as_it_is),
     Table: ("table", _table),
     Trajectories: ("trajectories", _chart),

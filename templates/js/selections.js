@@ -2,32 +2,8 @@
 
 const SELECTING = ["pick", "columns", "levels", "facets", "search", "order", "list", "step"];
 const LABEL_COLUMN = "label";
-const NEIGHBOURS = 20;
 
 const isSelecting = () => Boolean(state.pick || state.columns.length || state.facets.length || state.search);
-
-function mapSelection(pick) {
-  const [how, path = "", layout, ...numbers] = pick.split(":");
-  const map = blockAt(path);
-  const { x, y } = map?.layouts?.[layout] ?? {};
-  if (!x) return null;
-  const samplesOf = (points) => points.map((point) => map.samples[point]);
-  if (how === "area") {
-    const [x0, y0, x1, y1] = numbers.map(Number);
-    const inside = range(x.length).filter((at) => x[at] >= x0 && x[at] <= x1 && y[at] >= y0 && y[at] <= y1);
-    return { label: "Selected on the map", samples: samplesOf(inside), unranked: true };
-  }
-  const [centre] = numbers;
-  const distances = Float64Array.from(x, (_, at) => (x[at] - x[centre]) ** 2 + (y[at] - y[centre]) ** 2);
-  const reach = distances.toSorted()[Math.min(NEIGHBOURS, x.length - 1)];
-  const nearest = range(x.length)
-    .filter((at) => distances[at] <= reach)
-    .sort((a, b) => distances[a] - distances[b]);
-  const label = `${record.keys[map.samples[centre]]} and its neighbours on the map`;
-  return { label, samples: samplesOf(nearest.slice(0, NEIGHBOURS + 1)) };
-}
-
-PICKS.area = PICKS.near = mapSelection;
 
 const rankings = new Map();
 

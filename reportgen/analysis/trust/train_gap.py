@@ -5,7 +5,6 @@ import numpy as np
 from reportgen.analysis.context import Context
 from reportgen.analysis.evidence import evidence, score_captions
 from reportgen.analysis.trust.subset_scores import clearly_behind, shortfall, worst_first
-from reportgen.core import column_ids
 from reportgen.core.findings import Finding
 from reportgen.core.result import Result, merged
 from reportgen.core.sections import Axis, Forest, GalleryItem, Interval, Panel, Section, Selection
@@ -39,7 +38,7 @@ def _gap(context: Context, evaluation: Evaluation) -> Result:
             split,
             scored.metrics[metric.id],
             counted(len(scored.members), context.noun),
-            selection=Selection(split, column=column_ids.SPLIT, value=split),
+            selection=Selection(split, tuple(evaluation.splits[split].members.tolist())),
         )
         for split, scored in evaluation.splits.items()
     )

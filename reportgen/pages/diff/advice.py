@@ -135,6 +135,7 @@ def _regressions(diff: Diff) -> Iterator[Finding]:
             headline="A collapse" if part.collapsed else "A regression",
             id=f"regression:{part.id}",
             accepted=part.id in accepted,
+            classes=(part.label,) if part.source == "class" else (),
         )
 
 

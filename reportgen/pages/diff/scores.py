@@ -25,6 +25,7 @@ from reportgen.core.sections import (
 )
 from reportgen.core.wording import listed, show
 
+_ORDER = "Clear losses come first, then the rest from the largest loss down; those too small to judge are last."
 _VISIBLE_GAP = 0.02  # between two curves, as a share of their height
 _STRETCH = 0.1  # of their width, that is worth a mention
 _COURSES = {  # by whether the new curve is anywhere above the old, and anywhere below
@@ -125,8 +126,9 @@ def _parts(name: str, chapter: Chapter, kind: str, parts: Sequence[Part], scorin
     else:
         better = sum(part.verdict == "better" for part in parts)
         title = f"No {kind} is clearly worse" + (f"; {better:,} of {len(parts):,} improved" if better else "")
-    guide = "Clear losses come first, then the other rows that could be judged from the largest loss down, then those too small to judge. Among many rows some miss zero by chance, so only the coloured ones have clearly changed."
-    return Section(name, chapter, title, f"{metric.label} by {kind}", guide, (parts_forest(ordered, scoring, noun),))
+    guide = "Among many rows some miss zero by chance, so only the coloured ones have clearly changed."
+    forest = replace(parts_forest(ordered, scoring, noun), order=_ORDER)
+    return Section(name, chapter, title, f"{metric.label} by {kind}", guide, (forest,))
 
 
 def _curves(comparison: Comparison, scoring: Scoring) -> Iterator[Section]:

@@ -18,6 +18,7 @@ from reportgen.render.charts.common import (
     quantity,
     spec,
 )
+from reportgen.render.charts.labels import LEFTWARDS_FROM, lift_labels
 from reportgen.render.charts.plots import fits, point_tip
 from reportgen.render.colours import ACCENT, GREY, INK
 
@@ -33,10 +34,11 @@ def scatter_chart(block: Scatter, context: Context) -> Chart:
     if block.one_at_a_time:
         colours = [ACCENT if colour == GREY else colour for colour in colours]
     rows: list[Json] = [_points_row(one, quota, block, context) | {"series": at} for at, one in enumerate(block.series)]
+    lift_labels(rows, block.x, block.y)
     x, y = plane(block.x, block.y, rows, padding=14, nice=False)
     colour = by_series(colours)
     picked = {"filter": "datum.series == chosen" if block.one_at_a_time else "true"}
-    points = {"flatten": ["x", "y", "sample", "label", "key"]}
+    points = {"flatten": ["x", "y", "sample", "label", "key", "lift"]}
     counts = [len(row["y"]) for row in rows]
     together = max(counts, default=0) if block.one_at_a_time else sum(counts)
     dots = {
@@ -46,8 +48,13 @@ def scatter_chart(block: Scatter, context: Context) -> Chart:
         "opacity": 1 if together < 30 else 0.7,
     }
     tip = point_tip(block.x, block.y, "(datum.label || names[datum.series]) + (datum.key ? '\\n' + datum.key : '')")
-    leftwards = "scale('x', datum.x) > width * 0.7"
-    text = {"type": "text", "align": {"expr": f"{leftwards} ? 'right' : 'left'"}, "dy": -14, "limit": 180}
+    leftwards = f"scale('x', datum.x) > width * {LEFTWARDS_FROM}"
+    text = {
+        "type": "text",
+        "align": {"expr": f"{leftwards} ? 'right' : 'left'"},
+        "dy": {"expr": "datum.lift"},
+        "limit": 180,
+    }
     path = ({"flatten": ["x", "y", "order"]},)
     joined = {"x": x, "y": y, "order": quantity("order")}
     layers = [
