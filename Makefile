@@ -4,7 +4,7 @@ BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 # Where Node.js is put on a machine that has none.
 export PATH := $(PATH):$(abspath $(BIN))
 
-.PHONY: demo test lint browser test-models bench clean
+.PHONY: demo test test-firefox lint browser test-models bench clean
 
 demo: $(VENV)/.installed  ## Write the demo reports to demo/
 	$(BIN)/reportgen demo -o demo
@@ -21,6 +21,10 @@ lint: $(VENV)/.test-tools node_modules/.installed
 
 browser: $(VENV)/.test-tools
 	$(BIN)/python tools/install_browser.py
+
+test-firefox: $(VENV)/.test-tools  ## A report and a diff in the Firefox on PATH
+	$(BIN)/python -m pip install -q -e ".[firefox]"
+	$(BIN)/pytest -m firefox -q tests/render
 
 test-models: $(VENV)-peers/.installed  ## Real exports from PyTorch libraries; downloads several GB
 	$(subst $(VENV),$(VENV)-peers,$(BIN))/pytest -m models -q tests

@@ -20,11 +20,10 @@ def confusion_section(evaluation: Evaluation) -> Iterator[Section]:
     noun = evaluation.task.label_noun
     now, later = _Tally(matrix, matrix.cells), [_Tally(matrix, cells) for cells in matrix.cells_by_step()]
     # A page needs no list of a cell's samples where it has the objects themselves.
-    cells = tuple(
-        MatrixCell(*(one.row, one.column, one.value), () if matrix.of_objects else one.samples) for one in matrix.cells
-    )
-    blocks: list[AnyBlock] = [replace(matrix, cells=cells)]
-    if matrix.of_objects:
+    of_objects = evaluation.task.kind.has_objects
+    cells = tuple(MatrixCell(one.row, one.column, one.value, () if of_objects else one.samples) for one in matrix.cells)
+    blocks: list[AnyBlock] = [replace(matrix, cells=cells, of_objects=of_objects)]
+    if of_objects:
         blocks.append(Note(now.misses(), tuple(tally.misses() for tally in later)))
     if now.mix_ups:
         blocks.append(_pairs_table(matrix, now.mix_ups[:_PAIRS_LISTED]))

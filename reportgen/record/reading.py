@@ -1,7 +1,7 @@
 """Reads a report back from its HTML file. Nothing in the file is executed or unpickled."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TypeVar
 
@@ -35,6 +35,19 @@ class NotAReportError(InputError):
 
 
 def read_report(path: Path) -> Report:
+    return _read(path, "report", lambda parts, manifest: _report(*upgraded(parts, manifest)))
+
+
+def read_diff(path: Path) -> Page:
+    def page(parts: Mapping[str, Part], manifest: Manifest) -> Page:
+        if manifest.format_version < RECORD_VERSION:
+            raise InputError("This diff is from an earlier release.", "Run `reportgen diff` again.", file=path)
+        return _page(parts)
+
+    return _read(path, "diff", page)
+
+
+def _read(path: Path, kind: str, decode: Callable[[Mapping[str, Part], Manifest], Decoded]) -> Decoded:
     try:
         if path.stat().st_size > MAX_REPORT_BYTES:
             limit = show(MAX_REPORT_BYTES, "bytes")
@@ -44,9 +57,9 @@ def read_report(path: Path) -> Report:
         raise InputError(f"{error.strerror}.", "Give a file written by `reportgen evaluate`.", file=path) from None
     try:
         parts = parts_in(html)
-        manifest = _manifest(parts, html, path)
+        manifest = _manifest(parts, html, path, kind)
         _refuse_if_huge(parts, path)
-        return _report(*upgraded(parts, manifest))
+        return decode(parts, manifest)
     except (
         KeyError,
         TypeError,
@@ -60,7 +73,7 @@ def read_report(path: Path) -> Report:
         raise InputError(f"The report's data is damaged ({error}).", _FETCH_AGAIN, file=path) from None
 
 
-def _manifest(parts: Mapping[str, Part], html: bytes, path: Path) -> Manifest:
+def _manifest(parts: Mapping[str, Part], html: bytes, path: Path, kind: str) -> Manifest:
     if "manifest" not in parts or b"</html>" not in html[-_TAIL_BYTES:]:
         if archive := next((kind for magic, kind in _ARCHIVES.items() if html.startswith(magic)), None):
             cause = f"This is a {archive} archive, not the report itself."
@@ -73,7 +86,7 @@ def _manifest(parts: Mapping[str, Part], html: bytes, path: Path) -> Manifest:
     if version.format_version > RECORD_VERSION:
         cause = f"The report has the newer format {version.format_version}; this reportgen reads {RECORD_VERSION}."
         raise InputError(cause, "Upgrade reportgen.", file=path)
-    if version.kind != "report":
+    if version.kind != kind:
         cause = f"This is a {version.kind} page, not the report of one evaluation."
         raise NotAReportError(cause, "Give a file from `reportgen evaluate`.", file=path)
     manifest = _decoded(upgraded_manifest(parts["manifest"], version), Manifest)

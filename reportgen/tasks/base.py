@@ -3,22 +3,24 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 import polars as pl
+from msgspec import structs
 
+from reportgen.core import column_ids
 from reportgen.core.dataset import Dataset, Floats, Indices, Mask
 from reportgen.core.errors import InputError
 from reportgen.core.estimates import Metric
 from reportgen.core.kinds import Kind
 from reportgen.core.objects import ObjectTable
 from reportgen.core.outcomes import Outcomes
-from reportgen.core.page import Shape
+from reportgen.core.page import ClassMask, Shape
 from reportgen.core.predictions import Predictions
 from reportgen.core.report import Threshold
 from reportgen.core.result import Result
-from reportgen.core.sections import Curve, Matrix, Region
+from reportgen.core.sections import Curve, Matrix, Region, Selection
 from reportgen.core.settings import Settings
 from reportgen.tasks.scored import Scored, ScoredRun
 from reportgen.tasks.scorer import Scorer
@@ -136,6 +138,22 @@ class Task(ABC):
         """Each label and each false detection, where the task has objects."""
         return None
 
+    def label_selection(self, name: str) -> Selection:
+        """A class's labels in every split: what the dataset's counts of it count."""
+        return Selection(name, column=column_ids.LABEL, value=name, classes=(name,))
+
+    def class_selections(self, run: ScoredRun) -> dict[str, Selection]:
+        """For each class, the labels behind its score, the worst first."""
+        return {name: structs.replace(self.label_selection(name), scored=True) for name in run.outcomes.classes}
+
+    def outcome_selection(self, outcome: Literal["found", "missed", "false"]) -> Selection | None:
+        """The scored cases with that outcome at the slider's threshold, where a page can list them."""
+        return None
+
+    def masks(self, dataset: Dataset, outcomes: Outcomes | None, samples: Indices) -> dict[int, tuple[ClassMask, ...]]:
+        """Those samples' masks, as labelled and as predicted, where the task has them."""
+        return {}
+
     def decisions(self, evaluation: ScoredRun) -> Predictions:
         """The predictions in a form where merging classes renames what the model chose, and changes no choice."""
         return evaluation.predictions
@@ -204,6 +222,16 @@ class Task(ABC):
             alone = _without_partner(first, second, tolerance) | _without_partner(second, first, tolerance)
             changed[first[alone, 0].astype(int)] = True  # row for row, both sides have the same samples
         return changed
+
+
+def selections_by_class(rows: pl.DataFrame, classes: tuple[str, ...]) -> dict[str, Selection]:
+    """From a row for each `sample` that holds a `label`, with how much of it was `missed`."""
+    ordered = rows.sort(-pl.col("missed"), "sample").group_by("label").agg("sample")
+    samples = dict(ordered.iter_rows())
+    return {
+        name: Selection(name, tuple(samples.get(label, ())), ranked=True, classes=(name,))
+        for label, name in enumerate(classes)
+    }
 
 
 def _without_partner(rows: Floats, others: Floats, tolerance: Floats) -> Mask:

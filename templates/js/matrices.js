@@ -41,8 +41,16 @@ function switchedSamples(matrix, row, column) {
  * @param {number[]} amounts
  */
 function moreAndFewer(amounts) {
-  const total = (/** @type {number} */ sign) => amounts.reduce((sum, amount) => sum + Math.max(sign * amount, 0), 0);
-  return `${written(total(1), "count")} more and ${written(total(-1), "count")} fewer`;
+  return `${written(signedTotal(amounts, 1), "count")} more and ${written(signedTotal(amounts, -1), "count")} fewer`;
+}
+
+/**
+ * The sum of the amounts that have a sign.
+ * @param {number[]} amounts
+ * @param {number} sign
+ */
+function signedTotal(amounts, sign) {
+  return amounts.reduce((sum, amount) => sum + Math.max(sign * amount, 0), 0);
 }
 
 /**
@@ -66,6 +74,9 @@ function cellSelection(matrix, cell) {
   const stored = matrix.cells.find((/** @type {any[]} */ one) => one[0] === row && one[1] === column);
   const [, , , samples = [], amounts = []] = stored ?? [];
   if (matrix.signed && amounts.length) return { label: `${label}: ${moreAndFewer(amounts)}`, samples, ...marks };
+  // Its cases cannot be listed one by one, so the samples that hold them are.
+  if (amounts.length)
+    return { label: `${label}: ${written(signedTotal(amounts, 1), "count")} in all`, samples, ...marks };
   const stays = matrix.changes_by_step && hasMoved() ? `, at threshold ${thresholdText(UNCHOSEN.step)}` : "";
   return { label: label + stays, samples, ...marks };
 }

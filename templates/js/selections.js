@@ -72,7 +72,14 @@ function orderedSamples(samples, start, mask, errors) {
   if (/^[+-]/.test(state.order)) return inOrder(state.order);
   if (!start.unranked) return samples;
   const worstFirst = record.orderBy ? inOrder(`-${record.orderBy}`) : samples;
-  return errors ? highestFirst(worstFirst, (sample) => errors.get(sample)?.length ?? 0) : worstFirst;
+  if (!errors) return worstFirst;
+  const byCount = highestFirst(worstFirst, (sample) => errors.get(sample)?.length ?? 0);
+  if (!record.flips) return byCount;
+  // The commonest kind of loss is the one that the reader has come to see.
+  const byKind = Map.groupBy([...errors.values()].flat(), (row) => record.flips.kind[row]);
+  const [commonest = []] = [...byKind.values()].sort((a, b) => b.length - a.length);
+  const bySample = Map.groupBy(commonest, (row) => record.flips.sample[row]);
+  return highestFirst(byCount, (sample) => bySample.get(sample)?.length ?? 0);
 }
 
 /** Calls once, when its answer is first wanted. */

@@ -52,7 +52,7 @@ class Click:
 
     @property
     def counts(self):
-        """The counts that stood beside the click. Pixels are no cases to list, and a row of one sample counts none."""
+        """The counts that stood beside the click. A row of one sample counts none."""
         if self.how == "button":
             return _numbers(self.texts[0])[-1:]
         if self.how == "name":
@@ -69,6 +69,8 @@ class Click:
         if change := re.search(r": ([\d,]+) more and ([\d,]+) fewer", self.chip):
             more, fewer = _numbers(change[0])
             return f"{more - fewer:+,}".replace("-", "−") == self.texts[-1] and 0 < self.size <= more + fewer
+        if held := re.search(r": ([\d,]+) in all", self.chip):
+            return _numbers(held[0]) == self.counts and 0 < self.size <= self.counts[0]
         counts = self.counts
         return not counts or self.size in counts or self.size == sum(counts)  # a stacked bar's row gives its parts
 

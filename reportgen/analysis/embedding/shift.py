@@ -129,9 +129,7 @@ def _table(context: Context, reference: str, shifts: list[Shift], clear: list[Sh
     )
     samples = context.embedded.samples
     selections = (
-        Selection(
-            f"The {context.noun}s of {shift.split} least like {reference}", tuple(samples[shift.points[:50]].tolist())
-        )
+        Selection(f"{shift.split}, least like {reference} first", tuple(samples[shift.points].tolist()), ranked=True)
         for shift in shifts
     )
     return Table(columns, tuple(selections))

@@ -30,7 +30,9 @@ def pair_blocks(context: Context, pairs: pl.DataFrame, *, pictured: int = _PICTU
         Column("Repeats", tuple(other for _, other in names)),
         Column("How", tuple(_how(*row[2:]) for row in rows)),
     )
-    selections = tuple(Selection(" and ".join(pair), row[:2]) for pair, row in zip(names, rows, strict=True))
+    selections = tuple(
+        Selection(" and ".join(pair), row[:2], ranked=True) for pair, row in zip(names, rows, strict=True)
+    )
     title = "Every pair"
     if len(rows) < len(pairs):
         title = f"The first {len(rows)} of {len(pairs):,} pairs; export --tables has them all"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 from msgspec.structs import replace
 
 from reportgen.analysis.phrases import amount
@@ -114,6 +115,18 @@ def _keys(comparison: Comparison, part: PartChange) -> tuple[str, ...]:
     return tuple(comparison.new.samples["key"].gather(comparison.scoring.worst_rows(part)))
 
 
+def _class_keys(diff: Diff, part: PartChange) -> tuple[str, ...]:
+    """First the samples with the most of that class's commonest kind of loss, whatever else changed in them."""
+    scoring, keys = diff.comparison.scoring, diff.comparison.new.samples["key"]
+    assert scoring
+    label, rows = scoring.class_number(part), scoring.worst_rows(part)
+    losses = (flip.samples[flip.labels == label] for flip in diff.flips if not flip.better and flip.labels is not None)
+    for samples in sorted(losses, key=len):
+        counts = np.bincount(scoring.aligned.pairs.new[samples], minlength=len(keys))
+        rows = rows[np.argsort(-counts[rows], kind="stable")]
+    return tuple(keys.gather(rows))
+
+
 def _regressions(diff: Diff) -> Iterator[Finding]:
     comparison, accepted = diff.comparison, diff.summary.accepted
     scoring, noun = comparison.scoring, comparison.noun
@@ -130,7 +143,7 @@ def _regressions(diff: Diff) -> Iterator[Finding]:
             "more than chance explains.",
             f"Find out what changed in training for {like_these} like these, "
             f'or accept the loss under [[accept]] with regression = "{part.id}".',
-            _keys(comparison, part),
+            _class_keys(diff, part) if part.source == "class" else _keys(comparison, part),
             section=_SECTIONS[part.source],
             headline="A collapse" if part.collapsed else "A regression",
             id=f"regression:{part.id}",

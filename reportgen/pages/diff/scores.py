@@ -204,6 +204,6 @@ def _confusion(comparison: Comparison, scoring: Scoring) -> Iterator[Section]:
         title = f"The mistake that grew most is {pair}: {show(worst.value, new.unit)} more"
     named = [scoring.class_number(part) for part in scoring.regressions if isinstance(part, ClassChange)]
     named = [at for at in ((worst.row, worst.column) if worst else ()) if at < new.classes] + named
-    matrix = replace(new, cells=tuple(cells), signed=True, title="", featured=tuple(named), of_objects=False)
+    matrix = replace(new, cells=tuple(cells), signed=True, title="", featured=tuple(named))
     guide = "New minus old; off the diagonal, a rise means more mistakes."
     yield Section("confusion", "Performance", title, "Change in the confusion matrix", guide, (matrix,))

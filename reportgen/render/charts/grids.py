@@ -122,8 +122,16 @@ def _most_confused(block: Matrix) -> tuple[list[int], list[int]]:
     worst = [label for label, _ in totals.most_common()]
     mixed = (at for cell in mistakes if max(cell.row, cell.column) < block.classes for at in (cell.row, cell.column))
     wanted = dict.fromkeys((*block.featured, *worst[:_WORST_CLASSES], *mixed, *worst, *range(block.classes)))
-    kept = sorted(list(wanted)[: MOST_NAMES - (max(sizes) - block.classes)])
-    return [*kept, *range(block.classes, sizes[0])], [*kept, *range(block.classes, sizes[1])]
+    # A class goes on both sides, which keeps its diagonal cell, unless that side would be empty.
+    filled = {cell.row for cell in block.cells}, {cell.column for cell in block.cells}
+    rows, columns = (list(range(block.classes, size)) for size in sizes)
+    for label in wanted:
+        sides = [side for side, used in zip((rows, columns), filled, strict=True) if label in used or not used]
+        if any(len(side) >= MOST_NAMES for side in sides):
+            break
+        for side in sides:
+            side.append(label)
+    return sorted(rows), sorted(columns)
 
 
 def _values_by_step(block: Matrix, rows: list[int], columns: list[int], start: int) -> NDArray[np.float64]:

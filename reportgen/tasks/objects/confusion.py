@@ -38,7 +38,6 @@ def confusion_matrix(outcomes: Outcomes, steps: Floats | None) -> Matrix:
         ),
         changes_by_step=() if steps is None else _changes(outcomes, labels, steps),
         classes=nothing,
-        of_objects=True,
     )
 
 

@@ -37,7 +37,9 @@ def describe_objects(dataset: Dataset, set_apart: Mask) -> Result:
     labelled = dataset.samples["labelled"].to_numpy()
     column = number_column("Objects", np.where(labelled, counts, np.nan), origin="dataset", unit="count", id="objects")
     sized = objects.filter((pl.col("width") > 0) & (pl.col("height") > 0))
-    sections = (_per_image(counts[labelled]), _sizes(dataset, sized)) if len(sized) else ()
+    sections = (
+        (_per_image(counts[labelled]), _sizes(dataset, sized, np.bincount(objects["label"]))) if len(sized) else ()
+    )
     return Result(sections=sections, columns=(column,))
 
 
@@ -65,7 +67,8 @@ def _per_image(counts: Indices) -> Section:
     return Section("objects-per-image", "Data", title, "Objects per image", guide, (chart,))
 
 
-def _sizes(dataset: Dataset, labels: pl.DataFrame) -> Section:
+def _sizes(dataset: Dataset, labels: pl.DataFrame, totals: Indices) -> Section:
+    """`totals` counts each class's objects, with any that have no area to draw."""
     groups = sorted(labels.partition_by("label"), key=lambda group: (-len(group), group["label"][0]))
     per_class = max(_POINTS_DRAWN // len(groups), 10)
     series, rows, outliers = [], [], []
@@ -76,7 +79,8 @@ def _sizes(dataset: Dataset, labels: pl.DataFrame) -> Section:
         drawn = np.union1d(np.random.default_rng(0).permutation(len(group))[:per_class], odd[:per_class])
         x, y = (plain(side, 2) for side in sizes[drawn].T)
         series.append(Series(name, y, x, samples=tuple(group["sample"].gather(drawn)), outline=outline))
-        rows.append((name, len(group), *plain(np.median(sizes, axis=0), 0), *shape_counts(*sizes.T), len(odd)))
+        total = int(totals[group["label"][0]])
+        rows.append((name, total, *plain(np.median(sizes, axis=0), 0), *shape_counts(*sizes.T), len(odd)))
         outliers.append(group[odd].with_columns(distance=distances[odd]))
 
     names = ("Label", "Objects", "Median width, px", "Median height, px", "Tall", "Wide", "Balanced", "Outliers")

@@ -22,7 +22,6 @@ from reportgen.tasks.semantic_segmentation.regions import largest_region
 from reportgen.tasks.semantic_segmentation.scorer import PixelScorer, class_counts
 
 _PICTURED = 12
-_MOST_SAMPLES = 200  # listed for one cell
 
 
 def per_image(outcomes: Outcomes) -> tuple[Floats, Floats]:
@@ -40,11 +39,14 @@ def pixel_confusion(outcomes: Outcomes) -> Matrix:
     cells = (
         pixels.sort("label", "predicted_label", -pl.col("amount"), "sample")
         .group_by("label", "predicted_label", maintain_order=True)
-        .agg(pl.col("amount").sum(), pl.col("sample").head(_MOST_SAMPLES))
+        .agg(pl.col("amount").sum(), "sample", amounts="amount")
     )
     unclassed = ("(no class)",) if (pixels["predicted_label"] == len(outcomes.classes)).any() else ()
-    entries = tuple(MatrixCell(row, column, count, tuple(samples)) for row, column, count, samples in cells.iter_rows())
-    return Matrix(outcomes.classes, (*outcomes.classes, *unclassed), entries)
+    entries = tuple(
+        MatrixCell(row, column, count, tuple(samples), tuple(amounts))
+        for row, column, count, samples, amounts in cells.iter_rows()
+    )
+    return Matrix(outcomes.classes, (*outcomes.classes, *unclassed), entries, classes=len(outcomes.classes))
 
 
 def explain_failures(evaluation: ScoredRun) -> Result:
@@ -89,7 +91,7 @@ def _pictures(evaluation: ScoredRun, pairs: MaskPairs, miou: Floats, wrong: Floa
     names, total, mix_ups = (*evaluation.outcomes.classes, "no class"), commonest["amount"].sum(), []
     for label, seen, sample, amount in commonest.head(_PICTURED).iter_rows():
         truth, predicted = pairs[sample]
-        panel = Panel(sample, largest_region((truth == label) & (predicted == seen)))
+        panel = Panel(sample, largest_region((truth == label) & (predicted == seen)), pair=(names[label], names[seen]))
         mix_ups.append(
             GalleryItem((panel,), f"{names[label]} taken for {names[seen]}: {show(amount / total)} of all errors")
         )
@@ -98,7 +100,7 @@ def _pictures(evaluation: ScoredRun, pairs: MaskPairs, miou: Floats, wrong: Floa
         Gallery(tuple(mix_ups), title="The commonest mix-ups, each where it is largest"),
     )
     title = f"In the worst image, {show(wrong[worst[0]])} of the pixels are wrong"
-    guide = "Red marks the largest patches of wrong pixels; enlarge a picture to see what each was taken for."
+    guide = "Red marks the largest patches of wrong pixels; enlarge a picture for their classes and both masks."
     yield Section("errors", "Failures", title, "Pictures of the errors", guide, blocks)
 
 

@@ -10,14 +10,14 @@ from reportgen.core.columns import number_column, plain
 from reportgen.core.dataset import Dataset, Floats, Indices, Mask
 from reportgen.core.kinds import Kind
 from reportgen.core.outcomes import Outcomes
-from reportgen.core.page import Shape
+from reportgen.core.page import ClassMask, Shape
 from reportgen.core.predictions import Predictions
 from reportgen.core.result import Result
 from reportgen.core.sections import Axis, Bars, Matrix, Section, Selection, Series
 from reportgen.core.settings import Settings
 from reportgen.core.wording import counted, percent, show
 from reportgen.system.threads import on_all_cores
-from reportgen.tasks.base import Flip, SampleScores, Task
+from reportgen.tasks.base import Flip, SampleScores, Task, selections_by_class
 from reportgen.tasks.scored import Scored, ScoredRun
 from reportgen.tasks.scorer import Scorer
 from reportgen.tasks.semantic_segmentation import regions
@@ -57,7 +57,7 @@ class SemanticSegmentation(Task):
         images = np.bincount(labels["label"], minlength=len(dataset.classes))
         order = np.argsort(-images, kind="stable")[: np.count_nonzero(images)]
         names = tuple(dataset.classes[label] for label in order)
-        selections = tuple(Selection(name, column=column_ids.LABEL, value=name) for name in names)
+        selections = tuple(Selection(name, column=column_ids.LABEL, value=name, classes=(name,)) for name in names)
         bars = Bars(names, (Series("Images", plain(images[order])),), Axis("Images", "count"), selections=selections)
         title = f"“{names[-1]}” is the least widespread class, in {counted(images[order[-1]], 'image')}"
         if images[order[-1]] == labels["sample"].n_unique():
@@ -90,6 +90,26 @@ class SemanticSegmentation(Task):
 
     def explain(self, evaluation: ScoredRun) -> Result:
         return explain_failures(evaluation)
+
+    def class_selections(self, run: ScoredRun) -> dict[str, Selection]:
+        rows = class_counts(run.outcomes.only(run.in_headline)).filter(pl.col("labelled") > 0)
+        return selections_by_class(rows.with_columns(missed=pl.col("labelled") - pl.col("right")), run.outcomes.classes)
+
+    def masks(self, dataset: Dataset, outcomes: Outcomes | None, samples: Indices) -> dict[int, tuple[ClassMask, ...]]:
+        assert isinstance(dataset, MaskDataset)
+        pairs = outcomes.pairs if isinstance(outcomes, MaskOutcomes) else None
+        scored = set(outcomes.tables["labels"]["sample"]) if outcomes else set()
+
+        def both(sample: int) -> tuple[ClassMask, ...]:
+            if not (outcomes and pairs and sample in scored):
+                return (regions.class_mask("label", labelled_classes(dataset, sample), dataset.classes),)
+            truth, predicted = pairs[sample]
+            return regions.class_mask("label", truth, outcomes.classes), regions.class_mask(
+                "prediction", predicted, outcomes.classes
+            )
+
+        masked = [sample for sample in samples.tolist() if sample in dataset.masks]
+        return dict(zip(masked, on_all_cores(both, masked), strict=True))
 
     def for_record(self, outcomes: Outcomes) -> Outcomes:
         return Outcomes(outcomes.size, outcomes.classes, outcomes.tables, outcomes.rules)
