@@ -37,7 +37,7 @@ function storedSelection(stored) {
     samples: samples ?? (column ? samplesAtLevel(columnWithId(column), value ?? "") : everyOrNone),
     scored,
     unranked: !(ranked || query?.rows),
-    subjects: classes,
+    subjects: classes ?? (column === LABEL_COLUMN ? [value] : []),
     query,
     objects: query?.rows,
   };

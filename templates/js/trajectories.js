@@ -1,7 +1,7 @@
 // Heat maps of the selected samples by version.
 
 const MOST_TRAJECTORIES = 25;
-const [RISE, FALL, GAIN, LOSS] = ["#3b7dd8", "#e8912d", "#1fa187", "#d4502f"];
+const [RISE, FALL, GAIN, LOSS, STEADY] = ["#3b7dd8", "#e8912d", "#1fa187", "#d4502f", "#98a2b0"];
 
 /** Each measure subtracts a baseline from a sample's value at a step. */
 const MEASURES = [
@@ -65,7 +65,7 @@ function heatMap(box, block, track, measure, rows) {
   const [up, down] = { true: [GAIN, LOSS], false: [LOSS, GAIN] }[block.higher_is_better] ?? [RISE, FALL];
   const cells = heatCells(block, track, measure, rows, names).map((cell) => ({
     ...cell,
-    colour: !cell.amount ? GREY : cell.amount > 0 ? up : down,
+    colour: !cell.amount ? STEADY : cell.amount > 0 ? up : down,
     shade: 0.12 + (0.88 * Math.abs(cell.amount)) / (most || 1),
   }));
   const keys = [
@@ -75,7 +75,7 @@ function heatMap(box, block, track, measure, rows) {
   const legend = html(
     "ul",
     { class: "legend" },
-    plainEntry(`${GREY}33`, "0"),
+    plainEntry(`${STEADY}33`, "0"),
     most > 0 && keys.map(([colour, text]) => plainEntry(colour, text)),
   );
   const chart = html("div", { class: "chart", role: "img", "aria-label": `${track.name}: ${measure.title}` });

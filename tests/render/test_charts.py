@@ -39,7 +39,7 @@ def test_a_large_matrix_is_drawn_as_its_most_confused_classes_and_the_background
     classes = tuple(f"class {at}" for at in range(1_000))
     names = (*classes, "background")
     cells = (*(MatrixCell(at, at, 50) for at in range(1_000)), MatrixCell(900, 77, 9), MatrixCell(900, 1_000, 4))
-    chart = CHARTS[Matrix](Matrix(names, names, cells), Context.of(replace(PAGE, classes=classes)))
+    chart = CHARTS[Matrix](Matrix(names, names, cells, classes=1_000), Context.of(PAGE))
     assert list(zip(*(column.values for column in chart.numbers.columns), strict=True))[:2] == [
         ("class 900", "class 77", 9),
         ("class 900", "background", 4),

@@ -90,6 +90,7 @@ def test_the_slider_moves_figures_columns_matrix_and_boxes(page, step, recall, m
     expect(page.locator(".headline .value").nth(2)).to_have_text(recall)
     expect(page.locator("#threshold .value")).to_have_text(recall)
     expect(page.locator("#classes tbody tr").first.locator("td").last).to_have_text(recall)
+    page.locator("#confusion .chart").scroll_into_view_if_needed()  # a chart out of sight waits
     expect(page.locator("#confusion .chart text", has_text=str(missed))).to_have_count(1)
     picture = page.locator("#sample-explorer .picture").first
     assert picture.locator(".shape.false").count() == false
@@ -99,6 +100,7 @@ def test_the_slider_moves_figures_columns_matrix_and_boxes(page, step, recall, m
 
 def test_the_slider_moves_markers_and_reset_restores_the_intervals(page):
     marker = page.locator("#threshold .chart").last.locator(".role-mark.mark-rule line")
+    page.locator("#threshold .chart").last.scroll_into_view_if_needed()
     before = marker.get_attribute("transform")
     page.locator(SLIDER).fill("4")
     expect(marker).not_to_have_attribute("transform", before)
@@ -113,7 +115,7 @@ def test_the_slider_moves_markers_and_reset_restores_the_intervals(page):
         (".finding [data-pick]", [2, 1]),
         ("#classes tbody button >> nth=1", [11, 1, 21]),
         ("#changes .mark-rect >> nth=-1 >> path >> nth=2", [12, 2, 22]),
-        ("#labels .role-mark.mark-rect path >> nth=1", [0, 1]),
+        ("#labels .role-mark.mark-rect path >> nth=1", [1, 0]),
         ("#confusion .chart text >> text=33", [0, 2]),
     ],
     ids=["finding", "table row", "forest row", "bar", "matrix cell"],

@@ -127,10 +127,9 @@ def _most_confused(block: Matrix) -> tuple[list[int], list[int]]:
     rows, columns = (list(range(block.classes, size)) for size in sizes)
     for label in wanted:
         sides = [side for side, used in zip((rows, columns), filled, strict=True) if label in used or not used]
-        if any(len(side) >= MOST_NAMES for side in sides):
-            break
-        for side in sides:
-            side.append(label)
+        if all(len(side) < MOST_NAMES for side in sides):
+            for side in sides:
+                side.append(label)
     return sorted(rows), sorted(columns)
 
 
