@@ -10,6 +10,7 @@ from reportgen.readers import names
 from reportgen.readers.datasets.draft import Draft, check_class_names
 from reportgen.readers.datasets.source import Source
 from reportgen.readers.documents import read_json
+from reportgen.readers.tables import open_table
 from reportgen.readers.text import read_lines
 
 _LEGEND = re.compile(r"(_?classes|labels|names|label_?map|label_colou?rs|class_(dict|names))\.(txt|csv)|id2label\.json")
@@ -36,12 +37,32 @@ def add_legend(draft: Draft, source: Source) -> None:
     draft.files.append(path)
     if path.suffix.lower() == ".json":
         entries = [Entry(name, value) for value, name in read_json(path, dict[int, str]).items()]
-    else:
+    elif not (entries := _entries_of_table(path) if path.suffix.lower() == ".csv" else []):
         entries = entries_of([line for _, line in read_lines(path) if not line.startswith("#")], path)
     values = [row if entry.value is None else entry.value for row, entry in enumerate(entries)]
     labels = draft.declare(sorted(zip(values, (entry.name for entry in entries), strict=True)))
     draft.colours = {entry.colour: labels[value] for value, entry in zip(values, entries, strict=True) if entry.colour}
     draft.ignored_classes = tuple(name for name in draft.classes if name.lower().strip("_") in _VOID_NAMES)
+
+
+def _entries_of_table(path: Path) -> list[Entry]:
+    """No entries unless a header says which columns hold the names and the values or colours."""
+    try:
+        table = open_table(path)
+    except InputError:
+        return []
+    name = table.find("class", "name", "class_name", "label", "label_name", "category")
+    value = table.find("pixel_value", "value", "id", "class_id", "index")
+    channels = [table.find(channel, channel[0]) for channel in ("red", "green", "blue")]
+    if not name or not (value or all(channels)):
+        return []
+
+    def whole(column: str) -> list[int]:
+        return [round(number) for number in table.numbers(column)]
+
+    blank = [None] * table.frame.height
+    colours = list(zip(*map(whole, filter(None, channels)), strict=True)) if all(channels) else blank
+    return list(map(Entry, table.text(name), whole(value) if value else blank, colours))
 
 
 def entries_of(lines: list[str], path: Path) -> list[Entry]:

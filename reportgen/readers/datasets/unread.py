@@ -19,6 +19,7 @@ from reportgen.readers.tables import Table
 
 _PACKED_SUFFIXES = (".tfrecord", ".tfrecords", ".record", ".arrow")
 _CLASS_COLUMNS = (*LABEL_COLUMNS, "diagnosis", "dx", "finding_labels")
+_LABEL_SUFFIXES = (".json", ".jsonl", ".xml", ".csv")
 _CLAIM_NEARLY_ANYTHING = ("masks", "class-table", "table", "image-folders")
 _LARGEST_SEARCHED_BYTES = 32 * 1024**2
 
@@ -43,7 +44,7 @@ class Judge:
         if "imagesets" in names.folders(name.lower()) and names.suffix(name) == ".txt" and self._has_labels:
             return Verdict.HARMLESS  # Pascal VOC's lists for each class and each challenge
         if not (text := self.source.glimpse(name).decode(errors="replace")):
-            is_lost = self.image_of(name) and not self._has_labels
+            is_lost = (self.image_of(name) or names.suffix(name) in _LABEL_SUFFIXES) and not self._has_labels
             return self._labels_if(bool(is_lost) or signs.is_named_as_labels(names.base(name)))
         if signs.is_result(text):
             return Verdict.HARMLESS
@@ -92,6 +93,8 @@ class Judge:
         is_note = names.suffix(name) in (".txt", "") and names.stem(names.base(name)).lower() not in names.LABEL_FOLDERS
         if (signs.is_prose(text) and (is_note or not is_named)) or self._holds_boxes_of_masks(name, text):
             return Verdict.NAMED
+        if not self._has_labels and names.suffix(name) in TABLE_SUFFIXES and names.split_mentioned(name):
+            return Verdict.LABELS  # a train.csv without rows, or one that names other images
         if is_named or not names_images:
             return self._labels_if(is_named or signs.has_shape_keys(text))
         if signs.has_coordinates(text) or signs.has_label_keys(text) or self._names_a_class(text):

@@ -216,6 +216,24 @@ def test_the_boxes_and_the_index_that_come_with_masks_are_named(tmp_path, name, 
     assert read(tmp_path).unread_files == (name,)
 
 
+def test_of_several_yaml_files_a_models_is_no_rival_and_two_datasets_are_refused(tmp_path):
+    WRITERS["yolo"](tmp_path)
+    (tmp_path / "data.yaml").rename(tmp_path / "streets.yaml")
+    put(tmp_path / "net.yaml", "nc: 80\nbackbone: []")
+    assert read(tmp_path).classes == ("car", "bus")
+    put(tmp_path / "night.yaml", "val: images/train\nnames: [car, bus]")
+    with pytest.raises(InputError, match="they differ"):
+        read(tmp_path)
+
+
+@pytest.mark.parametrize(("name", "text"), [("export.json", ""), ("train.csv", "image_id,bbox\n")])
+def test_a_label_file_that_was_cut_short_does_not_pass_for_no_labels(tmp_path, name, text):
+    picture(tmp_path / "a.png")
+    put(tmp_path / name, text)
+    with pytest.raises(InputError, match=name):
+        read(tmp_path)
+
+
 def test_labelmes_ignore_label_is_void(tmp_path):
     shapes = [{"label": name, "points": [[0, 0], [4, 0], [4, 3]]} for name in ("cup", "__ignore__")]
     assert read(put(tmp_path / "a.json", {"shapes": shapes})).ignored_classes == ("__ignore__",)

@@ -81,6 +81,7 @@ def test_an_image_with_no_mask_among_others_is_a_finding(tmp_path):
     ("name", "text", "ids"),
     [
         ("_classes.csv", "Pixel Value, Class\n3, Stage 1\n4, Stage 2\n", (3, 4)),
+        ("classes.csv", "Stages\n\nid,name,note\n3.0,Stage 1,new\n4.0,Stage 2,new\n", (3, 4)),
         ("classes.txt", "Stage 1\nStage 2\n", (0, 1)),
         ("classes.txt", "3 Stage 1\n4 Stage 2\n", (3, 4)),
         ("classes.csv", "Klasse;Wert\nStage 1;3\nStage 2;4\n", (3, 4)),

@@ -16,12 +16,14 @@ from reportgen.readers.datasets.label_tables import load
 from reportgen.readers.datasets.source import Source
 from reportgen.readers.datasets.split_files import splits_of_files
 from reportgen.readers.tables import Table
+from reportgen.readers.tables.table import column_key
 from reportgen.readers.text import read_lines
 
-_HEADER = re.compile(rb"(?=[^\r\n]*ImageID)(?=[^\r\n]*LabelName\b)(?![^\r\n]*(MaskPath|Score))", re.IGNORECASE)
-_BOXES = re.compile(rb"[^\r\n]*XMin\b", re.IGNORECASE)
+_KEYWORD = re.compile(rb"Label[ _]?Name", re.IGNORECASE)
+_TOP_BYTES = 2000
 _CORNERS = ("XMin", "YMin", "XMax", "YMax")
 _CLASS_TABLE = re.compile(r".*class-descriptions.*\.csv|classes\.csv")
+_VERIFIED_CLASSES = re.compile("imagelabels|classifications")  # Open Images' own metric scores only those
 _IMAGE_TABLE = re.compile(r".*(rotation|image_ids).*\.csv")
 _OTHER_PARTS = re.compile(
     r".*(-annotations-|imagelabels|hierarchy|relationship|attributes|narratives|-images-).*"
@@ -32,9 +34,19 @@ _OTHER_PARTS = re.compile(
 def find(source: Source) -> list[str]:
     """The tables of boxes, else those of the image labels that people verified."""
     offered = [name for name in source.offered(".csv") if source.file or not names.is_output(name)]
-    tables = [name for name in offered if not source.names_image(name) and _HEADER.match(source.glimpse(name))]
-    boxes = [name for name in tables if _BOXES.match(source.glimpse(name))]
-    return boxes or [name for name in tables if "machine" not in name and b"Confidence" in source.glimpse(name)[:200]]
+    offered = [
+        name for name in offered if not source.names_image(name) and _KEYWORD.search(source.glimpse(name)[:_TOP_BYTES])
+    ]
+    tables = [name for name in offered if _has_columns(source, name, "ImageID", "LabelName", "Confidence")]
+    boxes = [name for name in tables if _has_columns(source, name, *_CORNERS)]
+    return boxes or [name for name in tables if "machine" not in name and _has_columns(source, name, "Source")]
+
+
+def _has_columns(source: Source, name: str, *columns: str) -> bool:
+    """By the top of the file alone, since the tables that are not read run to gigabytes."""
+    top = source.glimpse(name)[:_TOP_BYTES].decode(errors="replace")
+    rows = ({column_key(cell.strip('"')) for cell in re.split("[,;|\t]", line)} for line in top.splitlines())
+    return any(row.issuperset(map(column_key, columns)) for row in rows)
 
 
 def read(source: Source, files: list[str]) -> Draft:
@@ -61,6 +73,10 @@ def read(source: Source, files: list[str]) -> Draft:
         owners = [samples[image] for image in table.text("ImageID")]
         classes = [labels[class_id] for class_id in table.text("LabelName")]
         (_add_boxes if table.find("XMin") else _add_tags)(draft, table, owners, classes)
+    if any(_VERIFIED_CLASSES.search(path.name) for path in draft.passed_over):
+        draft.notes.append(
+            "A class that is not labelled in an image counts as absent, even where nobody verified that."
+        )
     return draft
 
 

@@ -11,6 +11,7 @@ from reportgen.core.wording import listed
 from reportgen.readers import names
 from reportgen.readers.datasets.draft import Draft, check_class_count
 from reportgen.readers.datasets.pairing import Pair, pair_up, photographs, report_orphans, text_label_files
+from reportgen.readers.datasets.rivals import is_second_choice, refuse_unless_same
 from reportgen.readers.datasets.source import Source
 from reportgen.readers.datasets.yolo_paths import (
     folder_pairs,
@@ -25,6 +26,7 @@ from reportgen.readers.documents import read_yaml
 _SPLIT_KEYS = {"train": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
 _NULLS = ("", "null", "Null", "NULL", "None", "~")
 KEYWORDS = re.compile(rb"""(^|[\r\n{,])\s*["']?(names|nc)["']?\s*:""", re.IGNORECASE)
+_SPLIT_KEYWORDS = re.compile(rb"""(^|[\r\n{,])\s*["']?(train|val|valid|test)["']?\s*:""", re.IGNORECASE)
 
 
 def find(source: Source) -> list[str]:
@@ -51,8 +53,12 @@ def read(source: Source, files: list[str]) -> Draft:
 
 
 def description(draft: Draft, source: Source, files: list[str]) -> tuple[dict[str, Any], Path]:
-    """The content and path of the YAML file with the plainest name."""
-    chosen = min(files, key=lambda name: (names.stem(name) not in ("data", "dataset"), len(name), name))
+    """The content and path of data.yaml, or of the one other YAML file that describes the dataset."""
+    files = [name for name in files if _SPLIT_KEYWORDS.search(source.glimpse(name))] or files  # a model has `nc` too
+    usual = [name for name in files if names.stem(name) in ("data", "dataset")]
+    chosen, *rivals = sorted(usual or [name for name in files if not is_second_choice(name)] or files, key=len)
+    for rival in rivals:
+        refuse_unless_same(source, chosen, rival, "the dataset")
     path = source.root / chosen
     draft.files.append(path)
     draft.left_out([name for name in files if name != chosen], "YAML file", f"in favour of {chosen}")
