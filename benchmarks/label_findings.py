@@ -95,6 +95,7 @@ def cleanlab_on_objects(context, labels, scored):
     from cleanlab.object_detection import rank
 
     rows, classes = context.evaluation.predictions.rows, range(len(context.dataset.classes))
+    rows = rows.filter(pl.col("score") >= 0.25)  # it is slow, and makes no use of scores under 0.5
     given, predicted = [], []
     for sample in scored:
         own, seen = labels.filter(sample=sample, crowd=False), rows.filter(sample=sample)

@@ -45,7 +45,9 @@ class Frames:
         if len(samples) < 2:
             return np.empty((0, 2), int)
         similar, _ = nearest_others(self._descriptors[samples], candidates)
-        previous = np.maximum(np.arange(len(samples))[:, None] - 1, 0)
+        rows = np.arange(len(samples))[:, None]
+        proposed_by_other = (similar > rows) & (similar[similar] == rows[:, :, None]).any(axis=2)
+        similar, previous = np.where(proposed_by_other, rows, similar), np.maximum(rows - 1, 0)
         return self._promising(samples, samples, np.hstack([similar, previous]), least=0.25)
 
     def _promising(self, samples: Indices, reference: Indices, candidates: Indices, *, least: float) -> Indices:

@@ -23,7 +23,7 @@ from reportgen.core.settings import Settings
 from reportgen.core.wording import counted, show
 from reportgen.system.cache import Cache
 
-_CANDIDATES_WITHIN = 3
+_CANDIDATES_WITHIN = 2
 
 
 def image_matches(dataset: Dataset, images: ImageFacts, settings: Settings, *, thorough: bool = False) -> Matches:

@@ -173,7 +173,7 @@ def _finding(context: Context, evaluation: Evaluation, suspects: Sequence[Suspec
         None,
         suspects[0].kind,
         "label-errors",
-        headline=cases,
+        headline=f"Some labels may be {kind.fault}",
         id=f"label-error:{kind.id}",
     )
 
