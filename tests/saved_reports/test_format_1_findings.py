@@ -25,10 +25,13 @@ def test_the_words_of_every_slice_give_its_id():
         ),
     ]
     slices = slices_of(columns, np.arange(count))
+    # Format 1 worded an image property as it did any other number.
+    plain = [replace(column, id="number") if column.origin == "image" else column for column in columns]
+    as_worded = slices_of(plain, np.arange(count))
     saved = [to_builtins(replace(column, values=())) for column in columns]
     assert len(slices.parts) > 100
     for index in range(len(slices.parts)):
-        assert _finding_id("weak-slice", slices.text(index), {}, saved) == f"weak-slice:{slices.id(index)}"
+        assert _finding_id("weak-slice", as_worded.text(index), {}, saved) == f"weak-slice:{slices.id(index)}"
 
 
 @pytest.mark.parametrize(
