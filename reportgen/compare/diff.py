@@ -25,6 +25,7 @@ class SampleChanges:
     """For each sample of the new report; NaN where it was not compared."""
 
     quantity: str  # what `old` and `new` are
+    are_fractions: bool  # scores, rather than predicted numbers
     old: Floats
     new: Floats
     worsening: Floats  # the rise in its error
@@ -143,6 +144,7 @@ def _sample_changes(comparison: Comparison, scoring: Scoring) -> SampleChanges:
 
     return SampleChanges(
         quantity=new.quantity,
+        are_fractions=new.higher_is_better is not None,
         old=renumbered(old.values),
         new=renumbered(new.values),
         worsening=renumbered(scoring.worsening),

@@ -11,13 +11,14 @@ from reportgen.compare.diff import Diff
 from reportgen.compare.phrases import evidence
 from reportgen.compare.recommendation import Recommendation
 from reportgen.compare.summary import PartChange
+from reportgen.compare.verdicts import most_telling
 from reportgen.core.findings import Finding, ranked
 from reportgen.core.wording import counted, listed, show_together
 from reportgen.gates.limits import OVERALL
 
 _MOST_REGRESSIONS = 3
 _MOST_UNSETTLED = 3
-_SAME_SAMPLES = 0.8  # of a weak slice, for a regression to have told of it already
+_SAME_SAMPLES = 0.6  # of a weak slice, for a regression to have told of it already
 _SECTIONS = {"metadata": "slices", "class": "classes", "search": "search", "objects": "search"}  # by source
 
 
@@ -133,8 +134,8 @@ def _regressions(diff: Diff) -> Iterator[Finding]:
     if not scoring:
         return
     for part in sorted(scoring.regressions, key=lambda part: part.id in accepted)[:_MOST_REGRESSIONS]:
-        metric = scoring.metrics[part.decided_by or ""]
-        old, new = show_together(part.deciding.old, part.deciding.new, unit=metric.unit)
+        metric, change = most_telling(part, scoring.metrics)
+        old, new = show_together(change.old, change.new, unit=metric.unit)
         like_these = "objects" if part.source == "objects" else f"{noun}s"
         yield Finding(
             "regression",

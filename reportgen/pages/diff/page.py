@@ -14,6 +14,7 @@ from reportgen.core.page import Page, SampleColumn, SampleTable
 from reportgen.core.report import Report
 from reportgen.core.sections import Section
 from reportgen.core.settings import Settings
+from reportgen.core.wording import Unit
 from reportgen.pages.diff.advice import advice_of, pressing_findings
 from reportgen.pages.diff.first_screen import caveats_of, figures_of
 from reportgen.pages.diff.flips import flip_sections, flip_table
@@ -98,6 +99,8 @@ def _change_columns(changes: SampleChanges) -> Iterator[SampleColumn]:
         colours=(*_OUTCOMES.values(),),
         id=_OUTCOME,
     )
-    yield number_column(f"{changes.quantity}, old", changes.old, origin="model", id="score-old")
-    yield number_column(f"{changes.quantity}, new", changes.new, origin="model", id="score-new")
-    yield number_column("Rise in error", rise, origin="model", id=_WORSENING)
+    score: Unit = "fraction" if changes.are_fractions else "number"
+    change: Unit = "points" if changes.are_fractions else "change"
+    yield number_column(f"{changes.quantity}, old", changes.old, origin="model", unit=score, id="score-old")
+    yield number_column(f"{changes.quantity}, new", changes.new, origin="model", unit=score, id="score-new")
+    yield number_column("Rise in error", rise, origin="model", unit=change, id=_WORSENING)
