@@ -6,7 +6,7 @@ from reportgen.core.errors import InputError
 from reportgen.core.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from reportgen.api import diff, embed, evaluate, export, history, load, plot, reduce, variants
+    from reportgen.api import diff, embed, evaluate, export, history, load, parity, plot, reduce, variants
     from reportgen.pipeline.output import Output
 
 __all__ = [
@@ -19,6 +19,7 @@ __all__ = [
     "export",
     "history",
     "load",
+    "parity",
     "plot",
     "reduce",
     "variants",

@@ -41,6 +41,15 @@ def history(*reports: ReportSource, config: PathLike | None = None, **options: A
     return run_history(reports, settings_for("history", options, config))
 
 
+def parity(
+    first: Source, second: Source, data: Source = None, *, config: PathLike | None = None, **options: Any
+) -> Output:
+    """Whether two builds of a model give the same answers on `data`, labelled or not. Either may be a function."""
+    from reportgen.pipeline.parity import run_parity
+
+    return run_parity((first, second), settings_for("parity", {"data": data, **options}, config))
+
+
 def load(path: PathLike) -> Output:
     """A saved report, as `evaluate` returned it."""
     report = read_report(Path(path))

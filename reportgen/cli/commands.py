@@ -174,6 +174,36 @@ def history(reports: tuple[str, ...], **given: Any) -> None:
 
 
 @main.command()
+@click.argument("builds", metavar="A.onnx B.onnx", nargs=2)
+@options.dataset
+@click.option("--split", metavar="NAME", help="The one split to run. [default: everything]")
+@click.option("--target", metavar="COLUMN", help="A table's column that is no input of the model.")
+@click.option("--threshold", metavar="X", type=float, help="The lowest score that counts. [default: 0.25 for objects]")
+@click.option("--iou", metavar="X", type=float, help="The overlap at which detections agree. [default: 0.75]")
+@click.option("--provider", metavar="NAME", help="The ONNX Runtime provider, such as cuda. [default: cpu]")
+@click.option("--no-cache", is_flag=True, default=None, help="Neither reuse nor keep the results of inference.")
+@click.option("--runs", metavar="N", type=int, help="Timed runs of each build; 0 times nothing. [default: 100]")
+@click.option("--batch-size", metavar="N", type=int, multiple=True, help="To time. Repeatable. [default: 1 and 8]")
+@click.option("--threads", metavar="N", type=int, multiple=True, help="To time. Repeatable. [default: 1 and all]")
+@click.option("--require", metavar="RULE", multiple=True, help="A gate such as 'agreement>=0.99'. Repeatable.")
+@click.option("--junit", metavar="FILE", help="Write the gates' results as JUnit XML.")
+@options.page("parity.html")
+def parity(builds: tuple[str, str], **given: Any) -> None:
+    """Check that two builds of a model give the same answers, and time them.
+
+    It needs no labels.
+
+    \b
+    Example:
+      reportgen parity fp32.onnx int8.onnx --data photos --require 'agreement>=0.99'
+    """
+    settings = _settings("parity", given, default_output="parity.html")
+    from reportgen.pipeline.parity import run_parity
+
+    _finish(run_parity(builds, settings), settings.output)
+
+
+@main.command()
 @click.argument("report", metavar="REPORT.html")
 @options.summaries
 @click.option("--tables", metavar="DIR", help="Write per-sample, per-class and per-slice CSV files.")

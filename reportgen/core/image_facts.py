@@ -1,12 +1,13 @@
 """What one pass over the image files learns about them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from reportgen.core.dataset import Dataset
 from reportgen.core.embedding import BoxFeatures
 from reportgen.core.findings import Finding
 
@@ -38,3 +39,8 @@ class ImageFacts:
     notes: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
     box_features: Mapping[int, BoxFeatures] = field(default_factory=dict)  # by sample, for the map of objects
+
+    def with_sizes(self, dataset: Dataset) -> Dataset:
+        """With the files' own sizes where the labels gave none."""
+        sizes = (pl.col(side).fill_null(self.table[side]) for side in ("width", "height"))
+        return replace(dataset, samples=dataset.samples.with_columns(sizes))

@@ -55,7 +55,7 @@ class SampleTable(Value, frozen=True):
 
 
 class Page(Value, frozen=True, kw_only=True):
-    kind: Literal["report", "diff", "variants", "history", "map"]
+    kind: Literal["report", "diff", "variants", "history", "parity", "map"]
     title: str
     subtitle: str = ""
     lead: str  # the summary in one sentence

@@ -57,6 +57,11 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     robustness: bool = False
     saliency: bool = False
 
+    # Timing, for parity
+    runs: int = 100
+    batch_size: tuple[int, ...] = ()
+    threads: tuple[int, ...] = ()
+
     # Gates
     require: tuple[str, ...] = ()
     fail_on_finding: Severity | None = None

@@ -38,7 +38,7 @@ class Limit:
     def check(self, figures: Figures, task: Task) -> Iterator[Check]:
         if self.name is None:
             if OVERALL not in figures.accepted:
-                yield self.rule.check(figures.overall, task)
+                yield self.rule.check(figures.overall, task.metric)
             return
         rows = self._rows(figures)
         if self.name not in rows and (self.name != EVERY or not rows):
@@ -47,7 +47,7 @@ class Limit:
             return
         names = [self.name] if self.name in rows else list(rows)
         checks = {
-            name: self.rule.check(rows[name][1], task, self.scope)
+            name: self.rule.check(rows[name][1], task.metric, self.scope)
             for name in names
             if rows[name][0] not in figures.accepted
         }

@@ -2,6 +2,7 @@
 
 import operator
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -12,7 +13,6 @@ from reportgen.core.estimates import Metric
 from reportgen.core.report import Estimates
 from reportgen.core.wording import Unit, show
 from reportgen.gates.gate import Gate
-from reportgen.tasks.base import Task
 
 _COMPARISONS = {
     ">=": (operator.ge, "at least"),
@@ -64,13 +64,13 @@ class Requirement:
         condensed = "".join(self.text.lower().split())
         return Gate(f"{scope.id}:{condensed}", f"{scope.label}: {self.text}" if scope.label else self.text, expected)
 
-    def check(self, estimates: Estimates, task: Task, scope: Scope = WHOLE_SPLIT) -> Check:
+    def check(self, estimates: Estimates, metric_of: Callable[[str], Metric], scope: Scope = WHOLE_SPLIT) -> Check:
         """For a rule on a drop, the estimates are those of the drops."""
         holds, words = _COMPARISONS[self.comparison]
         if self.metric not in estimates:
             reason = f'"{self.metric}" was not measured{closest(self.metric, estimates)}'
             return self.gate(scope, f"{words} {self.limit:g}").unevaluated(reason)
-        metric = task.metric(self.metric)
+        metric = metric_of(self.metric)
         if self.is_drop:
             return self._check_drop(estimates[self.metric].value, metric, scope)
         label = metric.label if self.end == "value" else f"{self.end} end of the {metric.label} interval"

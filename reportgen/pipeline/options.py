@@ -17,13 +17,19 @@ from reportgen.readers.text import read_text
 CONFIG_NAME = "reportgen.toml"
 FEWEST_RESAMPLES, MOST_RESAMPLES = 100, 20_000
 
-_COMMANDS = ("evaluate", "diff", "variants", "history")
+_COMMANDS = ("evaluate", "diff", "variants", "history", "parity")
 # At the top of the file, these hold for every command and the rest for evaluate alone.
 _SHARED = (
     *("require", "fail_on_finding", "fail_on_new_finding", "fail_on_regression", "max_drop", "gates", "accept"),
     *("resamples", "max_size", "no_images", "logo", "notes"),
 )
-_REPEATABLE = ("data", "predictions", "columns", "ignore_file", "ignore_class", "require")
+# Parity runs the model on the data as evaluate does, but has figures and rules of its own.
+_OF_PARITY = (
+    *("data", "images", "ignore_file", "task", "target", "metadata", "group", "inference", "provider", "no_cache"),
+    *("resamples", "max_size", "no_images", "logo", "notes"),
+)
+_DEFAULTS = {"parity": {"iou": 0.75}}
+_REPEATABLE = ("data", "predictions", "columns", "ignore_file", "ignore_class", "require", "batch_size", "threads")
 _PATHS = (
     *("data", "model", "predictions", "images", "metadata", "hierarchy", "training_log", "embeddings", "map_from"),
     *("output", "json", "markdown", "junit", "logo"),
@@ -39,7 +45,7 @@ def settings_for(command: str, options: Mapping[str, Any], config: str | os.Path
     stored = _from_file(file, command) if file else {}
     if given.keys() & {"model", "predictions"}:
         stored = {name: value for name, value in stored.items() if name not in ("model", "predictions")}
-    return _checked(_settings(stored | _normalised(given, None)))
+    return _checked(_settings(_DEFAULTS.get(command, {}) | stored | _normalised(given, None)))
 
 
 def size_in_bytes(size: str | float) -> int:
@@ -68,7 +74,8 @@ def _from_file(file: Path, command: str) -> dict[str, Any]:
     general, *_ = checked = [_normalised(table, file) for table in (content, *tables.values())]
     for table in checked:
         _settings(table, file)
-    inherited = {name: value for name, value in general.items() if command == "evaluate" or name in _SHARED}
+    shared = _OF_PARITY if command == "parity" else _SHARED
+    inherited = {name: value for name, value in general.items() if command == "evaluate" or name in shared}
     return inherited | _normalised(tables.get(command, {}), file)
 
 
@@ -140,6 +147,9 @@ def _checked(settings: Settings) -> Settings:
         (settings.model is None or not settings.predictions, "--model and --predictions cannot both be given."),
         (settings.max_drop is None or settings.max_drop >= 0, "--max-drop must not be negative."),
         (settings.condense is None or settings.condense > 0, "--condense must be at least 1."),
+        (0 <= settings.runs <= 100_000, "--runs must be from 0 to 100,000."),
+        (all(0 < size <= 100_000 for size in settings.batch_size), "--batch-size must be from 1 to 100,000."),
+        (all(0 < count <= 1024 for count in settings.threads), "--threads must be from 1 to 1,024."),
         (settings.tile is None or settings.tile >= 32, "--tile must be at least 32 pixels."),
         (0 <= settings.tile_overlap <= 0.9, "--tile-overlap must be from 0 to 0.9."),
     )

@@ -39,12 +39,13 @@ def provider_named(name: str | None) -> str:
     return available[short]
 
 
-def open_session(model: bytes, provider: str = CPU, *, weights_folder: Path | None = None) -> Any:
-    """Each run has one thread. That is faster than sharing the cores, and keeps sums in the same order everywhere."""
+def open_session(model: bytes, provider: str = CPU, *, weights_folder: Path | None = None, threads: int = 1) -> Any:
+    """One thread a run is faster than sharing the cores, and keeps sums in the same order everywhere."""
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.force_spinning_stop", "1")  # Idle threads would slow another session.
     options.log_severity_level = 4  # Failures arrive as exceptions.
     if weights_folder:
         options.add_session_config_entry("session.model_external_initializers_file_folder_path", str(weights_folder))

@@ -1,0 +1,94 @@
+"""What "the same answer" means for classes, pixel masks and numbers. Both sides have the same samples and classes."""
+
+import numpy as np
+import polars as pl
+
+from reportgen.compare.parity.differences import Differences, Ratio, Tolerance, cases_of
+from reportgen.core.dataset import Floats, Indices, Mask
+from reportgen.core.kinds import Kind
+from reportgen.core.predictions import Predictions
+from reportgen.imaging.masks import decode_png
+
+
+def of_classes(first: Predictions, second: Predictions, tolerance: Tolerance, samples: pl.DataFrame) -> Differences:
+    old, new = _class_scores(first), _class_scores(second)
+    if first.kind is Kind.SEVERAL_CLASSES:
+        return _of_several_classes(old, new, first.ran, tolerance.threshold)
+    rows, ran = np.arange(len(old)), first.ran.astype(float)
+    chosen, other = old.argmax(axis=1), new.argmax(axis=1)
+    moved = np.abs(old - new)
+    total_variation = moved.sum(axis=1) / 2
+    cases = cases_of(rows, total_variation, (chosen, old[rows, chosen]), (other, new[rows, other]))
+    return Differences(
+        agreement=Ratio(ran * (chosen == other), ran),
+        distance=Ratio(total_variation, ran),
+        others={"score_difference": Ratio(moved[rows, chosen], ran)},
+        cases=cases.filter(chosen != other),
+    )
+
+
+def _class_scores(predictions: Predictions) -> Floats:
+    """Samples × classes, with zeros for a sample that did not run. A bare choice scores 1."""
+    scores = np.zeros((len(predictions.ran), len(predictions.classes)), np.float32)
+    if predictions.scores is not None:
+        scores[predictions.ran] = predictions.scores
+    else:
+        rows = predictions.rows
+        scores[rows["sample"].to_numpy(), rows["label"].to_numpy()] = rows["score"].fill_null(1).to_numpy()
+    return scores
+
+
+def _of_several_classes(old: Floats, new: Floats, ran: Mask, threshold: float) -> Differences:
+    """Dice's coefficient of the labels given, since most labels are given by neither build."""
+    in_old, in_new = (ran[:, None] & (scores >= threshold) for scores in (old, new))
+    in_either = in_old | in_new
+    moved = (np.abs(old - new) * in_either).sum(axis=1)
+    sample, label = np.nonzero(in_old != in_new)
+    before, after = old[sample, label], new[sample, label]
+    return Differences(
+        agreement=Ratio(2 * (in_old & in_new).sum(axis=1), in_old.sum(axis=1) + in_new.sum(axis=1)),
+        distance=Ratio(moved, (np.maximum(old, new) * in_either).sum(axis=1)),
+        others={"score_difference": Ratio(moved, in_either.sum(axis=1))},
+        cases=cases_of(sample, np.abs(before - after), (label, before), (label, after)),
+    )
+
+
+def of_masks(first: Predictions, second: Predictions, tolerance: Tolerance, samples: pl.DataFrame) -> Differences:
+    """Pixels that both give to the commonest class are left out, or a build that found nothing would still agree."""
+    tables = []
+    for (sample, old), new in zip(first.rows.iter_rows(), second.rows["mask"], strict=True):
+        pairs, pixels = np.unique(_pair_codes(decode_png(old), decode_png(new)), return_counts=True)
+        tables.append(pl.DataFrame({"old": pairs >> 16, "new": pairs & 0xFFFF, "pixels": pixels, "sample": sample}))
+    counts = pl.concat(tables)
+    background = counts.group_by("old").agg(pl.sum("pixels")).sort("pixels", "old")["old"][-1]
+    foreground = counts.filter((pl.col("old") != background) | (pl.col("new") != background))
+    sample, old, new, pixels = (each.to_numpy() for each in foreground["sample", "old", "new", "pixels"])
+    total, same = (np.bincount(sample, weights, len(first.ran)) for weights in (pixels, pixels * (old == new)))
+    return Differences(
+        agreement=Ratio(same, total),
+        distance=Ratio(total - same, total),
+        cases=cases_of(sample, pixels, (old, None), (new, None)).filter(old != new),
+    )
+
+
+def _pair_codes(old: Indices, new: Indices) -> Indices:
+    return old.astype(np.int64) << 16 | new
+
+
+def of_values(first: Predictions, second: Predictions, tolerance: Tolerance, samples: pl.DataFrame) -> Differences:
+    old, new = _values(first), _values(second)
+    ran = first.ran.astype(float)
+    apart = np.abs(old - new)
+    same = apart <= tolerance.value
+    return Differences(
+        agreement=Ratio(ran * same, ran),
+        distance=Ratio(apart, ran * (np.std(old[first.ran]) or 1)),
+        others={"value_difference": Ratio(apart, ran)},
+        cases=cases_of(np.arange(len(old)), apart, (None, old), (None, new)).filter(~same),
+    )
+
+
+def _values(predictions: Predictions) -> Floats:
+    values = np.zeros(len(predictions.ran))
+    values[predictions.rows["sample"].to_numpy()] = predictions.rows["value"].to_numpy()
+    return values

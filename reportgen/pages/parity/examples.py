@@ -1,0 +1,75 @@
+"""The largest differences between two builds, as pictures or as rows."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import cv2
+import numpy as np
+import polars as pl
+
+from reportgen.core.sections import Column, Gallery, GalleryItem, Panel, Section, Selection, Table
+from reportgen.core.wording import counted, show, show_together
+from reportgen.imaging.boxes import BOX
+from reportgen.imaging.masks import decode_png
+from reportgen.pages.parity.result import ParityResult
+
+MOST_EXAMPLES = 12
+_HEAT_CELLS = 48
+_SIDES = ("first", "second")
+
+Case = dict[str, Any]  # a row of `Differences.cases`
+
+
+def examples_section(result: ParityResult) -> Iterator[Section]:
+    differing = result.differing
+    if not differing:
+        return
+    cases = result.differences.cases.filter(pl.col("sample").is_in(differing[:MOST_EXAMPLES]))
+    largest = cases.sort("size", descending=True, maintain_order=True).unique("sample", keep="first")
+    shown = sorted(largest.iter_rows(named=True), key=lambda case: differing.index(case["sample"]))
+    title = f"{counted(len(differing), result.noun)} {'gets' if len(differing) == 1 else 'get'} another answer"
+    everything = Selection(f"{result.noun.capitalize()}s that differ", tuple(differing), ranked=True)
+    if result.dataset.is_table:
+        block: Table | Gallery = _table(result, shown)
+    else:
+        block = Gallery(tuple(_side_by_side(result, case) for case in shown), everything)
+    guide = "Neither build is taken to be right. The largest differences come first."
+    yield Section("differences", "Changes", title, "Largest differences", guide, (block,))
+
+
+def _table(result: ParityResult, cases: list[Case]) -> Table:
+    keys = result.dataset.keys([case["sample"] for case in cases])
+    answers = zip(*(_answers(result, case) for case in cases), strict=True)
+    return Table((Column(result.noun.capitalize(), keys), *map(Column, result.names, answers)))
+
+
+def _side_by_side(result: ParityResult, case: Case) -> GalleryItem:
+    sample = case["sample"]
+    focus = tuple(case[side] for side in BOX) if result.kind.has_objects else None
+    heat = _differing_pixels(result, sample) if result.kind.has_pixel_masks else ()
+    panels = tuple(
+        Panel(sample, focus, name, f"{name}: {answer}", heat)
+        for name, answer in zip(result.names, _answers(result, case), strict=True)
+    )
+    has_moved = result.kind.has_objects and 0 < (case["overlap"] or 0) < (result.summary.iou or 0)
+    note = f" · they overlap by {show(case['overlap'])}" if has_moved else ""
+    return GalleryItem(panels, f"{result.dataset.keys([sample])[0]}{note}", states_outcome=True)
+
+
+def _answers(result: ParityResult, case: Case) -> list[str]:
+    """What each build said."""
+    if result.kind.has_values:
+        return show_together(*(case[f"{side}_score"] for side in _SIDES), unit="number")
+    classes = result.predictions[0].classes
+    answers = []
+    for side in _SIDES:
+        label, score = case[f"{side}_label"], case[f"{side}_score"]
+        name = classes[label] if label is not None and label < len(classes) else "nothing"
+        answers.append(name if score is None else f"{name} {score:.2f}")
+    return answers
+
+
+def _differing_pixels(result: ParityResult, sample: int) -> tuple[tuple[float, ...], ...]:
+    old, new = (decode_png(side.rows.filter(sample=sample)["mask"][0]) for side in result.predictions)
+    shares = cv2.resize((old != new).astype(np.float32), (_HEAT_CELLS, _HEAT_CELLS), interpolation=cv2.INTER_AREA)
+    return tuple(map(tuple, (shares / shares.max()).astype(float).round(2).tolist()))
