@@ -12,6 +12,7 @@ from reportgen.core.dataset import Dataset, Indices
 from reportgen.core.errors import InputError, closest
 from reportgen.core.findings import Finding
 from reportgen.core.model_settings import ModelSettings
+from reportgen.core.names import folded
 from reportgen.core.wording import counted, listed
 from reportgen.inference.result import Array
 from reportgen.inference.runtime.graph import Graph, Tensor
@@ -75,6 +76,9 @@ def _columns(
     inputs, offered = graph.inputs, list(dict.fromkeys((*dataset.written.columns, *dataset.features.columns)))
     # skl2onnx turns other characters in a column's name into underscores.
     known = {_identifier(name): name for name in offered} | {name: name for name in offered}
+    loosely = {folded(_identifier(name)): name for name in offered}
+    asked = given.features or [tensor.name for tensor in inputs if len(inputs) > 1]
+    known = {name: loosely[key] for name in asked if (key := folded(_identifier(name))) in loosely} | known
     is_matrix = len(inputs) == 1 and inputs[0].name not in known
     width = (inputs[0].shape[-1] if inputs[0].rank == 2 else 1) if is_matrix else len(inputs)
     assumptions: tuple[Assumption, ...] = ()
@@ -150,14 +154,21 @@ def _numbers(dataset: Dataset, name: str, tensor: Tensor, rows: Indices) -> pl.S
         text = _text(dataset, name, None).str.strip_chars().replace("", None)
         column = text.cast(pl.Float64, strict=False)
         if column.null_count() > text.null_count():
-            fix = "Encode it as in training, or give its words in the order of their codes: under [inference],"
-            fix += f' categories = {{ "{name}" = ["first", "second"] }}. If the model does not read it, list those'
-            raise InputError(
-                f'The model reads numbers, and the column "{name}" holds text.', f"{fix} that it does as `features`."
-            )
+            raise _text_for_numbers(text, column, dataset)
     column = column.gather(rows)
     if "int" in tensor.dtype and column.has_nulls():
         raise InputError(
             f'The model reads whole numbers, and the column "{name}" holds gaps.', "Fill them as in training."
         )
     return column.cast(pl.Int8) if column.dtype == pl.Boolean else column
+
+
+def _text_for_numbers(text: pl.Series, numbers: pl.Series, dataset: Dataset) -> InputError:
+    row = (text.is_not_null() & numbers.is_null()).arg_true()[0]
+    cause = f'The model reads numbers, and the column "{text.name}" holds text: "{text[row][:40]}"'
+    cause += f" in row {dataset.keys([row])[0]}."
+    if 2 * numbers.count() > text.count():
+        return InputError(cause, "Correct it.")
+    codes = f'categories = {{ "{text.name}" = ["first", "second"] }}'
+    fix = f"Give its words in the order of their codes under [inference], as {codes}."
+    return InputError(cause, f"{fix} If the model does not read it, list the columns that it does as `features`.")

@@ -19,7 +19,14 @@ from reportgen.inference.result import Array
 from reportgen.inference.runtime.graph import Graph
 from reportgen.inference.runtime.network import Network
 from reportgen.inference.table_inputs import table_feed
-from reportgen.inference.table_outputs import numbers, with_decisions, with_scores, with_the_tables_names, with_values
+from reportgen.inference.table_outputs import (
+    numbers,
+    require_finite,
+    with_decisions,
+    with_scores,
+    with_the_tables_names,
+    with_values,
+)
 from reportgen.system.batches import in_batches
 
 ROWS_AT_ONCE = 4096
@@ -85,6 +92,8 @@ class TableModel(Model):
         if labels is None:
             assert scores is not None
             return self._from_scores(predictions, scores.reshape(len(scores), -1), classes, dataset)
+        if scores is not None:  # beside NaN, a label is only the first of the classes
+            require_finite(scores.reshape(len(scores), -1), predictions, dataset)
         decided = labels.astype(int if labels.dtype == bool else labels.dtype).astype(str)
         if scores is not None and scores.size == len(scores) and ((scores >= 0) & (scores <= 1)).all():
             scores = np.column_stack([1 - scores, scores])

@@ -23,7 +23,7 @@ def with_values(predictions: Predictions, values: Array, dataset: Dataset) -> Pr
     rows = np.flatnonzero(predictions.ran)
     if values.size != len(rows):
         raise InputError(f"The model gave {values.size:,} numbers for {len(rows):,} rows.", "It must give one a row.")
-    _require_finite(values.reshape(-1, 1), predictions, dataset)
+    require_finite(values.reshape(-1, 1), predictions, dataset)
     return replace(predictions, rows=pl.DataFrame({"sample": rows, "value": values.ravel()}).cast(VALUE_SCHEMA))
 
 
@@ -36,7 +36,7 @@ def with_scores(
     decisions: Indices | None = None,
 ) -> Predictions:
     """`decisions` are kept beside the scores where they are not simply the likeliest class."""
-    _require_finite(scores, predictions, dataset)
+    require_finite(scores, predictions, dataset)
     if len(classes) != scores.shape[1]:
         cause = f"The model scores {scores.shape[1]} classes, and there are {len(classes)} names for them."
         raise InputError(cause, _NAME_THEM)
@@ -74,7 +74,7 @@ def from_function(predictions: Predictions, answer: Array, classes: Sequence[str
     return with_the_tables_names(numbered, dataset)
 
 
-def _require_finite(answers: Array, predictions: Predictions, dataset: Dataset) -> None:
+def require_finite(answers: Array, predictions: Predictions, dataset: Dataset) -> None:
     if len(broken := np.flatnonzero(predictions.ran)[~np.isfinite(answers).all(axis=1)]):
         cause = f"The model gave no number for {counted(len(broken), 'row')} ({listed(dataset.keys(broken))})."
         raise InputError(cause, "Fill their empty cells as in training, or put an imputer in the model.")

@@ -188,6 +188,17 @@ def test_an_index_or_an_id_is_no_feature_unless_the_model_counts_it(evaluated):
     assert score(evaluated(to_onnx(fitted, indexed), table, index=True)) == fitted.score(indexed, CODES)
 
 
+def test_a_classifier_that_answers_nan_is_refused(evaluated):
+    table = NUMBERS.assign(a=np.where(np.arange(ROWS) == 7, np.nan, X[:, 0]), target=CODES)
+    with pytest.raises(InputError, match=r"no number for 1 row \(7\)"):
+        evaluated(to_onnx(LogisticRegression().fit(X, CODES), X), table)
+
+
+def test_columns_are_found_in_any_letter_case(evaluated):
+    model, table = encoded(("basic", "plus"))
+    assert score(evaluated(model, table.rename(columns=str.upper))) == 1
+
+
 def test_words_become_the_codes_that_categories_gives(evaluated):
     plans = np.array(["pro", "basic", "plus"])
     inputs = np.column_stack([CODES, X[:, 0]]).astype(np.float32)

@@ -68,6 +68,14 @@ def test_true_is_1_and_yes(names, said):
     assert score(evaluated(table_of(names), predictions)) == np.mean((CHANCES > 0.5) == TRUTH)
 
 
+def test_regression_is_an_assumption_where_every_prediction_could_be_a_class():
+    labels = pl.DataFrame({"x": np.arange(ROWS) / 7, "target": np.arange(ROWS) % 4})
+    predictions = pl.DataFrame({"row": range(ROWS), "prediction": np.arange(ROWS) % 2})
+    assert [each.pin for each in evaluated(labels, predictions).dataset.assumptions] == [{"task": "regression"}]
+    assert evaluated(labels, predictions, task="regression").dataset.assumptions == ()
+    assert evaluated(labels, predictions.with_columns(prediction=1.5)).dataset.assumptions == ()
+
+
 def test_predictions_that_share_no_class_with_the_labels_are_refused_with_the_lines_that_pair_them():
     predictions = pl.DataFrame({"row": range(ROWS), "prediction": np.array(["gato", "perro"])[TRUTH]})
     with pytest.raises(InputError, match='"perro" = "dog"'):

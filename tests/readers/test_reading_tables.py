@@ -121,6 +121,23 @@ def test_a_total_row_is_left_out_aloud_and_only_if_it_sums(tmp_path, capsys):
     assert read_table(saved(tmp_path / "b.csv", "name,a\nx,1\ny,2\nTotal,4\n")).height == 3
 
 
+@pytest.mark.parametrize(
+    ("closing", "rows"),
+    [
+        ("TOTAL (12 homes),78,650", 12),
+        ("Gesamt,,650", 12),
+        (",78,650", 12),
+        ("Average,6.5,54.17", 12),
+        ("Total,78,650\nMean,6.5,54.17", 12),
+        ("Mean Street,3,9", 13),
+        (",78,1", 13),
+    ],
+)
+def test_closing_rows_that_summarise_the_others_are_left_out(closing, rows, tmp_path):
+    homes = "".join(f"h{number},{number},{number**2}\n" for number in range(1, 13))
+    assert read_table(saved(tmp_path / "a.csv", f"name,a,b\n{homes}{closing}\n")).height == rows
+
+
 def test_a_table_may_have_more_than_a_thousand_columns(tmp_path):
     frame = pl.DataFrame({f"d{number}": [str(number)] for number in range(1100)})
     frame.write_csv(tmp_path / "t.csv")

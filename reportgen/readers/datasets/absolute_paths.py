@@ -29,11 +29,11 @@ class AbsolutePaths:
     def shortened(self, written: str) -> str:
         return self._below.get(written, written)
 
-    def find(self, written: str, finder: ImageFinder) -> str | None:
+    def find(self, written: str, finder: ImageFinder, *, below: str | None = None) -> str | None:
         """Never by its file name alone where that repeats, which would find another sample's image."""
         if written in self._below and Path(written).is_file():
             return written
-        return finder.find(self.shortened(written))
+        return finder.find(self.shortened(written), below=below)
 
 
 def _parts(path: str) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """A classifier's table: a score column per class, or a label with an optional score."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -223,3 +223,10 @@ def holds_classes(source: Source, classes: Sequence[str]) -> bool:
     if table.is_bare or table.find(*PREDICTION):
         return table.is_bare and table.frame.width > 1
     return bool(table.find(*_CHOICE)) or any(_PREFIX.sub("", name) in classes for name in table.frame.columns)
+
+
+def holds_only(source: Source, values: Collection[float]) -> bool:
+    """Whether every prediction is one of those values, as a regressor's hardly are."""
+    table = open_table(source, expected=("file_name", "row"))
+    column = "column_1" if table.is_bare else table.find(*PREDICTION)
+    return column is not None and table.holds_numbers(column) and table.numbers(column).is_in(list(values)).all()

@@ -7,6 +7,7 @@ from msgspec import Struct, field
 
 from reportgen.core.errors import InputError
 from reportgen.readers import names
+from reportgen.readers.datasets.absolute_paths import AbsolutePaths
 from reportgen.readers.datasets.draft import Draft, Sample, Shape
 from reportgen.readers.datasets.image_files import ImageFinder
 from reportgen.readers.datasets.source import Source
@@ -61,10 +62,13 @@ def read(source: Source, files: list[str]) -> Draft:
     for name, split in splits.items():
         path = source.root / name
         draft.files.append(path)
-        for position, image in enumerate(read_json(path, list[_Image])):
+        images = read_json(path, list[_Image])
+        absolute = AbsolutePaths(image.file for image in images)
+        for position, image in enumerate(images):
             if not (written := image.file):
                 raise InputError("No image is named.", 'Add "image".', file=path, place=f"at [{position}]")
-            sample = draft.add(Sample(names.key_of(written), split, finder(path.parent, split).find(written)))
+            file = absolute.find(written, finder(path.parent, split))
+            sample = draft.add(Sample(names.key_of(absolute.shortened(written)), split, file))
             for annotation in image.annotations or image.annotation:
                 box = annotation.coordinates
                 corner = (box.x - box.width / 2, box.y - box.height / 2)

@@ -14,6 +14,7 @@ from reportgen.imaging.boxes import box_between
 from reportgen.imaging.run_lengths import alternating
 from reportgen.readers import names
 from reportgen.readers.datasets import outlines
+from reportgen.readers.datasets.absolute_paths import AbsolutePaths
 from reportgen.readers.datasets.draft import Draft, Sample, Shape
 from reportgen.readers.datasets.fields import is_true, number, size_in
 from reportgen.readers.datasets.image_files import ImageFinder
@@ -71,11 +72,12 @@ def _add_images(draft: Draft, source: Source, root: Element, path: Path, split: 
         for task in root.iterfind("meta//task")
         if task.findtext("mode") == "interpolation"
     }
+    absolute = AbsolutePaths(image.get("name", "") for image in root.iterfind("image"))
     for image in root.iterfind("image"):
         name, subset = image.get("name") or f"frame_{image.get('id')}", image.get("subset")
         own_split = _subset(subset, split)
         finder = finders[own_split] = finders.get(own_split) or ImageFinder(source, path.parent, own_split)
-        file = finder.find(name, below=subset)
+        file, name = absolute.find(name, finder, below=subset), absolute.shortened(name)
         sample = Sample(names.key_with_suffix(name, file), own_split, file, id=image.get("id"))
         sample.width, sample.height = size_in(image.get("width")), size_in(image.get("height"))
         sample.group = videos.get(image.get("task_id") or next(iter(videos), None))

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from reportgen.core.assumptions import Assumption
 from reportgen.core.dataset import CLASS_SCHEMA, SAMPLE_SCHEMA, UNSPLIT, VALUE_SCHEMA, Dataset
 from reportgen.core.errors import InputError
 from reportgen.core.kinds import Kind, asked_kind
@@ -57,6 +58,7 @@ def read(source: Source, files: list[str]) -> Dataset:
         files=tuple(source.root / name for name in splits if name),
         notes=tuple(dict.fromkeys(log.notes)),
         findings=tuple(log.findings),
+        assumptions=tuple(log.assumptions),
     )
     return replace(dataset, labels=dataset.labels.cast(VALUE_SCHEMA)) if kind.has_values else _classified(dataset)
 
@@ -104,8 +106,20 @@ def _kind(log: Draft, source: Source, table: Table, target: str) -> Kind:
     if whole and distinct <= len(values) / 2 and _predicts_classes(source, values):
         return Kind.ONE_CLASS
     if whole and distinct <= min(_FEW_VALUES, len(values) / 2):
-        log.notes.append(f'"{target}" has only {distinct} values; if they are classes, add --task classification.')
+        if _predicts_its_values(source, values):
+            task = Kind.VALUES.task
+            words = f'the {distinct} values of "{target}" are amounts (for classes, add --task classification)'
+            log.assumptions.append(Assumption("task", task, "assumed", {"task": task}, words))
+        elif source.settings.model is None and not source.settings.predictions:
+            log.notes.append(f'"{target}" has only {distinct} values; if they are classes, add --task classification.')
     return Kind.VALUES
+
+
+def _predicts_its_values(source: Source, targets: pl.Series) -> bool:
+    from reportgen.readers.predictions.class_table import holds_only
+
+    values = targets.unique().cast(pl.Float64).to_list()
+    return any(holds_only(given, values) for given in source.settings.predictions[:1])
 
 
 def _predicts_classes(source: Source, targets: pl.Series) -> bool:
