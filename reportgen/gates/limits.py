@@ -43,6 +43,7 @@ class Limit:
         rows = self._rows(figures)
         if self.name not in rows and (self.name != EVERY or not rows):
             reason = f"no such samples were evaluated{closest(self.name, rows)}"
+            reason += "; a slice of under ten samples needs --columns" if self.column else ""
             yield self.rule.gate(self.scope, self.rule.text).unevaluated(reason)
             return
         names = [self.name] if self.name in rows else list(rows)
