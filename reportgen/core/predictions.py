@@ -40,6 +40,7 @@ class ModelInfo(Struct, frozen=True, kw_only=True):
     parameters: int | None = None
     precision: str | None = None  # FP32, FP16 or INT8
     latency_ms: float | None = None  # the network alone: median per sample
+    latency_is_cached: bool = False  # it was timed by an earlier run, so no gate may rest on it
     device: Device | None = None
     setup_values: ModelSetup | None = None  # None for saved predictions, and for a function that saw whole images
     # The two above in words, for readers; never compared

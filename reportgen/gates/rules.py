@@ -9,6 +9,7 @@ from reportgen.core.checks import Check
 from reportgen.core.errors import InputError
 from reportgen.core.findings import SEVERITIES, Finding, Severity
 from reportgen.core.outcomes import Outcomes
+from reportgen.core.predictions import ModelInfo
 from reportgen.core.report import Summary
 from reportgen.core.settings import Settings
 from reportgen.core.wording import Unit, counted, listed, show
@@ -65,7 +66,7 @@ def check_report(
         size = model.size_bytes if model else None
         checks.append(_at_most("model-size", "Model size", size, gates.max_model_mb * 1e6, "bytes"))
     if gates.max_latency_ms is not None:
-        checks.append(_at_most("latency", "Latency", model.latency_ms if model else None, gates.max_latency_ms, "ms"))
+        checks.append(_latency_at_most(model, gates.max_latency_ms))
     return tuple(checks)
 
 
@@ -78,6 +79,13 @@ def no_findings(
     nothing = f"only {len(serious):,} accepted" if serious else "none"
     found = f"{counted(len(codes), 'finding')}: {listed(list(dict.fromkeys(codes)))}" if codes else nothing
     return Gate(gate_id, rule, f"none of {' or '.join(barred)} severity").result(found, passed=not codes)
+
+
+def _latency_at_most(model: ModelInfo | None, limit_ms: float) -> Check:
+    if model and model.latency_is_cached:
+        reason = "the report's latency came from the cache; evaluate again with this gate set, or with --no-cache"
+        return Gate("latency", "Latency", f"at most {show(limit_ms, 'ms')}").unevaluated(reason)
+    return _at_most("latency", "Latency", model.latency_ms if model else None, limit_ms, "ms")
 
 
 def _at_most(gate_id: str, rule: str, value: float | None, limit: float, unit: Unit) -> Check:

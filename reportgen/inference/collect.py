@@ -39,8 +39,7 @@ def collect(
     else:
         rows = _mask_rows(results, offset)
         classes = tuple(name_of(index, names, 0) for index in range(max(len(names), len(lookup) + offset)))
-    times = [result.network_ms for result in results.values() if result.network_ms is not None]
-    model = replace(info, latency_ms=float(np.median(times)) if times else None)
+    model = _with_latency(info, results)
     embeddings = _embeddings(results, samples)
     return Predictions(
         kind=kind, model=model, ran=ran, rows=rows, scores=scores, classes=classes, embeddings=embeddings
@@ -57,6 +56,16 @@ def blank(kind: Kind, size: Size | None) -> ImageResult:
         ImageResult(mask=encode_png(np.full((size or (1, 1))[::-1], NO_CLASS_CODE)))
         if kind.has_pixel_masks
         else ImageResult()
+    )
+
+
+def _with_latency(info: ModelInfo, results: Mapping[int, ImageResult]) -> ModelInfo:
+    """From this run's own timings where there are any."""
+    timed = [(result.network_ms, result.is_cached) for result in results.values() if result.network_ms is not None]
+    fresh = [time for time, is_cached in timed if not is_cached]
+    times = fresh or [time for time, _ in timed]
+    return replace(
+        info, latency_ms=float(np.median(times)) if times else None, latency_is_cached=bool(timed and not fresh)
     )
 
 

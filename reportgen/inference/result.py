@@ -24,6 +24,7 @@ class ImageResult:
     embedding: Array | None = None
     pooled: BoxFeatures | None = None  # of the boxes that were asked about, and the likelier detections
     network_ms: float | None = None
+    is_cached: bool = False  # so `network_ms` is from an earlier run
     overflowed: bool = False  # the network's outputs held NaN or infinity
     # Of a scene that was seen in tiles
     size: tuple[int, int] | None = None

@@ -30,6 +30,8 @@ from reportgen.system.cache import Cache
 from reportgen.system.git_lfs import is_lfs_pointer
 from reportgen.system.progress import track
 
+_TIMED_IMAGES = 24  # for a gate on latency, however many results the cache holds
+
 
 def scan(
     dataset: Dataset, settings: Settings, model: Model | None, samples: Mask, saved: Predictions | None = None
@@ -45,6 +47,8 @@ def scan(
     wants_boxes = not settings.no_map or (model is not None and model.pools_boxes)
     boxes = boxes_by_sample(dataset, predict if model else np.ones_like(predict), saved) if wants_boxes else {}
     jobs = [job._replace(boxes=boxes.get(job.sample)) for job in jobs_for(dataset, predict)]
+    if settings.gates.max_latency_ms is not None:
+        jobs[:_TIMED_IMAGES] = [job._replace(is_timed=True) for job in jobs[:_TIMED_IMAGES]]
     reading = as_read(settings, dataset, model)
     with closing((examine_on_cluster if settings.ray else _examine_here)(jobs, model, reading)) as stream:
         examined = list(track(stream, "Running the model" if model else "Reading images", total=len(jobs)))

@@ -74,7 +74,7 @@ def build_context(dataset: Dataset, settings: Settings, mapper: Mapper) -> Conte
         images, inferred, model = _scan(dataset, settings, predictions)
         predictions = predictions or inferred
         settings = _as_read(settings, dataset, model) if images else settings
-        dataset = _with_sizes(dataset, images) if images else dataset
+        dataset = images.with_sizes(dataset) if images else dataset
 
     setup = predictions.model.setup_values if predictions else None
     embedded = embedded_samples(
@@ -168,11 +168,6 @@ def _with_model_classes(settings: Settings, model: "Model | None") -> Settings:
     if model is None:
         return settings
     return structs.replace(settings, inference=model.settings.only("classes", "reduce_labels").over(settings.inference))
-
-
-def _with_sizes(dataset: Dataset, images: ImageFacts) -> Dataset:
-    sizes = (pl.col(side).fill_null(images.table[side]) for side in ("width", "height"))
-    return replace(dataset, samples=dataset.samples.with_columns(sizes))
 
 
 def _in_dataset_classes(predict: Predict, dataset: Dataset, settings: Settings) -> Predict:

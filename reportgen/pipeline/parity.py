@@ -17,7 +17,7 @@ from reportgen.core.dataset import Dataset, Indices, Mask
 from reportgen.core.errors import InputError
 from reportgen.core.estimates import Estimate
 from reportgen.core.kinds import Kind
-from reportgen.core.predictions import Predictions
+from reportgen.core.predictions import ModelInfo, Predictions
 from reportgen.core.settings import Settings, Source
 from reportgen.core.splits import headline_split
 from reportgen.gates.requirements import Requirement
@@ -70,7 +70,7 @@ def run_parity(sources: tuple[Source, Source], settings: Settings) -> Output:
     summary = ParitySummary(
         created=datetime.now(UTC).isoformat(timespec="milliseconds"),
         task=kind.task,
-        builds=(replace(predictions[0].model, latency_ms=None), replace(predictions[1].model, latency_ms=None)),
+        builds=(_untimed(predictions[0].model), _untimed(predictions[1].model)),
         samples=len(compared),
         unreadable=dataset.keys(np.flatnonzero(wanted & ~readable)),
         threshold=tolerance.threshold if kind.has_objects or kind is Kind.SEVERAL_CLASSES else None,
@@ -91,6 +91,11 @@ def run_parity(sources: tuple[Source, Source], settings: Settings) -> Output:
     output = Output(html, page, summary)
     write_output(output, settings)
     return output
+
+
+def _untimed(model: ModelInfo) -> ModelInfo:
+    """`timings` stand for its latency."""
+    return replace(model, latency_ms=None, latency_is_cached=False)
 
 
 def _number(threshold: object) -> float | None:

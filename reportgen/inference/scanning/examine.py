@@ -26,6 +26,7 @@ class Job(NamedTuple):
     size: Size | None  # the labels'
     predict: bool
     boxes: Array | None = None  # to find a vector for; None leaves the image off the map of objects
+    is_timed: bool = False  # the model runs even if the cache holds its result
 
 
 @dataclass(slots=True)
@@ -61,8 +62,8 @@ def examine(jobs: Sequence[Job], *, model: Model | None, settings: ModelSettings
             answer.hash = digest[:16]
             key = reading_key(digest, job, settings)
             answer.measurements = cache.get(key, Measurements)
-            if job.predict and model_key:
-                answer.result = cache.get(model_key + key, ImageResult)
+            if job.predict and model_key and not job.is_timed and (earlier := cache.get(model_key + key, ImageResult)):
+                answer.result = replace(earlier, is_cached=True)
             if job.boxes is not None:
                 answer.features = cache.get(boxes_key + key, BoxFeatures)
             has_new_boxes = kept.lacks_any(answer.features, job.boxes)
