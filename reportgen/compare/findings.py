@@ -28,7 +28,11 @@ def tracked_findings(comparison: Comparison, findings: Sequence[Finding]) -> tup
     """`findings` are the new report's. Those of the old report alone come last."""
     earlier = earlier_findings(comparison.old.summary, comparison.new.summary)
     followed = {finding.id for finding in earlier.values()}
-    statuses: list[tuple[Finding, FindingStatus]] = [(one, "new") for one in findings if one.id not in earlier]
+    statuses: list[tuple[Finding, FindingStatus]] = [
+        (one, "new" if _was_looked_for(one, comparison.old.summary) else "unchecked")
+        for one in findings
+        if one.id not in earlier
+    ]
     statuses += [(one, "persisting") for one in findings if one.id in earlier]
     statuses += [(one, _fate(one, comparison)) for one in comparison.old.summary.findings if one.id not in followed]
     return tuple(TrackedFinding(**asdict(one), status=status) for one, status in statuses)
@@ -39,6 +43,12 @@ def undermining_findings(old: Summary, new: Summary) -> dict[str, list[str]]:
     reports = {"old": old, "new": new}
     sides = {code: [side for side, report in reports.items() if _has_high(report, code)] for code in _UNDERMINING}
     return {code: found for code, found in sides.items() if found}
+
+
+def _was_looked_for(finding: Finding, old: Summary) -> bool:
+    """A report from before the search for weak classes and kinds of object says nothing of them."""
+    searched = any(status.id == "weak-classes" for status in old.analyses)
+    return searched or finding.code not in ("weak-class", "weak-objects")
 
 
 def _has_high(summary: Summary, code: str) -> bool:

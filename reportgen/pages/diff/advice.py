@@ -63,7 +63,11 @@ def pressing_findings(diff: Diff) -> tuple[Finding, ...]:
     regressions = tuple(_regressions(diff))
     told = [set(finding.samples) for finding in regressions]
     current = {finding.id: finding for finding in diff.comparison.new.summary.findings}
-    ages = {"new": "This is new in this version.", "persisting": "The old report has this finding too."}
+    ages = {
+        "new": "This is new in this version.",
+        "persisting": "The old report has this finding too.",
+        "unchecked": "The old report did not look for this.",
+    }
     others = (
         replace(current[one.id], message=f"{one.message} {ages[one.status]}", section="", accepted=one.accepted)
         for one in diff.summary.findings
