@@ -1,5 +1,7 @@
 """The published figures of three real detectors, and the set-up check on them."""
 
+import numpy as np
+import onnx
 import pytest
 from msgspec.structs import replace
 
@@ -61,7 +63,7 @@ def test_a_wrong_setting_is_caught_and_named_but_kept(mistake, subject, fix, coc
     assert mistake.items() <= model.settings.given().items()
 
 
-@pytest.mark.parametrize(("name", "most"), [("yolov8n_fp32", 12), ("yolox_nano", 128)])
+@pytest.mark.parametrize(("name", "most"), [("yolov8n_fp32", 12), ("yolox_nano", 160)])
 def test_the_check_stops_early_and_is_free_the_second_time(name, most, coco, shared, inferences, fresh_cache):
     settings = Settings(model=shared / "models" / f"{name}.onnx")
     first = load_model(settings, coco)
@@ -69,3 +71,13 @@ def test_the_check_stops_early_and_is_free_the_second_time(name, most, coco, sha
     inferences.clear()
     assert load_model(replace(settings, name="again"), coco).settings == first.settings
     assert not inferences
+
+
+def test_a_yolox_that_was_trained_on_rgb_is_fed_rgb(coco, shared, tmp_path):
+    """The wrong order costs four points, which a few images do not show."""
+    model = onnx.load(shared / "models" / "yolox_nano.onnx")
+    inner, model.graph.input[0].name = model.graph.input[0].name, "rgb"
+    model.graph.initializer.append(onnx.numpy_helper.from_array(np.array([2, 1, 0]), "order"))
+    model.graph.node.insert(0, onnx.helper.make_node("Gather", ["rgb", "order"], [inner], axis=1))
+    onnx.save(model, tmp_path / "m.onnx")
+    assert loaded(tmp_path / "m.onnx", coco).settings.channels == "rgb"

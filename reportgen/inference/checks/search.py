@@ -12,6 +12,8 @@ from reportgen.inference.checks.trials import Trials
 # The t by which an alternative must lead: where the default is only common, and where there is a reason for it
 SLIGHT, CLEAR = 0.5, 2.0
 HOPEFUL = {2: -1.0, 8: 0.0, 16: 0.8, 32: 1.5}  # hurdles for a rival that must end with a clear lead
+_PATIENT = {4: -2.0, 8: -1.5, 16: -1.0, 32: 0.5}
+_FEWEST_TO_SETTLE = 256  # inferences
 _MOST_ROUNDS = 3
 
 
@@ -41,22 +43,29 @@ class Search:
         groups = tuple(group for group in groups if any(dimension.options for dimension in group))
         unchanged = 0
         for group in groups * _MOST_ROUNDS:
-            unchanged = 1 if self._race(group, by_name) else unchanged + 1
+            unchanged = 1 if self._race(group, self._race_for(group, by_name)) else unchanged + 1
             if unchanged == len(groups):
                 return
 
-    def _race(self, group: Collection[Dimension], by_name: bool) -> bool:
+    def settle(self, dimension: Dimension) -> None:
+        """A longer race, for a dimension whose effect is material and yet small beside the noise of one image."""
+        if dimension.options:
+            race = Race(trials=self._trials, allowance=max(self._allowance, _FEWEST_TO_SETTLE), hurdles=_PATIENT)
+            self._race((dimension,), race)
+
+    def _race_for(self, group: Collection[Dimension], by_name: bool) -> Race:
+        hurdles = HOPEFUL if _margin(group) >= CLEAR else None
+        return Race(trials=self._trials, allowance=self._allowance, by_name=by_name, hurdles=hurdles)
+
+    def _race(self, group: Collection[Dimension], race: Race) -> bool:
         kept = {dimension: option for dimension, option in self._choice.items() if dimension not in group}
         combinations = product(*([None, *dimension.options] for dimension in group))
         choices = [kept | {d: o for d, o in zip(group, options, strict=True) if o} for options in combinations]
         choices = [self._choice, *sorted(choices, key=self._distance)]
         entrants = [self._settings(choice) for choice in choices]
-        margin = min(dimension.margin for dimension in group if dimension.options)
-        hurdles = HOPEFUL if margin >= CLEAR else None
-        race = Race(trials=self._trials, allowance=self._allowance, by_name=by_name, hurdles=hurdles)
         finalists, images = race.finalists(entrants)
         leader = race.leader(finalists, images)
-        winner = next(each for each in finalists if race.lead(leader, each, images).t < margin)
+        winner = next(each for each in finalists if race.lead(leader, each, images).t < _margin(group))
         choice = choices[entrants.index(winner)]
         for dimension in group:  # Each change must earn its place.
             if dimension in choice and choice[dimension] is not self._choice.get(dimension):
@@ -80,3 +89,7 @@ class Search:
         for dimension in self._dimensions:
             settings = choice[dimension].over(settings) if dimension in choice else settings
         return settings
+
+
+def _margin(group: Collection[Dimension]) -> float:
+    return min(dimension.margin for dimension in group if dimension.options)

@@ -60,6 +60,7 @@ def _climbed(check: Check, start: ModelSettings, *, names_are_open: bool = True)
     search.climb((rare, *together) if rare.options and not check.is_healthy(common) else (rare,), (filters,))
     if search.best != common:
         search.climb(together, *groups[1:])
+    search.settle(channels)
     return search.best
 
 
