@@ -77,7 +77,7 @@ def run_parity(sources: tuple[Source, Source], settings: Settings) -> Output:
         iou=tolerance.iou if kind.has_objects else None,
         value_tolerance=tolerance.value if kind.has_values else None,
         metrics=metrics,
-        differing=dataset.keys(worst_first[np.isin(worst_first, found.cases["sample"])]),
+        differing=dataset.keys(found.differing),
         setup_changes=tuple(changed_aspects(setups[0], setups[1])) if setups[0] and setups[1] else (),
         culprit=traced.culprit,
         trace=traced,

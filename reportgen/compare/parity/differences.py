@@ -45,9 +45,15 @@ class Differences:
     agreement: Ratio  # answers that both builds give, of all answers
     distance: Ratio  # as 1 - agreement, but it also grows with changes too small to alter an answer
     others: Mapping[str, Ratio] = field(default_factory=dict)  # by metric id
-    # A row for each answer that differs, the largest first within a sample: `sample`, `size`, and for each side
+    # A row for each answer that differs: `sample`, `size`, and for each side
     # what it said, in `first_label`, `first_score`, `second_label` and `second_score`. Objects add their box.
     cases: pl.DataFrame
+
+    @property
+    def differing(self) -> Indices:
+        """The samples with an answer that differs, by the size of their largest difference."""
+        largest = self.cases.group_by("sample").agg(pl.max("size"))
+        return largest.sort("size", "sample", descending=[True, False])["sample"].to_numpy()
 
 
 def cases_of(

@@ -21,7 +21,7 @@ Case = dict[str, Any]  # a row of `Differences.cases`
 
 
 def examples_section(result: ParityResult) -> Iterator[Section]:
-    differing = result.differing
+    differing = result.differences.differing.tolist()
     if not differing:
         return
     cases = result.differences.cases.filter(pl.col("sample").is_in(differing[:MOST_EXAMPLES]))
@@ -65,7 +65,12 @@ def _answers(result: ParityResult, case: Case) -> list[str]:
     for side in _SIDES:
         label, score = case[f"{side}_label"], case[f"{side}_score"]
         name = classes[label] if label is not None and label < len(classes) else "nothing"
-        answers.append(name if score is None else f"{name} {score:.2f}")
+        if score is None:
+            answers.append(name)
+        else:
+            answers.append(
+                f"{name} {score:.2f}" + (", too low to count" if score < (result.summary.threshold or 0) else "")
+            )
     return answers
 
 

@@ -21,7 +21,7 @@ def parity_pictures(result: ParityResult, page: Page, settings: Settings) -> Can
     if result.dataset.is_table:
         return Candidates()
     sizes = result.dataset.samples.select("width", "height")
-    samples = result.differing[:_MOST_PICTURES]
+    samples = result.differences.differing[:_MOST_PICTURES].tolist()
     essential: dict[Request, None] = {}
     for gallery in (block for section in page.sections for block in section.blocks if isinstance(block, Gallery)):
         for panel in (item.panels[0] for item in gallery.items):

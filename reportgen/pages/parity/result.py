@@ -29,9 +29,3 @@ class ParityResult:
     @property
     def noun(self) -> str:
         return SAMPLE_NOUNS["row" if self.dataset.is_table else "image"]
-
-    @property
-    def differing(self) -> list[int]:
-        """The samples with an answer that differs, worst first."""
-        number = {key: sample for sample, key in enumerate(self.dataset.samples["key"])}
-        return [number[key] for key in self.summary.differing]
