@@ -48,6 +48,10 @@ class Judgement:
     def parts(self) -> tuple[PartChange, ...]:
         return (*self.slices, *self.classes, *self.found)
 
+    def too_few_for(self, change: Change) -> bool:
+        """Whether an overall change went untested for want of samples."""
+        return change.verdict == "unclear" and self.samples < FEWEST_SAMPLES
+
     @property
     def largest_loss(self) -> float | None:
         return largest_loss(self.metric, self.headline, samples=self.samples)

@@ -120,7 +120,7 @@ class ThresholdChanged:
         if same_values(old, new):
             compared = f"Both are compared at {threshold_value(old)}."
         elif all(map(same_values, self.reported, self.compared)):
-            compared = "Their scores are on different scales, so each is compared at its own."
+            compared = "Each is compared at its own."
         else:
             compared = f"The old version is compared at {threshold_text(old)}, and the new at {threshold_text(new)}."
         if same_values(*self.reported):

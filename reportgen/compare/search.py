@@ -28,12 +28,13 @@ MOST_FOUND = 5
 _STANDS_OUT = 3.0  # standard errors by which a loss must exceed the overall one, or remain once others are set aside
 # Standard errors. Such a candidate can raise no false alarm, so the others need not allow for it (as in Hansen's test).
 _PLAINLY_BETTER = 2.0
-_NO_SIGN = 2.0
-_TEMPERING = 0.75
+_NO_SIGN = 2.0  # standard errors, under which a loss is no sign of anything
+_TEMPERING = 0.75  # the power that each sample's share of the change is raised to
 _NEARLY_AS_CLEAR = 0.8  # of a candidate's score, for a class or slice to speak for it
 _SAME_SAMPLES = 0.6  # intersection over union
 _APT = 0.5  # the fit of a name that needs no example beside it
-_CANDIDATES_AT_ONCE = 128
+_CELLS_AT_ONCE = 4_000_000  # candidates × samples
+_FEWEST_AT_ONCE = 32
 
 
 @dataclass(frozen=True)
@@ -132,10 +133,11 @@ class Search:
         """Candidates × permutations."""
         by_sample = np.array([self._in_few_groups(each) for each in self._candidates])
         scores = np.empty((len(self), self._resampler.by_unit.swaps.shape[1]))
+        at_once = max(_CELLS_AT_ONCE // self._size, _FEWEST_AT_ONCE)
         for draws, chosen in ((self._resampler.by_unit, ~by_sample), (self._resampler.by_sample, by_sample)):
             rows = np.flatnonzero(chosen)
-            for start in range(0, len(rows), _CANDIDATES_AT_ONCE):
-                batch = rows[start : start + _CANDIDATES_AT_ONCE]
+            for start in range(0, len(rows), at_once):
+                batch = rows[start : start + at_once]
                 gains = np.array([self._sample_gains(self._candidates[row]) for row in batch], np.float32)
                 scores[batch] = _swapped(_tempered(gains), draws)
         return scores

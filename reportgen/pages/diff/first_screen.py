@@ -33,8 +33,7 @@ def figures_of(comparison: Comparison) -> tuple[Figure, ...]:
         if change := scoring.judgement.metrics.get(name):
             metric = scoring.metrics[name]
             old, new = show_together(change.old, change.new, unit=metric.unit)
-            too_few = change.verdict == "unclear" and scoring.judgement.samples < FEWEST_SAMPLES
-            note = f"Old {old}, new {new}: {'too few' if too_few else change.verdict}"
+            note = f"Old {old}, new {new}: {'too few' if scoring.judgement.too_few_for(change) else change.verdict}"
             figures.append(Figure(metric.label, change.estimate, metric.change_unit, note, verdict=change.verdict))
     return tuple(figures)
 

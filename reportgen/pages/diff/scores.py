@@ -6,6 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from reportgen.compare.comparison import SIDES, Comparison, Scoring
+from reportgen.compare.judging import Judgement
 from reportgen.compare.phrases import part_figures
 from reportgen.compare.summary import Change, ClassChange, PartChange
 from reportgen.compare.verdicts import Part, worst_first
@@ -50,6 +51,7 @@ def score_sections(comparison: Comparison, scoring: Scoring) -> Iterator[Section
 
 
 def _metrics(scoring: Scoring, featured: Sequence[str]) -> Section:
+    judgement = scoring.judgement
     changes = [
         (scoring.metrics[name], change)
         for name, change in scoring.judgement.metrics.items()
@@ -60,16 +62,16 @@ def _metrics(scoring: Scoring, featured: Sequence[str]) -> Section:
     deciding = scoring.judgement.metric
     main = [row for row in drawn if row[0].id in (deciding.id, *featured) or row[1].verdict == "worse"]
     if main:
-        blocks.append(_metric_forest(main))
+        blocks.append(_metric_forest(main, judgement))
     if minor := [row for row in drawn if row not in main]:
-        blocks.append(replace(_metric_forest(minor), title="Further metrics", folded=True))
+        blocks.append(replace(_metric_forest(minor, judgement), title="Further metrics", folded=True))
     if others := [row for row in changes if row not in drawn]:
         columns = (
             Column("Metric", tuple(metric.label for metric, _ in others)),
             Column("Old", tuple(show(change.old, metric.unit) for metric, change in others)),
             Column("New", tuple(show(change.new, metric.unit) for metric, change in others)),
             Column("Change", tuple(change.estimate for _, change in others), "change"),
-            Column("Verdict", tuple(change.verdict for _, change in others)),
+            Column("Verdict", tuple("too few" if judgement.too_few_for(one) else one.verdict for _, one in others)),
         )
         blocks.append(Table(columns))
     in_sight = sorted((*main, *others), key=lambda row: row[0] != deciding)
@@ -83,13 +85,13 @@ def _metrics(scoring: Scoring, featured: Sequence[str]) -> Section:
     return Section("metrics", "Performance", title, "Change in each metric", guide, tuple(blocks))
 
 
-def _metric_forest(changes: Sequence[tuple[Metric, Change]]) -> Forest:
+def _metric_forest(changes: Sequence[tuple[Metric, Change]], judgement: Judgement) -> Forest:
     rows = tuple(
         Interval(
             metric.label if metric.higher_is_better else f"{metric.label} (lower is better)",
             change.estimate,
-            f"{show(change.old)} to {show(change.new)}",
-            change.verdict,
+            f"{show(change.old)} to {show(change.new)}" + (": too few" if judgement.too_few_for(change) else ""),
+            None if judgement.too_few_for(change) else change.verdict,
         )
         for metric, change in sorted(changes, key=lambda row: row[0].gain(row[1].delta or 0))
     )
