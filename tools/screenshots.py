@@ -2,7 +2,8 @@
 
 python -m tools.screenshots report.html FOLDER [--dark] [--narrow] [--only ID] [--sheets] [--pdf] [--no-scripts]
 
-The pictures in docs/images are those of the demo's v2.html and diff.html with --summary.
+The pictures in docs/images are those of the demo's v2.html and diff.html with --summary; the maps are v2.html's
+with --only map.
 """
 
 from pathlib import Path

@@ -1,10 +1,10 @@
 // The names of a map's regions: buttons that lie over the canvas, and a list of them beside it.
 
 const MOST_NAMES_WITH_FACTS = 12; // with more, sizes and scores are left to the list
-const NAME_CELL_PX = 10;
+const NAME_CELL_PX = 18;
 const FARTHEST_NAME_PX = 100;
 // Where a name may go, from its point: rings of twelve directions, wider than they are tall.
-const NAME_OFFSETS = [0, 22, 44, 66, 88].flatMap((reach) =>
+const NAME_OFFSETS = [0, 22, 44, 66, 88, 110].flatMap((reach) =>
   range(reach ? 12 : 1).map((turn) =>
     [1.4 * Math.cos((turn * Math.PI) / 6), Math.sin((turn * Math.PI) / 6)].map((by) => by * reach),
   ),
@@ -36,8 +36,8 @@ const areasInOrder = ({ areas = [] }) =>
  */
 function dottedShare(dotted, [left, top, width, height]) {
   let [covered, cells] = [0, 0];
-  for (let x = left; x < left + width; x += NAME_CELL_PX) {
-    for (let y = top; y < top + height; y += NAME_CELL_PX, cells++) covered += Number(dotted.has(cellAt(x, y)));
+  for (let x = left; x <= left + width; x += NAME_CELL_PX) {
+    for (let y = top; y <= top + height; y += NAME_CELL_PX, cells++) covered += Number(dotted.has(cellAt(x, y)));
   }
   return covered / cells;
 }
@@ -97,7 +97,7 @@ class MapNames {
         const hidden = anchors.filter((other, n) => n !== at && overlap(box, [...other, 1, 1])).length;
         const distance = Math.hypot(offset[0] / 1.4, offset[1]) / FARTHEST_NAME_PX;
         const stays = offset === name.offset && isMoving ? 0.3 : 0;
-        return [{ box, offset, cost: 2 * dottedShare(dotted, box) + 0.55 * distance + hidden - stays }];
+        return [{ box, offset, cost: 3 * dottedShare(dotted, box) + 0.55 * distance + hidden - stays }];
       });
       const best = choices.sort((a, b) => a.cost - b.cost).at(0);
       name.button.style.visibility = best ? "" : "hidden";

@@ -61,7 +61,8 @@ def point_on_map(page, x, y):
     canvas.scroll_into_view_if_needed()
     box, layouts = canvas.bounding_box(), PAGE.sections[0].blocks[0].layouts
     xs, ys = ([value for layout in layouts for value in getattr(layout, axis)] for axis in "xy")
-    scale = min((box["width"] - 38) / (max(xs) - min(xs)), (box["height"] - 38) / (max(ys) - min(ys)))
+    margins = 2 + 2 * min(34, (box["width"] - 2) / 16)
+    scale = min((box["width"] - margins) / (max(xs) - min(xs)), (box["height"] - margins) / (max(ys) - min(ys)))
     return (
         box["x"] + box["width"] / 2 + (x - (max(xs) + min(xs)) / 2) * scale,
         box["y"] + box["height"] / 2 - (y - (max(ys) + min(ys)) / 2) * scale,
@@ -217,22 +218,22 @@ def test_each_overlay_paints_the_map_differently(page):
     for position in range(count := menu.locator("option").count()):
         menu.select_option(index=position)
         pictures.add(map_pixels(page)[0])
-    assert len(pictures) == count == 5 + len(PAGE.classes)
+    assert len(pictures) == count == 6 + len(PAGE.classes)
     menu.select_option(label="Colour")
-    assert page.eval_on_selector_all(".map .legend rect", "all => all.map(r => r.getAttribute('fill'))") == [
+    assert page.eval_on_selector_all(".map [data-role=legend] rect", "all => all.map(r => r.getAttribute('fill'))") == [
         "#ff0000",
         "#0000ff",
     ]
 
 
 def test_dragging_on_the_map_selects_those_samples_everywhere(page):
-    page.mouse.move(*point_on_map(page, 1, 6.6))
+    page.mouse.move(*point_on_map(page, 1, 6.2))
     page.mouse.down()
     page.mouse.move(*point_on_map(page, 5, 3.3), steps=3)
     page.mouse.up()
     expect(page.locator(HEADING)).to_have_text("20 of 60 images")
     assert sorted(shown_names(page)) == list(PAGE.samples.keys[2:30:3])
-    expect(page.locator(".map .picture")).to_have_count(8)
+    expect(page.locator(".map .picture")).to_have_count(10)
     rows = page.locator("[data-trajectories] .chart").first.locator("text", has_text=".jpg")
     expect(rows).to_have_count(20)
     assert sorted(rows.all_text_contents()) == list(PAGE.samples.keys[2::3])
