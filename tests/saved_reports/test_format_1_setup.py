@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from reportgen.compare.setup_changes import changed_aspects
 from reportgen.core import setup_words
-from reportgen.core.model_settings import BoxFormat, BoxUnits, Interpolation, ModelSettings, Resize
+from reportgen.core.model_settings import BoxFormat, BoxUnits, ModelSettings
 from reportgen.core.model_setup import Device, ModelSetup, image_setup
 from reportgen.core.predictions import ModelInfo
 from reportgen.record.upgrade import upgraded_model
@@ -88,9 +88,9 @@ def random_run(rng):
 
     settings = ModelSettings(
         size=one_of(None, (224, 224), (rng.randint(1, 16_384), 800)),
-        resize=one_of(*get_args(Resize)),
+        resize=one_of(*RESIZES),
         crop_fraction=one_of(None, 1, 0.875, 224 / 232, 0.9999, rng.uniform(0.1, 1.2)),
-        interpolation=one_of(None, *get_args(Interpolation)),
+        interpolation=one_of(None, "opencv", "nearest", "bilinear", "bicubic", "lanczos"),
         pad_value=one_of(None, 0, 114),
         channels=one_of("rgb", "bgr"),
         divide_by=one_of(1, 255, 127.5, 256, 65_535, 10 ** rng.uniform(-4, 8)),
