@@ -74,7 +74,7 @@ def test_an_analysis_repeats_itself_and_points_only_at_what_exists(analysis, con
 
 def test_the_record_says_what_came_of_every_analysis():
     truth = np.arange(12) % 2
-    output = reportgen.evaluate(**classified(truth, truth), reducer="pca", resamples=100)
+    output = reportgen.evaluate(**classified(truth, truth), columns=["*"], reducer="pca", resamples=100)
     statuses = {status["id"]: (status["outcome"], status["reason"]) for status in output.to_dict()["analyses"]}
     assert list(statuses) == [analysis.id for analysis in ANALYSES]
     assert statuses["dataset"] == ("found", None)
