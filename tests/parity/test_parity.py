@@ -188,8 +188,8 @@ def test_regressors_agree_within_a_hundredth_of_their_spread(tmp_path):
 
     x = np.arange(100) + 0.5
     table = pl.DataFrame({"x": x, "target": x})
-    summary = reportgen.parity(line("a.onnx", 1), line("b.onnx", 1.01), table, runs=2, threads=1, resamples=100).summary
-    assert summary.metrics["agreement"].value == pytest.approx(np.mean(0.01 * x <= 0.01 * x.std()))
+    summary = reportgen.parity(line("a.onnx", 1), line("b.onnx", 1.05), table, runs=2, threads=1, resamples=100).summary
+    assert summary.metrics["agreement"].value == pytest.approx(np.mean(0.05 * x <= 0.01 * x.std()))
     assert summary.culprit.tensor == "y"
     assert [timing.batch_size for timing in summary.timings] == [1, 1, 100, 100]
 
