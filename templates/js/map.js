@@ -216,7 +216,7 @@ class SampleMap {
     const first = (!this.block.objects && offered(`${column}`)) || overlays[0];
     const entries = overlays.map(({ heading, value, name }) => [heading, value, name]);
     fill(menu, grouped(entries)).onchange = () => choose({ [field]: menu.value });
-    watchInView(this.root, this.block.objects ? [field, "step"] : [field], () => {
+    const recolour = () => {
       const { value = "", name, make = densityOverlay } = offered(state[field]) ?? first ?? {};
       menu.value = value;
       this.overlay = { name, ...make() };
@@ -225,7 +225,9 @@ class SampleMap {
       );
       fill(role("legend", this.root), this.overlay.legend);
       this.redraw();
-    });
+    };
+    watch([field], recolour);
+    if (this.block.objects) watchInView(this.root, ["step"], recolour);
   }
 
   connectToolbar() {
