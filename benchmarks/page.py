@@ -11,12 +11,18 @@ from tests.browser import chromium, open_offline
 
 SIZES = (5_000, 50_000)
 TURNS = 7
-SUMMARY_TARGET_MS = 1_000
+SUMMARY_TARGET_MS, CONTROL_TARGET_MS = 1_000, 100
 # The control, and the event that it answers to.
 CONTROLS = {
     "slider": (".bar input[type=range]", "input"),
-    "overlay": ("[data-role=overlay]", "change"),
+    "overlay": ("#map [data-role=overlay]", "change"),
     "filter": ("#sample-explorer [data-role=level]", "change"),
+}
+# The same, while the explorer lists objects.
+OBJECT_CONTROLS = {
+    "objects by outcome": ("#sample-explorer [data-facet=outcome]", "change"),
+    "objects in order": ("#sample-explorer [data-role=order]", "change"),
+    "slider over objects": CONTROLS["slider"],
 }
 FIRST_PAINT = "performance.getEntriesByName('first-contentful-paint')[0].startTime"
 # From the event until the frame that shows its result has been painted.
@@ -46,7 +52,11 @@ def meets_targets(browser, path):
     page.locator("#sample-explorer [data-role=column]").select_option(label="site")
     results = {"summary": (page.evaluate(FIRST_PAINT), SUMMARY_TARGET_MS)}
     for name, control in CONTROLS.items():
-        results[name] = response_ms(page, *control), 100 if samples <= SIZES[0] else 200
+        results[name] = response_ms(page, *control), CONTROL_TARGET_MS
+    page.locator("#sample-explorer [data-role=level]").select_option(index=0)
+    page.locator("#sample-explorer [data-list=cases]").click()
+    for name, control in OBJECT_CONTROLS.items():
+        results[name] = response_ms(page, *control), CONTROL_TARGET_MS
     visit.assert_sound()
     page.context.close()
     figures = "; ".join(f"{name} {took:.0f} ms (target {target})" for name, (took, target) in results.items())

@@ -95,7 +95,7 @@ function shapeList(viewer) {
     const outcome = outcomeOf(shape, true);
     const onclick = () => viewer.moveTo(surroundings(boundsOf(shape[2]), viewer.whole, 3));
     const events = { onclick, onpointerenter: point, onfocus: point, onpointerleave: unpoint, onblur: unpoint };
-    const words = html("span", {}, `${shapeName(shape)} `, html("small", {}, OUTCOMES[outcome]));
+    const words = html("span", {}, `${shortName(shape)} `, html("small", {}, shape[5] || OUTCOMES[outcome]));
     return html("li", {}, html("button", { class: "link", ...events }, outcomeKey(outcome), words));
   };
   const rest = shapes.length - MOST_LISTED_SHAPES;

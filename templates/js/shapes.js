@@ -39,8 +39,11 @@ const isWrongArea = ([kind, , points, score, matched]) =>
   kind === "prediction" && points.length > 4 && !present(score) && matched === false;
 
 /** A label's score is that of its match. */
-function shapeName([, name, points, score, , error]) {
-  return `${name}${present(score) ? ` ${scoreText(score)}` : ""}${error && points.length ? ` (${error})` : ""}`;
+const shortName = ([, name, , score]) => (present(score) ? `${name} ${scoreText(score)}` : name);
+
+function shapeName(shape) {
+  const [, , points, , , error] = shape;
+  return error && points.length ? `${shortName(shape)} (${error})` : shortName(shape);
 }
 
 /** A box is drawn `margin` wider all round, so that its line does not cover a small object. */

@@ -39,12 +39,13 @@ class Viewer {
     this.outlines = svg("g", { class: `shapes ${show ? "filled" : ""}` });
     this.names = svg("g", { class: "names" });
     const layers = PICTURE_LAYERS.map((layer) => layer(panel, show));
+    const dimmed = panel.focus && !show ? spotlight(panel.focus, this.whole, this.whole[2] / 3000) : null;
     const label = `${record.keys[panel.sample]}. Plus and minus zoom, and Shift with an arrow key moves it.`;
     const attributes = { class: "picture", tabindex: 0, role: "img", "aria-label": label };
-    this.element = svg("svg", attributes, this.pixels(), layers, this.outlines, this.names);
+    this.element = svg("svg", attributes, this.pixels(), layers, dimmed, this.outlines, this.names);
     this.followThreshold();
     this.connect();
-    onWidth(this.element, () => this.drawNames());
+    onWidth(this.element, () => this.setView(this.view));
   }
 
   /** Every stored picture of the sample, the sharpest on top. */
@@ -92,7 +93,7 @@ class Viewer {
       box: boundsOf(shape[2]).map((/** @type {number} */ px, /** @type {number} */ at) =>
         at < 2 ? (px - region[at]) / unit : px / unit,
       ),
-      text: shapeName(shape),
+      text: shape === this.pointed || isWrongArea(shape) ? shapeName(shape) : shortName(shape),
       prefersBelow: shape[0] === "prediction",
     }));
     const texts = placeNames(wanted, [region[2] / unit, region[3] / unit]).map((spot, at) => {
@@ -107,7 +108,16 @@ class Viewer {
   /** @param {Region} view */
   setView(view) {
     this.view = view;
-    this.element.setAttribute("viewBox", view.join(" "));
+    // The element's proportions bring more into sight, and that should be the image rather than its margin.
+    const { region } = this.inSight();
+    const shifted = [0, 1].map((axis) => {
+      const spare = this.whole[axis + 2] - region[axis + 2];
+      const start =
+        spare < 0 ? this.whole[axis] + spare / 2 : clamp(region[axis], this.whole[axis], this.whole[axis] + spare);
+      return view[axis] + start - region[axis];
+    });
+    this.view = [...shifted, view[2], view[3]];
+    this.element.setAttribute("viewBox", this.view.join(" "));
     this.drawNames();
   }
 

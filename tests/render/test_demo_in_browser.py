@@ -4,6 +4,7 @@
 import csv
 import json
 import re
+from itertools import combinations
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ from playwright.sync_api import expect
 
 import reportgen
 from tests.browser import browser, open_offline  # noqa: F401
+from tests.render.counts import walk
 
 SAMPLE = Path(__file__).parents[2] / "sample_data"
 expect.set_options(timeout=20_000)
@@ -82,25 +84,78 @@ def test_each_finding_leads_to_its_pictures_in_one_click(page, output):
         assert selected_names(page) == list(finding.samples), finding.code
 
 
-def test_a_class_leads_to_the_images_that_hold_it(page):
+def split_of_test():
+    return {path.name for path in (SAMPLE / "aerial/test").iterdir()}
+
+
+def test_every_count_selects_that_many_at_two_thresholds(browser, opened):
+    walked = open_offline(browser, opened.page.url.partition("#")[0].removeprefix("file://"))
+    clicks = walk(walked.page)
+    assert [click for click in clicks if not click.is_exact] == []
+    assert {"confusion", "slices-1", "label-balance", "error-types", "threshold"} <= {
+        c.section for c in clicks if c.counts
+    }
+    assert walked.errors == []
+    walked.page.context.close()
+
+
+def test_a_class_leads_to_its_scored_objects_with_the_missed_ones_first(page):
     page.locator("#classes").get_by_role("button", name="aircraft").first.press("Enter")
-    assert set(selected_names(page)) == images_with("aircraft")
+    found = [": found" in text for text in page.locator("#sample-explorer figcaption").all_text_contents()]
+    assert found == sorted(found)
+    assert not found[0]
+    page.get_by_role("button", name="Images", exact=True).click()
+    assert set(selected_names(page)) == images_with("aircraft") & split_of_test()
 
 
-def test_a_confusion_cell_leads_to_its_images(page, output):
-    matrix = next(section for section in output.page.sections if section.id == "confusion").blocks[0]
-    (cell,) = (one for one in matrix.cells if (matrix.rows[one.row], matrix.columns[one.column]) == ("truck", "car"))
-    page.locator("#confusion .chart").get_by_text(f"{cell.value:.0f}", exact=True).click()
-    names = set(selected_names(page))
-    assert names == {output.page.samples.keys[sample] for sample in cell.samples}
-    assert names <= images_with("truck")
+def test_a_confusion_cell_marks_that_mix_up_alone(page):
+    page.locator("#confusion details.numbers").evaluate("details => details.open = true")
+    page.locator("#confusion .numbers tr", has_text=re.compile(r"^\s*truck\s*car")).get_by_role("button").click()
+    captions = page.locator("#sample-explorer figcaption").all_text_contents()
+    assert captions
+    assert all(caption.startswith("truck: taken for car") for caption in captions)
+    page.get_by_role("button", name="Images", exact=True).click()
+    assert set(selected_names(page)) <= images_with("truck")
+    marked = page.locator("#sample-explorer .picture g:not(.aside) > .shape.missed:visible")
+    assert marked.count() == len(captions)
 
 
-def test_a_slice_leads_to_its_images(page):
+def test_a_slices_name_leads_to_its_scored_images(page):
     with (SAMPLE / "aerial/metadata.csv").open() as file:
         tundra = {Path(row["file_name"]).name for row in csv.DictReader(file) if row["site"] == "tundra"}
-    page.locator("#slices-1 .chart .mark-rect").last.locator("path").first.click()
-    assert set(selected_names(page)) == tundra
+    page.locator("#slices-1 .chart").get_by_text("tundra", exact=True).click()
+    assert set(selected_names(page)) == tundra & split_of_test()
+
+
+def test_the_three_totals_of_missed_objects_explain_each_other_at_any_threshold(page):
+    page.locator(".bar [data-role=threshold]").fill("0.64")
+    page.keyboard.press("Enter")
+    expect(page.locator("#threshold h3")).to_contain_text("At a threshold of 0.64,")
+    missed = page.locator("#threshold .figures > div", has_text="Missed").locator(".value").text_content()
+    expect(page.locator("#failure-pictures h3")).to_contain_text(f"misses {missed} objects")
+    for section in ("confusion", "error-types"):
+        expect(page.locator(f"#{section} .note")).to_contain_text(f"Missed objects: {missed} in all")
+
+
+def test_false_positives_come_most_confident_first(page):
+    captions = page.locator("#failure-pictures .block").last.locator("figcaption").all_text_contents()
+    scores = [float(re.search(r"\d\.\d+", caption)[0]) for caption in captions]
+    assert len(scores) == 12
+    assert scores == sorted(scores, reverse=True)
+
+
+def test_the_lightbox_names_a_crowded_pictures_boxes_without_overprinting(page):
+    page.locator("[data-role=search]").fill(" C:\\my data\\test\\scene_0397.jpg ")
+    page.locator("#sample-explorer .panels").click()
+    names = page.locator("dialog .names text")
+    boxes = names.evaluate_all("texts => texts.map(text => text.getBoundingClientRect().toJSON())")
+    assert len(boxes) >= 0.8 * page.locator("dialog .shape-list li").count() > 16
+    for a, b in combinations(boxes, 2):
+        shared = (
+            min(a[end], b[end]) - max(a[start], b[start]) for start, end in (("left", "right"), ("top", "bottom"))
+        )
+        assert min(shared) < 3
+    page.keyboard.press("Escape")
 
 
 def test_dragging_on_the_map_leads_to_the_images_inside(page, output):

@@ -121,6 +121,8 @@ declare const rectangle: (region: Region) => object;
 declare const subjectsOf: (panel: Panel, shapes: Shape[]) => Shape[];
 declare const shapeElement: (shape: Shape, margin: number, outcome: string) => SVGElement;
 declare const shapeName: (shape: Shape) => string;
+declare const shortName: (shape: Shape) => string;
+declare const isWrongArea: (shape: Shape) => boolean;
 declare const all: (selector: string, root?: ParentNode) => HTMLElement[];
 declare const html: <Tag extends keyof HTMLElementTagNameMap>(
   tag: Tag,
