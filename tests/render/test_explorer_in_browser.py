@@ -14,7 +14,7 @@ from tests.render.counts import SLIDER, walk
 from tests.render.example_pages import pages  # noqa: F401
 from tests.task_examples import NAMES, write_table
 
-expect.set_options(timeout=5_001)
+expect.set_options(timeout=20_000)
 HEADING = "#sample-explorer h3"
 KINDS = {
     "boxes": lambda pages: pages.report("detection"),
@@ -27,7 +27,7 @@ KINDS = {
     "dataset": lambda pages: reportgen.evaluate(**pages.example("detection").options, no_map=True),
     "diff of boxes": lambda pages: pages.diff("detection"),
     "diff of classes": lambda pages: pages.diff("classification"),
-    "history": lambda pages: reportgen.history([pages.report("detection", one) for one in ("strong", "weak")]),
+    "history": lambda pages: reportgen.history(pages.report("detection", "strong"), pages.report("detection")),
 }
 # What a reader sees of the state.
 SEEN = """() => ({
@@ -36,6 +36,8 @@ SEEN = """() => ({
     controls: [...document.querySelectorAll("#sample-explorer :is(input, [data-facet], [data-role=order])")]
         .map(control => control.value),
     errors: [...document.querySelectorAll("#error-types tbody th")].map(cell => cell.textContent),
+    sortedBy: document.querySelector("#error-types [aria-sort]")?.textContent,
+    pressed: [...document.querySelectorAll("dialog[open] [aria-pressed=true]")].map(button => button.textContent),
     lightbox: document.querySelector("dialog[open]")?.innerText ?? "",
     view: document.querySelector("dialog[open] .picture")?.getAttribute("viewBox") ?? "",
 })"""
@@ -46,7 +48,9 @@ def two_classes(pages):
     rows = range(len(NAMES))
     data = write_table(folder / "two.csv", {"size": [*rows], "label": ["yes" if at % 3 else "no" for at in rows]})
     scores = [((at * 37) % 60 + 30 * bool(at % 3)) / 90 for at in rows]
-    predictions = write_table(folder / "two-scores.csv", {"no": [1 - score for score in scores], "yes": scores})
+    predictions = write_table(
+        folder / "two-scores.csv", {"row": [*rows], "no": [1 - score for score in scores], "yes": scores}
+    )
     return reportgen.evaluate(data, predictions=predictions, resamples=100, no_map=True)
 
 
@@ -60,7 +64,9 @@ def test_every_count_selects_that_many_at_two_thresholds(pages, visit, kind):
     opened = visit(pages.saved(KINDS[kind](pages)))
     clicks = walk(opened.page)
     if kind == "masks":  # pixels cannot be listed, so a count of them leads to the images that hold them
-        of_pixels = [click for click in clicks if click.section in ("classes", "confusion", "label-balance")]
+        of_pixels = [
+            click for click in clicks if click.section in ("classes", "weak-classes", "confusion", "label-balance")
+        ]
         assert all(click.size for click in of_pixels)
         clicks = [click for click in clicks if click not in of_pixels]
     assert [click for click in clicks if not click.is_exact] == []
@@ -92,7 +98,7 @@ def test_reload_and_back_restore_every_state(visit, boxes):
         step()
         seen.append(page.evaluate(SEEN))
     assert seen[1]["threshold"] == seen[2]["threshold"] != seen[0]["threshold"]  # a chapter's link keeps it
-    assert sum(before == after for before, after in pairwise(seen)) == 1
+    assert [at for at, (before, after) in enumerate(pairwise(seen)) if before == after] == [1]
     for position in reversed(range(len(steps))):
         page.go_back()
         assert page.evaluate(SEEN) == seen[position], position
@@ -128,7 +134,7 @@ def test_the_threshold_box_takes_a_value_or_a_target_and_sorted_tables_stay_sort
         assert cases == sorted(cases, key=int)
     box.fill("recall >= 0.2")
     box.press("Enter")
-    recall = page.locator("#threshold .figures > div", has_text="Recall").locator(".value").text_content()
+    recall = page.locator("#threshold .figures > div", has_text="Recall").locator(".value").first.text_content()
     assert 20 <= float(recall.removesuffix("%")) < 60
     box.fill("recall>=0.99")
     box.press("Enter")

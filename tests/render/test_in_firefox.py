@@ -18,7 +18,9 @@ def firefox(tmp_path_factory):
 
     program = shutil.which("firefox") or shutil.which("firefox-esr") or pytest.fail("Firefox is not on PATH.")
     log = tmp_path_factory.mktemp("firefox") / "gecko.log"
-    driver = Marionette(bin=program, headless=True, gecko_log=str(log), prefs={"network.dns.disabled": True})
+    driver = Marionette(
+        app="fxdesktop", bin=program, headless=True, gecko_log=str(log), prefs={"network.dns.disabled": True}
+    )
     driver.start_session()
     driver.timeout.implicit = 60
     yield driver
