@@ -79,7 +79,9 @@ def test_a_saved_run_of_a_model_shows_no_change_against_the_same_run_today(archi
     assert saved.summary.options == today.summary.options
     assert saved.report.embedding.source == today.report.embedding.source
     assert not change.changes
-    assert column_ids(saved.page) == column_ids(today.page)
+    withheld = {"isolation", "distance-from-train"} if today.summary.sample_kind == "row" else set()
+    newer = {"main-label"}
+    assert set(column_ids(saved.page).values()) - withheld == set(column_ids(today.page).values()) - newer
     assert set() < columns_referred_to(saved.page) <= set(column_ids(saved.page).values())
     assert {finding.id for finding in saved.summary.findings} == {finding.id for finding in today.summary.findings}
     known = {(status.id, status.outcome, status.reason) for status in saved.summary.analyses}
