@@ -37,7 +37,7 @@ RESPONSE = """async (control, [event, turn]) => {
 
 
 def response_ms(page, selector, event):
-    control, times = page.locator(selector), []
+    control, times = page.locator(selector).first, []
     control.evaluate("control => (control.closest('section') ?? document.querySelector('#threshold')).scrollIntoView()")
     for turn in range(TURNS):
         page.wait_for_timeout(400)

@@ -159,15 +159,15 @@ def test_the_lightbox_names_a_crowded_pictures_boxes_without_overprinting(page):
 
 
 def test_dragging_on_the_map_leads_to_the_images_inside(page, output):
-    canvas = page.locator("canvas")
+    canvas = page.locator("#map canvas")
     canvas.scroll_into_view_if_needed()
     box = canvas.bounding_box()
     page.mouse.move(box["x"] + 3, box["y"] + 3)
     page.mouse.down()
     page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] - 3, steps=3)
     page.mouse.up()
-    expect(page.locator(".map .picture image")).to_have_count(8)
-    page.get_by_role("button", name="Open in the explorer").click()
+    expect(page.locator("#map .map .picture image")).to_have_count(12)
+    page.locator("#map").get_by_role("button", name="Open in the explorer").click()
     block = next(section for section in output.page.sections if section.id == "map").blocks[0]
     across = dict(zip((output.page.samples.keys[sample] for sample in block.samples), block.layouts[0].x, strict=True))
     middle, pixel = (
@@ -180,12 +180,12 @@ def test_dragging_on_the_map_leads_to_the_images_inside(page, output):
 
 
 def test_each_overlay_has_a_legend_and_paints_the_map_its_own_way(page):
-    menu, paintings = page.locator("[data-role=overlay]"), {}
+    menu, paintings = page.locator("#map [data-role=overlay]"), {}
     names = menu.locator("option").all_text_contents()
     assert {"Density", "Split", "site", "Label: boat", "Missed detections", "False positives"} <= set(names)
     for name in names:
         menu.select_option(label=name)
         page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
-        assert page.locator(".map [data-role=legend]").inner_text().strip(), name
-        paintings.setdefault(page.locator("canvas").evaluate("canvas => canvas.toDataURL()"), []).append(name)
+        assert page.locator("#map [data-role=legend]").inner_text().strip(), name
+        paintings.setdefault(page.locator("#map canvas").evaluate("canvas => canvas.toDataURL()"), []).append(name)
     assert [alike for alike in paintings.values() if len(alike) > 1] == []
