@@ -140,7 +140,8 @@ def test_an_upgraded_setup_shows_the_changes_that_its_own_values_would():
         (old, same_today), (_, other) = (both_formats(*random_run(rng)) for _ in range(2))
         assert changed_aspects(old, other) == changed_aspects(same_today, other)
         seen.update(changed_aspects(old, other))
-    assert seen == set(setup_words.ASPECT_LABELS) - {"features", "class_source", "layer"}
+    newer = {"inputs", "outputs", "columns", "objectness", "reduce_labels", "categories"}
+    assert seen == set(setup_words.ASPECT_LABELS) - {"features", "class_source", "layer"} - newer
 
 
 def test_a_tables_features_keep_their_order_and_their_commas():
