@@ -12,6 +12,7 @@ import onnx
 import polars as pl
 import pytest
 import tifffile
+from msgspec import structs
 from PIL import Image
 
 from reportgen.core.errors import InputError
@@ -199,7 +200,8 @@ def test_a_cached_run_opens_no_session_and_decodes_nothing(aerial, detector, mon
     monkeypatch.setattr(examine, "open_scene", None)
     second = run(detector, aerial, samples=aerial.in_split("val"))
     assert same(first, second)
-    assert first[1].model == second[1].model
+    timing = {"latency_ms": second[1].model.latency_ms, "latency_is_cached": True}
+    assert structs.replace(first[1].model, **timing) == second[1].model
 
 
 def test_only_a_changed_image_runs_again(six, detector, inferences):
