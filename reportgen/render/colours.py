@@ -21,6 +21,7 @@ INK, MUTED, RULE, PAPER = "#1b2430", "#586474", "#e2e6ec", "#ffffff"
 VERDICT_COLOURS = {"better": GOOD, "worse": BAD, "mixed": CAUTION, "same": GREY, "unclear": GREY}
 _OUTCOME_COLOURS = {"better": GOOD, "worse": BAD, "right": GOOD, "wrong": BAD}
 _SPLIT_COLOURS = {"train": HUES[0], "val": HUES[1], "test": HUES[6]}
+_MOST_IN_A_CHART = 12
 _GOLDEN_TURN = 0.381966
 
 
@@ -47,6 +48,13 @@ class Palette:
         for column in page.samples.columns:
             if column.origin == "metadata" and column.kind == "category":
                 self.of(column.levels)
+
+    def for_chart(self, names: Sequence[str], *, total: str = GREY) -> list[str]:
+        """Like `of`, but where a legend would be too long, the last names are grey, and make one entry of it."""
+        colours = self.of(names, total=total)
+        if len(names) <= _MOST_IN_A_CHART + 2:
+            return colours
+        return [colour if at < _MOST_IN_A_CHART or colour == total else GREY for at, colour in enumerate(colours)]
 
     def of(self, names: Sequence[str], *, total: str = GREY) -> list[str]:
         """Colours for names that are drawn together. No two share one.

@@ -70,7 +70,7 @@ class Context:
         return self.slider.start if self.slider else 0
 
     def colours(self, series: Sequence[Series]) -> list[str]:
-        lively = iter(self.palette.of([one.name for one in series if not one.muted], total=INK))
+        lively = iter(self.palette.for_chart([one.name for one in series if not one.muted], total=INK))
         return [GREY if one.muted else next(lively) for one in series]
 
 

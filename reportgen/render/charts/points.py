@@ -90,7 +90,7 @@ def map_chart(block: Map, context: Context) -> Chart:
     """The layouts in a row, coloured by the first overlay where that is a category. The page draws a live one."""
     overlay = next((one for one in context.page.samples.columns if one.id == block.overlay and one.codes), None)
     names = [*overlay.levels, "blank"] if overlay else [""]
-    colours = [*(overlay.colours or context.palette.of(overlay.levels)), GREY] if overlay else [ACCENT]
+    colours = [*(overlay.colours or context.palette.for_chart(overlay.levels)), GREY] if overlay else [ACCENT]
     series = [overlay.codes[sample] % len(names) if overlay else 0 for sample in block.samples]
     across = [x for layout in block.layouts for x in layout.x] or [0.0]
     shift = (max(across) - min(across)) * 1.1
