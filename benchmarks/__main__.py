@@ -15,6 +15,8 @@ NAMES = (
     "rendering",
     "masks",
     "classification",
+    "tables",
+    "crowds",
     "duplicates",
     "findings",
     "scenes",

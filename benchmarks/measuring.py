@@ -20,10 +20,10 @@ class Measurement:
         return f"{self.seconds:.1f} s ({self.cpu_seconds:.1f} s of CPU), {self.peak_bytes / 1e9:.2f} GB"
 
 
-def measured(command):
+def measured(command, *, cwd=None, env=None):
     """CPU time and memory are those of the process itself, without any that it starts."""
     start, cpu, peak = time.perf_counter(), 0.0, 0
-    process = psutil.Popen(command, stdout=subprocess.DEVNULL)
+    process = psutil.Popen(command, stdout=subprocess.DEVNULL, cwd=cwd, env=env)
     while process.poll() is None:
         with contextlib.suppress(psutil.NoSuchProcess):
             peak, cpu = max(peak, process.memory_info().rss), sum(process.cpu_times()[:2])
