@@ -9,12 +9,14 @@ from msgspec import structs
 
 from reportgen.core.page import Page
 from reportgen.core.report import Report
+from reportgen.core.sections import Map
 from reportgen.core.wording import show
 from reportgen.pages.pictures.budget import Candidates, room_left, size_budget
 from reportgen.record import embed_parts, page_parts, report_parts
 from reportgen.system.progress import notify
 
 Render = Callable[[Page], str]
+_OBJECTS_SHARE = 0.2  # of the budget: a table of objects that takes more gives way when room is short
 
 
 def page_document(page: Page, pictures: Candidates, render: Render, *, max_size: int | None) -> str:
@@ -22,6 +24,19 @@ def page_document(page: Page, pictures: Candidates, render: Render, *, max_size:
     html, parts = render(page), page_parts(page)
     album = pictures.within(room_left(size_budget(page, max_size), html, parts))
     return embed_parts(html, parts, album, kind=page.kind)
+
+
+def _without_objects(page: Page, needed_bytes: int) -> Page:
+    sections = tuple(
+        section
+        for section in page.sections
+        if not any(isinstance(block, Map) and block.objects for block in section.blocks)
+    )
+    caveat = (
+        "The size budget has no room to list, map or export each object; the figures count them all. "
+        f"That needs a --max-size of about {show(needed_bytes, 'bytes')}."
+    )
+    return structs.replace(page, objects=None, sections=sections, caveats=(*page.caveats, caveat))
 
 
 def report_document(
@@ -40,6 +55,12 @@ def report_document(
     def room() -> int:
         return room_left(budget, html, parts, classes=classes)
 
+    objects_bytes = len(parts["objects"].text) if "objects" in parts else 0
+    if objects_bytes > budget * _OBJECTS_SHARE and pictures.essential_bytes > room():
+        report = replace(report, page=_without_objects(report.page, budget + objects_bytes))
+        notify(report.page.caveats[-1])
+        del parts["objects"]
+        html, parts = render(report.page), parts | page_parts(report.page)
     if (stored := report.embedding) and (excess := pictures.essential_bytes - room()) > 0:
         bytes_each = len(stored.samples) + 4 * len(stored.mean)
         report = replace(report, embedding=stored.leading(len(stored.scales) - math.ceil(excess / bytes_each)))

@@ -1,5 +1,7 @@
 // What the explorer lists beside samples: a report's objects, or a diff's flips. Either is a table of cases.
 
+const MOST_SORTED = 20_000;
+
 /**
  * @typedef {object} Facet A way to filter cases.
  * @property {string} id
@@ -16,7 +18,8 @@
  * @property {(rows: number[]) => number[]} worstFirst
  * @property {Record<string, [string, (row: number) => number]>} orders A name, and what is put highest first.
  * @property {(rows: number[]) => string} noun
- * @property {(row: number) => string} kindName
+ * @property {string[]} kindNames What can become of a case.
+ * @property {() => ArrayLike<number>} kinds For each row, a position among those.
  * @property {(row: number) => Region | null} region
  * @property {(row: number) => Item} item
  */
@@ -39,6 +42,46 @@ function highestFirst(rows, key) {
   for (let at = 0; at < rows.length; at++) packed[at] = Math.round((high - packed[at]) * scale) * rows.length + at;
   packed.sort();
   return rows.map((_, at) => rows[packed[at] % rows.length]);
+}
+
+/** @type {Map<(row: number) => number, Uint32Array>} */
+const caseRankings = new Map();
+
+/**
+ * Every case, highest first. It is kept, so the key must not depend on the slider.
+ * @param {(row: number) => number} key
+ */
+function caseRanking(key) {
+  const ranked = caseRankings.get(key) ?? Uint32Array.from(highestFirst(range(pageCases()?.sample.length), key));
+  caseRankings.set(key, ranked);
+  return ranked;
+}
+
+/**
+ * Many rows are picked out of the kept ranking, which is quicker than sorting them.
+ * @param {(row: number) => number} key
+ * @param {number[]} rows
+ */
+function inOrderOf(key, rows) {
+  if (rows.length < MOST_SORTED) return highestFirst(rows, key);
+  const ranked = caseRanking(key);
+  const isWanted = new Uint8Array(ranked.length);
+  for (let at = 0; at < rows.length; at++) isWanted[rows[at]] = 1;
+  const ordered = [];
+  for (let at = 0; at < ranked.length; at++) if (isWanted[ranked[at]]) ordered.push(ranked[at]);
+  return ordered;
+}
+
+/** Sorts a long table in each of its orders ahead of the reader, letting the page answer in between. */
+async function rankAhead() {
+  const cases = pageCases();
+  if (!cases || record.flips || cases.sample.length < MOST_SORTED) return;
+  await breathe();
+  cases.worstFirst(range(MOST_SORTED));
+  for (const [, key] of Object.values(cases.orders)) {
+    await breathe();
+    caseRanking(key);
+  }
 }
 
 /**
@@ -95,8 +138,18 @@ function objectCases() {
   /** Sure false detections and labels with no trace come first; among equals, the larger. */
   const badness = (/** @type {number} */ row) => {
     const score = table.score[row] ?? 0;
-    const tier = isError(row) ? 4 : objectOutcome(row) === "found" ? 2 : 0;
-    return tier + (isDetection(row) ? score : 1 - score) + Math.min(side(row), 900) / 1e6;
+    return (isDetection(row) ? score : 1 - score) + Math.min(side(row), 900) / 1e6;
+  };
+  /** Errors, then found objects, then the rest. */
+  const worstFirst = (/** @type {number[]} */ rows) => {
+    /** @type {number[][]} */
+    const [errors, found, rest] = [[], [], []];
+    const tiers = OBJECT_OUTCOMES.map((id) =>
+      id === "found" ? found : ["missed", "false"].includes(id) ? errors : rest,
+    );
+    const [ordered, codes] = [inOrderOf(badness, rows), outcomeCodes(state.step)];
+    for (let at = 0; at < ordered.length; at++) tiers[codes[ordered[at]]].push(ordered[at]);
+    return errors.concat(found, rest);
   };
   const byClass = classFacet(table.classes, table.label);
   /** @type {Facet[]} */
@@ -105,7 +158,10 @@ function objectCases() {
       id: "outcome",
       name: "Outcome",
       levels: OBJECT_OUTCOMES.slice(0, -1).map((id) => [id, OUTCOME_NAMES[id]]),
-      test: (id) => (row) => objectOutcome(row) === id,
+      test: (id) => {
+        const [codes, code] = [outcomeCodes(state.step), OBJECT_OUTCOMES.indexOf(id)];
+        return (row) => codes[row] === code;
+      },
     },
     { id: "error", name: "Error type", levels: table.errors.map(({ id, name }) => [id, name]), test: errorTest },
   ];
@@ -132,18 +188,21 @@ function objectCases() {
       if (trait) tests.push(byTrait.find(({ id }) => id === trait[0])?.test(trait[1]) ?? (() => false));
       if (cell) tests.push(cellTest(cell));
       if (error) tests.push(errorTest(error));
-      tests.push((row) => (outcomes ? outcomes.includes(objectOutcome(row)) : objectOutcome(row) !== "faint"));
+      const codes = outcomeCodes(state.step);
+      const isWanted = OBJECT_OUTCOMES.map((id) => (outcomes ? outcomes.includes(id) : id !== "faint"));
+      tests.unshift((row) => isWanted[codes[row]]);
       return allOf(tests);
     },
     isError,
-    worstFirst: (rows) => highestFirst(rows, badness),
+    worstFirst,
     orders: {
       ...(isScored ? byScore : {}),
       large: ["Largest first", side],
       small: ["Smallest first", (row) => -side(row)],
     },
     noun: () => "object",
-    kindName: (row) => OUTCOME_NAMES[objectOutcome(row)],
+    kindNames: OBJECT_OUTCOMES.map((id) => OUTCOME_NAMES[id]),
+    kinds: () => outcomeCodes(state.step),
     region: boxOf,
     item: (row) => objectItem(row),
   };
@@ -174,14 +233,15 @@ function flipCases() {
       const kinds = new Set(rows.map((row) => table.kind[row]));
       return kinds.size === 1 ? kindName(table.kinds[table.kind[rows[0]]]) : "flip";
     },
-    kindName: (row) => kindName(table.kinds[table.kind[row]]),
+    kindNames: table.kinds.map(kindName),
+    kinds: () => table.kind,
     region: (row) => table.region[row],
     item: (row) => {
       const [sample, focus] = [table.sample[row], table.region[row]];
       const subjects = table.label[row] < 0 ? [] : [table.classes[table.label[row]]];
       return {
         panels: ["old", "new"].map((layer) => ({ sample, focus, layer, subjects })),
-        caption: [table.kinds[table.kind[row]].name, table.caption[row]].filter(Boolean).join(": "),
+        caption: [kindName(table.kinds[table.kind[row]]), table.caption[row]].filter(Boolean).join(": "),
       };
     },
   };
@@ -192,10 +252,7 @@ function flipCases() {
  * @returns {(row: number) => boolean}
  */
 function allOf(tests) {
-  return tests.reduce(
-    (earlier, test) => (row) => earlier(row) && test(row),
-    () => true,
-  );
+  return tests.length ? tests.reduce((earlier, test) => (row) => earlier(row) && test(row)) : () => true;
 }
 
 /** @type {Cases | null | undefined} */

@@ -131,13 +131,13 @@ function explorerHeading(chosen) {
   if (!chosen.listsCases && !isSelecting()) return `All ${total}`;
   if (!chosen.listsCases) return `${chosen.samples.length.toLocaleString("en")} of ${total}`;
   const [{ rows }, cases] = [chosen, pageCases()];
-  const holders = maskOf(rows.map((row) => cases.sample[row])).reduce((sum, held) => sum + held, 0);
+  const holders = holdersMask(rows).reduce((sum, held) => sum + held, 0);
   return `${counted(rows.length, cases.noun(rows))} in ${counted(holders, record.noun)}`;
 }
 
 /** What the cases come to, and at which threshold. */
 function explorerDetail(chosen) {
-  if (!chosen.rows?.length) return [];
+  if (!chosen.rows?.length || (record.flips && chosen.query?.kind)) return [];
   const hasSlider = Boolean(lookups.slider && !record.flips);
   const floor = record.objects?.floor ?? 0;
   const tally = `${hasSlider ? `At threshold ${thresholdText()}: ` : ""}${tallyOfCases(chosen.rows)}. `;

@@ -62,4 +62,5 @@ const openedAt = document.getElementById(state.at) ?? (isSelecting() || state.vi
 if (openedAt && !state.open) reveal(openedAt);
 else openedAt?.scrollIntoView();
 await connectCharts();
+await rankAhead();
 document.documentElement.dataset.ready = "";

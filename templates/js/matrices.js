@@ -65,7 +65,8 @@ function cellSelection(matrix, cell) {
   const [down, across] = [matrix.row_label ?? "Labelled", matrix.column_label ?? "Predicted"];
   const label = `${down} ${labelled}, ${across.toLowerCase()} ${predicted}`;
   const marks = { subjects: [labelled, predicted], pair: [labelled, predicted] };
-  if (matrix.of_objects && record.objects) {
+  if (matrix.of_objects && !record.objects) return unlisted(label);
+  if (matrix.of_objects) {
     const classAt = (/** @type {number} */ at) =>
       at < matrix.classes ? record.objects.classes.indexOf(matrix.rows[at]) : -1;
     return { label, scored: true, unranked: true, query: { cell: [classAt(row), classAt(column)] } };

@@ -30,17 +30,33 @@ function boxOf(object) {
   return [x[object], y[object], width[object], height[object]];
 }
 
+/** @type {{ step: number, codes: Uint8Array } | undefined} */
+let knownOutcomes;
+
+/**
+ * Every object's outcome at a step, as a position in OBJECT_OUTCOMES. Those of the last step asked for are kept.
+ * @param {number} step
+ */
+function outcomeCodes(step) {
+  if (knownOutcomes?.step === step) return knownOutcomes.codes;
+  const { outcome, score } = record.objects;
+  const codes = new Uint8Array(outcome);
+  const [found, missed, wrong, , , faint] = OBJECT_OUTCOMES.keys();
+  const needed = lookups.slider?.steps[step];
+  for (let object = 0, moved = step !== UNCHOSEN.step; moved && object < codes.length; object++) {
+    const [own, counts] = [codes[object], (score[object] ?? -1) >= needed];
+    if (own === found || own === missed) codes[object] = counts ? found : missed;
+    else if (own === wrong || own === faint) codes[object] = counts ? wrong : faint;
+  }
+  knownOutcomes = { step, codes };
+  return codes;
+}
+
 /**
  * One of OBJECT_OUTCOMES, at a step of the slider.
  * @param {number} object
  */
-function objectOutcome(object, step = state.step) {
-  const own = OBJECT_OUTCOMES[record.objects.outcome[object]];
-  if (step === UNCHOSEN.step || own === "ignored" || own === "unscored") return own;
-  const counts = (record.objects.score[object] ?? -1) >= lookups.slider.steps[step];
-  if (own === "false" || own === "faint") return counts ? "false" : "faint";
-  return counts ? "found" : "missed";
-}
+const objectOutcome = (object, step = state.step) => OBJECT_OUTCOMES[outcomeCodes(step)[object]];
 
 /**
  * The kind of error that an object is at a step, as a position among the table's `errors`; -1 when it is none.

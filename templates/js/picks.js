@@ -19,7 +19,7 @@ function findingSelection(position) {
   if (!finding) return null;
   samplesByKey ??= new Map(record.keys.map((key, sample) => [key, sample]));
   const samples = (finding.samples ?? []).map((/** @type {string} */ key) => samplesByKey?.get(key)).filter(present);
-  return { label: finding.headline || finding.message, samples, subjects: finding.classes };
+  return { label: finding.message, samples, subjects: finding.classes };
 }
 
 /**
@@ -30,6 +30,7 @@ function findingSelection(position) {
 function storedSelection(stored) {
   if (!stored) return null;
   const { label, samples, column, value, scored, ranked, classes, objects, flips } = stored;
+  if (objects && !record.objects) return holdersOf(stored);
   const query = record.flips ? flips : record.objects ? objects : undefined;
   const everyOrNone = query || scored ? undefined : [];
   return {
@@ -42,6 +43,22 @@ function storedSelection(stored) {
     objects: query?.rows,
   };
 }
+
+/**
+ * Where the size budget left out the table of objects, the images that hold them stand in, as far as they are known.
+ * @param {any} stored
+ * @returns {Picked}
+ */
+function holdersOf({ label, scored, objects }) {
+  const [column, level] = objects.label ? [LABEL_COLUMN, objects.label] : ["error-type", objects.error];
+  if (!level) return unlisted(label);
+  const samples = samplesAtLevel(columnWithId(column), level);
+  const subjects = objects.label ? [objects.label] : [];
+  return { label: `${label}: the images that hold them`, samples, scored, subjects, unranked: true };
+}
+
+/** @param {string} label */
+const unlisted = (label) => ({ label: `${label}: this file had no room to list objects`, samples: [] });
 
 /**
  * One series' share of a bar.

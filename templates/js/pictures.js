@@ -42,7 +42,7 @@ function surroundings(focus, bounds = [-1e9, -1e9, 2e9, 2e9], times = 1.4) {
 /** Dims everything but the focus. */
 function spotlight(focus, view, unit) {
   const path = ([x, y, width, height]) => `M${x} ${y}h${width}v${height}h${-width}z`;
-  return svg("path", { class: "spotlight", d: path(widened(view, area(view))) + path(widened(focus, 9 * unit)) });
+  return svg("path", { class: "spotlight", d: path(view) + path(widened(focus, 9 * unit)) });
 }
 
 function heatImage(grid, region) {
@@ -71,7 +71,7 @@ function pictureOf(panel) {
   const layer = svg(
     "g",
     { class: `shapes ${panel.focus || subjects.size < shapes.length ? "" : "fine"}` },
-    panel.focus && spotlight(panel.focus, view, unit),
+    panel.focus && spotlight(panel.focus, widened(view, area(view)), unit),
   );
   const added = (shape) => {
     const element = layer.appendChild(shapeElement(shape, panel.focus ? 3 * unit : 0, ""));

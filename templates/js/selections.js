@@ -28,6 +28,15 @@ function maskOf(samples) {
   return mask;
 }
 
+const albumMask = () => maskOf([...record.pictures.keys(), ...record.drawings.keys()]);
+
+/** The same, for the samples that hold some cases. */
+function holdersMask(rows) {
+  const [mask, { sample }] = [new Uint8Array(record.keys.length), pageCases()];
+  for (let at = 0; at < rows.length; at++) mask[sample[rows[at]]] = 1;
+  return mask;
+}
+
 /** The samples of a pick that pass every filter, in the pick's order. */
 function passingSamples(start) {
   const filters = state.columns.map((id, at) => maskOf(samplesAtLevel(columnWithId(id), state.levels[at])));
@@ -45,17 +54,16 @@ function passingCases(start, mask) {
   const cases = pageCases();
   const facets = chosenFacets().map(({ facet, level }) => facet.test(level));
   const passes = allOf([...facets, ...(start.objects ? [] : [cases.test(start.query ?? {})])]);
+  const { sample } = cases;
+  if (start.objects) return start.objects.filter((row) => mask[sample[row]] && passes(row));
   const rows = [];
-  for (let at = 0; at < (start.objects ?? cases.sample).length; at++) {
-    const row = start.objects ? start.objects[at] : at;
-    if (mask[cases.sample[row]] && passes(row)) rows.push(row);
-  }
+  for (let row = 0; row < sample.length; row++) if (mask[sample[row]] && passes(row)) rows.push(row);
   return rows;
 }
 
 function orderedCases(rows, start) {
   const cases = pageCases();
-  if (Object.hasOwn(cases.orders, state.order)) return highestFirst(rows, cases.orders[state.order][1]);
+  if (Object.hasOwn(cases.orders, state.order)) return inOrderOf(cases.orders[state.order][1], rows);
   return start.objects && !start.unranked ? rows : cases.worstFirst(rows);
 }
 
@@ -64,7 +72,10 @@ function errorsInQuestion(rows, subjects, mask) {
   const cases = pageCases();
   if (!cases || !(rows || subjects.length)) return null;
   const ofSubjects = (label) => passingCases({ query: { label } }, mask);
-  return Map.groupBy((rows ?? subjects.flatMap(ofSubjects)).filter(cases.isError), (row) => cases.sample[row]);
+  const bySample = []; // an array is several times quicker than a Map at this size
+  bySample.length = record.keys.length;
+  for (const row of rows ?? subjects.flatMap(ofSubjects)) if (cases.isError(row)) (bySample[cases.sample[row]] ??= []).push(row);
+  return bySample;
 }
 
 function orderedSamples(samples, start, mask, errors) {
@@ -73,10 +84,10 @@ function orderedSamples(samples, start, mask, errors) {
   if (!start.unranked) return samples;
   const worstFirst = record.orderBy ? inOrder(`-${record.orderBy}`) : samples;
   if (!errors) return worstFirst;
-  const byCount = highestFirst(worstFirst, (sample) => errors.get(sample)?.length ?? 0);
+  const byCount = highestFirst(worstFirst, (sample) => errors[sample]?.length ?? 0);
   if (!record.flips) return byCount;
   // The commonest kind of loss is the one that the reader has come to see.
-  const byKind = Map.groupBy([...errors.values()].flat(), (row) => record.flips.kind[row]);
+  const byKind = Map.groupBy(errors.flat(), (row) => record.flips.kind[row]);
   const [commonest = []] = [...byKind.values()].sort((a, b) => b.length - a.length);
   const bySample = Map.groupBy(commonest, (row) => record.flips.sample[row]);
   return highestFirst(byCount, (sample) => bySample.get(sample)?.length ?? 0);
@@ -98,11 +109,15 @@ function select(start) {
   const listsCases = Boolean(cases) && (state.list ? state.list === "cases" : isOfCases);
   const passing = passingSamples(start);
   const found = isOfCases || listsCases ? passingCases(start, maskOf(passing)) : null;
-  const mask = maskOf(isOfCases ? found.map((row) => cases.sample[row]) : passing);
+  const mask = isOfCases ? holdersMask(found) : maskOf(passing);
   const rows = lazily(() => found && orderedCases(found, start));
   const chosenClasses = state.levels.filter((_, at) => state.columns[at] === LABEL_COLUMN);
   const subjects = [...(start.subjects ?? []), ...chosenClasses];
   const errors = lazily(() => errorsInQuestion(isOfCases ? found : null, subjects, mask));
+  const pictured = lazily(() => {
+    const inAlbum = albumMask();
+    return Map.groupBy(found.filter((row) => inAlbum[cases.sample[row]]), (row) => cases.sample[row]);
+  });
   const samples = lazily(() => {
     const keepsCaseOrder = start.objects && !start.unranked;
     const own = keepsCaseOrder ? [...new Set(found.map((row) => cases.sample[row]))] : passing.filter((one) => mask[one]);
@@ -117,6 +132,7 @@ function select(start) {
     isOfCases,
     listsCases,
     errors,
+    casesIn: (sample) => pictured().get(sample) ?? [],
     get samples() {
       return samples();
     },
@@ -145,11 +161,14 @@ function selection() {
 /** A list whose items are made only when they are shown. */
 const itemList = (entries, itemOf) => ({ length: entries.length, at: (position) => itemOf(entries[position]) });
 
-/** Those that can be pictured, and of them first those with pixels. */
-function picturable(entries, sampleOf, isPictured) {
+/** Those that can be pictured, and of them first those with pixels. `owners` gives each entry's sample. */
+function picturable(entries, owners, isPictured) {
   const [pictured, drawn] = [[], []];
-  for (const entry of entries) {
-    const sample = sampleOf(entry);
+  const inAlbum = albumMask();
+  for (let at = 0; at < entries.length; at++) {
+    const entry = entries[at];
+    const sample = owners[entry];
+    if (!inAlbum[sample]) continue;
     if (hasPixels(sample) && isPictured(entry)) pictured.push(entry);
     else if (record.drawings.has(sample)) drawn.push(entry);
   }
@@ -161,24 +180,26 @@ function caseItems(rows) {
   const cases = pageCases();
   const isPictured = (row) => bestPicture(cases.sample[row], cases.region(row));
   return itemList(
-    picturable(rows, (row) => cases.sample[row], isPictured),
+    picturable(rows, cases.sample, isPictured),
     (row) => ({ ...cases.item(row), note: record.keys[cases.sample[row]] }),
   );
 }
 
 /** "2 missed, 1 false detection". */
 function tallyOfCases(rows) {
-  const byKind = Map.groupBy(rows, pageCases().kindName);
-  const isNoun = (kind) => record.flips || kind === OUTCOME_NAMES.false;
-  const words = ([kind, { length }]) => (isNoun(kind) ? counted(length, kind) : `${length.toLocaleString("en")} ${kind}`);
-  return [...byKind].map(words).join(", ");
+  const [{ kindNames }, kinds] = [pageCases(), pageCases().kinds()];
+  const counts = new Uint32Array(kindNames.length);
+  for (let at = 0; at < rows.length; at++) counts[kinds[rows[at]]]++;
+  const isNoun = (name) => record.flips || name === OUTCOME_NAMES.false;
+  const words = (name, count) => (isNoun(name) ? counted(count, name) : `${count.toLocaleString("en")} ${name}`);
+  return kindNames.flatMap((name, kind) => (counts[kind] ? [words(name, counts[kind])] : [])).join(", ");
 }
 
 /** A chosen sample's picture, with what the selection is about marked in it. */
 function sampleItem(sample, chosen = selection()) {
   const { subjects, pair, isOfCases } = chosen;
-  const errors = chosen.errors()?.get(sample) ?? [];
-  const own = isOfCases ? chosen.rows.filter((row) => pageCases().sample[row] === sample) : errors;
+  const errors = chosen.errors()?.[sample] ?? [];
+  const own = isOfCases ? chosen.casesIn(sample) : errors;
   const marked = isOfCases || (record.flips && errors.length) ? own.map(pageCases().region).filter(Boolean) : [];
   return {
     panels: [{ sample, subjects, pair, marked, layer: layersOf(sample).at(-1) }],
@@ -190,9 +211,8 @@ function sampleItem(sample, chosen = selection()) {
 /** A gallery item for each chosen case or sample that can be pictured. */
 function selectedItems() {
   const chosen = selection();
-  const same = (sample) => sample;
   chosen.items ??= chosen.listsCases
     ? caseItems(chosen.rows)
-    : itemList(picturable(chosen.samples, same, hasPixels), (sample) => sampleItem(sample, chosen));
+    : itemList(picturable(chosen.samples, record.everything, hasPixels), (sample) => sampleItem(sample, chosen));
   return chosen.items;
 }

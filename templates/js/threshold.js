@@ -14,7 +14,7 @@ function connectSlider(control) {
   };
   watch(["step"], () => {
     input.value = state.step;
-    input.ariaValueText = thresholdText();
+    input.ariaValueText = control.dataset.value = thresholdText();
     reset.disabled = !hasMoved();
   });
 }

@@ -39,7 +39,7 @@ class Viewer {
     this.outlines = svg("g", { class: `shapes ${show ? "filled" : ""}` });
     this.names = svg("g", { class: "names" });
     const layers = PICTURE_LAYERS.map((layer) => layer(panel, show));
-    const dimmed = panel.focus && !show ? spotlight(panel.focus, this.whole, this.whole[2] / 3000) : null;
+    const dimmed = panel.focus && !show ? spotlight(panel.focus, this.whole, 0) : null;
     const label = `${record.keys[panel.sample]}. Plus and minus zoom, and Shift with an arrow key moves it.`;
     const attributes = { class: "picture", tabindex: 0, role: "img", "aria-label": label };
     this.element = svg("svg", attributes, this.pixels(), layers, dimmed, this.outlines, this.names);

@@ -43,6 +43,14 @@ def test_a_saved_diff_exports_its_flips_and_no_summary(tmp_path):
         reportgen.export(tmp_path / "diff.html", json=tmp_path / "summary.json")
 
 
+def test_a_large_table_of_objects_gives_way_to_the_size_budget(tmp_path, monkeypatch):
+    monkeypatch.setattr("reportgen.pages.documents._OBJECTS_SHARE", 0)
+    assert evaluated(tmp_path / "roomy", [FOUND]).page.objects
+    tight = evaluated(tmp_path / "tight", [FOUND], max_size=1_000_000)
+    assert tight.page.objects is None
+    assert any("no room to list" in caveat for caveat in tight.page.caveats)
+
+
 @pytest.mark.parametrize("threshold", [0.4, "car=0.3,bus=0.6"])
 def test_the_table_gives_the_reports_precision_and_recall(tmp_path, threshold):
     random = np.random.default_rng(0)
