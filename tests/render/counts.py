@@ -33,6 +33,10 @@ _WALK = """async () => {
         if (pick !== null && pick !== undefined) await click(mark, "mark", tip.split("\\n").slice(1));
     }
     for (const name of document.querySelectorAll("text[data-pick]")) await click(name, "name", [name.textContent]);
+    for (const map of document.querySelectorAll(".map")) {
+        for (let at = 0, region; region = map.querySelectorAll("figure .area")[at]; at++)
+            await click(region, "region", [region.lastChild.textContent]);
+    }
     return clicks;
 }"""
 

@@ -73,8 +73,8 @@ def images_with(label):
 def test_the_first_screen_names_the_leak_and_the_weak_site_with_pictures(page):
     page.evaluate("scrollTo(0, 0)")
     expect(page.locator(".advice")).to_have_text(re.compile("^The model fails where site is tundra"))
-    for finding in page.locator(".finding").all()[:2]:
-        expect(finding.locator(".picture image").first).to_be_in_viewport()
+    expect(page.locator(".caveats").get_by_text("Leaked from train")).to_be_in_viewport()
+    expect(page.locator(".finding .picture image").first).to_be_in_viewport()
 
 
 def test_each_finding_leads_to_its_pictures_in_one_click(page, output):
@@ -92,7 +92,7 @@ def test_every_count_selects_that_many_at_two_thresholds(browser, opened):
     walked = open_offline(browser, opened.page.url.partition("#")[0].removeprefix("file://"))
     clicks = walk(walked.page)
     assert [click for click in clicks if not click.is_exact] == []
-    assert {"confusion", "slices-1", "label-balance", "error-types", "threshold"} <= {
+    assert {"confusion", "slices-1", "label-balance", "error-types", "threshold", "map", "object-map"} <= {
         c.section for c in clicks if c.counts
     }
     assert walked.errors == []
@@ -104,7 +104,7 @@ def test_a_class_leads_to_its_scored_objects_with_the_missed_ones_first(page):
     found = [": found" in text for text in page.locator("#sample-explorer figcaption").all_text_contents()]
     assert found == sorted(found)
     assert not found[0]
-    page.get_by_role("button", name="Images", exact=True).click()
+    page.locator("[data-list=samples]").click()
     assert set(selected_names(page)) == images_with("aircraft") & split_of_test()
 
 
@@ -114,7 +114,7 @@ def test_a_confusion_cell_marks_that_mix_up_alone(page):
     captions = page.locator("#sample-explorer figcaption").all_text_contents()
     assert captions
     assert all(caption.startswith("truck: taken for car") for caption in captions)
-    page.get_by_role("button", name="Images", exact=True).click()
+    page.locator("[data-list=samples]").click()
     assert set(selected_names(page)) <= images_with("truck")
     marked = page.locator("#sample-explorer .picture g:not(.aside) > .shape.missed:visible")
     assert marked.count() == len(captions)
