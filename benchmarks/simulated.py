@@ -65,10 +65,10 @@ class World:
 
     def report(self, **model):
         """A detector's threshold is chosen on separate val images."""
-        setting, outcomes, threshold = self.setting, self._outcomes(**model), None
+        setting, outcomes, threshold = self.setting, self.outcomes(**model), None
         if self.task.kind.has_objects:
             val = World(self.random, Setting(VAL_IMAGES, classes=setting.classes))
-            threshold = self.task.choose_threshold(self.task.ranking(val._outcomes(**model)), None, split="val")
+            threshold = self.task.choose_threshold(self.task.ranking(val.outcomes(**model)), None, split="val")
             outcomes = self.task.at_threshold(outcomes, threshold)
         samples = pl.DataFrame({"key": self.keys, **self.properties}).with_columns(
             hash=pl.lit(None, pl.String),
@@ -128,7 +128,7 @@ class World:
             variance_kept=found.variance_kept,
         )
 
-    def _outcomes(self, *, skill=1.2, lost=0.0):
+    def outcomes(self, *, skill=1.2, lost=0.0):
         """The model overlooks the share `lost` of the objects in the harmed images."""
         count, kind = len(self.sample), self.task.kind
         ease = skill - self.difficulty + self.random.normal(0, 0.7, count) + self._luck()

@@ -39,7 +39,9 @@ class Objects:
 
     def __init__(self, old: Outcomes, new: Outcomes) -> None:
         self._size = new.size
-        self._table = table = pl.concat([_rows(old, is_new=False), _rows(new, is_new=True)])
+        # A report holds no box below its own threshold. Shapes known on one side alone would count against that side.
+        boxed = not any(false_positives(side)["width"].has_nulls() for side in (old, new))
+        self._table = table = pl.concat([_rows(old, is_new=False, boxed=boxed), _rows(new, is_new=True, boxed=boxed)])
         self.samples: Indices = table["sample"].to_numpy()
         self._is_new, self._labelled = table["is_new"].to_numpy(), table["labelled"].to_numpy()
         self._counts = table.select("correct", "predicted", "labelled").to_numpy().astype(float)
@@ -78,17 +80,17 @@ class Objects:
             yield ObjectKind(f"objects:among-{count}", f"objects in crowds of {count} or more", company >= count)
 
 
-def _rows(outcomes: Outcomes, *, is_new: bool) -> pl.DataFrame:
+def _rows(outcomes: Outcomes, *, is_new: bool, boxed: bool) -> pl.DataFrame:
+    """Unless they are `boxed`, false positives are given their class's usual shape."""
     aspect = (pl.col("width") / pl.col("height")).cast(pl.Float64).alias("aspect")
     labels = counted_labels(outcomes).with_columns(aspect)
-    # A report holds no box below its own threshold. Such a false positive is given its class's usual shape.
     usual = labels.group_by("label").agg(usual=pl.col("aspect").median())
     false = false_positives(outcomes).with_columns(aspect).join(usual, on="label", how="left", maintain_order="left")
     shared = ("sample", pl.col("sizes").cast(pl.Int32))
     rows = pl.concat(
         [
             labels.select(*shared, "aspect", correct="found", predicted="found", labelled=True),
-            false.select(*shared, pl.coalesce("aspect", "usual"), correct=False, predicted=True, labelled=False),
+            false.select(*shared, aspect="aspect" if boxed else "usual", correct=False, predicted=True, labelled=False),
         ]
     )
     company = per_sample(labels, outcomes.size)[rows["sample"].to_numpy()]

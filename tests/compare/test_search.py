@@ -9,7 +9,9 @@ import pytest
 import reportgen
 from benchmarks.calibration import ALARMS, false_alarms
 from benchmarks.simulated import Setting, World
+from reportgen.compare.object_kinds import Objects
 from reportgen.compare.places import common_part
+from reportgen.core.report import Threshold
 from tests.compare.classifiers import failed, gated
 
 
@@ -101,3 +103,13 @@ def test_equal_models_rarely_fail_the_whole_gate():
     runs = {"100": 15, "sites-group": 5, "classes-sites-group": 20, "classes-sites": 20}
     causes = [cause for name, count in runs.items() for cause in false_alarms(ALARMS[name], count, resamples=200)]
     assert sum(map(bool, causes)) <= 5
+
+
+def test_boxes_that_one_report_lacks_below_its_threshold_make_no_shape_worse():
+    world = World(np.random.default_rng(0), Setting(1500, classes=2, columns=()))
+    full = world.outcomes()
+    old, new = (world.task.for_record(world.task.at_threshold(full, Threshold(own, None))) for own in (0.9, 0.2))
+    objects = Objects(world.task.at_threshold(old, Threshold(0.2, None)), new)
+    tall = next(kind for kind in objects.kinds() if kind.id == "objects:tall")
+    before, after = objects.scorers(tall)
+    assert before.counts.sum(axis=1).tolist() == after.counts.sum(axis=1).tolist()
