@@ -6,7 +6,7 @@ from reportgen.core.errors import InputError
 from reportgen.core.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from reportgen.api import diff, embed, evaluate, export, history, load, parity, plot, reduce, variants
+    from reportgen.api import diff, embed, evaluate, export, history, load, parity, plot, reduce, split, variants
     from reportgen.pipeline.output import Output
 
 __all__ = [
@@ -22,6 +22,7 @@ __all__ = [
     "parity",
     "plot",
     "reduce",
+    "split",
     "variants",
 ]
 

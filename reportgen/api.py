@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from reportgen.core.dataset import Floats
 from reportgen.core.settings import Source
@@ -11,6 +11,9 @@ from reportgen.pipeline.comparing import ReportSource, run_diff, run_history, ru
 from reportgen.pipeline.options import settings_for
 from reportgen.pipeline.output import Output
 from reportgen.record import read_report
+
+if TYPE_CHECKING:
+    from reportgen.pipeline.split_result import SplitResult
 
 PathLike = str | os.PathLike[str]
 
@@ -63,12 +66,31 @@ def export(
     markdown: PathLike | None = None,
     tables: PathLike | None = None,
     charts: PathLike | None = None,
+    card: PathLike | None = None,
+    finding: str | Sequence[str] = (),
+    samples: Source = None,
+    to: str | None = None,
+    output: PathLike | None = None,
+    **dataset: Any,
 ) -> list[Path]:
-    """Write a report's summary, tables and charts, and return the files' paths."""
+    """Write a report's summary, tables, charts and model card, and return the files' paths.
+
+    With `to`, write the samples of a `finding`, or `samples` (a file or a list of keys), to `output` for a labelling
+    tool. `data` and its options name the dataset, for labels that the report had no room for.
+    """
     from reportgen.pipeline.exporting import run_export
 
-    paths = {"json": json, "markdown": markdown, "tables": tables, "charts": charts}
-    return run_export(report, **{name: Path(path) if path else None for name, path in paths.items()})
+    paths = {"json": json, "markdown": markdown, "tables": tables, "charts": charts, "card": card, "output": output}
+    return run_export(report, finding=finding, samples=samples, to=to, **paths, **dataset)
+
+
+def split(
+    data: Source = None, output: PathLike | None = None, *, config: PathLike | None = None, **options: Any
+) -> "SplitResult":
+    """Write the dataset into the new folder `output`, in splits between which nothing leaks."""
+    from reportgen.pipeline.splitting import run_split
+
+    return run_split(settings_for("split", {"data": data, "output": output, **options}, config))
 
 
 def embed(

@@ -82,6 +82,8 @@ class Context:
             scored=len(evaluation.headline.members) if evaluation else 0,
             unlisted_images=dataset.unlisted_images,
             unread_files=dataset.unread_files,
+            excluded=sum(dataset.excluded.values()),
+            excluded_by_split=dict(dataset.excluded),
         )
 
     @property

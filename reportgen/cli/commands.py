@@ -87,6 +87,7 @@ def demo(output: str, json: str | None, markdown: str | None) -> None:
 @options.analyses
 @options.gates
 @click.option("--name", metavar="TEXT", help="The version's label. [default: the model's file name]")
+@click.option("--tag", metavar="KEY=VALUE", multiple=True, help="For the provenance, such as a commit. Repeatable.")
 @options.page("the model's name and short hash")
 def evaluate(**given: Any) -> None:
     """Score a model or its predictions on a dataset.
@@ -204,20 +205,58 @@ def parity(builds: tuple[str, str], **given: Any) -> None:
 
 
 @main.command()
+@options.dataset
+@click.option("-o", "--output", metavar="DIR", help="The new folder to write.")
+@click.option("--ratios", metavar="A,B,C", help="The shares of train, val and test. [default: 70,15,15]")
+@click.option("--group", metavar="COLUMN", help="Samples that share its value stay together.")
+@click.option("--keep-test", is_flag=True, default=None, help="Leave test as it is, and drop what leaks into it.")
+@click.option("--copy-images", is_flag=True, default=None, help="Copy the images, and do not link to them.")
+@click.option("--metadata", metavar="FILE", help="A table with a row per sample, which is carried along.")
+@click.option("--task", metavar="NAME", help="Overrides the task that the labels suggest.")
+@click.option("--target", metavar="COLUMN", help="The column of a table that a model predicts.")
+@click.option("--no-cache", is_flag=True, default=None, help="Neither reuse nor keep what is learnt of the images.")
+@click.option("--json", metavar="FILE", help="Write the summary as JSON.")
+@options.config
+def split(**given: Any) -> None:
+    """Write a dataset again, in splits between which nothing leaks.
+
+    Copies, overlapping frames and groups stay together, and the classes are balanced. The original is not changed.
+
+    \b
+    Examples:
+      reportgen split --data datasets/drones -o datasets/drones-2
+      reportgen split --data datasets/drones --group flight --keep-test -o datasets/drones-2
+    """
+    settings = _settings("split", given)
+    from reportgen.pipeline.splitting import run_split
+
+    click.echo(f"{run_split(settings)!r}\nWrote {settings.output}")
+
+
+@main.command()
 @click.argument("report", metavar="REPORT.html")
 @options.summaries
 @click.option("--tables", metavar="DIR", help="Write per-sample, per-class and per-slice CSV files.")
 @click.option("--charts", metavar="DIR", help="Write every chart as SVG and PNG.")
-def export(report: str, **paths: str | None) -> None:
-    """Take the summary, tables and charts out of a saved report.
+@click.option("--card", metavar="FILE", help="Write a model card in Markdown.")
+@click.option("--finding", metavar="CODE", multiple=True, help="A finding's samples, by its code or id. Repeatable.")
+@click.option("--samples", metavar="FILE", help="The samples in this list.")
+@click.option("--to", metavar="TOOL", help="Write those samples' labels for coco, cvat or label-studio.")
+@click.option("-o", "--output", metavar="PATH", help="The file or folder to write them to.")
+@options.dataset
+def export(report: str, **given: Any) -> None:
+    """Take the summary, tables, charts, a model card, or samples to relabel out of a saved report.
+
+    --data is needed only for labels that the report had no room for.
 
     \b
-    Example:
-      reportgen export v2.html --json v2.json --tables tables --charts charts
+    Examples:
+      reportgen export v2.html --json v2.json --tables tables --charts charts --card README.md
+      reportgen export v2.html --finding label-error --to cvat -o review.xml
     """
     from reportgen.pipeline.exporting import run_export
 
-    for path in run_export(report, **{name: _path(path) for name, path in paths.items()}):
+    for path in run_export(report, **given):
         click.echo(f"Wrote {path}")
 
 

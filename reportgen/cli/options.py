@@ -60,6 +60,7 @@ labels = _together(
     _flag("--no-map", "Leave the map out."),
 )
 model = _together(
+    _option("--exclude", "FILE", "Samples to leave out: a list that a report saved, or a name a line.", multiple=True),
     _option("--model", "FILE.onnx", "The model to run."),
     _option("--predictions", "PATH", "Predictions made elsewhere. Repeat for one file per split.", multiple=True),
     _option("--provider", "NAME", "The ONNX Runtime provider, such as cuda. [default: cpu]"),

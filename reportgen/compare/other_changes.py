@@ -43,6 +43,18 @@ class SamplesChanged:
 
 
 @dataclass(frozen=True)
+class ExclusionsChanged:
+    old: int
+    new: int
+    sample_kind: SampleKind
+
+    @property
+    def sentence(self) -> str:
+        new = counted(self.new, SAMPLE_NOUNS[self.sample_kind])
+        return f"The new report leaves out {new} with --exclude, and the old one {self.old:,}."
+
+
+@dataclass(frozen=True)
 class RowsPairedByNumber:
     rows: int
 
@@ -155,6 +167,9 @@ def _data_changes(comparison: Comparison, counts: SampleCounts) -> Iterator[Othe
     old, new = comparison.old.summary, comparison.new.summary
     if any((counts.added, counts.removed, counts.renamed, counts.changed, counts.moved, counts.relabelled)):
         yield SamplesChanged(counts, new.sample_kind, several_splits=len(old.dataset.splits) > 1)
+    was_excluded, is_excluded = (side.coverage.excluded if side.coverage else 0 for side in (old, new))
+    if (was_excluded or is_excluded) and (counts.added or counts.removed):
+        yield ExclusionsChanged(was_excluded, is_excluded, new.sample_kind)
     if comparison.pairing.by_number:
         yield RowsPairedByNumber(comparison.pairing.by_number)
     if scoring := comparison.scoring:

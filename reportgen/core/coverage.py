@@ -8,6 +8,8 @@ class Coverage(Struct, frozen=True, kw_only=True):
     scored: int  # those of them that were scored; 0 in a report on a dataset alone
     unlisted_images: int = 0  # image files that are no sample, since no label file or split lists them
     unread_files: tuple[str, ...] = ()  # other files that were passed over, apart from read-mes, scripts and the like
+    excluded: int = 0  # samples of any split that --exclude left out; no other figure counts them
+    excluded_by_split: dict[str, int] = {}
 
     @property
     def share(self) -> float:

@@ -87,6 +87,9 @@ class Dataset:
     scenes: Indices | None = None  # per sample, where repeated frames stand in for a `group` that nobody named
     whole: str = UNSPLIT  # the split that stands for all of it, leaving aside datasets that only share its map
     files: tuple[Path, ...] = ()  # label files that were read, which no output may replace
+    metadata_file: Path | None = None  # the table that was joined to the samples
+    label_files: tuple[str | None, ...] = ()  # per sample, where each has a file of its own
+    excluded: Mapping[str, int] = field(default_factory=dict)  # by split, the samples that --exclude took out
     unlisted_images: int = 0  # image files that are no sample
     unread_files: tuple[str, ...] = ()  # other files that were passed over and are not plainly harmless
     notes: tuple[str, ...] = ()  # repairs and skipped shapes, with counts, for the page

@@ -26,8 +26,10 @@ RECORD_VERSION = 2  # of the record inside the HTML file
 
 Estimates = dict[str, Estimate]
 SampleKind = Literal["image", "row"]
+InputRole = Literal["metadata", "training-log", "exclude"]
 ThresholdKind = Literal["best_f1", "target", "given", "argmax"]
 
+_ROLES = {"metadata": "Metadata", "training-log": "Training log", "exclude": "Excluded samples"}
 _THRESHOLD_RULES = {"best_f1": "best F1", "given": "given", "argmax": "the likelier class"}
 
 
@@ -83,6 +85,16 @@ class Resampling(Struct, frozen=True):
     resamples: int
 
 
+class InputFile(Struct, frozen=True):
+    role: InputRole
+    name: str  # without its folders
+    hash: str | None  # SHA-256; None for a folder
+
+    @property
+    def in_words(self) -> tuple[str, str]:
+        return _ROLES[self.role], f"{self.name} (SHA-256 {self.hash})" if self.hash else self.name
+
+
 class Summary(Struct, frozen=True, kw_only=True):
     """What `--json` writes."""
 
@@ -112,6 +124,8 @@ class Summary(Struct, frozen=True, kw_only=True):
     options: StoredOptions = StoredOptions()
     settings: dict[str, str] = {}  # `options` in words, for readers of the JSON; never compared
     versions: dict[str, str] = {}
+    inputs: tuple[InputFile, ...] = ()
+    tags: dict[str, str] = {}  # the team's own, such as a commit
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -19,6 +19,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     predictions: tuple[Source, ...] = ()
     images: Path | None = None
     ignore_file: tuple[str, ...] = ()
+    exclude: tuple[Source, ...] = ()  # files, or lists of keys
     cell_format: Literal["xywh", "xyxy", "cxcywh", "yxyx", "columns", "rows"] | None = None
     task: str | None = None
     split: str | None = None
@@ -62,6 +63,11 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     batch_size: tuple[int, ...] = ()
     threads: tuple[int, ...] = ()
 
+    # For split
+    ratios: str | tuple[float, ...] = "70,15,15"
+    keep_test: bool = False
+    copy_images: bool = False
+
     # Gates
     require: tuple[str, ...] = ()
     fail_on_finding: Severity | None = None
@@ -77,6 +83,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     markdown: Path | None = None
     junit: Path | None = None
     name: str | None = None
+    tag: dict[str, str] = {}
     title: str | None = None
     logo: Path | None = None
     notes: str = ""

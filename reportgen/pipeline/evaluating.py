@@ -2,6 +2,7 @@
 
 import re
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -19,10 +20,12 @@ from reportgen.gates.acceptance import accept_findings
 from reportgen.gates.rules import check_report, validate
 from reportgen.pages.documents import report_document
 from reportgen.pages.pictures.album import report_pictures
+from reportgen.pages.pictures.budget import size_budget
 from reportgen.pages.report.page import report_page
 from reportgen.pipeline.inputs import build_context, load_dataset
 from reportgen.pipeline.output import Output, branded, destinations, named_inputs, refuse_to_overwrite, write_output
 from reportgen.pipeline.rendering import Renderer
+from reportgen.pipeline.stored_labels import stored_labels
 from reportgen.pipeline.strict import refuse_to_infer
 from reportgen.pipeline.summarising import assumptions_of, sample_index, summarise
 from reportgen.system.progress import notify
@@ -42,7 +45,8 @@ def run_evaluate(settings: Settings, *, name_output: bool = False) -> tuple[Outp
         if settings.strict:
             refuse_to_infer(assumptions_of(context))
         report = build_report(context)
-        output = _published(context, report, renderer)
+        exact = stored_labels(dataset, report, size_budget(report.page, settings.max_size))
+        output = _published(context, replace(report, tables={**report.tables, **exact}), renderer)
     if name_output and settings.output is None:
         settings = structs.replace(settings, output=_default_name(report.summary))
     extra = {}

@@ -1,7 +1,8 @@
-"""`reportgen export`: a saved report as JSON, Markdown, tables and charts."""
+"""`reportgen export`: a saved report as JSON, Markdown, tables, charts, a model card, or a batch to relabel."""
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -10,21 +11,34 @@ from reportgen.core.csv_text import csv_text
 from reportgen.core.errors import InputError
 from reportgen.core.page import Page, SampleColumn
 from reportgen.core.report import ClassSummary, Report, SliceSummary
+from reportgen.core.settings import Source
 from reportgen.pipeline.case_tables import case_tables
 from reportgen.pipeline.comparing import ReportSource, load_report
+from reportgen.pipeline.options import settings_for
 from reportgen.pipeline.output import Output, json_bytes, refuse_to_overwrite
+from reportgen.pipeline.stored_labels import PREFIX
 from reportgen.record.reading import NotAReportError, read_diff
 from reportgen.render.export import chart_files
 from reportgen.render.markdown import render_markdown
 from reportgen.system.writing import write_files
+from reportgen.tasks import TASKS
+
+_PATHS = ("json", "markdown", "tables", "charts", "card", "output")
 
 
 def run_export(
-    source: ReportSource, *, json: Path | None, markdown: Path | None, tables: Path | None, charts: Path | None
+    source: ReportSource, *, finding: str | Sequence[str], samples: Source, to: str | None, **options: Any
 ) -> list[Path]:
-    if not (json or markdown or tables or charts):
-        raise InputError("There is nothing to export.", "Give --json, --markdown, --tables or --charts.")
-    page, report = _loaded(source, takes_diff=not json)
+    """`options` are the paths to write, and any that name the dataset."""
+    json, markdown, tables, charts, card, output = (Path(path) if path else None for path in map(options.pop, _PATHS))
+    findings = (finding,) if isinstance(finding, str) else tuple(finding)
+    for_a_tool = (bool(findings) or samples is not None, bool(to), bool(output))
+    if any(for_a_tool) and not all(for_a_tool):
+        fix = "Give --finding CODE or --samples FILE, with --to coco, cvat or label-studio, and -o PATH."
+        raise InputError("To export samples, say which, for which tool, and where to.", fix)
+    if not (json or markdown or tables or charts or card or to):
+        raise InputError("There is nothing to export.", "Give --json, --markdown, --tables, --charts, --card or --to.")
+    page, report = _loaded(source, takes_diff=not (json or card or to))
     files: list[tuple[Path, bytes]] = []
     if json and report:
         files.append((json, json_bytes(report.summary)))
@@ -38,10 +52,24 @@ def run_export(
         ]
     if charts:
         files += [(charts / name, content) for name, content in chart_files(page).items()]
+    if card and report:
+        files.append((card, _card(report).encode()))
+    if to and output and report:
+        from reportgen.pipeline.relabelling import labelling_files
+
+        files += labelling_files(report, findings, samples, to, output, settings_for("export", options)).items()
     paths = [path for path, _ in files]
-    refuse_to_overwrite(paths, [source])
+    refuse_to_overwrite(paths, [source, samples])
     write_files(dict(files))
     return paths
+
+
+def _card(report: Report) -> str:
+    from reportgen.render.card import render_card
+
+    task = TASKS[report.summary.task]
+    ids = dict.fromkeys((*task.featured, *(metric.id for metric in task.metrics)))
+    return render_card(report, [task.metric(metric_id) for metric_id in ids])
 
 
 def _loaded(source: ReportSource, *, takes_diff: bool) -> tuple[Page, Report | None]:
@@ -75,7 +103,7 @@ def report_tables(report: Report) -> dict[str, pl.DataFrame]:
         }
         | {name: kept.select(~pl.selectors.nested()) for name, kept in report.tables.items()}
     )
-    return {name: frame for name, frame in tables.items() if len(frame)}
+    return {name: frame for name, frame in tables.items() if len(frame) and not name.startswith(PREFIX)}
 
 
 def _values(column: SampleColumn, size: int) -> pl.Series:

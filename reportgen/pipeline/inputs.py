@@ -24,6 +24,7 @@ from reportgen.core.predictions import Predict, Predictions
 from reportgen.core.settings import Settings
 from reportgen.core.tiles import TiledPredictions, TileMap
 from reportgen.core.wording import listed
+from reportgen.pipeline.excluding import without_excluded
 from reportgen.pipeline.privacy import for_the_map, with_open_features
 from reportgen.pipeline.scenes import with_scenes
 from reportgen.readers.datasets import read_datasets
@@ -69,6 +70,7 @@ def build_context(dataset: Dataset, settings: Settings, mapper: Mapper) -> Conte
     given = None if settings.embeddings is None else read_embeddings(settings.embeddings, dataset)
     training_log = _training_log(settings)
     predictions = read_predictions(settings.predictions, dataset, settings) if settings.predictions else None
+    dataset, predictions, given = without_excluded(dataset, predictions, given, settings)
     images, model = None, None
     if settings.model is not None or dataset.has_images:
         images, inferred, model = _scan(dataset, settings, predictions)

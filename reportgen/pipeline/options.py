@@ -17,7 +17,7 @@ from reportgen.readers.text import read_text
 CONFIG_NAME = "reportgen.toml"
 FEWEST_RESAMPLES, MOST_RESAMPLES = 100, 20_000
 
-_COMMANDS = ("evaluate", "diff", "variants", "history", "parity")
+_COMMANDS = ("evaluate", "diff", "variants", "history", "parity", "split")
 # At the top of the file, these hold for every command and the rest for evaluate alone.
 _SHARED = (
     *("require", "fail_on_finding", "fail_on_new_finding", "fail_on_regression", "max_drop", "gates", "accept"),
@@ -28,6 +28,11 @@ _OF_PARITY = (
     *("data", "images", "ignore_file", "task", "target", "metadata", "group", "inference", "provider", "no_cache"),
     *("resamples", "max_size", "no_images", "logo", "notes"),
 )
+_OF_SPLIT = (
+    *("data", "images", "ignore_file", "cell_format", "task", "target", "metadata", "group", "inference", "no_cache"),
+    *("ratios", "keep_test", "copy_images"),
+)
+_INHERITED = {"parity": _OF_PARITY, "split": _OF_SPLIT}
 _DEFAULTS = {"parity": {"iou": 0.75}}
 _REPEATABLE = ("data", "predictions", "columns", "ignore_file", "ignore_class", "require", "batch_size", "threads")
 _PATHS = (
@@ -45,7 +50,9 @@ def settings_for(command: str, options: Mapping[str, Any], config: str | os.Path
     stored = _from_file(file, command) if file else {}
     if given.keys() & {"model", "predictions"}:
         stored = {name: value for name, value in stored.items() if name not in ("model", "predictions")}
-    return _checked(_settings(_DEFAULTS.get(command, {}) | stored | _normalised(given, None)))
+    given = _normalised(given, None)
+    tags = {"tag": stored.get("tag", {}) | given.get("tag", {})}
+    return _checked(_settings(_DEFAULTS.get(command, {}) | stored | given | tags))
 
 
 def size_in_bytes(size: str | float) -> int:
@@ -74,7 +81,7 @@ def _from_file(file: Path, command: str) -> dict[str, Any]:
     general, *_ = checked = [_normalised(table, file) for table in (content, *tables.values())]
     for table in checked:
         _settings(table, file)
-    shared = _OF_PARITY if command == "parity" else _SHARED
+    shared = _INHERITED.get(command, _SHARED)
     inherited = {name: value for name, value in general.items() if command == "evaluate" or name in shared}
     return inherited | _normalised(tables.get(command, {}), file)
 
@@ -106,12 +113,34 @@ def _normalised(options: Mapping[str, Any], file: Path | None) -> dict[str, Any]
             normalised[name] = table = _keyed(value)
             if isinstance(listing := table.get("must_stay_right"), str | os.PathLike):
                 table["must_stay_right"] = str(path(listing))
+        elif name == "exclude":  # from Python, a list holds keys and a tuple holds files
+            sources = value if isinstance(value, tuple) or (file and isinstance(value, list)) else [value]
+            normalised[name] = tuple(map(path, sources))
+        elif name == "tag":
+            normalised[name] = _tags(value, file)
         elif name == "accept":
             entries = value if isinstance(value, list | tuple) else [value]
             normalised[name] = [_keyed(entry) if isinstance(entry, dict) else entry for entry in entries]
         else:
             normalised[name] = path(value) if name in _PATHS else size_in_bytes(value) if name == "max_size" else value
     return normalised
+
+
+def _tags(given: Any, file: Path | None) -> dict[str, str]:
+    """
+    >>> _tags(("commit=4f2a", "url=a?b=1"), None), _tags({"run": 7}, None)
+    ({'commit': '4f2a', 'url': 'a?b=1'}, {'run': '7'})
+    """
+    if isinstance(given, Mapping):
+        return {str(key): str(value) for key, value in given.items()}
+    tags: dict[str, str] = {}
+    for written in given if isinstance(given, list | tuple) else [given]:
+        key, equals, value = map(str.strip, str(written).partition("="))
+        if not (key and equals):
+            raise InputError(f'"{written}" is not KEY=VALUE.', "Write it as commit=4f2a9c1.", file=file, place="--tag")
+        if tags.setdefault(key, value) != value:
+            raise InputError(f'The tag "{key}" has two values.', "Give each its own key.", file=file, place="--tag")
+    return tags
 
 
 def _several(name: str, value: Any) -> Sequence[Any]:

@@ -12,11 +12,13 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from reportgen.core.dataset import Dataset
 from reportgen.core.errors import InputError
 from reportgen.core.page import Page
 from reportgen.core.report import Report
 from reportgen.core.settings import Settings
 from reportgen.pipeline.options import CONFIG_NAME
+from reportgen.readers.tables import as_path
 from reportgen.readers.text import read_bytes
 from reportgen.render.markdown import render_markdown
 from reportgen.render.terminal import render_terminal
@@ -78,7 +80,15 @@ def destinations(settings: Settings) -> list[Path]:
 
 def named_inputs(settings: Settings) -> tuple[object, ...]:
     single = (settings.model, settings.metadata, settings.embeddings, settings.training_log, settings.map_from)
-    return (*settings.data, *settings.predictions, *single, settings.hierarchy, settings.logo, Path(CONFIG_NAME))
+    return (
+        *settings.data,
+        *settings.predictions,
+        *settings.exclude,
+        *single,
+        settings.hierarchy,
+        settings.logo,
+        Path(CONFIG_NAME),
+    )
 
 
 def refuse_to_overwrite(outputs: Iterable[Path], inputs: Iterable[object]) -> None:
@@ -93,6 +103,16 @@ def refuse_to_overwrite(outputs: Iterable[Path], inputs: Iterable[object]) -> No
         for source in inputs:
             if isinstance(source, str | Path) and (replaced := existing.get(_identity(Path(source)))):
                 raise InputError("The output would replace an input.", "Write it to another file.", file=replaced)
+
+
+def refuse_to_write_inside(outputs: Iterable[Path], dataset: Dataset, settings: Settings) -> None:
+    """The dataset is the folder that was given, and the folders of its images."""
+    folders = {path for path in (*map(as_path, settings.data), settings.images) if path and path.is_dir()}
+    images = {os.path.dirname(path) for path in dataset.samples["path"].drop_nulls()}  # noqa: PTH120
+    own = {folder.resolve() for folder in (*folders, *map(Path, images))}
+    for output in outputs:
+        if not own.isdisjoint([output.resolve(), *output.resolve().parents]):
+            raise InputError("This lies inside the dataset, which is never changed.", "Write beside it.", file=output)
 
 
 def write_output(output: Output, settings: Settings, extra: Mapping[Path, bytes] | None = None) -> None:

@@ -20,6 +20,7 @@ from reportgen.core.result import Result
 from reportgen.core.settings import Settings
 from reportgen.core.stored_options import StoredOptions, settings_in_words
 from reportgen.core.version import VERSION
+from reportgen.pipeline.provenance import input_files
 from reportgen.stats.traits import measured_properties
 from reportgen.system.row_hashes import plain_hashes
 from reportgen.tasks.evaluation import groups_of
@@ -52,6 +53,8 @@ def summarise(context: Context, result: Result, index: pl.DataFrame) -> Summary:
         options=options,
         settings=settings_in_words(options),
         versions=_versions(settings),
+        inputs=input_files(dataset, settings),
+        tags=settings.tag,
     )
     if evaluation is None:
         return summary

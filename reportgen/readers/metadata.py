@@ -25,17 +25,8 @@ MOST_FEATURES = 100  # a table with more inputs than this holds pixels or embedd
 
 def with_metadata(dataset: Dataset, settings: Settings) -> Dataset:
     """The dataset with the columns that may go into its report, and with the group of each sample."""
-    if settings.metadata is not None:
-        dataset = _joined(dataset, settings.metadata)
-    elif own := _own_file(dataset, settings):
-        dataset = _joined_if_usable(dataset, own)
-    columns = {column.name: column for frame in (dataset.features, dataset.metadata) for column in frame}
-    table = Table(pl.DataFrame(columns), as_path(settings.metadata) or "the metadata")
-    if not columns and (wanted := settings.group or settings.domain or next(iter(settings.columns), None)):
-        raise InputError(f'There is no metadata to take the column "{wanted}" from.', "Give it with --metadata.")
-    if settings.group:
-        groups = cells.without_blanks(table.text(settings.group, required=False))
-        dataset = replace(dataset, samples=dataset.samples.with_columns(group=groups))
+    dataset = joined_metadata(dataset, settings)
+    table = _every_column(dataset, settings)
     asked = _asked_for(table, settings)
     chosen, disclosed = _chosen_columns(table, asked, settings)
     open_features = tuple(name for name in dataset.features.columns if name in chosen)
@@ -50,6 +41,26 @@ def with_metadata(dataset: Dataset, settings: Settings) -> Dataset:
         disclosed.append(settings.domain)
     metadata = pl.DataFrame(list(chosen.values()))
     return replace(dataset, metadata=metadata, disclosed=tuple(disclosed), open_features=open_features)
+
+
+def joined_metadata(dataset: Dataset, settings: Settings) -> Dataset:
+    """With every column of the metadata file, private or not, and with the group of each sample."""
+    if settings.metadata is not None:
+        dataset = _joined(dataset, settings.metadata)
+    elif own := _own_file(dataset, settings):
+        dataset = _joined_if_usable(dataset, own)
+    table = _every_column(dataset, settings)
+    if not table.frame.width and (wanted := settings.group or settings.domain or next(iter(settings.columns), None)):
+        raise InputError(f'There is no metadata to take the column "{wanted}" from.', "Give it with --metadata.")
+    if settings.group:
+        groups = cells.without_blanks(table.text(settings.group, required=False))
+        dataset = replace(dataset, samples=dataset.samples.with_columns(group=groups))
+    return dataset
+
+
+def _every_column(dataset: Dataset, settings: Settings) -> Table:
+    columns = {column.name: column for frame in (dataset.features, dataset.metadata) for column in frame}
+    return Table(pl.DataFrame(columns), as_path(settings.metadata) or "the metadata")
 
 
 def _own_file(dataset: Dataset, settings: Settings) -> Path | None:
@@ -76,7 +87,7 @@ def _joined_if_usable(dataset: Dataset, file: Path) -> Dataset:
 def _joined(dataset: Dataset, source: Source) -> Dataset:
     table = open_table(source, expected=KEY_COLUMNS)
     total = table.frame.height
-    table, key, samples = _keyed(table, dataset)
+    table, key, samples = keyed_rows(table, dataset)
     names = [name for name in table.frame.columns if name != key and not _repeats_dataset(table, name, dataset)]
     matched, known = table.filter(pl.Series(samples >= 0)), samples[samples >= 0]
     frame = pl.DataFrame([matched.inferred(name) for name in names])
@@ -86,13 +97,14 @@ def _joined(dataset: Dataset, source: Source) -> Dataset:
     row_of_sample = pl.repeat(None, len(dataset), dtype=pl.Int64, eager=True).scatter(known[rows], rows)
     columns = {column.name: column for column in (*dataset.metadata, *(each.gather(row_of_sample) for each in frame))}
     dataset = replace(dataset, metadata=pl.DataFrame(columns), files=(*dataset.files, *filter(None, [as_path(source)])))
+    dataset = replace(dataset, metadata_file=as_path(source))
     strangers = table.text(key).filter(pl.Series(samples < 0)).str.replace(r"^.*[/\\]", "").to_list()
     return _with_gaps(
         dataset, total - len(known), strangers, row_of_sample.is_null().arg_true().to_numpy(), table.encoding
     )
 
 
-def _keyed(table: Table, dataset: Dataset) -> tuple[Table, str, Indices]:
+def keyed_rows(table: Table, dataset: Dataset) -> tuple[Table, str, Indices]:
     """The rows that have a key, its column, and their samples. The key may be a first column of any name."""
     named = [name for name in map(table.find, KEY_COLUMNS) if name]
     others = [name for name in table.frame.columns[:2] if table.frame[name].dtype == pl.String]

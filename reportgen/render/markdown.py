@@ -73,7 +73,7 @@ def _parts(page: Page) -> Iterator[str]:
 def _figures(figures: Sequence[Figure]) -> str:
     rows = [(figure.label, *figure_text(figure.value, figure.unit)) for figure in figures]
     width = 3 if any(interval for _, _, interval in rows) else 2
-    return _grid(("Figure", "Value", "95% interval")[:width], [row[:width] for row in rows], (False, True, True))
+    return grid(("Figure", "Value", "95% interval")[:width], [row[:width] for row in rows], (False, True, True))
 
 
 def _checks(page: Page) -> Iterator[str]:
@@ -81,7 +81,7 @@ def _checks(page: Page) -> Iterator[str]:
         yield f"## {checks_outcome(page)}"
         failed_first = sorted(page.checks, key=lambda check: check.passed)
         rows = [("passed" if one.passed else "FAILED", one.rule, one.expected, one.found) for one in failed_first]
-        yield _grid(("Result", "Check", "Expected", "Found"), rows, (False,) * 4, most=MOST_CHECKS)
+        yield grid(("Result", "Check", "Expected", "Found"), rows, (False,) * 4, most=MOST_CHECKS)
 
 
 def _findings(page: Page) -> Iterator[str]:
@@ -103,11 +103,11 @@ def _main_table(block: Block) -> str:
         return ""
     rows = list(zip(*([str(cell) for cell in column_texts(column)] for column in table.columns), strict=False))
     names = [heading(column.name, column.unit) for column in table.columns]
-    grid = _grid(names, rows, [is_numeric(column) for column in table.columns])
-    return f"**{escaped(block.title)}**\n\n{grid}" if block.title and grid else grid
+    drawn = grid(names, rows, [is_numeric(column) for column in table.columns])
+    return f"**{escaped(block.title)}**\n\n{drawn}" if block.title and drawn else drawn
 
 
-def _grid(names: Sequence[str], rows: Sequence[Sequence[str]], numeric: Sequence[bool], most: int = MOST_ROWS) -> str:
+def grid(names: Sequence[str], rows: Sequence[Sequence[str]], numeric: Sequence[bool], most: int = MOST_ROWS) -> str:
     if not rows:
         return ""
     lines = [[escaped(cell) for cell in row] for row in (names, *rows[:most])]

@@ -7,6 +7,7 @@ import polars as pl
 
 from reportgen.analysis.context import Context, Embedded
 from reportgen.analysis.evidence import evidence, named
+from reportgen.analysis.remedies import relabel
 from reportgen.analysis.trust.grouping import group_near_duplicates
 from reportgen.core.dataset import Dataset, Indices, Mask
 from reportgen.core.findings import Finding
@@ -70,7 +71,7 @@ def conflicting_labels(context: Context, groups: Indices | None) -> Result:
         "conflicting-labels",
         "medium" if len(samples) >= NOTICEABLE * len(dataset) and not dataset.is_table else "low",
         f"{title}: {example}.",
-        words.action,
+        words.action + relabel(context, "conflicting-labels"),
         dataset.keys(samples),
         None,
         "same input",

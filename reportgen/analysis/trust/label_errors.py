@@ -8,6 +8,7 @@ import polars as pl
 
 from reportgen.analysis.context import Context
 from reportgen.analysis.evidence import evidence, named
+from reportgen.analysis.remedies import relabel
 from reportgen.analysis.trust.label_confidence import fit_disagreement, trusted_samples
 from reportgen.analysis.trust.renamed_classes import Renaming, renaming_finding, renamings
 from reportgen.core.dataset import Mask
@@ -168,7 +169,8 @@ def _finding(context: Context, evaluation: Evaluation, suspects: Sequence[Suspec
         # A row's outcome may be a surprise without being a mistake.
         "medium" if widespread and scores_tell and not context.dataset.is_table else "low",
         message,
-        "Review them, correct the labels that are wrong, and evaluate again.",
+        "Review them, correct the labels that are wrong, and evaluate again."
+        + relabel(context, f"label-error:{kind.id}"),
         context.dataset.keys(samples),
         None,
         suspects[0].kind,

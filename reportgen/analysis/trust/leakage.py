@@ -9,6 +9,7 @@ import polars as pl
 from reportgen.analysis.context import Context
 from reportgen.analysis.matches import VIEW, Matches
 from reportgen.analysis.phrases import amount
+from reportgen.analysis.remedies import split_again
 from reportgen.analysis.trust.pair_evidence import closest_of_each, kinds_in_words, pair_blocks
 from reportgen.analysis.trust.subset_scores import Ablation, ablate
 from reportgen.core.csv_text import csv_text
@@ -118,6 +119,9 @@ def _action(context: Context, source: str, pairs: pl.DataFrame) -> str:
     action += f"or remove {held_out}."
     if (pairs["kind"] == VIEW).any():
         action += " Split by video or scene, not by frame."
+    action += f" {split_again(context)} writes splits that do not leak."
+    if context.evaluation:
+        action += " To score without them now, save the list below and add `--exclude leaked.csv`."
     return action
 
 

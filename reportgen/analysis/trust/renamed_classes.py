@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from reportgen.analysis.context import Context
+from reportgen.analysis.remedies import relabel
 from reportgen.core.findings import Finding
 from reportgen.core.wording import class_name, counted
 from reportgen.tasks.evaluation import Evaluation
@@ -65,15 +66,17 @@ def renaming_finding(context: Context, renaming: Renaming, *, swapped: bool, sam
     else:
         named = f"{counted(renaming.of_predictions, noun)} that the model calls {seen}"
         message = f"{renaming.cases:,} of the {named} are labelled {labelled}"
+    finding_id = f"label-error:class:{renaming.labelled}:{renaming.seen}"
     return Finding(
         "label-error",
         "medium",
         f"{message}{', and the other way round' if swapped else ''}.",
-        "Look at a few. If the model is right, rename those labels; if not, check its class names and training data.",
+        "Look at a few. If the model is right, rename those labels; if not, check its class names and training data."
+        + relabel(context, finding_id),
         context.dataset.keys(samples),
         None,
         f"{renaming.labelled} as {renaming.seen}",
         "label-errors",
         headline=f"The labels say {labelled} where the model says {seen}",
-        id=f"label-error:class:{renaming.labelled}:{renaming.seen}",
+        id=finding_id,
     )

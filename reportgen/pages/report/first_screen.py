@@ -53,6 +53,15 @@ def _data_figures(context: Context, summary: Summary) -> tuple[Figure, ...]:
     return tuple(Figure(label, count, "count") for label, count in counts.items())
 
 
+def exclusions(context: Context) -> Iterator[str]:
+    if excluded := context.dataset.excluded:
+        nouns = {split: context.noun if split == UNSPLIT else f"{split} {context.noun}" for split in excluded}
+        counts = [counted(count, nouns[split]) for split, count in excluded.items()]
+        yield f"Excluded on request, and in no figure: {listed(counts, most=len(counts))}."
+    if context.evaluation and "train" in excluded:
+        yield f"If the model was trained on the excluded train {context.noun}s, a leak from them goes unseen."
+
+
 def caveats(context: Context, evaluation: Evaluation, summary: Summary) -> Iterator[str]:
     unknown = set(evaluation.predictions.unknown_classes)
     if unpredictable := [class_name(row.name) for row in summary.classes if row.name in unknown and row.support]:

@@ -29,6 +29,7 @@ def report_page(context: Context, summary: Summary, result: Result) -> Page:
         advice=advice(context, summary),
         caveats=(
             *inferred_in_words(summary.assumptions),
+            *first_screen.exclusions(context),
             *(first_screen.caveats(context, evaluation, summary) if evaluation else ()),
             *result.caveats,
         ),

@@ -43,5 +43,5 @@ def provenance_section(summary: Summary) -> Section:
     facts["Versions"] = ", ".join(f"{name} {number}" for name, number in summary.versions.items())
     title = f"Made with reportgen {summary.versions['reportgen']}"
     guide = "Two reports with the same dataset hash were made from the same samples and labels."
-    blocks = (Facts(tuple(facts.items())),)
+    blocks = (Facts((*summary.tags.items(), *(file.in_words for file in summary.inputs), *facts.items())),)
     return Section("provenance", "Model and provenance", title, "Provenance", guide, blocks, folded=True)

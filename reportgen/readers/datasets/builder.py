@@ -59,6 +59,7 @@ def build(draft: Draft, source: Source, layout: str) -> Dataset:
         mask_values=draft.mask_values,
         metadata=_metadata(draft, order),
         files=tuple(draft.files),
+        label_files=tuple(draft.samples[index].label_file for index in order.tolist()),
         notes=tuple(draft.notes),
         findings=findings,
         assumptions=tuple(draft.assumptions),

@@ -20,6 +20,7 @@ from reportgen.system.progress import notify
 
 PLACEHOLDER_COLUMN = "\0row"  # a column that keeps the height of a frame with no others
 ONLY_CLASS = "object"  # where the labels name no class
+SUGGESTION = "unaccepted suggestion"  # a shape that `export` marked as the model's, and nobody has made a label
 BACKGROUND = "background"
 _MOSTLY_DISTINCT = 0.5
 _MAX_SIDE_PX = 2**31 - 1
@@ -34,6 +35,7 @@ class Sample(Struct, gc=False):
     labelled: bool = True
     id: str | None = None
     group: str | None = None
+    label_file: str | None = None  # where it has one of its own
 
     @property
     def stated_size(self) -> tuple[int, int] | None:

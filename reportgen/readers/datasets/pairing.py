@@ -118,6 +118,7 @@ def add_pairs(draft: Draft, pairs: list[Pair], *, background: bool = True) -> It
     for sample, file in pairs:
         index = draft.add(sample)
         if file:
+            sample.label_file = str(file)
             draft.files.append(file)
             yield index, file
 

@@ -9,6 +9,8 @@ from pathlib import Path
 
 from reportgen.core.errors import InputError
 
+_PREFIX = "reportgen-data-"
+
 
 def scratch_file(content: bytes, suffix: str) -> str:
     """The path of a file with this content, which is written only once."""
@@ -23,8 +25,12 @@ def scratch_file(content: bytes, suffix: str) -> str:
     return str(path)
 
 
+def is_scratch(path: str) -> bool:
+    return Path(path).parent.name.startswith(_PREFIX)
+
+
 @cache
 def _folder() -> Path:
-    folder = tempfile.mkdtemp(prefix="reportgen-data-")
+    folder = tempfile.mkdtemp(prefix=_PREFIX)
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return Path(folder)

@@ -10,13 +10,14 @@ from reportgen.core.dataset import UNSPLIT
 from reportgen.core.errors import InputError
 from reportgen.readers import names
 from reportgen.readers.datasets.absolute_paths import AbsolutePaths
-from reportgen.readers.datasets.draft import Draft, Sample, Shape
+from reportgen.readers.datasets.draft import SUGGESTION, Draft, Sample, Shape
 from reportgen.readers.datasets.image_files import ImageFinder
 from reportgen.readers.datasets.source import Source
 from reportgen.readers.datasets.split_files import splits_of_files
 from reportgen.readers.documents import read_json
 
 _KEYWORDS = re.compile(rb'"(images|annotations|categories)"\s*:\s*\[')
+_FLAG = re.compile(rb'"(suggestion|difficult)"\s*:\s*"?true')
 _OTHER_KINDS = ("captions", "person_keypoints", "stuff", "panoptic", "labels_")
 _EMPTY_OUTLINES = ("", "null", "[]", "[[]]", "{}", '""')
 Id = int | float | str
@@ -39,6 +40,7 @@ class _Annotation(Struct, gc=False):
     iscrowd: int | bool | None = 0
     segmentation: Raw = Raw()
     caption: Raw = Raw()
+    attributes: Raw = Raw()  # CVAT's
 
 
 class _Category(Struct):
@@ -101,7 +103,7 @@ def _without_split(name: str) -> str:
     return re.sub("[a-z]+", lambda word: "" if names.split_named(word[0]) else word[0], name.lower())
 
 
-def _id(value: Id | None) -> int | str:
+def plain_id(value: Id | None) -> int | str:
     """1, 1.0 and "1" are one id, while "001" stays text."""
     if isinstance(value, str):
         return names.as_id(value)
@@ -112,10 +114,12 @@ def _unused_roots(contents: list[_File]) -> set[tuple[int | str, str]]:
     """Roboflow adds a category that is only the parent of the others."""
     categories = [category for content in contents for category in content.categories or ()]
     children = {category.supercategory: category for category in categories if category.supercategory}
-    roots = {(_id(c.id), str(c.name).strip()) for c in categories if c.name in children and c.supercategory != c.name}
+    roots = {
+        (plain_id(c.id), str(c.name).strip()) for c in categories if c.name in children and c.supercategory != c.name
+    }
     if not roots:
         return roots
-    used = {_id(annotation.category_id) for content in contents for annotation in content.annotations or ()}
+    used = {plain_id(annotation.category_id) for content in contents for annotation in content.annotations or ()}
     return {root for root in roots if root[0] not in used}
 
 
@@ -123,7 +127,10 @@ def _add_classes(draft: Draft, content: _File, roots: set[tuple[int | str, str]]
     named: dict[int | str, str] = {}
     no_parents = {"", "none", "None", *(name for _, name in roots)}
     for category in content.categories or ():
-        class_id, name = _id(category.id), str(category.id if category.name in (None, "") else category.name).strip()
+        class_id, name = (
+            plain_id(category.id),
+            str(category.id if category.name in (None, "") else category.name).strip(),
+        )
         if (class_id, name) in roots:
             continue
         if named.setdefault(class_id, name) != name:
@@ -132,7 +139,9 @@ def _add_classes(draft: Draft, content: _File, roots: set[tuple[int | str, str]]
         if str(category.supercategory) not in no_parents and category.supercategory != name:
             draft.parents[name] = str(category.supercategory)
     if not named:
-        named = {_id(a.category_id): str(a.category_id) for a in content.annotations or () if a.category_id is not None}
+        named = {
+            plain_id(a.category_id): str(a.category_id) for a in content.annotations or () if a.category_id is not None
+        }
     if any(draft.class_ids.get(name, class_id) != class_id for class_id, name in named.items()):
         draft.notes.append(f"{path.name} numbers its categories differently from the other files; names were matched.")
     return draft.declare(sorted(named.items(), key=lambda item: (isinstance(item[0], str), item[0])))
@@ -147,7 +156,7 @@ def _add_images(
         content.annotations is not None and split != "test" and bool(draft.classes)
     )
     for image in content.images:
-        image_id = _id(image.id)
+        image_id = plain_id(image.id)
         if image_id in samples:
             raise InputError(f"Two images have the id {image_id}.", "Give each image its own id.", file=path)
         file, name = absolute.find(_file_name(image), finder), absolute.shortened(_file_name(image))
@@ -165,6 +174,10 @@ def _file_name(image: _Image) -> str:
     return image.file_name or image.coco_url or str(image.id)
 
 
+def _flags(attributes: Raw) -> set[str]:
+    return {name.decode() for name in _FLAG.findall(bytes(attributes))}
+
+
 def _add_annotations(
     draft: Draft, content: _File, samples: dict[int | str, int], labels: dict[int | str, int], path: Path
 ) -> None:
@@ -174,14 +187,16 @@ def _add_annotations(
         cause = "It holds captions or panoptic segments, not objects with a category_id."
         raise InputError(cause, "Use an instances file.", file=path)
     for annotation in annotations:
-        if (sample := samples.get(_id(annotation.image_id))) is None:
+        if (sample := samples.get(plain_id(annotation.image_id))) is None:
             draft.fault("annotations of an image id that is not listed (left out)")
-        elif (label := labels.get(_id(annotation.category_id))) is None:
+        elif (label := labels.get(plain_id(annotation.category_id))) is None:
             draft.fault("annotations of a category id that is not listed (left out)", sample)
+        elif "suggestion" in (flags := _flags(annotation.attributes) if annotation.attributes else ()):
+            draft.skipped[SUGGESTION] += 1
         elif whole_images:
             draft.tags.append((sample, label))
         else:
             text = str(annotation.segmentation, "utf-8", "replace")
             outline = None if text in _EMPTY_OUTLINES else text
             box, crowd = annotation.bbox or None, bool(annotation.iscrowd)
-            draft.shapes.append(Shape(sample, label, box, annotation.area, crowd, False, outline))
+            draft.shapes.append(Shape(sample, label, box, annotation.area, crowd, "difficult" in flags, outline))

@@ -61,6 +61,7 @@ class _Result(Struct):
     type: str = ""
     value: _Value = msgspec.field(default_factory=_Value)
     id: str | int | None = None  # shared by a region and the labels that were given to it apart
+    parent: str | int | None = msgspec.field(default=None, name="parentID")
     from_name: str = ""
     original_width: float | None = None
     original_height: float | None = None
@@ -174,25 +175,31 @@ def _add_results(draft: Draft, sample: int, results: list[_Result], control: str
     regions: dict[object, list[_Result]] = {}
     for position, result in enumerate(results):
         regions.setdefault(result.id or position, []).append(result)
+    rectangles = {result.id for result in results if not math.isnan(result.value.height)}
     for parts in regions.values():
         wanted = [part for part in parts if control in (None, part.from_name)]
         chosen = [name for part in wanted for name in (*part.value.choices, *(n[-1] for n in part.value.taxonomy if n))]
         if drawn := next((part for part in parts if part.value.is_area), None):
             classes = next((part.value.classes for part in wanted if part.value.classes), chosen or [ONLY_CLASS])
             for name in classes if wanted else ():
-                _add_shape(draft, sample, draft.label(name), drawn)
+                if shape := _shape(draft, sample, draft.label(name), drawn):
+                    shape.crowd, shape.difficult = "iscrowd" in chosen, "difficult" in chosen
+                    # Outlines below a rectangle of their class are that object's.
+                    is_part = drawn.parent in rectangles and drawn.id not in rectangles
+                    shape.group = drawn.parent if is_part else drawn.id
+                    draft.shapes.append(shape)
         elif chosen:
             draft.tags += [(sample, draft.label(name)) for name in chosen]
         elif wanted and wanted[0].type != "relation":
             draft.skipped["key point" if "keypoint" in wanted[0].type else "other result"] += 1
 
 
-def _add_shape(draft: Draft, sample: int, label: int, result: _Result) -> None:
+def _shape(draft: Draft, sample: int, label: int, result: _Result) -> Shape | None:
     image, value = draft.samples[sample], result.value
     image.width, image.height = result.original_width or image.width, result.original_height or image.height
     if not (size := draft.size_of(sample)):
         draft.fault("shapes in an image of unknown size (left out)", sample)
-        return
+        return None
     across, down = size[0] / 100, size[1] / 100
     x, y = value.x * across, value.y * down
     if value.rle:
@@ -208,4 +215,4 @@ def _add_shape(draft: Draft, sample: int, label: int, result: _Result) -> None:
     else:
         box = [round(side, 6) for side in (x, y, (value.width or 0) * across, value.height * down)]
         shape = Shape(sample, label, box, corners=outlines.corners_about_start(box, value.rotation))
-    draft.shapes.append(shape)
+    return shape

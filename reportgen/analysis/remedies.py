@@ -1,0 +1,21 @@
+"""The commands that mend a finding, as sentences for its action. A report names no path, so capitals stand for them."""
+
+import shlex
+
+from reportgen.analysis.context import Context
+
+
+def split_again(context: Context) -> str:
+    """With the options that the dataset needs to be read and grouped as it was here."""
+    given = {"--target": context.settings.target, "--group": context.settings.group}
+    options = [word for option, value in given.items() if value for word in (option, value)]
+    words = ["reportgen", "split", "--data", "DATA", *options, "-o", "NEW_FOLDER"]
+    return f"`{shlex.join(words)}`"
+
+
+def relabel(context: Context, finding_id: str) -> str:
+    """A sentence with a space before it, or nothing where the labels cannot go to a labelling tool."""
+    if context.dataset.is_table or not context.dataset.kind.has_class_per_row:
+        return ""
+    words = ["reportgen", "export", "REPORT.html", "--finding", finding_id, "--to", "cvat", "-o", "review.xml"]
+    return f" To take them to a labelling tool: `{shlex.join(words)}`."

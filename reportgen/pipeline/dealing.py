@@ -1,0 +1,123 @@
+"""Decides each sample's new split: scenes stay whole, classes are balanced, and little moves."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+from scipy.sparse import csr_array
+
+from reportgen.analysis.trust.match_search import find_matches
+from reportgen.core.dataset import SPLITS, Dataset, Indices, Mask
+from reportgen.core.errors import InputError
+from reportgen.core.image_facts import ImageFacts
+from reportgen.core.settings import Settings
+from reportgen.core.subsets import dataset_subset
+from reportgen.core.wording import counted
+from reportgen.stats.graphs import connected_components
+from reportgen.stats.stratification import deal
+
+DROPPED = -1
+LEAKS_INTO_TEST, UNLABELLED, LISTED_TWICE = "leaks into test", "unlabelled", "listed twice"
+_TEST = SPLITS.index("test")
+_MOST_ROUNDS = 8
+_VALUE_BINS = 10
+
+
+@dataclass(frozen=True)
+class Dealt:
+    parts: Indices  # per sample, an index into SPLITS, or DROPPED
+    scenes: Indices  # per sample, the lowest sample that it has to stay with
+    reasons: dict[int, str]  # why each dropped sample was
+    notes: tuple[str, ...] = ()
+
+    @property
+    def splits(self) -> list[str | None]:
+        return [None if part == DROPPED else SPLITS[part] for part in self.parts.tolist()]
+
+
+def deal_samples(dataset: Dataset, images: ImageFacts | None, shares: tuple[float, ...], settings: Settings) -> Dealt:
+    """A search pairs each image with its likeliest matches in each split, so new splits can show it further ones.
+
+    The result is therefore searched as a report would search it, and dealt again until nothing crosses.
+    """
+    fixed = dataset.in_split("test") & settings.keep_test
+    reasons = _set_aside(dataset, fixed)
+    matches = find_matches(dataset, images, settings, thorough=True)
+    links = [_group_links(dataset), *([matches.pairs.select("sample", "other").to_numpy()] if matches else [])]
+    unsearched = "There are no images to compare, so only groups were kept together; see --images."
+    for _ in range(_MOST_ROUNDS):
+        scenes = connected_components(len(dataset), *np.concatenate(links).T)
+        leaking = np.flatnonzero(np.isin(scenes, scenes[fixed]) & ~fixed)
+        dropped = dict.fromkeys(leaking.tolist(), LEAKS_INTO_TEST) | reasons
+        free = ~fixed & ~np.isin(np.arange(len(dataset)), list(dropped))
+        parts = np.where(fixed, _TEST, DROPPED)
+        parts[free] = _dealt(dataset_subset(dataset, free), scenes[free], shares, settings)
+        dealt = Dealt(parts, scenes, dropped, () if matches else (unsearched,))
+        if not matches or not len(crossing := _crossing(dataset, images, dealt, settings)):
+            return dealt
+        links.append(crossing)
+    return replace(dealt, notes=(f"{counted(len(crossing), 'pair')} of matching samples could not be kept together.",))
+
+
+def _set_aside(dataset: Dataset, fixed: Mask) -> dict[int, str]:
+    """In a labelled split, an image whose labels are unknown would pass for one with no objects."""
+    labelled = dataset.samples["labelled"].to_numpy()
+    unknown = ~labelled & ~fixed & (labelled.any() and not dataset.is_table)
+    reasons = dict.fromkeys(np.flatnonzero(unknown).tolist(), UNLABELLED)
+    if not dataset.samples["path"].drop_nulls().is_duplicated().any():
+        return reasons
+    contents = dataset.labels.group_by("sample").agg(labels=pl.struct(pl.exclude("sample")).hash().sum())
+    files = dataset.samples.select("path", sample=pl.int_range(pl.len(), dtype=pl.Int32), fixed=fixed)
+    files = files.filter(~unknown).drop_nulls("path").join(contents, on="sample", how="left")
+    repeats = files.sort(~pl.col("fixed"), "sample").filter(~pl.struct("path", "labels").is_first_distinct())
+    return reasons | dict.fromkeys(repeats.filter(~pl.col("fixed"))["sample"], LISTED_TWICE)
+
+
+def _group_links(dataset: Dataset) -> Indices:
+    members = dataset.samples.select("group", sample=pl.int_range(pl.len())).drop_nulls()
+    return members.select("sample", first=pl.col("sample").min().over("group")).to_numpy().astype(np.int64)
+
+
+def _dealt(dataset: Dataset, scenes: Indices, shares: tuple[float, ...], settings: Settings) -> Indices:
+    wanted = np.flatnonzero(shares)
+    distinct, scene_of = np.unique(scenes, return_inverse=True)
+    if len(distinct) < (1 if settings.keep_test else 2):
+        cause = "Everything outside test leaks into it." if settings.keep_test else "It is all one scene or group."
+        fix = "Leave out --keep-test." if settings.keep_test else "Add other scenes, or name a finer --group."
+        raise InputError(f"The dataset cannot be split. {cause}", fix)
+    samples, strata = _strata(dataset)
+    rows, columns = np.append(scene_of, scene_of[samples]), np.append(np.zeros_like(scene_of), strata + 1)
+    contents = csr_array((np.ones(len(rows)), (rows, columns)))
+    return wanted[deal(contents, [shares[part] for part in wanted], _homes(dataset, scene_of, wanted))][scene_of]
+
+
+def _strata(dataset: Dataset) -> tuple[Indices, Indices]:
+    """For each label, its sample and its class, or the tenth that its value lies in."""
+    samples = dataset.labels["sample"].to_numpy()
+    if dataset.kind.has_values and len(samples):
+        values = dataset.labels["value"].to_numpy()
+        return samples, np.searchsorted(np.quantile(values, np.linspace(0, 1, _VALUE_BINS + 1)[1:-1]), values)
+    if "label" not in dataset.labels.columns:
+        return samples[:0], samples[:0]
+    return samples, dataset.labels["label"].to_numpy()
+
+
+def _homes(dataset: Dataset, scene_of: Indices, wanted: Indices) -> Indices:
+    """Per scene, the earliest split that it is in now, since a model may have been trained or tuned on that."""
+    homes = np.full(scene_of.max() + 1, -1)
+    for place, part in reversed(list(enumerate(wanted))):
+        homes[scene_of[dataset.in_split(SPLITS[part])]] = place
+    return homes
+
+
+def _crossing(dataset: Dataset, images: ImageFacts | None, dealt: Dealt, settings: Settings) -> Indices:
+    """The pairs of matching samples in different new splits. Equal rows are found whatever their splits."""
+    if images is None:
+        return np.empty((0, 2), np.int64)
+    kept = dealt.parts != DROPPED
+    moved = replace(dataset, samples=dataset.samples.with_columns(split=pl.Series(dealt.splits, dtype=pl.String)))
+    facts = ImageFacts(images.table.filter(kept), images.miniatures[kept])
+    matches = find_matches(dataset_subset(moved, kept), facts, settings)
+    assert matches
+    pairs = np.flatnonzero(kept)[matches.pairs.select("sample", "other").to_numpy()]
+    return pairs[dealt.parts[pairs[:, 0]] != dealt.parts[pairs[:, 1]]]

@@ -1,0 +1,114 @@
+"""Stratified group splitting: whole groups go to parts of given sizes, with every class shared out alike."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from reportgen.core.dataset import Floats, Indices
+
+_BUNDLES_OF_A_KIND = 1000  # more groups than this with equal contents are dealt several at a time
+_MOST_MOVES = 300
+_WORTH_A_MOVE = 1e-4  # of the imbalance, which is about a quarter of a point in a small part's share
+
+
+def deal(contents: csr_array, shares: Sequence[float], homes: Indices, *, seed: int = 0) -> Indices:
+    """The part of each group. It stays in its home (a part, or -1) where there is room.
+
+    `contents` has a row for each group: its size, then its count of each class. The aim is the least chi-squared
+    distance from `shares`, in which the sizes weigh twice as much as all classes together. Groups are placed greedily,
+    the bulkiest first, and then moved one at a time while that helps.
+
+    >>> deal(csr_array([[6, 6], [2, 2], [2, 2]]), [0.6, 0.2, 0.2], np.array([2, 2, -1])).tolist()
+    [0, 2, 1]
+    """
+    random = np.random.default_rng(seed)
+    bundles = _bundles(contents, homes, random)
+    members = csr_array((np.ones(len(bundles)), (bundles, np.arange(len(bundles)))))
+    bundle_homes = np.empty(members.shape[0], int)
+    bundle_homes[bundles] = homes
+    dealer = _Dealer(members @ contents, np.array(shares, float) / sum(shares))
+    dealer.place_all(bundle_homes, random)
+    dealer.fill_empty_parts()
+    dealer.improve()
+    return dealer.parts[bundles]
+
+
+def _bundles(contents: csr_array, homes: Indices, random: np.random.Generator) -> Indices:
+    """Per group, a number that it shares with a few interchangeable others, so that a long table is dealt quickly."""
+    signatures = contents @ random.random(contents.shape[1]) + homes * random.random()
+    _, kinds, counts = np.unique(signatures, return_inverse=True, return_counts=True)
+    order = np.lexsort((random.random(len(kinds)), kinds))
+    place_in_kind = np.empty(len(kinds), int)
+    place_in_kind[order] = np.arange(len(kinds)) - np.repeat(np.cumsum(counts) - counts, counts)
+    return np.unique(kinds * _BUNDLES_OF_A_KIND + place_in_kind % _BUNDLES_OF_A_KIND, return_inverse=True)[1]
+
+
+class _Dealer:
+    def __init__(self, contents: csr_array, shares: Floats) -> None:
+        totals = contents.sum(axis=0)
+        contents = contents[:, np.flatnonzero(totals)]
+        self._portions = csr_array(contents / totals[totals > 0])  # of each column's total
+        classes = contents.shape[1] - 1
+        self._weights = np.append(2.0, np.full(classes, 1 / max(classes, 1)))
+        self._shares = shares
+        self._held = np.zeros((len(shares), classes + 1))
+        self.parts = np.full(contents.shape[0], -1)
+
+    def place_all(self, homes: Indices, random: np.random.Generator) -> None:
+        """Small groups have their places at home reserved before any stranger comes, and then even out the rest."""
+        bulk = self._portions.max(axis=1).toarray().ravel()
+        is_bulky = bulk > self._shares.min() / 4
+        homeless = []
+        for group in np.lexsort((random.random(len(bulk)), -bulk * is_bulky)):
+            fullness = self._fullness(group)
+            if homes[group] >= 0 and fullness[homes[group]] <= 1:
+                self._move(group, homes[group])
+            elif is_bulky[group]:
+                self._move(group, int(fullness.argmin()))
+            else:
+                homeless.append(group)
+        for group in sorted(homeless, key=lambda group: -bulk[group]):
+            self._move(group, int(self._fullness(group).argmin()))
+
+    def fill_empty_parts(self) -> None:
+        """The last part first, since that is the one that is scored."""
+        for part in reversed(range(len(self._shares))):
+            costs = self._costs_of_moves()[:, part]
+            if not (self.parts == part).any() and np.isfinite(costs).any():
+                self._move(int(costs.argmin()), part)
+
+    def improve(self) -> None:
+        for _ in range(_MOST_MOVES):
+            costs = self._costs_of_moves()
+            group, part = np.unravel_index(costs.argmin(), costs.shape)
+            if costs[group, part] > -_WORTH_A_MOVE:
+                return
+            self._move(int(group), int(part))
+
+    def _row(self, group: int) -> tuple[Indices, Floats]:
+        row = slice(self._portions.indptr[group], self._portions.indptr[group + 1])
+        return self._portions.indices[row], self._portions.data[row]
+
+    def _fullness(self, group: int) -> Floats:
+        """Per part, how full it would be of what the group holds, halfway through adding it. 1 is its share."""
+        columns, portions = self._row(group)
+        weights = self._weights[columns] * portions
+        return (self._held[:, columns] + portions / 2) @ weights / weights.sum() / self._shares
+
+    def _move(self, group: int, part: int) -> None:
+        columns, portions = self._row(group)
+        if self.parts[group] >= 0:
+            self._held[self.parts[group], columns] -= portions
+        self._held[part, columns] += portions
+        self.parts[group] = part
+
+    def _costs_of_moves(self) -> Floats:
+        """Groups × parts: the change in imbalance; infinite for staying, and for leaving a part empty."""
+        shares, groups = self._shares, np.arange(len(self.parts))
+        slopes = self._portions @ (2 * self._weights * (self._held / shares[:, None] - 1)).T
+        curvatures = (self._portions.power(2) @ self._weights)[:, None] / shares
+        costs = slopes + curvatures + (curvatures - slopes)[groups, self.parts][:, None]
+        costs[groups, self.parts] = np.inf
+        costs[np.bincount(self.parts)[self.parts] == 1] = np.inf
+        return costs
