@@ -16,7 +16,7 @@ from reportgen.record import embed_parts, page_parts, report_parts
 from reportgen.system.progress import notify
 
 Render = Callable[[Page], str]
-_OBJECTS_SHARE = 0.2  # of the budget: a table of objects that takes more gives way when room is short
+_OBJECTS_SHARE = 0.2  # of the budget: a table of objects that takes more gives way to the essential pictures
 
 
 def page_document(page: Page, pictures: Candidates, render: Render, *, max_size: int | None) -> str:
@@ -56,8 +56,9 @@ def report_document(
         return room_left(budget, html, parts, classes=classes)
 
     objects_bytes = len(parts["objects"].text) if "objects" in parts else 0
-    if objects_bytes > budget * _OBJECTS_SHARE and pictures.essential_bytes > room():
-        report = replace(report, page=_without_objects(report.page, budget + objects_bytes))
+    crowds_out_pictures = objects_bytes > budget * _OBJECTS_SHARE and pictures.essential_bytes > room()
+    if crowds_out_pictures or (objects_bytes and room() < 0):
+        report = replace(report, page=_without_objects(report.page, budget - room() + pictures.essential_bytes))
         notify(report.page.caveats[-1])
         del parts["objects"]
         html, parts = render(report.page), parts | page_parts(report.page)

@@ -10,7 +10,7 @@ function connectSlider(control) {
   input.oninput = () => choose({ step: input.valueAsNumber });
   reset.onclick = () => {
     choose({ step: UNCHOSEN.step });
-    input.focus();
+    input.focus({ preventScroll: true });
   };
   watch(["step"], () => {
     input.value = state.step;

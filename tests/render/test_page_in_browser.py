@@ -106,6 +106,7 @@ def test_the_slider_moves_markers_and_reset_restores_the_intervals(page):
     page.locator(SLIDER).fill("4")
     expect(marker).not_to_have_attribute("transform", before)
     page.locator(".bar").get_by_text("Reset").click()
+    page.locator("#threshold .chart").last.scroll_into_view_if_needed()
     expect(marker).to_have_attribute("transform", before)
     expect(page.locator("#threshold .interval")).to_have_text("95% interval 50.0–70.0")
 
@@ -251,6 +252,17 @@ def test_a_point_shows_its_thumbnail_and_a_click_selects_its_neighbours(page):
     expect(page.locator(HEADING)).to_have_text("21 of 60 images")
     nearest = sorted(range(60), key=lambda at: math.dist(points[at], points[4]))[:21]
     assert shown_names(page) == [PAGE.samples.keys[at] for at in nearest if at < 30][:12]
+
+
+def test_heat_maps_sample_a_large_selection_evenly_and_a_cell_leaves_it_selected(page):
+    page.locator("#sample-explorer [data-role=search]").fill("test/")
+    heat_maps = page.locator("[data-trajectories]")
+    expect(heat_maps).to_contain_text("an even sample of 25 of the 60 selected images")
+    expect(heat_maps).to_contain_text("Mean distance from the truth over all 60")
+    heat_maps.locator(".mark-rect path").first.click()
+    expect(page.locator("dialog h2")).to_contain_text(".jpg")
+    expect(page.locator(HEADING)).to_have_text("60 of 60 images")
+    page.keyboard.press("Escape")
 
 
 def test_layouts_zoom_together(page):
