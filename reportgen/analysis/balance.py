@@ -15,7 +15,6 @@ from reportgen.core.wording import class_name, counted, listed, show
 
 IMBALANCED = 10  # times fewer than the most common class
 FEWEST_TO_JUDGE = 10  # samples with the class
-SET_APART = "Crowds and difficult objects"
 _SECTION = "label-balance"
 _GAP_HEADLINES = {"class-absent": "Classes are missing from {split}", "small-class": "Some classes are barely tested"}
 
@@ -53,7 +52,7 @@ def label_balance(context: Context) -> Result:
     )
     if apart.any():
         unscored = np.bincount(dataset.labels["label"].filter(apart), minlength=len(totals))
-        columns += (Column(SET_APART, plain(unscored[order]), "count"),)
+        columns += (Column(context.task.set_apart_name, plain(unscored[order]), "count"),)
     blocks = (
         Bars(
             names,
@@ -70,7 +69,7 @@ def label_balance(context: Context) -> Result:
     )
     guide = f"Each bar counts a label's {noun}s{', divided by split' if len(series) > 1 else ''}."
     if apart.any():
-        guide += f" {SET_APART} ({apart.sum():,}) are not scored, and are counted apart."
+        guide += f" {context.task.set_apart_name} ({apart.sum():,}) are not scored, and are counted apart."
     section = Section(
         _SECTION, "Data", _title(dataset, totals, scored, noun), f"{noun.capitalize()}s per label", guide, blocks
     )

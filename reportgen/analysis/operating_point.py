@@ -63,9 +63,8 @@ def threshold_section(evaluation: Evaluation) -> Iterator[Section]:
     own = title(threshold.value, scored.metrics["precision"].value, scored.metrics["recall"].value)
     titles = tuple(map(title, slider.steps, slider.precision, slider.recall)) if sweep else ()
     guide = f"Raising the threshold trades found {evaluation.task.label_noun}s for fewer false alarms"
-    guide += (
-        f"; a match needs an overlap of {scored.outcomes.rules['iou']:g}." if "iou" in scored.outcomes.rules else "."
-    )
+    least = scored.outcomes.rules.get("iou")
+    guide += f"; a match needs {evaluation.task.match_measure} of {least:g}." if least else "."
     if present > _CLASS_CURVES:
         guide += f" Curves show the {_CLASS_CURVES} most common classes."
     yield Section("threshold", "Performance", own, "Confidence threshold", guide, tuple(blocks), titles_by_step=titles)

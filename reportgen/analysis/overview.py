@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from reportgen.analysis.balance import SET_APART, label_balance
+from reportgen.analysis.balance import label_balance
 from reportgen.analysis.context import Context
 from reportgen.core import column_ids
 from reportgen.core.columns import category_column, plain, tags_column
@@ -61,7 +61,9 @@ def _splits(context: Context) -> Section:
     if amounts.max(initial=0) > 1:
         columns.append(Column(f"{label_noun.capitalize()}s", plain([amounts[mask].sum() for mask in masks]), "count"))
     if apart.any():
-        columns.append(Column(SET_APART, plain([mask[holders[apart]].sum() for mask in masks]), "count"))
+        columns.append(
+            Column(context.task.set_apart_name, plain([mask[holders[apart]].sum() for mask in masks]), "count")
+        )
     if groups := dataset.samples["group"].drop_nulls().n_unique():
         counts = [dataset.samples["group"].filter(mask).drop_nulls().n_unique() for mask in masks]
         columns.append(

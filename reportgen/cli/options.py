@@ -54,6 +54,7 @@ labels = _together(
     _option(
         "--iou", "X", "The overlap that counts as a match for precision, recall and F1. [default: 0.5]", type=float
     ),
+    _option("--sigmas", "X,Y,...", "Each keypoint's tolerance, or one for all. [default: COCO's for 17 points]"),
     _option("--ignore-class", "NAME", "Regions that count neither as missed nor as false.", multiple=True),
     _option("--void", "N", "The mask value that means unlabelled; -1 for none. [default: 255]", type=int),
     _option("--embeddings", "FILE", "Embeddings or 2-D coordinates: a table keyed by file name, or .npy."),

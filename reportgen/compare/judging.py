@@ -87,6 +87,8 @@ class Trial:
         self._incomparable: frozenset[str] = frozenset()
         if self._old.counts.shape != self._new.counts.shape:
             self._incomparable = frozenset((*self._counted.overall, *self._counted.by_class))
+        elif not task.measures_alike(old, new):
+            self._incomparable = frozenset(metric.id for metric in task.metrics)
         elif old.rules.get("iou") != new.rules.get("iou"):
             traded = (metric.id for metric in task.metrics if metric.follows_threshold)
             self._incomparable = frozenset((*traded, task.decides_slices, task.decides_classes or task.decides_slices))

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from reportgen.core.assumptions import Assumption
 from reportgen.core.findings import Finding
-from reportgen.core.kinds import Kind
+from reportgen.core.kinds import KEYPOINT_COLUMN, Kind
+from reportgen.core.skeletons import Skeleton
 
 Indices = NDArray[np.integer]
 Mask = NDArray[np.bool_]
@@ -53,6 +54,7 @@ OUTLINE_SCHEMA = pl.Schema(
     {
         "segmentation": pl.String(),  # COCO's field as JSON text: polygons in pixels, or run lengths
         "corners": pl.Array(pl.Float64, 8),  # a rotated box: x1, y1, ... x4, y4 in pixels
+        KEYPOINT_COLUMN: pl.List(pl.Float64),  # of each point, x and y in pixels and its visibility or confidence
     }
 )
 CLASS_SCHEMA = pl.Schema({"sample": pl.Int32, "label": pl.Int32})  # several rows a sample when multi-label
@@ -76,6 +78,9 @@ class Dataset:
     ignored_classes: tuple[str, ...] = ()  # regions that count neither as missed nor as false
     colours: Mapping[tuple[int, int, int], int] = field(default_factory=dict)  # class of each colour in RGB masks
     mask_values: Mapping[int, int] = field(default_factory=dict)  # further values in masks: a class each, or -1 (void)
+    skeletons: Mapping[str, Skeleton] = field(default_factory=dict)  # by class, where the files describe keypoints
+    sigmas: tuple[float, ...] = ()  # each keypoint's tolerance, where the files give it
+    has_areas: bool = True  # false where every object's `area` is only that of its box
     renumbering: tuple[int, ...] = ()  # after classes were merged: the class that each original one became
     metadata: pl.DataFrame = field(default_factory=pl.DataFrame)  # a row per sample, or no columns
     features: pl.DataFrame = field(default_factory=pl.DataFrame)  # a table's model inputs, a row per sample

@@ -6,6 +6,8 @@ import polars as pl
 
 from reportgen.core.errors import InputError, closest
 
+KEYPOINT_COLUMN = "keypoints"
+
 
 class Form(Enum):
     """What a row of labels or predictions stands for."""
@@ -19,6 +21,7 @@ class Form(Enum):
 class Kind(Enum):
     """Of objects that have several kinds of geometry, the first listed is scored."""
 
+    KEYPOINTS = "keypoints", Form.OBJECT, KEYPOINT_COLUMN
     ROTATED_BOXES = "oriented-detection", Form.OBJECT, "corners"
     INSTANCE_MASKS = "instance-segmentation", Form.OBJECT, "segmentation"
     BOXES = "detection", Form.OBJECT

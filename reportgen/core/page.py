@@ -90,6 +90,8 @@ class Shape(Struct, frozen=True, array_like=True, omit_defaults=True):
     matched: bool | None = None  # None: not evaluated, or ignored
     error: str = ""  # the kind of error, such as "wrong class"
     truth: str = ""  # of wrong pixels, the class that they are labelled
+    joints: tuple[float, ...] = ()  # of each keypoint: x, y, and -1 for a left one, 1 for a right one or else 0
+    bones: tuple[int, ...] = ()  # the two joints of each, one bone after another
 
 
 class Picture(Value, frozen=True):

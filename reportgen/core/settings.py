@@ -44,6 +44,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     # Scoring
     threshold: float | str | dict[str, float] | None = None
     iou: float = 0.5
+    sigmas: tuple[float, ...] = ()
     ignore_class: tuple[str, ...] = ()
     class_map: dict[str, str] = {}
     void: int | None = None

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from reportgen.core.dataset import OUTLINE_SCHEMA, Floats, Indices
 from reportgen.core.kinds import Kind
+from reportgen.imaging.keypoints import point_column, points_of
 from reportgen.imaging.run_lengths import from_crop, to_crop, to_json
 
 Values = NDArray[Any]  # an entry for each object
@@ -21,6 +22,8 @@ Values = NDArray[Any]  # an entry for each object
 
 class Geometry(ABC):
     """`tiles` are x_min, y_min, x_max, y_max in a scene: for each value, the tile whose pixels it is measured in."""
+
+    has_hulls = True  # else only its box says where an object is
 
     def __init__(self, kind: Kind) -> None:
         assert kind.geometry
@@ -122,6 +125,36 @@ class InstanceMask(Geometry):
         return to_json(from_crop(pixels, (start[0], start[1]), size))
 
 
+class Keypoints(Geometry):
+    """Points × (x, y, confidence)."""
+
+    has_hulls = False
+
+    def concatenated(self, parts: Iterable[Any]) -> Values:
+        filled = [part for part in parts if len(part)]
+        return np.concatenate(filled) if filled else np.empty((0, 0, 3), np.float32)
+
+    def as_column(self, values: Values) -> pl.Series:
+        return point_column(values)
+
+    def mirrored(self, column: pl.Series, extents: Floats, axis: int) -> pl.Series:
+        """Only the places: which point is another's mirror image is for the task to say."""
+        points = points_of(column.to_frame())
+        points[..., axis] = extents[:, None] - points[..., axis]
+        return self.as_column(points)
+
+    def hulls(self, values: Values, tiles: Indices) -> Values:
+        return np.full(len(values), None)
+
+    def joined(self, values: Values, tiles: Indices, size: tuple[int, int]) -> Floats:
+        """Each point comes from the surest of the tiles that have it inside them."""
+        points = values.astype(float)
+        points[..., :2] += tiles[:, None, :2]
+        inside = ((points[..., :2] >= tiles[:, None, :2]) & (points[..., :2] <= tiles[:, None, 2:])).all(axis=-1)
+        best = np.lexsort((-points[..., 2], ~inside), axis=0)[0]
+        return np.asarray(points[best, np.arange(points.shape[1])])
+
+
 def _mirrored_mask(text: str, extent: float, axis: int) -> str:
     outline = json.loads(text)
     if isinstance(outline, list):
@@ -135,6 +168,7 @@ def _mirrored_mask(text: str, extent: float, axis: int) -> str:
 
 
 GEOMETRIES: dict[Kind, Geometry] = {
+    Kind.KEYPOINTS: Keypoints(Kind.KEYPOINTS),
     Kind.ROTATED_BOXES: RotatedBox(Kind.ROTATED_BOXES),
     Kind.INSTANCE_MASKS: InstanceMask(Kind.INSTANCE_MASKS),
 }

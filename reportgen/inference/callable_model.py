@@ -12,9 +12,10 @@ import polars as pl
 
 from reportgen.core.dataset import Dataset, Mask
 from reportgen.core.errors import InputError
-from reportgen.core.kinds import Kind
+from reportgen.core.kinds import KEYPOINT_COLUMN, Kind, kinds_in
 from reportgen.core.predictions import CHOICE_SCHEMA, ModelInfo, Predictions
 from reportgen.imaging.images import Pixels
+from reportgen.imaging.keypoints import with_third_value
 from reportgen.inference.base import Model
 from reportgen.inference.collect import collect, mask_result
 from reportgen.inference.decoding.activations import activated
@@ -28,6 +29,7 @@ _EXPECTED = {
     Kind.BOXES: 'a dict of "boxes" (x_min, y_min, x_max, y_max in pixels), "scores" and "labels"',
     Kind.INSTANCE_MASKS: 'a dict of "boxes", "scores", "labels" and "masks" (one image-sized array each)',
     Kind.ROTATED_BOXES: 'a dict of "corners" (eight numbers each, in pixels), "scores" and "labels"',
+    Kind.KEYPOINTS: 'a dict of "boxes", "scores", "labels" and "keypoints" (objects × points × x, y and confidence)',
     Kind.ONE_CLASS: "a score for each class, as a list or as a dict by name",
     Kind.SEVERAL_CLASSES: "a probability for each class, as a list or as a dict by name",
     Kind.PIXEL_MASKS: "an image-sized array of class indices",
@@ -63,7 +65,8 @@ class CallableModel(Model):
         if self.kind.has_objects:
             places = {index: classes.index(name) for index, name in enumerate(predictions.classes)}
             rows = predictions.rows.with_columns(pl.col("label").replace(places))
-            predictions = replace(predictions, rows=rows, classes=classes)
+            kind = kinds_in(rows)[0] if len(rows) else self.kind
+            predictions = replace(predictions, kind=kind, rows=rows, classes=classes)
         return _identified(predictions)
 
     def run_table(self, dataset: Dataset, samples: Mask) -> Predictions:
@@ -107,6 +110,8 @@ class CallableModel(Model):
         )
         if self.kind is Kind.BOXES:
             return result
+        if self.kind is Kind.KEYPOINTS:
+            return replace(result, keypoints=_keypoints(answer, len(score)))
         from reportgen.inference.decoding.masks import run_lengths
 
         size = pixels.shape[1], pixels.shape[0]
@@ -138,6 +143,16 @@ class CallableModel(Model):
 def _numbers(values: Any) -> Array:
     """Lists, arrays and PyTorch tensors alike."""
     return np.asarray(values.detach().cpu().numpy() if hasattr(values, "detach") else values)
+
+
+def _keypoints(answer: Any, objects: int) -> Array:
+    """A function that gives none is scored by its boxes."""
+    if not objects or KEYPOINT_COLUMN not in answer:
+        return np.empty((objects, 0, 3))
+    points = _numbers(answer[KEYPOINT_COLUMN]).astype(float)
+    if points.ndim != 3 or len(points) != objects or points.shape[2] not in (2, 3):
+        raise ValueError(f"keypoints of shape {points.shape} for {objects} objects")
+    return with_third_value(points, 1)
 
 
 def _identified(predictions: Predictions) -> Predictions:

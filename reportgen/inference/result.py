@@ -18,6 +18,7 @@ class ImageResult:
     score: Array | None = None
     boxes: Array | None = None  # objects × xyxy
     corners: Array | None = None  # objects × 8
+    keypoints: Array | None = None  # objects × points × (x, y, confidence)
     segmentation: list[str] | None = None  # per object: COCO run lengths as JSON text
     probabilities: Array | None = None  # per class
     mask: bytes | None = None  # PNG: a class index per pixel

@@ -118,6 +118,8 @@ def _normalised(options: Mapping[str, Any], file: Path | None) -> dict[str, Any]
             normalised[name] = tuple(map(path, sources))
         elif name == "tag":
             normalised[name] = _tags(value, file)
+        elif name == "sigmas":
+            normalised[name] = _numbers(value)
         elif name == "accept":
             entries = value if isinstance(value, list | tuple) else [value]
             normalised[name] = [_keyed(entry) if isinstance(entry, dict) else entry for entry in entries]
@@ -149,6 +151,14 @@ def _several(name: str, value: Any) -> Sequence[Any]:
         return [part.strip() for part in (value if isinstance(value, str) else ",".join(value)).split(",")]
     if name == "predictions" and isinstance(value, list) and (not value or isinstance(value[0], dict)):
         return [value]
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _numbers(value: Any) -> Sequence[Any]:
+    """From text with commas, a list, an array or one number."""
+    if isinstance(value, str):
+        return value.strip("[]").replace(",", " ").split()
+    value = value.tolist() if hasattr(value, "tolist") else value
     return value if isinstance(value, list | tuple) else [value]
 
 

@@ -20,6 +20,7 @@ _SCRIPTS = (
     "threshold",
     "tables",
     "charts",
+    "skeletons",
     "shapes",
     "pictures",
     "objects",

@@ -14,6 +14,7 @@ TASKS: "Registry[Task]" = Registry(
         Kind.BOXES.task: "reportgen.tasks.detection:TASK",
         Kind.INSTANCE_MASKS.task: "reportgen.tasks.instance_segmentation:TASK",
         Kind.ROTATED_BOXES.task: "reportgen.tasks.oriented_detection:TASK",
+        Kind.KEYPOINTS.task: "reportgen.tasks.keypoints:TASK",
         Kind.ONE_CLASS.task: "reportgen.tasks.classification:TASK",
         Kind.SEVERAL_CLASSES.task: "reportgen.tasks.multilabel:TASK",
         Kind.PIXEL_MASKS.task: "reportgen.tasks.semantic_segmentation:TASK",

@@ -71,6 +71,8 @@ class Task(ABC):
     decides_classes: ClassVar[str | None]  # the metrics that class and slice verdicts rest on: both come `from_sums`
     decides_slices: ClassVar[str]
     label_noun: ClassVar[str] = "label"  # what a class's support counts
+    match_measure: ClassVar[str] = "an overlap"  # what --iou is a limit on
+    set_apart_name: ClassVar[str] = "Crowds and difficult objects"
     label_tolerance: ClassVar[Mapping[str, float]]  # the columns of "labels" that hold the truth, and how exactly
 
     @property
@@ -110,6 +112,10 @@ class Task(ABC):
     @abstractmethod
     def match(self, dataset: Dataset, predictions: Predictions, samples: Mask, settings: Settings) -> Outcomes:
         """Outcomes of those samples, in the dataset's numbering."""
+
+    def mirrored_back(self, dataset: Dataset, predictions: Predictions) -> Predictions:
+        """Predictions on mirrored pictures, once their places are flipped back, with left and right put right."""
+        return predictions
 
     def ranking(self, outcomes: Outcomes) -> Ranking | None:
         """What a confidence threshold is chosen from, or None when the task has no threshold."""
@@ -194,6 +200,10 @@ class Task(ABC):
         """The same for samples that were not evaluated."""
         return {}
 
+    def measures_alike(self, old: Outcomes, new: Outcomes) -> bool:
+        """False where the rules of two reports differ so that none of their metrics can be compared."""
+        return True
+
     def renamed(self, outcomes: Outcomes, names: Mapping[str, str]) -> Outcomes:
         """With a new name for each class."""
         rules = dict(outcomes.rules)
@@ -203,25 +213,30 @@ class Task(ABC):
 
     def relabelled(self, old: Outcomes, new: Outcomes) -> Mask:
         """Per sample, whether the truth differs between outcomes that have the same samples and classes."""
-        columns = [pl.col(column).cast(pl.Float64) for column in self.label_tolerance]
-        before, after = (side.tables["labels"].select("sample", *columns) for side in (old, new))
-        changed = np.bincount(before["sample"], minlength=old.size) != np.bincount(after["sample"], minlength=new.size)
-        before, after = (side.filter(~changed[side["sample"].to_numpy()]).sort(pl.all()) for side in (before, after))
-        # Numbers that were saved again with fewer decimals are the same numbers.
-        truth = (old.tables["labels"][column] for column in self.label_tolerance)
-        rounding = [
-            _ROUNDING * np.nan_to_num(np.std(each.to_numpy())) if each.dtype.is_float() and len(each) else 0
-            for each in truth
-        ]
-        tolerance = np.append(0, np.add([*self.label_tolerance.values()], rounding))
-        differs = (np.abs(before.to_numpy() - after.to_numpy()) > tolerance).any(axis=1)
-        doubtful = before["sample"].filter(differs).unique().implode()
-        # Labels within the tolerance of each other may sort either way round, so those samples get a closer look.
-        if differs.any():
-            first, second = (side.filter(pl.col("sample").is_in(doubtful)).to_numpy() for side in (before, after))
-            alone = _without_partner(first, second, tolerance) | _without_partner(second, first, tolerance)
-            changed[first[alone, 0].astype(int)] = True  # row for row, both sides have the same samples
-        return changed
+        return samples_relabelled(old.tables["labels"], new.tables["labels"], old.size, self.label_tolerance)
+
+
+def samples_relabelled(old: pl.DataFrame, new: pl.DataFrame, size: int, tolerances: Mapping[str, float]) -> Mask:
+    """Per sample, whether its rows differ in any of those columns, whatever their order."""
+    columns = [pl.col(column).cast(pl.Float64) for column in tolerances]
+    before, after = (side.select("sample", *columns) for side in (old, new))
+    changed = np.bincount(before["sample"], minlength=size) != np.bincount(after["sample"], minlength=size)
+    before, after = (side.filter(~changed[side["sample"].to_numpy()]).sort(pl.all()) for side in (before, after))
+    # Numbers that were saved again with fewer decimals are the same numbers.
+    truth = (old[column] for column in tolerances)
+    rounding = [
+        _ROUNDING * np.nan_to_num(np.std(each.to_numpy())) if each.dtype.is_float() and len(each) else 0
+        for each in truth
+    ]
+    tolerance = np.append(0, np.add([*tolerances.values()], rounding))
+    differs = (np.abs(before.to_numpy() - after.to_numpy()) > tolerance).any(axis=1)
+    doubtful = before["sample"].filter(differs).unique().implode()
+    # Labels within the tolerance of each other may sort either way round, so those samples get a closer look.
+    if differs.any():
+        first, second = (side.filter(pl.col("sample").is_in(doubtful)).to_numpy() for side in (before, after))
+        alone = _without_partner(first, second, tolerance) | _without_partner(second, first, tolerance)
+        changed[first[alone, 0].astype(int)] = True  # row for row, both sides have the same samples
+    return changed
 
 
 def selections_by_class(rows: pl.DataFrame, classes: tuple[str, ...]) -> dict[str, Selection]:

@@ -84,6 +84,7 @@ def _renamed(dataset: Dataset, mapping: Mapping[str, str]) -> Dataset:
         class_ids=(),
         labels=_relabelled(dataset.labels, number),
         parents={name: parent for name, parent in parents.items() if name != parent},
+        skeletons=dict(zip(_mapped(list(dataset.skeletons), mapping), dataset.skeletons.values(), strict=True)),
         renumbering=_composed(dataset.renumbering, number),
     )
 

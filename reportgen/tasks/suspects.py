@@ -20,6 +20,8 @@ class SuspectKind(StrEnum):
     MISSING_LABEL = "missing label"
     EXTRA_LABEL = "extra label"
     POOR_BOX = "poor box"
+    SWAPPED_SIDES = "swapped sides"
+    MISPLACED_POINT = "misplaced point"
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

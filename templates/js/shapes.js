@@ -1,5 +1,5 @@
-// Labels and predictions as vectors. A shape is [role, name, points, score, matched, error, truth]; a region is
-// [x, y, width, height].
+// Labels and predictions as vectors. A shape is [role, name, points, score, matched, error, truth, joints,
+// bones]; a region is [x, y, width, height].
 
 const OUTCOMES = {
   found: "found",
@@ -29,7 +29,7 @@ function outcomeOf(shape, detailed) {
   const [kind, , , score, matched] = shape;
   const confident = !present(score) || score >= threshold() - 1e-9;
   if (kind === "label") return (matched ?? null) === null ? "label" : matched && confident ? "found" : "missed";
-  if (!confident || (matched && !detailed)) return "";
+  if (!confident || (matched && !detailed && !hasSkeleton(shape))) return "";
   if (isWrongArea(shape)) return "area";
   return matched === false ? "false" : "prediction";
 }
@@ -47,10 +47,12 @@ function shapeName(shape) {
 }
 
 /** A box is drawn `margin` wider all round, so that its line does not cover a small object. */
-function shapeElement([, , points], margin, outcome) {
-  const outline =
+function shapeElement(shape, margin, outcome) {
+  const [, , points] = shape;
+  const plain = () =>
     points.length === 4 ? svg("rect", rectangle(widened(points, margin))) : svg("polygon", { points: points.join(" ") });
-  const halo = furnish(outline.cloneNode(), { class: "halo" }, []);
+  const outline = hasSkeleton(shape) ? skeletonElement(shape) : plain();
+  const halo = furnish(outline.cloneNode(true), { class: "halo" }, []);
   return svg("g", {}, halo, furnish(outline, { class: `shape ${outcome}` }, []));
 }
 
@@ -115,13 +117,14 @@ const outcomeKey = (outcome) =>
 /** A key to the kinds of shape that the panels can show at any threshold. */
 function outcomeLegend(panels, detailed = false) {
   const seen = new Set();
-  for (const shape of panels.flatMap((panel) => drawingOf(panel)?.shapes ?? [])) {
+  const shapes = panels.flatMap((panel) => drawingOf(panel)?.shapes ?? []);
+  for (const shape of shapes) {
     const [kind, , points, , matched] = shape;
     if (!points.length) continue;
     if (isWrongArea(shape)) seen.add("area");
     else if ((matched ?? null) === null) seen.add(kind);
     else if (kind === "label") seen.add("found").add("missed");
-    else if (!matched || detailed) seen.add(matched ? "prediction" : "false");
+    else if (!matched || detailed || hasSkeleton(shape)) seen.add(matched ? "prediction" : "false");
   }
   const entries = Object.entries(OUTCOMES).filter(([outcome]) => seen.has(outcome));
   return entries.length
@@ -129,6 +132,7 @@ function outcomeLegend(panels, detailed = false) {
         "ul",
         { class: "legend" },
         entries.map(([outcome, name]) => html("li", {}, outcomeKey(outcome), name)),
+        sideKeys(shapes),
       )
     : null;
 }

@@ -41,7 +41,7 @@ def test_each_kind_has_its_task_and_its_geometry(kind):
 
 
 def test_objects_are_of_each_kind_whose_geometry_they_hold():
-    objects = pl.DataFrame({"segmentation": ["[]", None], "corners": [None, None]}, OUTLINE_SCHEMA)
+    objects = pl.DataFrame(dict.fromkeys(OUTLINE_SCHEMA, (None, None)) | {"segmentation": ["[]", None]}, OUTLINE_SCHEMA)
     assert kinds_in(objects) == (Kind.INSTANCE_MASKS, Kind.BOXES)
     assert kinds_in(objects[1:]) == (Kind.BOXES,)
 

@@ -32,8 +32,8 @@ interface Panel {
   marked?: Region[];
 }
 
-/** Mirrors `Shape` in reportgen/core/page.py: role, name, points, score, matched, error, truth. */
-type Shape = [string, string, number[], (number | null)?, (boolean | null)?, string?, string?];
+/** Mirrors `Shape` in reportgen/core/page.py: role, name, points, score, matched, error, truth, joints, bones. */
+type Shape = [string, string, number[], (number | null)?, (boolean | null)?, string?, string?, number[]?, number[]?];
 
 interface Item {
   panels: Panel[];

@@ -116,7 +116,8 @@ def _run(context: Context, samples: Indices, change: Change) -> Predictions:
     predictions = predict_all(context, map(altered, samples))
     if change.mirrors is None:
         return predictions
-    return mirrored(predictions, np.array(sizes, float), axis=change.mirrors)
+    flipped = mirrored(predictions, np.array(sizes, float), axis=change.mirrors)
+    return context.task.mirrored_back(context.dataset, flipped)
 
 
 def _units(context: Context, samples: Indices) -> Indices:

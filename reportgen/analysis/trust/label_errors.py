@@ -41,6 +41,8 @@ _KINDS = {
     SuspectKind.MISSING_LABEL: _Kind("missing-label", "Missing label", "missing"),
     SuspectKind.EXTRA_LABEL: _Kind("extra-label", "Extra label", "of something that is not there"),
     SuspectKind.POOR_BOX: _Kind("poor-box", "Badly drawn box", "badly drawn"),
+    SuspectKind.SWAPPED_SIDES: _Kind("swapped-sides", "Swapped sides", "swapped left for right"),
+    SuspectKind.MISPLACED_POINT: _Kind("misplaced-point", "Misplaced point", "wrong in one keypoint"),
 }
 
 

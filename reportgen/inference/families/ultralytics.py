@@ -1,4 +1,4 @@
-"""Ultralytics exports from YOLOv8 on: boxes, masks and rotated boxes, with or without NMS, and RT-DETR."""
+"""Ultralytics exports from YOLOv8 on: boxes, masks, rotated boxes and poses, with or without NMS, and RT-DETR."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,6 +11,7 @@ from reportgen.core.errors import InputError
 from reportgen.core.kinds import Kind
 from reportgen.core.model_settings import ModelSettings
 from reportgen.inference.decoding.boxes import Chosen, choose, choose_finished, likely_candidates, objects, to_corners
+from reportgen.inference.decoding.keypoints import restored_points
 from reportgen.inference.feed import UNIT_RANGE, Frame
 from reportgen.inference.label_files import names_in_order
 from reportgen.inference.recipe import BOX_SETTINGS, FEED_SETTINGS, Recipe, grid_strides
@@ -38,7 +39,8 @@ def recognise(graph: Graph, given: ModelSettings) -> Recipe | None:
     # Older exports name no head. Other networks sample grids too, but theirs have a candidate a column.
     is_detr = head == "RTDETRDecoder" if head else graph.has("GridSample") and first > second and not is_finished
     extras = (graph.results[1].shape[1] or 0) if len(ranks) == 2 else int(task == "obb")
-    extras += int(np.prod(graph.literal("kpt_shape") or 0))
+    point_shape = tuple(graph.literal("kpt_shape") or ())
+    extras += int(np.prod(point_shape or 0))
     is_finished = second == 6 + extras and (is_finished or not names or first != 4 + len(names) + extras)
     defaults = ModelSettings(box_format="cxcywh", nms_iou=0.7)
     if is_detr:
@@ -56,6 +58,9 @@ def recognise(graph: Graph, given: ModelSettings) -> Recipe | None:
         "fields_first": not (is_detr or is_finished),
         "is_finished": is_finished,
     }
+    if point_shape:
+        recipe = replace(recipe, kind=Kind.KEYPOINTS)
+        layout["point_shape"] = point_shape
     return replace(
         recipe,
         kind=Kind.ROTATED_BOXES if task == "obb" else recipe.kind,
@@ -100,8 +105,9 @@ def decode(
     extras: int = 0,
     fields_first: bool = False,
     is_finished: bool = False,
+    point_shape: tuple[int, ...] = (),
 ) -> ImageResult:
-    """Candidates with `extras` trailing fields, which weigh the mask prototypes when there is a second output."""
+    """Candidates with `extras` trailing fields: keypoints of that shape, or the weights of a second output's masks."""
     fields = arrays[0] if fields_first else arrays[0].T
     if is_finished:
         corners, chosen = to_corners(fields[:4].T, frame, settings), choose_finished(fields[4], fields[5], settings)
@@ -110,6 +116,9 @@ def decode(
         corners = to_corners(fields[:4].T, frame, settings)
         chosen = choose(corners, scores, settings)
     result = objects(corners, chosen, frame)
+    if point_shape:
+        points = fields[-extras:, chosen.candidate].T.reshape(len(chosen.candidate), *point_shape)
+        return replace(result, keypoints=restored_points(points, frame, settings))
     return _with_masks(result, fields, chosen, arrays[1], frame) if len(arrays) == 2 else result
 
 

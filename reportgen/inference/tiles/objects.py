@@ -140,7 +140,8 @@ def _links(found: _Found, grid: Grid) -> Array:
     first, second = rows[first], rows[second]
     # The upright boxes around two parts of a slanting object agree less than two views of all of it.
     in_parts = _leaves(found.boxes[first], tiles[1]) & _leaves(found.boxes[second], tiles[0])
-    enough = overlap >= np.where(in_parts & (found.geometry is None), _PARTS_IOU, SAME_OBJECT_IOU)
+    only_boxes = found.geometry is None or not found.geometry.has_hulls
+    enough = overlap >= np.where(in_parts & only_boxes, _PARTS_IOU, SAME_OBJECT_IOU)
     order = np.lexsort((second, first, -overlap * found.score[second]))
     return np.column_stack([first, second])[order[enough[order]]]
 

@@ -13,6 +13,7 @@ from reportgen.pages.parity.graph import culprit_in_words, graph_section
 from reportgen.pages.parity.result import ParityResult
 from reportgen.pages.parity.speed import speed_in_words, speed_section
 from reportgen.pages.report.assumptions import inferred_in_words
+from reportgen.tasks import TASKS
 
 _NEARLY_ALL = 0.99
 
@@ -77,7 +78,7 @@ def _caveats(result: ParityResult) -> Iterator[str]:
     if summary.iou is not None:
         yield (
             f"Two detections agree when both score {summary.threshold:g} or more, have one class, "
-            f"and overlap by {summary.iou:g} or more."
+            f"and have {TASKS[summary.task].match_measure} of {summary.iou:g} or more."
         )
     elif summary.threshold is not None:
         yield f"A label counts from a score of {summary.threshold:g}."

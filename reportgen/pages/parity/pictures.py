@@ -45,4 +45,4 @@ def _shapes(predictions: Predictions, sample: int, threshold: float | None) -> I
     task = TASKS[predictions.kind.task]
     if isinstance(task, ObjectTask):
         for row in predictions.rows.filter(pl.col("score") >= threshold, sample=sample).iter_rows(named=True):
-            yield Shape("prediction", predictions.classes[row["label"]], task.outline(row), round(row["score"], 3))
+            yield task.detection_shape(predictions.classes[row["label"]], row)

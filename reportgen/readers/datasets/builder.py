@@ -57,6 +57,9 @@ def build(draft: Draft, source: Source, layout: str) -> Dataset:
         ignored_classes=draft.ignored_classes,
         colours=draft.colours,
         mask_values=draft.mask_values,
+        skeletons=draft.skeletons,
+        sigmas=draft.sigmas,
+        has_areas=any(shape.area is not None for shape in draft.shapes),
         metadata=_metadata(draft, order),
         files=tuple(draft.files),
         label_files=tuple(draft.samples[index].label_file for index in order.tolist()),
@@ -148,7 +151,7 @@ def _differing_folders(paths: list[str | None]) -> list[str]:
 def _label_table(draft: Draft, samples: pl.DataFrame, kind: Kind) -> pl.DataFrame:
     if kind.has_objects:
         draft.skipped += Counter({"image tag": len(draft.tags)})
-        return object_table(draft, samples, oriented=kind is Kind.ROTATED_BOXES)
+        return object_table(draft, samples, kind)
     if kind.has_sample_classes:
         tags = draft.tags or [(shape.sample, shape.label) for shape in draft.shapes]
         return pl.DataFrame(list(dict.fromkeys(tags)), schema=CLASS_SCHEMA, orient="row")

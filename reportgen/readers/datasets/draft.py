@@ -14,6 +14,7 @@ from reportgen.core.errors import InputError
 from reportgen.core.findings import Finding
 from reportgen.core.kinds import Kind
 from reportgen.core.limits import MAX_CLASSES
+from reportgen.core.skeletons import Skeleton
 from reportgen.core.wording import counted, listed
 from reportgen.readers.datasets.image_files import image_size
 from reportgen.system.progress import notify
@@ -56,6 +57,7 @@ class Shape(Struct, gc=False):
     segmentation: str | None = None  # COCO's field as JSON text
     corners: Sequence[float] | None = None
     group: int | str | None = None  # shapes of one image and class that share it may be parts of one object
+    keypoints: Sequence[float] | None = None  # x, y and visibility of each, as in COCO
 
 
 @dataclass
@@ -77,6 +79,8 @@ class Draft:
     ignored_classes: tuple[str, ...] = ()
     colours: dict[tuple[int, int, int], int] = field(default_factory=dict)
     mask_values: dict[int, int] = field(default_factory=dict)
+    skeletons: dict[str, Skeleton] = field(default_factory=dict)  # by class
+    sigmas: tuple[float, ...] = ()
     listed_in_order: bool = False  # a label file lists the images; else bare arrays follow the sorted paths
     files: list[Path] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)

@@ -15,9 +15,9 @@ _NO_BOX = (math.nan,) * 4
 _FRAME_TOLERANCE_PX = 1.5  # labels counted from 1, and rounding
 
 
-def object_table(draft: Draft, samples: pl.DataFrame, *, oriented: bool) -> pl.DataFrame:
+def object_table(draft: Draft, samples: pl.DataFrame, kind: Kind) -> pl.DataFrame:
     """Boxes stay as written, so that scores equal other evaluators'; the faulty ones are counted in the draft."""
-    complete_shapes(draft, oriented=oriented)
+    complete_shapes(draft, kind)
     shapes = draft.shapes
     boxes = np.array([shape.box if shape.box and len(shape.box) == 4 else _NO_BOX for shape in shapes], float)
     columns = {
@@ -31,7 +31,7 @@ def object_table(draft: Draft, samples: pl.DataFrame, *, oriented: bool) -> pl.D
     objects = pl.DataFrame(columns, schema=OBJECT_SCHEMA)
     for name, dtype in OUTLINE_SCHEMA.items():
         values = [getattr(shape, name) for shape in shapes]
-        if any(values) or (oriented and name == Kind.ROTATED_BOXES.geometry):
+        if any(values) or name == kind.geometry:
             objects = objects.with_columns(pl.Series(name, values, dtype))
 
     usable = pl.all_horizontal(pl.col(*BOX).is_finite())
@@ -42,18 +42,19 @@ def object_table(draft: Draft, samples: pl.DataFrame, *, oriented: bool) -> pl.D
         .otherwise(pl.col("width") * pl.col("height"))
     )
     objects = objects.filter(usable).with_columns(area=area)
-    _count_suspects(draft, objects, samples, oriented=oriented)
+    _count_suspects(draft, objects, samples, kind)
     return objects
 
 
-def _count_suspects(draft: Draft, objects: pl.DataFrame, samples: pl.DataFrame, *, oriented: bool) -> None:
+def _count_suspects(draft: Draft, objects: pl.DataFrame, samples: pl.DataFrame, kind: Kind) -> None:
+    is_rotated = kind is Kind.ROTATED_BOXES
     frames = samples.select(frame_width="width", frame_height="height")[objects["sample"]]
     x, y, width, height = map(pl.col, BOX)
-    if oriented:  # the corners of a turned box often leave the frame, so only its centre has to be inside
+    if is_rotated:  # the corners of a turned box often leave the frame, so only its centre has to be inside
         x, y, width, height = x + width / 2, y + height / 2, pl.lit(0), pl.lit(0)
     overhang = pl.max_horizontal(-x, -y, x + width - pl.col("frame_width"), y + height - pl.col("frame_height"))
     empty = (pl.col("width") <= 0) | (pl.col("height") <= 0)
-    same = ["sample", "label", *BOX, *(["corners"] if oriented else [])]
+    same = ["sample", "label", *BOX, *(["corners"] if is_rotated else [])]
     _count(draft, objects, empty, "boxes with no width or height (kept, though nothing can match them)")
     _count(draft, objects.hstack(frames), overhang > _FRAME_TOLERANCE_PX, "boxes that leave the image (kept)")
     _count(draft, objects, ~pl.struct(same).is_first_distinct(), "exact repeats of another box (kept)")

@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
+from reportgen.core.kinds import Kind
 from reportgen.core.wording import counted
 from reportgen.imaging import run_lengths
 from reportgen.imaging.boxes import enclosing_box
@@ -103,26 +104,27 @@ def _join_groups(draft: Draft) -> None:
         draft.notes.append(f"Joined {counted(len(gone), 'shape')} to others of the same group and class.")
 
 
-def complete_shapes(draft: Draft, *, oriented: bool) -> None:
+def complete_shapes(draft: Draft, kind: Kind) -> None:
     """Drop faulty outlines, and fill in the boxes, areas and corners that follow from the good ones."""
     _join_groups(draft)
+    is_rotated = kind is Kind.ROTATED_BOXES
     outlined = [shape for shape in draft.shapes if shape.segmentation is not None]
     # Matching the text is several times faster than parsing the coordinates, which most runs never need.
     plainly_good = pl.Series([shape.segmentation for shape in outlined], dtype=pl.String).str.contains(_GOOD_POLYGONS)
     for shape, good in zip(outlined, plainly_good.to_list(), strict=True):
-        if oriented or not good or shape.box is None or shape.area is None:
-            _complete_outline(draft, shape, oriented=oriented)
+        if is_rotated or not good or shape.box is None or shape.area is None:
+            _complete_outline(draft, shape, kind)
     for shape in draft.shapes:
         if shape.corners is not None:
             shape.box = enclosing_box(shape.corners) if _is_ring(shape.corners) else None
-            shape.area = ring_area(shape.corners) if oriented else None
-        if oriented and shape.box is not None and len(shape.box) == 4 and shape.corners is None:
+            shape.area = ring_area(shape.corners) if is_rotated else None
+        if is_rotated and shape.box is not None and len(shape.box) == 4 and shape.corners is None:
             shape.corners = corners_of(shape.box)
-        elif not oriented:
+        elif not is_rotated:
             shape.corners = None
 
 
-def _complete_outline(draft: Draft, shape: Shape, *, oriented: bool) -> None:
+def _complete_outline(draft: Draft, shape: Shape, kind: Kind) -> None:
     try:
         outline = _DECODER.decode(shape.segmentation or "null")
     except msgspec.DecodeError:
@@ -141,7 +143,7 @@ def _complete_outline(draft: Draft, shape: Shape, *, oriented: bool) -> None:
             shape.segmentation = msgspec.json.encode(rings).decode()
             shape.box = shape.box or enclosing_box(points)
             shape.area = sum(map(ring_area, rings)) if shape.area is None else shape.area
-            if oriented:
+            if kind is Kind.ROTATED_BOXES:
                 shape.corners = points if len(points) == 8 else _smallest_rectangle(points)
 
 

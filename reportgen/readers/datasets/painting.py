@@ -9,6 +9,7 @@ from pycocotools import mask as codec
 
 from reportgen.core.assumptions import Assumption
 from reportgen.core.errors import InputError
+from reportgen.core.kinds import Kind
 from reportgen.core.limits import MAX_IMAGE_PIXELS
 from reportgen.core.names import class_key
 from reportgen.imaging import run_lengths
@@ -23,7 +24,7 @@ from reportgen.system.threads import on_all_cores
 
 def paint_masks(draft: Draft, source: Source) -> None:
     """Smaller objects lie on top of larger ones, and what no object covers is background."""
-    complete_shapes(draft, oriented=False)
+    complete_shapes(draft, Kind.PIXEL_MASKS)
     value_of_name = _values(draft, source)
     values = [value_of_name[name] for name in draft.classes]
     by_sample = defaultdict(list)

@@ -16,6 +16,7 @@ from msgspec import Raw, Struct
 
 from reportgen.core.dataset import OUTLINE_SCHEMA, Dataset, Floats
 from reportgen.core.errors import InputError
+from reportgen.core.kinds import KEYPOINT_COLUMN, Kind
 from reportgen.core.settings import Settings, Source
 from reportgen.imaging.boxes import BOX, corner_points, enclosing_boxes
 from reportgen.imaging.run_lengths import RunLengths, box_and_area, is_well_formed
@@ -23,6 +24,7 @@ from reportgen.readers.documents import decode_json
 from reportgen.readers.predictions import box_table
 from reportgen.readers.predictions.detections import Detections, match_to_dataset, no_detections
 from reportgen.readers.predictions.images import ImageNames
+from reportgen.readers.predictions.keypoints import boxes_around, labelled_point_count, result_points
 from reportgen.readers.predictions.prediction_file import PredictionFile
 from reportgen.readers.predictions.scores import RowError
 from reportgen.readers.tables import as_path
@@ -39,6 +41,7 @@ class _Result(Struct, gc=False):
     bbox: tuple[float, ...] | None = None
     file_name: str | None = None
     segmentation: Raw = Raw()
+    keypoints: Raw = Raw()
     poly: tuple[float, float, float, float, float, float, float, float] | None = None
     rbox: tuple[float, float, float, float, float] | None = None
 
@@ -63,9 +66,9 @@ def read(source: Source, dataset: Dataset, settings: Settings) -> PredictionFile
     text = read_text(path) if path else _as_json(source)
     if path and path.suffix.lower() != ".json":  # a result on each line
         text = "[" + re.sub(r"(?<=\})(?=[ \t]*[\r\n]\s*\{)", ",", text) + "]"
-    if re.match(r"\s*\[\s*\{", text) and not re.search(r'"(bbox|segmentation|poly|rbox)"', text):
+    if re.match(r"\s*\[\s*\{", text) and not re.search(r'"(bbox|segmentation|poly|rbox|keypoints)"', text):
         return box_table.read(source, dataset, settings)
-    columns = _Columns(file)
+    columns = _Columns(file, labelled_point_count(dataset), is_task_given=bool(settings.task))
     for batch in _batches(text, file):
         columns.add(batch)
     del text
@@ -112,8 +115,9 @@ def _named_results(document: _Document) -> list[_Result]:
 class _Columns:
     """Collects batches of results as columns."""
 
-    def __init__(self, file: Path | str) -> None:
+    def __init__(self, file: Path | str, point_count: int, *, is_task_given: bool) -> None:
         self.file, self.size = file, 0
+        self._point_count, self._is_task_given = point_count, is_task_given
         self._frames: list[pl.DataFrame] = []
         self._codes: dict[str, dict[Any, int]] = defaultdict(lambda: defaultdict(count().__next__))
 
@@ -127,9 +131,31 @@ class _Columns:
         for field in ("image_id", "file_name", "category_id"):
             codes = map(self._codes[field].__getitem__, map(attrgetter(field), results))
             columns[field] = np.fromiter(codes, np.int32, len(results))
-        columns |= _shapes(results, lambda row, cause, fix: self.row_error(self.size + row, cause, fix))
+
+        def row_error(row: int, cause: str, fix: str) -> InputError:
+            return self.row_error(self.size + row, cause, fix)
+
+        columns |= self._keypoints(results, row_error)
+        columns |= _shapes(results, row_error)
         self._frames.append(pl.DataFrame(columns))
         self.size += len(results)
+
+    def _keypoints(self, results: list[_Result], row_error: RowError) -> dict[str, pl.Series]:
+        """Their column, where the labels have keypoints too. A result with nothing else gets the box around them."""
+        if not any(map(attrgetter(KEYPOINT_COLUMN), results)):
+            return {}
+        bare = [row for row, result in enumerate(results) if result.keypoints and not result.bbox]
+        if not self._point_count and not bare:
+            return {}
+        points = result_points([result.keypoints for result in results], self._point_count, row_error)
+        for row, box in zip(bare, boxes_around(points.gather(bare)).tolist(), strict=True):
+            if results[row].segmentation or np.isnan(box).any():
+                continue
+            if not self._point_count and not self._is_task_given:
+                fix = f"Give labels with keypoints, or score the boxes around the points with --task {Kind.BOXES.task}."
+                raise row_error(row, "This result has keypoints and no box, and the labels have no keypoints.", fix)
+            results[row].bbox = tuple(box)
+        return {KEYPOINT_COLUMN: points} if self._point_count else {}
 
     def detections(self) -> Detections:
         frame = pl.concat(self._frames, how="diagonal")

@@ -8,14 +8,16 @@ import numpy as np
 import polars as pl
 
 from reportgen.core.class_ids import POSITIONS
-from reportgen.core.dataset import OUTLINE_SCHEMA, Dataset, Indices
+from reportgen.core.dataset import OUTLINE_SCHEMA, Dataset, Floats, Indices
 from reportgen.core.errors import InputError
 from reportgen.core.limits import MAX_SMALL_FILE_BYTES
 from reportgen.core.settings import Settings, Source
 from reportgen.core.wording import counted
+from reportgen.imaging.keypoints import point_column, with_third_value
 from reportgen.readers.keys import factorize
 from reportgen.readers.predictions.detections import Detections, match_to_dataset, no_detections
 from reportgen.readers.predictions.folders import files_in, names_of
+from reportgen.readers.predictions.keypoints import labelled_point_count
 from reportgen.readers.predictions.overlap import YOLO, fits, image_sizes, most_confident
 from reportgen.readers.predictions.prediction_file import PredictionFile
 from reportgen.readers.predictions.scores import RowError
@@ -25,7 +27,7 @@ _NOT_PREDICTIONS = ("classes.txt", "labels.txt", "readme.txt")
 _SCORE_FIRST = ("These rows seem to have the confidence before the box.", "Write it last.")
 _KEYPOINTS = (
     "These rows seem to hold a box and keypoints, among which a confidence cannot be told.",
-    "Give the predictions.json that save_json=True writes.",
+    "They need labels with as many keypoints, and save_conf=True. Or give the file that save_json=True writes.",
 )
 
 
@@ -40,7 +42,8 @@ def read(source: Source, dataset: Dataset, settings: Settings) -> PredictionFile
     if lines.is_empty():
         return no_detections(folder)
     names = names_of(files, folder, lines["file"].to_numpy(), lines["line"].to_numpy())
-    fields = _fields(lines["text"], names.row_error)
+    texts, points = _without_points(lines["text"], labelled_point_count(dataset))
+    fields = _fields(texts, names.row_error)
     categories, codes = factorize(fields["category"])
     repeats = listed.height - lines.height
     found = Detections(
@@ -56,6 +59,9 @@ def read(source: Source, dataset: Dataset, settings: Settings) -> PredictionFile
     )
     predictions = match_to_dataset(found, dataset, settings)
     _refuse_other_layout(fields, predictions.rows["sample"].to_numpy(), dataset, names.row_error)
+    if points is not None:
+        points[..., :2] *= image_sizes(predictions.rows["sample"].to_numpy(), dataset)[:, None]
+        predictions = replace(predictions, rows=predictions.rows.with_columns(point_column(points)))
     return _with_outlines(predictions, fields["shape"], dataset)
 
 
@@ -88,6 +94,19 @@ def _lines(files: list[Path]) -> pl.DataFrame:
     lines = texts.str.replace_all(r"\r+\n?", "\n").str.split("\n").to_frame().with_row_index("file")
     lines = lines.with_columns(line=pl.int_ranges(1, text.list.len() + 1)).explode("text", "line")
     return lines.with_columns(text.str.strip_chars()).filter(text != "")
+
+
+def _without_points(lines: pl.Series, count: int) -> tuple[pl.Series, Floats | None]:
+    """Where every row has the labels' `count` keypoints between its box and its confidence: the rest, and those."""
+    words = lines.str.extract_all(r"\S+")
+    lengths = words.list.len()
+    for values in (3, 2) if count and lengths.n_unique() == 1 else ():
+        end = 5 + count * values
+        if lengths[0] - end in (1, 2):  # the confidence, and perhaps a track's number
+            points = words.list.slice(5, count * values).explode().cast(pl.Float64, strict=False)
+            rest = words.list.head(5).list.concat(words.list.slice(end)).list.join(" ")
+            return rest, with_third_value(points.to_numpy(writable=True).reshape(len(lines), count, values), 1)
+    return lines, None
 
 
 def _fields(lines: pl.Series, row_error: RowError) -> pl.DataFrame:

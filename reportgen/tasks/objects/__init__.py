@@ -1,4 +1,4 @@
-"""What the tasks that find objects share, whether objects are boxes, rotated boxes or masks.
+"""What the tasks that find objects share, whether objects are boxes, rotated boxes, masks or poses.
 
 Their outcomes have three tables.
 

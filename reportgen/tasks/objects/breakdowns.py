@@ -22,7 +22,7 @@ def breakdown_sections(scored: Scored) -> tuple[Section, ...]:
     labels = counted_labels(scored.outcomes)
     if labels.is_empty():
         return ()
-    return (_recall_by_property(scored, labels), *_confidence(scored), *_overlaps(scored))
+    return (_recall_by_property(scored, labels), *_confidence(scored))
 
 
 def _recall_by_property(scored: Scored, labels: pl.DataFrame) -> Section:
@@ -72,7 +72,7 @@ def _confidence(scored: Scored) -> tuple[Section, ...]:
     return (calibration_section(detections["score"].to_numpy(), correct, noun="detection", floor=_FAINTEST),)
 
 
-def _overlaps(scored: Scored) -> tuple[Section, ...]:
+def overlap_sections(scored: Scored) -> tuple[Section, ...]:
     overlaps = kept_detections(scored.outcomes).filter(pl.col("state") == metrics.CORRECT)["overlap"].to_numpy()
     if not len(overlaps):
         return ()

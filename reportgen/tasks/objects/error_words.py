@@ -1,5 +1,6 @@
 """What a page calls each kind of a detector's error."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from reportgen.tasks.objects.errors import ErrorKind
@@ -11,7 +12,9 @@ class ErrorWords(NamedTuple):
     remedy: str
 
 
-ERROR_WORDS = {
+Vocabulary = Mapping[ErrorKind, ErrorWords]
+
+ERROR_WORDS: Vocabulary = {
     ErrorKind.WRONG_CLASS: ErrorWords(
         "wrong class",
         "An object found, under another name",

@@ -26,7 +26,7 @@ from reportgen.core.sections import (
 )
 from reportgen.core.severity import WIDE_GAP
 from reportgen.core.wording import counted
-from reportgen.tasks.objects.error_words import ERROR_WORDS
+from reportgen.tasks.objects.error_words import Vocabulary
 from reportgen.tasks.objects.errors import NEAR_MISSES, ErrorKind
 from reportgen.tasks.objects.gains import gains_by_error
 from reportgen.tasks.objects.misses import ErrorCounts, counts_by_step
@@ -41,7 +41,7 @@ _WORTH_A_FINDING = 0.02
 _KIND_IDS = ("wrong-class", "poor-box", "wrong-class-and-box", "duplicate", "background", "missed")  # as KINDS
 
 
-def explain_failures(evaluation: ScoredRun) -> Result:
+def explain_failures(evaluation: ScoredRun, vocabulary: Vocabulary) -> Result:
     mistakes = _mistakes(evaluation.outcomes)
     size = len(evaluation.dataset)
     missed = per_sample(counted_labels(evaluation.outcomes).filter(~pl.col("found")), size)
@@ -58,7 +58,7 @@ def explain_failures(evaluation: ScoredRun) -> Result:
                 ("false-positives", "False positives", false),
             )
         ),
-        _error_column(evaluation, mistakes),
+        _error_column(evaluation, mistakes, vocabulary),
     )
     if headline.is_empty():
         return Result(columns=columns)
@@ -70,10 +70,10 @@ def explain_failures(evaluation: ScoredRun) -> Result:
     threshold = evaluation.threshold
     start = threshold.value if threshold and not threshold.by_class else None
     by_step = counts_by_step(evaluation.headline.outcomes, slider_steps(start)) if start is not None else []
-    sections = [_kinds(now, by_step, gains, f"AP{iou * 100:.0f}")]
+    sections = [_kinds(now, by_step, gains, f"AP{iou * 100:.0f}", vocabulary)]
     if evaluation.dataset.has_images:
-        sections.insert(0, _pictures(headline, evaluation.outcomes.classes, now, by_step))
-    return Result(tuple(sections), _findings(evaluation, headline, gains, f"AP{iou * 100:.0f}"), columns)
+        sections.insert(0, _pictures(headline, evaluation.outcomes.classes, now, by_step, vocabulary))
+    return Result(tuple(sections), _findings(evaluation, headline, gains, f"AP{iou * 100:.0f}", vocabulary), columns)
 
 
 def _mistakes(outcomes: Outcomes) -> pl.DataFrame:
@@ -92,18 +92,18 @@ def _mistakes(outcomes: Outcomes) -> pl.DataFrame:
     )
 
 
-def _error_column(evaluation: ScoredRun, mistakes: pl.DataFrame) -> SampleColumn:
+def _error_column(evaluation: ScoredRun, mistakes: pl.DataFrame, vocabulary: Vocabulary) -> SampleColumn:
     samples, kinds = mistakes["sample"].to_numpy(), mistakes["error"].to_numpy()
-    names = [ERROR_WORDS[kind].name for kind in ErrorKind]
+    names = [vocabulary[kind].name for kind in ErrorKind]
     column = tags_column("Error type", names, samples=samples, codes=kinds, origin="model", id=_COLUMN_ID)
     present = tuple(ErrorKind(kind).id for kind in np.unique(kinds))
     return replace(column, level_ids=present, unknown=tuple(np.flatnonzero(~evaluation.evaluated).tolist()))
 
 
-def _kinds(now: ErrorCounts, by_step: list[ErrorCounts], gains: Floats, metric: str) -> Section:
+def _kinds(now: ErrorCounts, by_step: list[ErrorCounts], gains: Floats, metric: str, vocabulary: Vocabulary) -> Section:
     counts = now.by_kind
     order = np.lexsort((-counts, -gains))
-    words = [ERROR_WORDS[kind] for kind in order]
+    words = [vocabulary[kind] for kind in order]
     names = tuple(each.name.capitalize() for each in words)
     selections = tuple(
         Selection(name, scored=True, objects=Objects(error=ErrorKind(kind).id))
@@ -141,7 +141,11 @@ def _kinds(now: ErrorCounts, by_step: list[ErrorCounts], gains: Floats, metric: 
 
 
 def _pictures(
-    mistakes: pl.DataFrame, classes: tuple[str, ...], now: ErrorCounts, by_step: list[ErrorCounts]
+    mistakes: pl.DataFrame,
+    classes: tuple[str, ...],
+    now: ErrorCounts,
+    by_step: list[ErrorCounts],
+    vocabulary: Vocabulary,
 ) -> Section:
     """The most glaring of each class in turn, and at first no image twice."""
     glaring = mistakes.sort("weight", "sample", descending=True).with_columns(
@@ -158,7 +162,9 @@ def _pictures(
             .sort("weight", descending=True, maintain_order=True)
         )
         items = tuple(
-            GalleryItem((Panel(row["sample"], region),), _caption(classes[row["label"]], row["error"], row["score"]))
+            GalleryItem(
+                (Panel(row["sample"], region),), _caption(classes[row["label"]], row["error"], row["score"], vocabulary)
+            )
             for row, region in zip(rows.iter_rows(named=True), regions_of(rows), strict=True)
         )
         every = objects_with_outcome("missed" if missed else "false")
@@ -175,27 +181,29 @@ def _pictures(
     )
 
 
-def _caption(name: str, kind: ErrorKind, score: float) -> str:
+def _caption(name: str, kind: ErrorKind, score: float, vocabulary: Vocabulary) -> str:
     if kind != ErrorKind.MISSED:
-        return f"{name} {int(score * 100 + 1e-9) / 100:.2f}: {ERROR_WORDS[kind].name}"
+        return f"{name} {int(score * 100 + 1e-9) / 100:.2f}: {vocabulary[kind].name}"
     if np.isnan(score):
         return f"{name}: not detected"
     hundredths = int(score * 100 + 1e-9)  # rounded down, so that it never seems to reach the threshold
     return f"{name}: scored only {hundredths / 100:.2f}" if hundredths else f"{name}: scored under 0.01"
 
 
-def _findings(evaluation: ScoredRun, mistakes: pl.DataFrame, gains: Floats, metric: str) -> tuple[Finding, ...]:
+def _findings(
+    evaluation: ScoredRun, mistakes: pl.DataFrame, gains: Floats, metric: str, vocabulary: Vocabulary
+) -> tuple[Finding, ...]:
     kind = ErrorKind(int(np.argmax(gains)))
     cases = mistakes.filter(pl.col("error") == kind)
     if gains[kind] < _WORTH_A_FINDING or cases.is_empty():
         return ()
     worst = cases.group_by("sample").len().sort("len", "sample", descending=[True, False])["sample"].to_list()
     message = (
-        f"“{ERROR_WORDS[kind].name.capitalize()}” means {ERROR_WORDS[kind].meaning.lower()}. "
+        f"“{vocabulary[kind].name.capitalize()}” means {vocabulary[kind].meaning.lower()}. "
         f"It has {counted(len(cases), 'case')} at the threshold. "
         f"Fixing it at every confidence would add {gains[kind] * 100:.1f} points to {metric}."
     )
-    keys, action = evaluation.dataset.keys(worst), ERROR_WORDS[kind].remedy
+    keys, action = evaluation.dataset.keys(worst), vocabulary[kind].remedy
     return (
         Finding(
             "error-type",
@@ -205,9 +213,9 @@ def _findings(evaluation: ScoredRun, mistakes: pl.DataFrame, gains: Floats, metr
             action,
             keys,
             float(gains[kind]),
-            ERROR_WORDS[kind].name,
+            vocabulary[kind].name,
             "error-types",
-            headline=f"The costliest kind of error is “{ERROR_WORDS[kind].name}”",
+            headline=f"The costliest kind of error is “{vocabulary[kind].name}”",
             id=f"error-type:{_KIND_IDS[kind]}",
         ),
     )

@@ -13,7 +13,7 @@ SAME_FALSE_POSITIVE_IOU = 0.5
 
 
 def object_flips(old: Outcomes, new: Outcomes) -> tuple[Flip, ...]:
-    before, after = _aligned(counted_labels(old), counted_labels(new))
+    before, after = same_objects(counted_labels(old), counted_labels(new))
     lost = before.filter(before["found"] & ~after["found"]).rename({"found_score": "score"})
     gained = after.filter(after["found"] & ~before["found"]).rename({"found_score": "score"})
     removed, added = _unshared(false_positives(old), false_positives(new))
@@ -25,7 +25,7 @@ def object_flips(old: Outcomes, new: Outcomes) -> tuple[Flip, ...]:
     )
 
 
-def _aligned(before: pl.DataFrame, after: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+def same_objects(before: pl.DataFrame, after: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The same objects row by row. Where rounding differs between the files, they are paired by overlap."""
     before, after = (side.sort("sample", "label", *BOX, "found_score") for side in (before, after))
     if before.select("sample", "label", *BOX).equals(after.select("sample", "label", *BOX)):

@@ -8,7 +8,7 @@ from reportgen.core.objects import OBJECT_TABLE_SCHEMA, Level, ObjectOutcome, Ob
 from reportgen.core.outcomes import Outcomes
 from reportgen.imaging.boxes import BOX
 from reportgen.tasks.objects import metrics
-from reportgen.tasks.objects.error_words import ERROR_WORDS
+from reportgen.tasks.objects.error_words import Vocabulary
 from reportgen.tasks.objects.errors import NEAR_MISSES, NO_ERROR, ErrorKind
 from reportgen.tasks.objects.traits import TRAITS
 from reportgen.tasks.objects.views import per_sample
@@ -19,9 +19,9 @@ MOST_FAINT = 20_000  # false detections under the threshold, for the slider
 _PLACE = ("sample", "label", *BOX)
 
 
-def object_table(dataset: Dataset, run: ScoredRun | None) -> ObjectTable:
+def object_table(dataset: Dataset, run: ScoredRun | None, set_apart: Mask, words: Vocabulary) -> ObjectTable:
     evaluated = run.evaluated if run else np.zeros(len(dataset), bool)
-    labels, false, floor = _unscored_labels(dataset, evaluated), pl.DataFrame(), 0.0
+    labels, false, floor = _unscored_labels(dataset, evaluated, set_apart), pl.DataFrame(), 0.0
     if run:
         outcomes = run.outcomes
         false, floor = _false_detections(outcomes)
@@ -38,15 +38,15 @@ def object_table(dataset: Dataset, run: ScoredRun | None) -> ObjectTable:
     )
     rows = rows.with_columns(pl.col(*BOX).cast(pl.Float64).round(1), pl.col("error").fill_null(NO_ERROR))
     columns = {name: tuple(rows[name].cast(kind).to_list()) for name, kind in OBJECT_TABLE_SCHEMA.items()}
-    errors = tuple(Level(kind.id, ERROR_WORDS[kind].name) for kind in ErrorKind)
+    errors = tuple(Level(kind.id, words[kind].name) for kind in ErrorKind)
     return ObjectTable(dataset.classes, errors, **columns, traits=traits, floor=floor)
 
 
-def _unscored_labels(dataset: Dataset, evaluated: Mask) -> pl.DataFrame:
+def _unscored_labels(dataset: Dataset, evaluated: Mask, set_apart: Mask) -> pl.DataFrame:
     """Those of samples that were not evaluated, and regions of ignored classes, which outcomes keep without a class."""
     labels = dataset.labels
     regions = labels["label"].is_in([dataset.classes.index(name) for name in dataset.ignored_classes])
-    ignored = pl.lit(regions) | pl.col("crowd") | pl.col("difficult")
+    ignored = pl.lit(regions | pl.Series(set_apart))
     outcome = pl.when(ignored).then(ObjectOutcome.IGNORED.value).otherwise(ObjectOutcome.UNSCORED.value)
     blank = dict.fromkeys(("score", "near_score", "error", "object", "takes"), pl.lit(None))
     listed = labels.select(*_PLACE, outcome=outcome, **blank)

@@ -12,7 +12,7 @@ from reportgen.core.outcomes import Outcomes
 from reportgen.core.predictions import Predictions
 from reportgen.tasks.objects import metrics
 from reportgen.tasks.objects.errors import BACKGROUND_IOU, error_columns
-from reportgen.tasks.objects.metrics import COCO_CAP, IOU_THRESHOLDS, SIZE_RANGES, size_bits
+from reportgen.tasks.objects.metrics import IOU_THRESHOLDS, SIZE_RANGES, size_bits
 from reportgen.tasks.objects.pairs import CandidatePairs, box_pairs
 
 TINY_PX, TINY_SHARE = 16, 0.25  # finer size ranges are added when this share of the objects is this small
@@ -23,6 +23,7 @@ class Overlaps:
     pairs: CandidatePairs  # at least those that reach the floor
     areas: Floats  # of each detection
     of_boxes: CandidatePairs | None = None  # where boxes are scored beside the outlines
+    near: CandidatePairs | None = None  # where other pairs than those tell what kind of error a detection is
 
 
 # From detections, targets, the least overlap that matters, and the dataset's samples.
@@ -36,13 +37,22 @@ def box_overlaps(detections: pl.DataFrame, targets: pl.DataFrame, floor: float, 
 
 
 def match_objects(
-    dataset: Dataset, predictions: Predictions, samples: Mask, *, iou: float, geometry: Geometry
+    dataset: Dataset,
+    predictions: Predictions,
+    samples: Mask,
+    *,
+    iou: float,
+    geometry: Geometry,
+    set_apart: Mask,
+    coco_cap: int,
 ) -> Outcomes:
+    """`set_apart` marks the labels that need not be found, and `coco_cap` is the usual limit on detections."""
     classes = tuple(name for name in dataset.classes if name not in dataset.ignored_classes)
-    targets = _targets(dataset, classes, samples)
+    targets = _targets(dataset, classes, samples, set_apart)
     counted = targets.filter(pl.col("sizes") > 0)
-    cap = _cap(counted)
-    detections = _ranked(_renumbered(predictions.rows, predictions.classes, classes, samples), dataset, cap)
+    cap = _cap(counted, coco_cap)
+    detections = _renumbered(predictions.rows, predictions.classes, classes, samples)
+    detections = _ranked(detections, dataset, depths=(1, 10, coco_cap, cap))
     fine = bool((counted["area"] < TINY_PX**2).sum() >= max(TINY_SHARE * len(counted), 1))
 
     overlaps = geometry(detections, targets, min(iou, BACKGROUND_IOU), dataset.samples)
@@ -58,7 +68,8 @@ def match_objects(
     sizes = size_bits(overlaps.areas) & (0xFF if fine else 0x0F)
 
     state, found, hits = matcher.at_operating_point(candidates, iou)
-    regular = overlaps.pairs[~matcher.ignored(0)[overlaps.pairs.targets]]
+    near = overlaps.near or overlaps.pairs
+    regular = near[~matcher.ignored(0)[near.targets]]
     confused_label, confused_score, takes = matcher.confusions(regular, state, found, iou)
     errors = error_columns(regular, hits, state, matcher.labels, matcher.target_labels, iou=iou)
     detections = detections.with_columns(state=state, sizes=sizes, takes=takes, **columns, **errors)
@@ -81,21 +92,21 @@ def _renumbered(table: pl.DataFrame, names: tuple[str, ...], classes: tuple[str,
     return table if samples.all() else table.filter(samples[table["sample"].to_numpy()])
 
 
-def _targets(dataset: Dataset, classes: tuple[str, ...], samples: Mask) -> pl.DataFrame:
+def _targets(dataset: Dataset, classes: tuple[str, ...], samples: Mask, set_apart: Mask) -> pl.DataFrame:
     """Labels, with the regions of ignored classes among them as crowds of any class."""
-    targets = _renumbered(dataset.labels, dataset.classes, classes, samples).sort("sample", maintain_order=True)
+    labels = dataset.labels.with_columns(sizes=size_bits(dataset.labels["area"].to_numpy()) * ~set_apart)
+    targets = _renumbered(labels, dataset.classes, classes, samples).sort("sample", maintain_order=True)
     targets = targets.with_columns(crowd=pl.col("crowd") | (pl.col("label") < 0))
-    counts = ~(targets["crowd"] | targets["difficult"]).to_numpy()
-    return targets.with_columns(sizes=size_bits(targets["area"].to_numpy()) * counts)
+    return targets.with_columns(sizes=targets["sizes"].to_numpy() * ~targets["crowd"].to_numpy())
 
 
-def _cap(labels: pl.DataFrame) -> int:
+def _cap(labels: pl.DataFrame, usual: int) -> int:
     """COCO's limit on detections per image and class, raised where it could not cover the objects."""
     most = int(labels.group_by("sample", "label").len()["len"].to_numpy().max(initial=0))
-    return COCO_CAP if most <= COCO_CAP else COCO_CAP * math.ceil(2 * most / COCO_CAP)
+    return usual if most <= usual else usual * math.ceil(2 * most / usual)
 
 
-def _ranked(detections: pl.DataFrame, dataset: Dataset, cap: int) -> pl.DataFrame:
+def _ranked(detections: pl.DataFrame, dataset: Dataset, *, depths: tuple[int, ...]) -> pl.DataFrame:
     """By class and falling score. As in pycocotools, ties go by image id and then by the order in the file."""
     ids = dataset.samples.select(number=pl.col("id").cast(pl.Int64, strict=False), text="id")
     image_order = np.argsort(ids.with_row_index().sort("number", "text", "index")["index"].to_numpy()).astype(np.int32)
@@ -107,7 +118,7 @@ def _ranked(detections: pl.DataFrame, dataset: Dataset, cap: int) -> pl.DataFram
         maintain_order=True,
     )
     rank = ranked.select(pl.int_range(pl.len(), dtype=pl.Int32).over("sample", "label")).to_series().to_numpy()
-    return ranked.with_columns(depth=np.searchsorted([1, 10, COCO_CAP, cap], rank, side="right").astype(np.uint8))
+    return ranked.with_columns(depth=np.searchsorted(depths, rank, side="right").astype(np.uint8))
 
 
 class _Matcher:

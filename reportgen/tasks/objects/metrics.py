@@ -10,7 +10,7 @@ from reportgen.core.estimates import Metric
 IOU_THRESHOLDS = np.linspace(0.5, 0.95, 10)
 COCO_CAP = 100
 FALSE, CORRECT, IGNORED = 0, 1, -1  # a detection's `state`
-FIRST, TOP_10, TOP_100, WITHIN_CAP, PAST_CAP = range(5)  # a detection's `depth`
+FIRST, TOP_10, WITHIN_COCO_CAP, WITHIN_CAP, PAST_CAP = range(5)  # a detection's `depth`
 ABSORBED_SHIFT = 16
 
 

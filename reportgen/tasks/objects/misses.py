@@ -33,7 +33,7 @@ class ErrorCounts:
             return f"Every missed object counts under “Missed”: {plain:,}."
         return (
             f"Missed objects: {self.missed:,} in all, which is {plain:,} under “Missed” and {self.missed - plain:,} "
-            "with a detection of the wrong class or a poor box on them, which is counted as that error instead."
+            "with a detection of the wrong class or a poor fit on them, which is counted as that error instead."
         )
 
 

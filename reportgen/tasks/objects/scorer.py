@@ -1,6 +1,9 @@
 """COCO's figures, precision, recall and F1 under any per-sample weights."""
 
+from collections.abc import Mapping
 from functools import cached_property
+from types import MappingProxyType
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from scipy.sparse import csc_array, csr_array, vstack
@@ -16,17 +19,16 @@ from reportgen.tasks.thresholds import thresholds_of
 
 _LEVELS = len(IOU_THRESHOLDS)
 _EVERY_LEVEL = np.uint32((1 << _LEVELS) - 1)
-# Each average recall: the index of its size range, and the deepest detection that it keeps.
-_RECALLS = {
-    "ar1": (0, metrics.FIRST),
-    "ar10": (0, metrics.TOP_10),
-    "ar100": (0, metrics.TOP_100),
-    "ar_small": (1, metrics.WITHIN_CAP),
-    "ar_medium": (2, metrics.WITHIN_CAP),
-    "ar_large": (3, metrics.WITHIN_CAP),
-}
 _COCO_RANGES = 4
 _AT_ONE_LEVEL = {"map": {"ap50": 0, "ap75": 5}, "box_map": {"box_ap50": 0}}
+
+
+class Recall(NamedTuple):
+    """One of COCO's average recalls."""
+
+    size_range: int
+    depth: int  # of the deepest detection that it keeps
+    levels: int = int(_EVERY_LEVEL)  # a bit for each IoU threshold that it is averaged over
 
 
 class ObjectScorer(Scorer):
@@ -35,8 +37,20 @@ class ObjectScorer(Scorer):
     Its last row counts the images.
     """
 
+    coco_cap: ClassVar[int] = metrics.COCO_CAP
+    recalls: ClassVar[Mapping[str, Recall]] = MappingProxyType(
+        {
+            "ar1": Recall(0, metrics.FIRST),
+            "ar10": Recall(0, metrics.TOP_10),
+            "ar100": Recall(0, metrics.WITHIN_COCO_CAP),
+            "ar_small": Recall(1, metrics.WITHIN_CAP),
+            "ar_medium": Recall(2, metrics.WITHIN_CAP),
+            "ar_large": Recall(3, metrics.WITHIN_CAP),
+        }
+    )
+
     def __init__(self, outcomes: Outcomes) -> None:
-        self._size, self._dense = outcomes.size, outcomes.rules["cap"] > metrics.COCO_CAP
+        self._size, self._dense = outcomes.size, outcomes.rules["cap"] > self.coco_cap
         self._detections = detections = outcomes.tables["detections"]
         self._samples, self._labels = detections["sample"].to_numpy(), detections["label"].to_numpy()
         self._depth = detections["depth"].to_numpy()
@@ -54,18 +68,18 @@ class ObjectScorer(Scorer):
         decided = (kept & (state == metrics.CORRECT), kept & (state != metrics.IGNORED))
         blocks = [tally(self._samples[rows], self._labels[rows], shape=shape) for rows in decided]
         blocks += self._labelled[:_COCO_RANGES]
-        for size_range, depth in _RECALLS.values():
-            hits = detections[f"match_{SIZE_RANGES[size_range].name}"].to_numpy() & _EVERY_LEVEL
+        for size_range, depth, levels in self.recalls.values():
+            hits = detections[f"match_{SIZE_RANGES[size_range].name}"].to_numpy() & levels
             rows = np.flatnonzero((hits > 0) & (self._depth <= depth))
             blocks.append(tally(self._samples[rows], self._labels[rows], np.bitwise_count(hits[rows]), shape=shape))
         self.counts = vstack([*blocks, csc_array(np.ones((1, outcomes.size)))], format="csc")
 
     def from_sums(self, sums: Floats) -> Scores:
-        correct, predicted, *rest = sums[:-1].reshape(2 + _COCO_RANGES + len(_RECALLS), -1, sums.shape[-1])
+        correct, predicted, *rest = sums[:-1].reshape(2 + _COCO_RANGES + len(self.recalls), -1, sums.shape[-1])
         labelled, hits = rest[:_COCO_RANGES], rest[_COCO_RANGES:]
         recalls = {
-            metric: ratio(found, _LEVELS * labelled[size_range])
-            for (metric, (size_range, _)), found in zip(_RECALLS.items(), hits, strict=True)
+            metric: ratio(found, recall.levels.bit_count() * labelled[recall.size_range])
+            for (metric, recall), found in zip(self.recalls.items(), hits, strict=True)
         }
         false, images = predicted - correct, sums[-1]
         return Scores(
@@ -83,7 +97,7 @@ class ObjectScorer(Scorer):
     def from_ranks(self, weights: Weights, members: Indices | None, *, brief: bool) -> Scores:
         views = {"map": ("match_all", 0, metrics.WITHIN_CAP), "box_map": ("match_box", 0, metrics.WITHIN_CAP)}
         if self._dense:
-            views["map_coco"] = ("match_all", 0, metrics.TOP_100)
+            views["map_coco"] = ("match_all", 0, metrics.WITHIN_COCO_CAP)
         for index, size in enumerate(() if brief else SIZE_RANGES[1:], start=1):
             views[f"ap_{size.name}"] = (f"match_{size.name}", index, metrics.WITHIN_CAP)
 

@@ -11,7 +11,7 @@ from reportgen.core.dataset import Dataset, Indices
 from reportgen.core.outcomes import Outcomes
 from reportgen.core.page import Shape
 from reportgen.tasks.objects import metrics
-from reportgen.tasks.objects.error_words import ERROR_WORDS
+from reportgen.tasks.objects.error_words import Vocabulary
 from reportgen.tasks.objects.errors import NO_ERROR
 from reportgen.tasks.objects.views import kept_detections
 from reportgen.tasks.thresholds import shown_score, thresholds_of
@@ -19,13 +19,20 @@ from reportgen.tasks.thresholds import shown_score, thresholds_of
 FAINTEST_DRAWN = 0.05  # below the threshold, the slider can bring back detections down to this score
 
 Outline = Callable[[dict[str, Any]], tuple[float, ...]]
+Finish = Callable[[Shape, dict[str, Any]], Shape]  # adds what an object has inside its outline
 
 
 def box_outline(row: dict[str, Any]) -> tuple[float, ...]:
     return round(row["x"], 1), round(row["y"], 1), round(row["width"], 1), round(row["height"], 1)
 
 
-def outcome_shapes(outcomes: Outcomes, samples: Indices, outline: Outline) -> dict[int, tuple[Shape, ...]]:
+def _as_it_is(shape: Shape, row: dict[str, Any]) -> Shape:
+    return shape
+
+
+def outcome_shapes(
+    outcomes: Outcomes, samples: Indices, outline: Outline, words: Vocabulary, finish: Finish = _as_it_is
+) -> dict[int, tuple[Shape, ...]]:
     outcomes = outcomes.only(np.isin(np.arange(outcomes.size), samples))
     thresholds = thresholds_of(outcomes)
     follows_slider = not outcomes.rules.get("stored") and len(set(thresholds)) == 1
@@ -40,19 +47,25 @@ def outcome_shapes(outcomes: Outcomes, samples: Indices, outline: Outline) -> di
         found = bool(row["found_score"] >= floors[row["label"]])
         score = shown_score(row["found_score"], thresholds[row["label"]]) if found else None
         name = outcomes.classes[row["label"]]
-        shapes[row["sample"]].append(Shape("label", name, outline(row), score, found if row["sizes"] else None))
+        shape = Shape("label", name, outline(row), score, found if row["sizes"] else None)
+        shapes[row["sample"]].append(finish(shape, row))
     for row in detections.filter(pl.col("x").is_not_null()).iter_rows(named=True):
         matched = None if row["state"] == metrics.IGNORED else row["state"] == metrics.CORRECT
-        error = "" if row.get("error", NO_ERROR) == NO_ERROR else ERROR_WORDS[row["error"]].name
+        error = "" if row.get("error", NO_ERROR) == NO_ERROR else words[row["error"]].name
         score = shown_score(row["score"], thresholds[row["label"]])
         name = outcomes.classes[row["label"]]
-        shapes[row["sample"]].append(Shape("prediction", name, outline(row), score, matched, error))
+        shapes[row["sample"]].append(finish(Shape("prediction", name, outline(row), score, matched, error), row))
     return {sample: tuple(drawn) for sample, drawn in shapes.items()}
 
 
-def dataset_shapes(dataset: Dataset, samples: Indices, outline: Outline) -> dict[int, tuple[Shape, ...]]:
+def dataset_shapes(
+    dataset: Dataset, samples: Indices, outline: Outline, finish: Finish = _as_it_is
+) -> dict[int, tuple[Shape, ...]]:
     labels = dataset.labels.filter(np.isin(dataset.labels["sample"].to_numpy(), samples))
     return {
-        sample: tuple(Shape("label", dataset.classes[row["label"]], outline(row)) for row in rows.iter_rows(named=True))
+        sample: tuple(
+            finish(Shape("label", dataset.classes[row["label"]], outline(row)), row)
+            for row in rows.iter_rows(named=True)
+        )
         for (sample,), rows in labels.partition_by("sample", as_dict=True).items()
     }

@@ -45,7 +45,7 @@ def stored(outcomes: Outcomes, marks: Mapping[str, Floats]) -> Outcomes:
         *(pl.when(kept).then(points) for points in _points(detections)),
         "state",
         "sizes",
-        pl.when(plain).then(pl.col("depth").clip(metrics.TOP_100)).otherwise("depth"),
+        pl.when(plain).then(pl.col("depth").clip(metrics.WITHIN_COCO_CAP)).otherwise("depth"),
         *matches,
     )
     tables = {

@@ -1,4 +1,4 @@
-"""The task that detection, oriented detection and instance segmentation each specialise."""
+"""The task that detection, oriented detection, instance segmentation and keypoints each specialise."""
 
 from types import MappingProxyType
 from typing import Any, ClassVar, Literal
@@ -18,8 +18,9 @@ from reportgen.core.wording import counted
 from reportgen.stats.resampling import ones
 from reportgen.tasks.base import Flip, SampleScores, Task
 from reportgen.tasks.objects import views
-from reportgen.tasks.objects.breakdowns import breakdown_sections
+from reportgen.tasks.objects.breakdowns import breakdown_sections, overlap_sections
 from reportgen.tasks.objects.confusion import confusion_matrix
+from reportgen.tasks.objects.error_words import ERROR_WORDS, Vocabulary
 from reportgen.tasks.objects.failures import explain_failures
 from reportgen.tasks.objects.flips import object_flips
 from reportgen.tasks.objects.listing import object_table
@@ -48,6 +49,8 @@ class ObjectTask(Task):
     decides_classes = decides_slices = "f1"
     label_noun = "object"
     label_tolerance = MappingProxyType({"label": 0, "x": 1, "y": 1, "width": 1, "height": 1, "ignored": 0})
+    error_words: ClassVar[Vocabulary] = ERROR_WORDS
+    coco_cap: ClassVar[int] = COCO_CAP
 
     def overlaps(
         self, detections: pl.DataFrame, targets: pl.DataFrame, floor: float, samples: pl.DataFrame
@@ -57,6 +60,10 @@ class ObjectTask(Task):
     def outline(self, row: dict[str, Any]) -> tuple[float, ...]:
         """The points to draw for a label or a detection."""
         return box_outline(row)
+
+    def detection_shape(self, name: str, row: dict[str, Any]) -> Shape:
+        """A detection of that class that is set against no label."""
+        return Shape("prediction", name, self.outline(row), round(row["score"], 3))
 
     def outline_marks(self, labels: pl.DataFrame) -> dict[str, Floats]:
         """Measures of each label's outline, in pixels, by which a diff tells that it was redrawn inside its box."""
@@ -79,7 +86,15 @@ class ObjectTask(Task):
 
     def match(self, dataset: Dataset, predictions: Predictions, samples: Mask, settings: Settings) -> Outcomes:
         self._require(predictions.rows, DETECTION_SCHEMA, "predictions")
-        return match_objects(dataset, predictions, samples, iou=settings.iou, geometry=self.overlaps)
+        return match_objects(
+            dataset,
+            predictions,
+            samples,
+            iou=settings.iou,
+            geometry=self.overlaps,
+            set_apart=self.set_apart(dataset),
+            coco_cap=self.coco_cap,
+        )
 
     def ranking(self, outcomes: Outcomes) -> Ranking:
         detections = outcomes.tables["detections"].select("sample", "label", "score", "state")
@@ -95,12 +110,18 @@ class ObjectTask(Task):
         return retrieval_standing(scored.metrics, wanted="objects", given="detections")
 
     def explain(self, evaluation: ScoredRun) -> Result:
-        rest = Result(sections=breakdown_sections(evaluation.headline), caveats=_caveats(evaluation))
+        rest = Result(sections=breakdown_sections(evaluation.headline), caveats=_caveats(evaluation, self.coco_cap))
         weak_kinds = Result(findings=tuple(weak_kind_findings(evaluation)))
-        return merged([explain_failures(evaluation), rest, weak_kinds])
+        return merged(
+            [explain_failures(evaluation, self.error_words), rest, self.fit_sections(evaluation.headline), weak_kinds]
+        )
+
+    def fit_sections(self, scored: Scored) -> Result:
+        """How closely the correct detections fit their labels."""
+        return Result(sections=overlap_sections(scored))
 
     def objects(self, dataset: Dataset, run: ScoredRun | None) -> ObjectTable:
-        return object_table(dataset, run)
+        return object_table(dataset, run, self.set_apart(dataset), self.error_words)
 
     def label_selection(self, name: str) -> Selection:
         return class_objects(name)
@@ -139,7 +160,7 @@ class ObjectTask(Task):
         return review_objects(outcomes)
 
     def shapes(self, outcomes: Outcomes, samples: Indices) -> dict[int, tuple[Shape, ...]]:
-        return outcome_shapes(outcomes, samples, self.outline)
+        return outcome_shapes(outcomes, samples, self.outline, self.error_words)
 
     def label_shapes(self, dataset: Dataset, samples: Indices) -> dict[int, tuple[Shape, ...]]:
         return dataset_shapes(dataset, samples, self.outline)
@@ -150,7 +171,7 @@ class ObjectTask(Task):
             raise self.unsuited(side, f"they have no {missing[0]}")
 
 
-def _caveats(evaluation: ScoredRun) -> tuple[str, ...]:
+def _caveats(evaluation: ScoredRun, coco_cap: int) -> tuple[str, ...]:
     outcomes = evaluation.headline.outcomes
     labels, cap = outcomes.tables["labels"], outcomes.rules["cap"]
     ignored = {
@@ -161,6 +182,8 @@ def _caveats(evaluation: ScoredRun) -> tuple[str, ...]:
     caveats = []
     if parts := [counted(int(count), noun) for noun, count in ignored.items() if count]:
         caveats.append(f"Counted neither as missed nor as false: {', '.join(parts)}.")
-    if cap > COCO_CAP:
-        caveats.append(f"Scenes are dense, so mAP keeps up to {cap:,} detections per image and class, not COCO's 100.")
+    if cap > coco_cap:
+        caveats.append(
+            f"Scenes are dense, so mAP keeps up to {cap:,} detections per image and class, not COCO's {coco_cap}."
+        )
     return tuple(caveats)

@@ -3,12 +3,15 @@
 import re
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from msgspec import Raw, Struct
 
 from reportgen.core.dataset import UNSPLIT
 from reportgen.core.errors import InputError
+from reportgen.core.kinds import Kind
 from reportgen.readers import names
+from reportgen.readers.datasets import keypoints
 from reportgen.readers.datasets.absolute_paths import AbsolutePaths
 from reportgen.readers.datasets.draft import SUGGESTION, Draft, Sample, Shape
 from reportgen.readers.datasets.image_files import ImageFinder
@@ -18,7 +21,8 @@ from reportgen.readers.documents import read_json
 
 _KEYWORDS = re.compile(rb'"(images|annotations|categories)"\s*:\s*\[')
 _FLAG = re.compile(rb'"(suggestion|difficult)"\s*:\s*"?true')
-_OTHER_KINDS = ("captions", "person_keypoints", "stuff", "panoptic", "labels_")
+_POSES = "person_keypoints"
+_OTHER_KINDS = ("captions", _POSES, "stuff", "panoptic", "labels_")
 _EMPTY_OUTLINES = ("", "null", "[]", "[[]]", "{}", '""')
 Id = int | float | str
 
@@ -40,6 +44,8 @@ class _Annotation(Struct, gc=False):
     iscrowd: int | bool | None = 0
     segmentation: Raw = Raw()
     caption: Raw = Raw()
+    keypoints: Raw = Raw()
+    num_keypoints: Any = None
     attributes: Raw = Raw()  # CVAT's
 
 
@@ -47,6 +53,8 @@ class _Category(Struct):
     id: Id
     name: str | int | None = None
     supercategory: str | int | None = None
+    keypoints: Any = None
+    skeleton: Any = None
 
 
 class _File(Struct):
@@ -71,9 +79,7 @@ def read(source: Source, files: list[str]) -> Draft:
         fix = "Give it as --predictions, and the file with images, annotations and categories as --data."
         raise InputError("This is a list, as results are, not COCO annotations.", fix, file=source.given)
     draft = Draft(listed_in_order=True)
-    chosen = [name for name in files if not names.base(name).startswith(_OTHER_KINDS)]
-    if not any("instances" in names.base(name) for name in chosen):
-        chosen = files
+    chosen = _of_one_kind(draft, source, files)
     load = cache(lambda name: read_json(source.root / name, _File))
     splits = splits_of_files(draft, source, chosen, lambda name: {_file_name(image) for image in load(name).images})
     contents = {name: load(name) for name in splits}
@@ -87,10 +93,27 @@ def read(source: Source, files: list[str]) -> Draft:
         draft.ids_by_split[splits[name]] = {classes[label]: class_id for class_id, label in labels.items()}
         finder = ImageFinder(source, path.parent, splits[name])
         samples = _add_images(draft, content, finder, absolute, splits[name], path)
-        _add_annotations(draft, content, samples, labels, path)
+        _add_annotations(draft, content, samples, labels, path, with_points=keypoints.wants_keypoints(source))
+    keypoints.settle_kind(draft)
     if len(set(draft.parents.values())) == 1 and len(draft.parents) == len(draft.classes):
         draft.parents.clear()  # one parent over everything says nothing
     return draft
+
+
+def _of_one_kind(draft: Draft, source: Source, files: list[str]) -> list[str]:
+    """COCO itself has a file of each kind for a split. Its instances are read, unless keypoints are to be scored."""
+    instances = [name for name in files if not names.base(name).startswith(_OTHER_KINDS)]
+    poses = [name for name in files if names.base(name).startswith(_POSES)]
+    if poses and keypoints.are_to_be_scored(source):
+        others = [name for name in instances if "instances" not in names.base(name)]
+        draft.passed_over += [source.root / name for name in files if name not in (*poses, *others)]
+        return [*poses, *others]
+    if not any("instances" in names.base(name) for name in instances):
+        return files
+    draft.passed_over += [source.root / name for name in poses]
+    if poses and not source.settings.task:
+        draft.notes.append(f"To score the keypoints in {names.base(poses[0])}, add --task {Kind.KEYPOINTS.task}.")
+    return instances
 
 
 def _is_coco(glimpse: bytes) -> bool:
@@ -138,6 +161,8 @@ def _add_classes(draft: Draft, content: _File, roots: set[tuple[int | str, str]]
             raise InputError(cause, "Give each category its own id.", file=path)
         if str(category.supercategory) not in no_parents and category.supercategory != name:
             draft.parents[name] = str(category.supercategory)
+        if skeleton := keypoints.coco_skeleton(category.keypoints, category.skeleton):
+            draft.skeletons.setdefault(name, skeleton)
     if not named:
         named = {
             plain_id(a.category_id): str(a.category_id) for a in content.annotations or () if a.category_id is not None
@@ -179,10 +204,17 @@ def _flags(attributes: Raw) -> set[str]:
 
 
 def _add_annotations(
-    draft: Draft, content: _File, samples: dict[int | str, int], labels: dict[int | str, int], path: Path
+    draft: Draft,
+    content: _File,
+    samples: dict[int | str, int],
+    labels: dict[int | str, int],
+    path: Path,
+    *,
+    with_points: bool,
 ) -> None:
     annotations = content.annotations or []
-    whole_images = not any(annotation.bbox is not None or annotation.segmentation for annotation in annotations)
+    whole_images = not any(a.bbox is not None or a.segmentation or a.keypoints for a in annotations)
+    skeletons = [draft.skeletons.get(name) for name in draft.classes]
     if annotations and whole_images and all(a.category_id is None or a.caption for a in annotations):
         cause = "It holds captions or panoptic segments, not objects with a category_id."
         raise InputError(cause, "Use an instances file.", file=path)
@@ -199,4 +231,9 @@ def _add_annotations(
             text = str(annotation.segmentation, "utf-8", "replace")
             outline = None if text in _EMPTY_OUTLINES else text
             box, crowd = annotation.bbox or None, bool(annotation.iscrowd)
-            draft.shapes.append(Shape(sample, label, box, annotation.area, crowd, "difficult" in flags, outline))
+            shape = Shape(sample, label, box, annotation.area, crowd, "difficult" in flags, outline)
+            draft.shapes.append(shape)
+            if with_points and annotation.keypoints:
+                keypoints.add_coco_points(draft, shape, annotation.keypoints, skeletons[label])
+                if annotation.num_keypoints == 0 and keypoints.is_posed(shape):
+                    draft.fault("objects with keypoints whose num_keypoints is 0 (scored)", sample)

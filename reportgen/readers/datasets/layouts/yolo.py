@@ -9,6 +9,7 @@ from reportgen.core.errors import InputError
 from reportgen.core.kinds import Kind
 from reportgen.core.wording import listed
 from reportgen.readers import names
+from reportgen.readers.datasets import keypoints
 from reportgen.readers.datasets.draft import Draft, check_class_count
 from reportgen.readers.datasets.pairing import Pair, pair_up, photographs, report_orphans, text_label_files
 from reportgen.readers.datasets.rivals import is_second_choice, refuse_unless_same
@@ -48,7 +49,10 @@ def read(source: Source, files: list[str]) -> Draft:
         if not source.settings.images:
             refuse_other_splits(pairs, content, path)
     draft.kind = Kind.ROTATED_BOXES if content.get("task") == "obb" else draft.kind
-    add_label_files(draft, source, pairs, classes, keypoints="kpt_shape" in content)
+    pose = keypoints.yolo_pose_format(content, path)
+    add_label_files(draft, source, pairs, classes, pose=pose)
+    if pose and draft.kind is Kind.KEYPOINTS:
+        keypoints.declare_yolo_skeletons(draft, content, path, pose)
     return draft
 
 
