@@ -11,7 +11,7 @@ from reportgen.compare.permutation import difference
 from reportgen.compare.summary import Change
 from reportgen.core.dataset import Floats, Indices
 from reportgen.core.estimates import Metric
-from reportgen.stats.resampling import estimates
+from reportgen.stats.resampling import distinct_count, estimates
 from reportgen.stats.units import Draws
 from reportgen.tasks.evaluation import replicates
 from reportgen.tasks.scorer import Scorer, Scores
@@ -58,7 +58,7 @@ class Differences:
         for index, (members, drawn) in enumerate(zip(slices, draws, strict=True)):
             resampled, units = Scores(), len(members)
             if drawn:
-                weights, units = drawn.weights[members], len(np.unique(drawn.units[members]))
+                weights, units = drawn.compact[members], distinct_count(drawn.units[members])
                 resampled = difference(*(slice_replicates(side, members, weights, ranked=False) for side in (old, new)))
             before, after = ({name: row[index] for name, row in side.items()} for side in exact)
             rows = self.of_rows(before, after, resampled.overall, units=units)

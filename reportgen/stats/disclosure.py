@@ -44,11 +44,10 @@ def with_values(columns: Sequence[SampleColumn], metadata: pl.DataFrame) -> list
     ]
 
 
-def leaves_a_sliver(column: SampleColumn, span: tuple[float, float]) -> bool:
-    """Whether a range ends so near one of the column's edges that the two together would pin down a few samples."""
-    values = np.array(column.values, float)
+def leaves_a_sliver(values: Floats, edges: Sequence[float], span: tuple[float, float]) -> bool:
+    """Whether a range ends so near one of a column's edges that the two together would pin down a few samples."""
     cuts = [cut for cut in span if np.isfinite(cut)]
-    between = (abs(int((values < cut).sum()) - int((values < edge).sum())) for cut in cuts for edge in column.edges)
+    between = (np.count_nonzero((values < cut) != (values < edge)) for cut in cuts for edge in edges)
     return any(0 < count < FEWEST_SHARING for count in between)
 
 

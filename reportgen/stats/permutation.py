@@ -5,10 +5,10 @@ are swapped at random, and each real change is compared with the most extreme on
 """
 
 import numpy as np
-from scipy.sparse import csc_array
+from scipy.sparse import csc_array, csr_array
 
 from reportgen.core.dataset import Floats, Indices, Mask
-from reportgen.stats.resampling import Weights
+from reportgen.stats.resampling import AnyWeights, PooledWeights, Weights
 
 PERMUTATIONS = 1000
 _SAMPLES_AT_ONCE = 2048  # bounds the memory for weights as floats
@@ -22,8 +22,12 @@ def random_swaps(units: Indices, *, seed: int) -> Weights:
     return swaps[units]
 
 
-def weighted_sums(counts: csc_array, weights: Weights) -> Floats:
+def weighted_sums(counts: csc_array, weights: AnyWeights) -> Floats:
     """Quantities × weightings, from quantities × samples and samples × weightings."""
+    if isinstance(weights, PooledWeights):
+        size, pools = len(weights), len(weights.by_pool)
+        pooling = csr_array((np.ones(size), weights.pools, np.arange(size + 1)), shape=(size, pools))
+        return weighted_sums(csc_array(counts @ pooling), weights.by_pool)
     sums = np.zeros((counts.shape[0], weights.shape[1]))
     for start in range(0, len(weights), _SAMPLES_AT_ONCE):
         batch = slice(start, start + _SAMPLES_AT_ONCE)

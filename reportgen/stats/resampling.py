@@ -1,23 +1,73 @@
 """Bootstrap weights, and the intervals that come from them."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 from numpy.typing import NDArray
 
-from reportgen.core.dataset import Floats, Indices
+from reportgen.core.dataset import Floats, Indices, Mask
 from reportgen.core.estimates import Estimate
 
 Weights = NDArray[np.uint8]  # samples × weightings: how many times each sample counts
 
 FEWEST_GROUPS = 5  # with fewer, resampling groups says nothing, and samples are resampled instead
+MOST_UNPOOLED = 50_000  # samples
+_POOLS = 5000  # their noise moves an interval's width by 1%, which is less than 1,000 resamples do
+
+
+@dataclass(frozen=True)
+class PooledWeights:
+    """Weights that the samples of a pool share, so that their size does not grow with the test set."""
+
+    pools: Indices  # per sample
+    by_pool: Weights
+
+    def __len__(self) -> int:
+        return len(self.pools)
+
+    def __getitem__(self, samples: Indices | Mask | slice) -> Self:
+        return type(self)(self.pools[samples], self.by_pool)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.pools), self.by_pool.shape[1]
+
+
+AnyWeights = Weights | PooledWeights
+
+
+def by_sample(weights: AnyWeights, weightings: slice = slice(None)) -> Weights:
+    """Those weightings, with a row for each sample."""
+    if isinstance(weights, PooledWeights):
+        return weights.by_pool[:, weightings][weights.pools]
+    return np.ascontiguousarray(weights[:, weightings])
+
+
+def weighted_total(values: Floats | Indices, weights: AnyWeights) -> Floats:
+    """For each weighting, from a value for each sample."""
+    if isinstance(weights, PooledWeights):
+        return weighted_total(np.bincount(weights.pools, values, len(weights.by_pool)), weights.by_pool)
+    return np.einsum("s,sw->w", values, weights)
+
+
+def random_pools(units: Indices) -> Indices:
+    """Per sample, a pool. Whole units are dealt out at random, so pools vary as independent draws of them would."""
+    return (np.random.default_rng(0).permutation(int(units.max()) + 1) % _POOLS)[units]
 
 
 def ones(size: int) -> Weights:
     return np.ones((size, 1), np.uint8)
 
 
+def distinct_count(numbers: Indices) -> int:
+    """By sorting, which is many times as fast as the hash table of `np.unique`."""
+    return int(np.count_nonzero(np.diff(np.sort(numbers)))) + 1 if len(numbers) else 0
+
+
 def too_few_groups(groups: Indices, fewest: int = FEWEST_GROUPS) -> bool:
     """Whether to fall back from groups to samples."""
-    return len(np.unique(groups)) < fewest
+    return distinct_count(groups) < fewest
 
 
 def units_of(groups: Indices) -> Indices:

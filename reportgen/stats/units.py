@@ -7,7 +7,19 @@ import numpy as np
 
 from reportgen.core.dataset import Indices
 from reportgen.stats.permutation import random_swaps
-from reportgen.stats.resampling import FEWEST_GROUPS, Weights, bootstrap_weights, too_few_groups, units_of
+from reportgen.stats.resampling import (
+    FEWEST_GROUPS,
+    MOST_UNPOOLED,
+    AnyWeights,
+    PooledWeights,
+    Weights,
+    bootstrap_weights,
+    by_sample,
+    distinct_count,
+    random_pools,
+    too_few_groups,
+    units_of,
+)
 
 
 @dataclass(frozen=True)
@@ -23,8 +35,17 @@ class Draws:
         return int(self.units.max()) + 1
 
     @cached_property
+    def compact(self) -> AnyWeights:
+        """The bootstrap. A large test set is dealt into pools, and those are drawn."""
+        if len(self.units) <= MOST_UNPOOLED:
+            return bootstrap_weights(self.units, self.resamples, seed=self.seed)
+        pools = random_pools(self.units)
+        return PooledWeights(pools, bootstrap_weights(np.arange(pools.max() + 1), self.resamples, seed=self.seed))
+
+    @cached_property
     def weights(self) -> Weights:
-        return bootstrap_weights(self.units, self.resamples, seed=self.seed)
+        """The same with a row for each sample, which takes a gigabyte for a million."""
+        return by_sample(self.compact)
 
     @cached_property
     def swaps(self) -> Weights:
@@ -45,11 +66,11 @@ class SliceDraws:
 
     @property
     def unit_count(self) -> int:
-        return len(np.unique(self.whole.units[self.members]))
+        return distinct_count(self.whole.units[self.members])
 
     @cached_property
-    def weights(self) -> Weights:
-        return self.whole.weights[self.members]
+    def weights(self) -> AnyWeights:
+        return self.whole.compact[self.members]
 
 
 class Resampler:
@@ -59,7 +80,7 @@ class Resampler:
         size = len(groups)
         self.groups = groups
         self.by_unit = Draws(units_of(groups), resamples, seed=0)
-        self._has_groups = len(np.unique(groups)) < size
+        self._has_groups = distinct_count(groups) < size
         self.by_sample = self.by_unit
         if self.by_unit.unit_count < size:
             self.by_sample = Draws(np.arange(size), resamples, sample_seed)

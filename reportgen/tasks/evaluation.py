@@ -13,7 +13,8 @@ from reportgen.core.predictions import Predictions
 from reportgen.core.report import ClassSummary, Estimates
 from reportgen.core.settings import Settings
 from reportgen.core.splits import headline_split
-from reportgen.stats.resampling import Weights, estimates, ones, units_of
+from reportgen.stats.permutation import weighted_sums
+from reportgen.stats.resampling import AnyWeights, PooledWeights, by_sample, estimates, ones, units_of
 from reportgen.stats.sampling import by_lowest_hash
 from reportgen.stats.units import Resampler
 from reportgen.system.threads import thread_count
@@ -39,8 +40,8 @@ class Evaluation(ScoredRun):
         if self.threshold is None or self.threshold.value is None or self.threshold.by_class:
             return None
         ranking = self.task.ranking(self.headline.outcomes)
-        units = self.headline.unit_count
-        return sweep_of(ranking, self.threshold.value, self.headline.weights, units=units) if ranking else None
+        draws = self.headline.resampler.by_unit
+        return sweep_of(ranking, self.threshold.value, draws.compact, units=draws.unit_count) if ranking else None
 
 
 def samples_to_evaluate(dataset: Dataset, settings: Settings) -> Mask:
@@ -88,15 +89,17 @@ def evaluate(task: Task, dataset: Dataset, predictions: Predictions, settings: S
     return Evaluation(dataset, predictions, outcomes, evaluated, threshold, split, splits, task)
 
 
-def replicates(scorer: Scorer, weights: Weights, members: Indices | None = None, *, brief: bool = False) -> Scores:
+def replicates(scorer: Scorer, weights: AnyWeights, members: Indices | None = None, *, brief: bool = False) -> Scores:
     """`scorer.score` for many weightings, on all cores."""
 
     def batch(start: int) -> Scores:
-        part = np.ascontiguousarray(weights[:, start : start + _WEIGHTINGS_AT_ONCE])
-        return scorer.score(part, members, brief=brief)
+        return scorer.score(by_sample(weights, slice(start, start + _WEIGHTINGS_AT_ONCE)), members, brief=brief)
 
+    if isinstance(weights, PooledWeights) and (ranked := scorer.from_pooled_ranks(weights, members, brief=brief)):
+        counts = scorer.counts if members is None else scorer.counts[:, members]
+        return ranked | scorer.from_sums(weighted_sums(counts, weights))
     if len(weights) < _FEWEST_SAMPLES_TO_BATCH:
-        return scorer.score(weights, members, brief=brief)
+        return scorer.score(by_sample(weights), members, brief=brief)
     with ThreadPoolExecutor(thread_count()) as pool:
         return side_by_side(list(pool.map(batch, range(0, weights.shape[1], _WEIGHTINGS_AT_ONCE))))
 
@@ -119,7 +122,7 @@ def _scored(task: Task, everything: Outcomes, members: Indices, groups: Indices,
     outcomes = everything.take(members)
     scorer = task.scorer(outcomes)
     resampler = Resampler(units_of(groups[members]), resamples)
-    count, weights = resampler.by_unit.unit_count, resampler.by_unit.weights
+    count, weights = resampler.by_unit.unit_count, resampler.by_unit.compact
     exact, resampled = scorer.score(ones(len(members))), replicates(scorer, weights)
     by_metric = {
         metric.id: estimates(

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csc_array
 
 from reportgen.core.dataset import Floats, Indices
-from reportgen.stats.resampling import Weights
+from reportgen.stats.resampling import PooledWeights, Weights
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,10 @@ class Scorer(ABC):
     def from_ranks(self, weights: Weights, members: Indices | None, *, brief: bool) -> Scores:
         """The metrics that need ranked lists, such as AP and AUC. `brief` allows leaving out minor, costly ones."""
         return Scores()
+
+    def from_pooled_ranks(self, weights: PooledWeights, members: Indices | None, *, brief: bool) -> Scores | None:
+        """The same from pools; None where it takes a row of weights for each sample."""
+        return None
 
     def narrowed(self, metric: str, *, by_class: bool) -> "Scorer":
         """One that gives that counted metric, by class or only overall, from as few quantities as possible."""

@@ -6,13 +6,13 @@
 from reportgen.core.dataset import Indices
 from reportgen.core.report import Estimates
 from reportgen.stats.permutation import weighted_sums
-from reportgen.stats.resampling import Weights, ones
+from reportgen.stats.resampling import AnyWeights, ones
 from reportgen.tasks.base import Task
 from reportgen.tasks.evaluation import overall_estimates, replicates
 from reportgen.tasks.scorer import Scorer, Scores
 
 
-def slice_replicates(scorer: Scorer, members: Indices, weights: Weights, *, ranked: bool) -> Scores:
+def slice_replicates(scorer: Scorer, members: Indices, weights: AnyWeights, *, ranked: bool) -> Scores:
     """`weights` has a row for each of `members`."""
     if ranked:
         return replicates(scorer, weights, members, brief=True)
@@ -20,7 +20,7 @@ def slice_replicates(scorer: Scorer, members: Indices, weights: Weights, *, rank
 
 
 def slice_estimates(
-    task: Task, scorer: Scorer, members: Indices, weights: Weights, *, units: int, ranked: bool
+    task: Task, scorer: Scorer, members: Indices, weights: AnyWeights, *, units: int, ranked: bool
 ) -> Estimates:
     once = ones(len(members))
     exact = scorer.score(once, members) if ranked else slice_replicates(scorer, members, once, ranked=False)

@@ -8,7 +8,7 @@ from reportgen.core.columns import plain
 from reportgen.core.dataset import Floats, Indices, Mask
 from reportgen.core.estimates import Estimate
 from reportgen.core.sections import Axis, Curve, Series
-from reportgen.stats.resampling import Weights, estimates, ones
+from reportgen.stats.resampling import AnyWeights, PooledWeights, estimates, ones, weighted_total
 from reportgen.tasks.scorer import mean_of_defined, precision_recall_f1, ratio, tally
 from reportgen.tasks.thresholds import Ranking
 
@@ -33,10 +33,11 @@ def slider_steps(threshold: float) -> Floats:
     return np.union1d(HUNDREDTHS, [threshold])
 
 
-def sweep_of(ranking: Ranking, threshold: float, weights: Weights, *, units: int) -> Sweep:
+def sweep_of(ranking: Ranking, threshold: float, drawn: AnyWeights, *, units: int) -> Sweep:
     steps = slider_steps(threshold)
     step = np.searchsorted(steps, ranking.scores, side="right") - 1
-    size, classes = len(weights), len(ranking.classes)
+    size, classes = len(drawn), len(ranking.classes)
+    pools, weights = (drawn.pools, drawn.by_pool) if isinstance(drawn, PooledWeights) else (np.arange(size), drawn)
 
     def at_or_above(rows: Mask | slice, owners: Indices, count: int) -> Floats:
         counts = tally(owners[rows], step[rows], shape=(len(steps), count)).toarray()
@@ -45,22 +46,22 @@ def sweep_of(ranking: Ranking, threshold: float, weights: Weights, *, units: int
     choices = (ranking.correct, slice(None))
     counts = np.vstack(
         [
-            *(at_or_above(rows, ranking.samples, size) for rows in choices),
-            np.bincount(ranking.wanted_samples, minlength=size),
+            *(at_or_above(rows, pools[ranking.samples], len(weights)) for rows in choices),
+            np.bincount(pools[ranking.wanted_samples], minlength=len(weights)),
         ],
         dtype=np.float32,
     )
     sums = np.zeros((len(counts), 1 + weights.shape[1]))
-    for first in range(0, size, _SAMPLES_AT_ONCE):
+    for first in range(0, len(weights), _SAMPLES_AT_ONCE):
         part = slice(first, first + _SAMPLES_AT_ONCE)
-        sums += counts[:, part] @ np.hstack([ones(size)[part], weights[part]], dtype=np.float32)
+        sums += counts[:, part] @ np.hstack([ones(len(weights))[part], weights[part]], dtype=np.float32)
     correct, predicted, labelled = np.split(sums, [len(steps), 2 * len(steps)])
     figures = precision_recall_f1(correct, predicted, labelled)
     right, made = (at_or_above(rows, ranking.labels, classes) for rows in choices)
     by_class = precision_recall_f1(right, made, np.bincount(ranking.wanted_labels, minlength=classes))
     by_class["fp_per_image"] = (made - right) / size
     if ranking.otherwise is not None:
-        every, false = np.append(size, weights.sum(axis=0)), predicted - correct
+        every, false = np.append(size, weighted_total(np.ones(size), drawn)), predicted - correct
         rejected = false[0] - false  # the first step keeps everything
         rest = precision_recall_f1(rejected, predicted[0] - predicted, every - labelled)
         for metric, values in rest.items():

@@ -53,8 +53,8 @@ class Slices:
     paired_columns: int
     _holds: Mask
 
-    def members(self, slices: int | slice | Indices) -> Mask:
-        return self._holds[self.parts[slices, 0]] & self._holds[self.parts[slices, 1]]
+    def members(self, slices: int | slice | Indices, samples: slice = slice(None)) -> Mask:
+        return self._holds[self.parts[slices, 0], samples] & self._holds[self.parts[slices, 1], samples]
 
     def conditions_of(self, index: int) -> list[Condition]:
         return [self.conditions[part] for part in dict.fromkeys(self.parts[index].tolist())]
@@ -93,12 +93,13 @@ def slices_of(columns: Sequence[SampleColumn], members: Indices) -> Slices:
     by_column = [list(filter(_sizeable, _conditions(column, members))) for column in columns]
     by_column = sorted(filter(None, by_column), key=lambda own: (-round(own[0].plainness, 1), len(own)))
     conditions = tuple(each for own in by_column for each in own)
-    holds = np.array([each.holds for each in conditions]).reshape(len(conditions), len(members)).astype(bool)
+    holds = np.array([each.holds for each in conditions], bool).reshape(len(conditions), len(members))
+    conditions = tuple(replace(each, holds=row) for each, row in zip(conditions, holds, strict=True))  # one copy
     fitting = np.cumsum([sum(each.pairable for each in own) for own in by_column]) <= MOST_PAIRED
     paired = [index for index, each in enumerate(conditions) if each.pairable]
     paired = paired[: sum(each.pairable for own in by_column[: fitting.sum()] for each in own)]
-    chosen = holds[paired].astype(np.float32)
-    together = chosen @ chosen.T
+    bits = np.packbits(holds[paired], axis=1)
+    together = np.array([np.bitwise_count(bits & row).sum(axis=1) for row in bits])
     pairs = [
         (paired[first], paired[second])
         for first, second in combinations(range(len(paired)), 2)
@@ -110,13 +111,14 @@ def slices_of(columns: Sequence[SampleColumn], members: Indices) -> Slices:
 
 
 def _sizeable(condition: Condition) -> bool:
-    return FEWEST_SAMPLES <= int(condition.holds.sum()) <= len(condition.holds) - FEWEST_SAMPLES
+    return FEWEST_SAMPLES <= int(np.count_nonzero(condition.holds)) <= len(condition.holds) - FEWEST_SAMPLES
 
 
 def _conditions(column: SampleColumn, members: Indices) -> Iterator[Condition]:
     column_id = column.name if column.origin == "metadata" else column.id  # the user's name is a value; ours is words
     plainness = _PLAINNESS.get(column.origin, _OTHER_PLAINNESS)
-    values = np.array(column.values, float)[members] if column.values else np.empty(0)
+    everywhere = np.array(column.values, float)
+    values = everywhere[members] if column.values else everywhere
     continuous = len(np.unique(values[np.isfinite(values)])) > len(column.levels)
     if column.codes:
         codes = np.array(column.codes)[members]
@@ -147,7 +149,9 @@ def _conditions(column: SampleColumn, members: Indices) -> Iterator[Condition]:
         for tail in _tails(column.name, column_id, values, plainness * _RANGE_PLAINNESS, pairable=continuous):
             if column.id in IMAGE_PROPERTIES:
                 yield _as_image_property(tail, column.id)
-            elif tail.span and not (column.origin == "metadata" and leaves_a_sliver(column, tail.span)):
+            elif tail.span and not (
+                column.origin == "metadata" and leaves_a_sliver(everywhere, column.edges, tail.span)
+            ):
                 yield tail
 
 
@@ -164,7 +168,7 @@ def _level_id(column: SampleColumn, column_id: str, code: int) -> str:
 
 def _tails(name: str, column_id: str, values: Floats, plainness: float, *, pairable: bool) -> Iterator[Condition]:
     """The lowest and highest tenth, third and half, cut at round numbers."""
-    known = values[np.isfinite(values)]
+    known = np.sort(values[np.isfinite(values)])
     if not len(known) or known.min() == known.max():
         return
     spread = np.ptp(np.quantile(known, [0.1, 0.9])) or np.ptp(known)

@@ -1,5 +1,6 @@
 """Finds the slices whose errors stand out from those of every slice tried."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,14 +8,13 @@ from scipy.sparse import csr_array
 
 from reportgen.analysis.trust.class_mix import class_effects
 from reportgen.analysis.trust.conditions import FEWEST_SAMPLES, Slices
+from reportgen.analysis.trust.shuffles import SHUFFLES, shuffles_of
 from reportgen.core.dataset import Floats, Indices, Mask
 
 FALSE_ALARMS = 0.01  # the chance of naming any slice when none is weak
-_SHUFFLES = 399
 _MOST_NAMED, _MOST_ROUNDS = 5, 8
-_CELLS_AT_ONCE = 4_000_000
+_SAMPLES_AT_ONCE = 4096
 _MOSTLY_THE_SAME, _NEARLY_ALL = 0.6, 0.9
-_STRATUM_WIDTH = 0.15
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,10 @@ def weak_slices(slices: Slices, errors: Floats, units: Indices, mix: csr_array |
     due_to_classes = np.zeros_like(levels) if mix is None else class_effects(mix, levels)
     levels = levels - due_to_classes
     remaining = np.ones(len(levels), bool)
-    everything = _excess(slices, np.column_stack([levels, _shuffled(levels, units, due_to_classes)]), remaining)
+    shuffled = shuffles_of(levels, units, due_to_classes)
+    everything = _excess(slices, lambda block: np.column_stack([levels[block], shuffled(block)]), remaining)
     excess, extremes = everything[:, 0], np.sort(everything[:, 1:].max(axis=0))
-    bar = max(float(extremes[-round(FALSE_ALARMS * (_SHUFFLES + 1))]), 0) * (1 + 1e-4)  # ties do not pass
+    bar = max(float(extremes[-round(FALSE_ALARMS * (SHUFFLES + 1))]), 0) * (1 + 1e-4)  # ties do not pass
     significant, plainness = excess > bar, slices.plainness
     found: list[int] = []
     for _ in range(_MOST_ROUNDS):
@@ -47,7 +48,7 @@ def weak_slices(slices: Slices, errors: Floats, units: Indices, mix: csr_array |
         index = int(np.argmax(np.where(standing, excess * plainness, 0)))
         found = _told_once(slices, found, index)
         remaining &= ~slices.members(index)
-        excess = _excess(slices, levels[:, None], remaining)[:, 0]
+        excess = _excess(slices, lambda block: levels[block, None], remaining)[:, 0]
     return [Weak(index, _aliases(slices, index, np.flatnonzero(significant))) for index in found]
 
 
@@ -64,52 +65,36 @@ def _told_once(slices: Slices, found: list[int], index: int) -> list[int]:
 
 def _as_shares(errors: Floats) -> Floats:
     """Ranks from 0 to 1, so that a few huge errors do not decide the test. Right and wrong become 0 and 1."""
-    ranks = np.searchsorted(np.sort(errors), errors)
+    _, level, repeats = np.unique(errors, return_inverse=True, return_counts=True)
+    ranks = (np.cumsum(repeats) - repeats)[level]
     return (ranks / ranks.max()).astype(np.float32)
 
 
-def _shuffled(levels: Floats, units: Indices, difficulty: Floats) -> Floats:
-    """Samples × shuffles. Groups swap their means, and each keeps its own departures from the mean, reordered.
-
-    Errors vary more in hard classes than in easy ones, so groups swap only with those of like difficulty.
-    """
-    random, sizes = np.random.default_rng(0), np.bincount(units)
-    means = (np.bincount(units, levels) / sizes).astype(np.float32)
-    strata = np.round(np.bincount(units, difficulty) / sizes / _STRATUM_WIDTH)
-    swapped = np.tile(means, (_SHUFFLES, 1))
-    for stratum in np.unique(strata):
-        swapped[:, strata == stratum] = random.permuted(swapped[:, strata == stratum], axis=1)
-    shuffled = swapped[:, units]
-    if len(sizes) < len(levels):
-        departures, by_unit = levels - means[units], np.argsort(units, kind="stable")
-        for row in shuffled:
-            row[by_unit] += departures[np.argsort(units + random.random(len(units)))]
-    return shuffled.T
-
-
-def _excess(slices: Slices, levels: Floats, among: Mask) -> Floats:
-    """Slices × columns of `levels`: each slice's mean above the rest's, scaled to vary alike at any size and rate."""
-    totals, step = among.astype(np.float32) @ levels, max(_CELLS_AT_ONCE // len(levels), 1)
-    blocks = []
-    for start in range(0, len(slices.parts), step):
-        members = (slices.members(slice(start, start + step)) & among).astype(np.float32)
-        inside = members.sum(axis=1, keepdims=True)
-        outside = np.float32(among.sum()) - inside
-        sums = members @ levels
-        own, rest = (
-            np.arcsin(np.sqrt(np.clip(total / np.maximum(count, 1), 0, 1)))
-            for total, count in ((sums, inside), (totals - sums, outside))
-        )
-        weight = np.sqrt(inside * outside / np.maximum(inside + outside, 1))
-        blocks.append((own - rest) * weight * (np.minimum(inside, outside) >= FEWEST_SAMPLES))
-    return np.concatenate(blocks)
+def _excess(slices: Slices, levels_of: Callable[[slice], Floats], among: Mask) -> Floats:
+    """Slices × columns of the levels: each slice's mean above the rest's, scaled to vary alike at any size and rate."""
+    columns = levels_of(slice(0, 1)).shape[1]
+    sums, totals, inside = np.zeros((len(slices.parts), columns)), np.zeros(columns), np.zeros((len(slices.parts), 1))
+    for start in range(0, len(among), _SAMPLES_AT_ONCE):
+        block = slice(start, start + _SAMPLES_AT_ONCE)
+        levels, counted = levels_of(block), among[block]
+        members = (slices.members(slice(None), block) & counted).astype(np.float32)
+        sums += members @ levels
+        totals += counted.astype(np.float32) @ levels
+        inside += members @ np.ones((len(levels), 1), np.float32)
+    outside = among.sum() - inside
+    own, rest = (
+        np.arcsin(np.sqrt(np.clip(total / np.maximum(count, 1), 0, 1)))
+        for total, count in ((sums, inside), (totals - sums, outside))
+    )
+    weight = np.sqrt(inside * outside / np.maximum(inside + outside, 1))
+    return (own - rest) * weight * (np.minimum(inside, outside) >= FEWEST_SAMPLES)
 
 
 def _aliases(slices: Slices, index: int, significant: Indices) -> tuple[int, ...]:
     members = slices.members(index)
     single = significant[slices.parts[significant, 0] == slices.parts[significant, 1]]
-    others = slices.members(single)
-    shared = (others & members).sum(axis=1) / (others | members).sum(axis=1)
+    others = map(slices.members, single.tolist())
+    shared = np.array([np.count_nonzero(other & members) / np.count_nonzero(other | members) for other in others])
     columns = {slices.conditions[part].column for part in slices.parts[index]}
     aliases = []
     for other in single[np.argsort(-shared, kind="stable")[: (shared >= _MOSTLY_THE_SAME).sum()]].tolist():

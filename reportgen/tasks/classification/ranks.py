@@ -13,7 +13,7 @@ import polars as pl
 
 from reportgen.core.dataset import Floats, Indices, Mask
 from reportgen.core.outcomes import Outcomes
-from reportgen.stats.resampling import Weights
+from reportgen.stats.resampling import AnyWeights, PooledWeights, Weights, by_sample, weighted_total
 from reportgen.tasks.scorer import ratio
 
 FEW_SCORES = 200_000  # up to here, scores are stored with a report, and ranked anew in every resample
@@ -135,7 +135,7 @@ class RankedScores:
         """By class, over every sample."""
         return {label: Steps.of(*self.column(label)) for label in self._own}
 
-    def areas(self, weights: Weights, members: Indices | None, *, brief: bool) -> dict[str, Floats]:
+    def areas(self, weights: AnyWeights, members: Indices | None, *, brief: bool) -> dict[str, Floats]:
         """ROC AUC and average precision as classes × weightings; many scores are resampled for AUC alone."""
         rows = self._row if members is None else self._row[members]
         if (rows < 0).any():
@@ -144,7 +144,7 @@ class RankedScores:
             return self._exact(rows, weights)
         if brief:
             return {}
-        if weights.max() > 1:
+        if isinstance(weights, PooledWeights) or weights.max() > 1:
             return {"roc_auc": self._resampled_auc(rows, weights)}
         areas = self._undefined(weights)
         for index, chosen in enumerate(weights.T):
@@ -152,7 +152,7 @@ class RankedScores:
                 areas["roc_auc"][label, index], areas["ap"][label, index] = steps.auc[0], steps.average_precision[0]
         return areas
 
-    def _undefined(self, weights: Weights) -> dict[str, Floats]:
+    def _undefined(self, weights: AnyWeights) -> dict[str, Floats]:
         return {metric: np.full((self._classes, weights.shape[1]), np.nan) for metric in ("roc_auc", "ap")}
 
     def _is_all(self, rows: Indices) -> bool:
@@ -164,20 +164,20 @@ class RankedScores:
         columns = ((label, self.column(label, rows)) for label in self._own)
         return {label: Steps.of(scores, own) for label, (scores, own) in columns if own.any()}
 
-    def _exact(self, rows: Indices, weights: Weights) -> dict[str, Floats]:
+    def _exact(self, rows: Indices, weights: AnyWeights) -> dict[str, Floats]:
         areas, width = self._undefined(weights), max(_CELLS_AT_ONCE // max(len(rows), 1), 16)
         for label, steps in self._steps_on(rows).items():
             scores, own = self.column(label, rows)
             falling = np.argsort(-scores)
             for start in range(0, weights.shape[1], width):
                 batch = slice(start, start + width)
-                weighted = steps.weighted(falling, own, weights[:, batch])
+                weighted = steps.weighted(falling, own, by_sample(weights, batch))
                 areas["roc_auc"][label, batch], areas["ap"][label, batch] = weighted.auc, weighted.average_precision
         return areas
 
-    def _resampled_auc(self, rows: Indices, weights: Weights) -> Floats:
+    def _resampled_auc(self, rows: Indices, weights: AnyWeights) -> Floats:
         """Each sample keeps its placement among the other side's samples, as in DeLong's variance of the AUC."""
-        auc, sizes = self._undefined(weights)["roc_auc"], weights.sum(axis=0)
+        auc, sizes = self._undefined(weights)["roc_auc"], weighted_total(np.ones(len(rows)), weights)
         position = np.full(len(self._row), -1)
         position[rows] = np.arange(len(rows))
         for label, steps in self._steps_on(rows).items():
@@ -185,11 +185,14 @@ class RankedScores:
             own = own[position[own] >= 0]
             drawn, rising = weights[position[own]], -steps.thresholds
             beaten = ratio(steps.twice_outranked[np.searchsorted(rising, -scores[own]), 0], 2 * steps.others)
-            auc[label] = 1 - ratio(np.einsum("s,sw->w", beaten, drawn), drawn.sum(axis=0))
+            own_sizes = weighted_total(np.ones(len(own)), drawn)
+            auc[label] = 1 - ratio(weighted_total(beaten, drawn), own_sizes)
             if len(own) >= _COMMON * len(rows):
                 ahead = np.append(0, steps.correct) / len(own)
-                placed = sum(ahead[np.searchsorted(rising, -scores[rows], side)] for side in ("left", "right"))
-                gap = placed / 2 - steps.auc
+                negated, gap = -scores[rows], np.empty(len(rows))
+                order = np.argsort(negated)  # searching in order is several times as fast
+                placed = sum(ahead[np.searchsorted(rising, negated[order], side)] for side in ("left", "right"))
+                gap[order] = placed / 2 - steps.auc
                 gap[position[own]] = 0
-                auc[label] += ratio(np.einsum("s,sw->w", gap, weights), sizes - drawn.sum(axis=0))
+                auc[label] += ratio(weighted_total(gap, weights), sizes - own_sizes)
         return auc

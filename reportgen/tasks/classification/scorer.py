@@ -1,5 +1,7 @@
 """The metrics of classifiers."""
 
+from abc import abstractmethod
+
 import numpy as np
 import polars as pl
 from scipy.sparse import csc_array, vstack
@@ -7,7 +9,7 @@ from scipy.sparse import csc_array, vstack
 from reportgen.core.dataset import Floats, Indices
 from reportgen.core.estimates import Metric
 from reportgen.core.outcomes import Outcomes
-from reportgen.stats.resampling import Weights
+from reportgen.stats.resampling import AnyWeights, PooledWeights
 from reportgen.tasks.calibration import BINS, confidence_bins
 from reportgen.tasks.classification.choices import TOP
 from reportgen.tasks.classification.ranks import RankedScores
@@ -50,7 +52,13 @@ class ClassScorer(Scorer):
         """Right, predicted and labelled by class, and then the further quantities."""
         return np.split(sums, self._classes * np.arange(1, 4))
 
-    def areas(self, weights: Weights, members: Indices | None, *, brief: bool) -> dict[str, Floats]:
+    @abstractmethod
+    def from_ranks(self, weights: AnyWeights, members: Indices | None, *, brief: bool) -> Scores: ...
+
+    def from_pooled_ranks(self, weights: PooledWeights, members: Indices | None, *, brief: bool) -> Scores:
+        return self.from_ranks(weights, members, brief=brief)
+
+    def areas(self, weights: AnyWeights, members: Indices | None, *, brief: bool) -> dict[str, Floats]:
         return self.ranked.areas(weights, members, brief=brief) if self.ranked else {}
 
 
@@ -88,7 +96,7 @@ class ChoiceScorer(ClassScorer):
             overall |= {metric: values[self._positive] for metric, values in by_class.items()}
         return Scores(overall, by_class)
 
-    def from_ranks(self, weights: Weights, members: Indices | None, *, brief: bool) -> Scores:
+    def from_ranks(self, weights: AnyWeights, members: Indices | None, *, brief: bool) -> Scores:
         areas = self.areas(weights, members, brief=brief)
         if self._positive is None or not areas:
             areas.pop("ap", None)

@@ -6,7 +6,7 @@ from scipy.sparse import csc_array
 from reportgen.core.dataset import Floats, Indices
 from reportgen.core.estimates import Metric
 from reportgen.core.outcomes import Outcomes
-from reportgen.stats.resampling import Weights
+from reportgen.stats.resampling import AnyWeights
 from reportgen.tasks.classification.scorer import COUNTED, MACRO_F1, ROC_AUC, ClassScorer
 from reportgen.tasks.multilabel import tags
 from reportgen.tasks.scorer import Scores, mean_of_defined, precision_recall_f1, ratio
@@ -35,7 +35,7 @@ class TagScorer(ClassScorer):
         overall = precision_recall_f1(*(part.sum(axis=0) for part in counts))
         return Scores(overall | {"macro_f1": mean_of_defined(by_class["f1"]), "accuracy": ratio(exact, size)}, by_class)
 
-    def from_ranks(self, weights: Weights, members: Indices | None, *, brief: bool) -> Scores:
+    def from_ranks(self, weights: AnyWeights, members: Indices | None, *, brief: bool) -> Scores:
         areas = self.areas(weights, members, brief=brief)
         by_class = {"map" if metric == "ap" else metric: values for metric, values in areas.items()}
         return Scores({metric: mean_of_defined(values) for metric, values in by_class.items()}, by_class)

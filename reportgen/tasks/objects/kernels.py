@@ -1,4 +1,4 @@
-"""The three loops that array operations cannot make fast. They fill arrays that the caller made, to compile quickly."""
+"""The loops that array operations cannot make fast. They fill arrays that the caller made, to compile quickly."""
 
 import numba
 import numpy as np
@@ -9,22 +9,47 @@ from reportgen.system.compiling import compiled
 
 
 @compiled
+def link_further_reaching(rights: Floats, starts: Indices, links: Indices) -> None:
+    """Links each box to the nearest earlier one of its image that reaches further right, or to before the first."""
+    for sample in range(len(starts) - 1):
+        for box in range(starts[sample], starts[sample + 1]):
+            earlier = box - 1
+            while earlier >= starts[sample] and rights[earlier] <= rights[box]:
+                earlier = links[earlier]
+            links[box] = earlier
+
+
+@compiled
 def overlapping_boxes(
     boxes: Floats,
     samples: Indices,
     targets: Floats,
     target_starts: Indices,
+    links: Indices,
     crowd: Mask,
     floor: float,
     pairs: Indices,
     overlaps: Floats,
 ) -> int:
-    """Counts the pairs in one image that overlap by `floor` or more, and writes as many as there is room for."""
+    """Counts the pairs in one image that overlap by `floor` or more, and writes as many as there is room for.
+
+    Each image's targets are sorted by their left edge (sweep and prune). The walk starts at the last one that begins
+    before the box ends, and `links` lead it past those that end before the box begins.
+    """
     count = 0
     for box in range(len(boxes)):
         left, top, width, height = boxes[box, 0], boxes[box, 1], boxes[box, 2], boxes[box, 3]
-        for target in range(target_starts[samples[box]], target_starts[samples[box] + 1]):
-            across = min(left + width, targets[target, 0] + targets[target, 2]) - max(left, targets[target, 0])
+        first = target_starts[samples[box]]
+        target, beyond = first - 1, target_starts[samples[box] + 1]
+        while beyond - target > 1:
+            middle = (target + beyond) // 2
+            if targets[middle, 0] < left + width:
+                target = middle
+            else:
+                beyond = middle
+        while target >= first:
+            right = targets[target, 0] + targets[target, 2]
+            across = min(left + width, right) - max(left, targets[target, 0])
             down = min(top + height, targets[target, 1] + targets[target, 3]) - max(top, targets[target, 1])
             if min(across, down) > 0:
                 shared, own = across * down, width * height
@@ -33,6 +58,7 @@ def overlapping_boxes(
                     if count < len(overlaps):
                         pairs[0, count], pairs[1, count], overlaps[count] = box, target, overlap
                     count += 1
+            target = links[target] if right <= left else target - 1
     return count
 
 

@@ -10,6 +10,8 @@ from reportgen.core.dataset import Floats, Indices, Mask
 from reportgen.imaging.boxes import boxes_of
 from reportgen.tasks.objects import kernels
 
+_USUAL_PAIRS = 4  # for each detection; where there are more, the search is made twice
+
 
 @dataclass(frozen=True)
 class CandidatePairs:
@@ -46,12 +48,18 @@ def box_pairs(detections: pl.DataFrame, targets: pl.DataFrame, *, floor: float) 
     """
     samples = detections["sample"].to_numpy(writable=True).astype(np.int32, copy=False)
     starts = np.searchsorted(targets["sample"].to_numpy(), np.arange(samples.max(initial=0) + 2))
-    crowd = targets["crowd"].to_numpy(writable=True) if "crowd" in targets.columns else np.zeros(len(targets), bool)
-    boxes, target_boxes = (np.require(boxes_of(table), requirements=["C", "W"]) for table in (detections, targets))
-    room = len(detections)
+    crowd = targets["crowd"].to_numpy() if "crowd" in targets.columns else np.zeros(len(targets), bool)
+    boxes = np.require(boxes_of(detections), requirements=["C", "W"])
+    order = targets.select(pl.arg_sort_by("sample", "x")).to_series().to_numpy().astype(np.int32)
+    swept, links = np.ascontiguousarray(boxes_of(targets)[order]), np.empty(len(targets), np.int64)
+    kernels.link_further_reaching(swept[:, 0] + swept[:, 2], starts, links)
+    inputs = (boxes, samples, swept, starts, links, crowd[order], float(floor))
+    room = _USUAL_PAIRS * len(detections)
     while True:
         rows, overlaps = np.empty((2, room), np.int32), np.empty(room)
-        count = kernels.overlapping_boxes(boxes, samples, target_boxes, starts, crowd, float(floor), rows, overlaps)
-        if count <= room:
-            return CandidatePairs(rows[0, :count], rows[1, :count], overlaps[:count])
+        if (count := kernels.overlapping_boxes(*inputs, rows, overlaps)) <= room:
+            break
         room = count
+    pairs = CandidatePairs(rows[0, :count], order[rows[1, :count]], overlaps[:count])
+    # Ties in matching go by the order of the targets.
+    return pairs[np.argsort(pairs.detections.astype(np.int64) * len(targets) + pairs.targets, kind="stable")]

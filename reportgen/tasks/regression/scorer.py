@@ -5,9 +5,10 @@ from math import inf
 import numpy as np
 from scipy.sparse import csc_array
 
-from reportgen.core.dataset import Floats
+from reportgen.core.dataset import Floats, Indices
 from reportgen.core.estimates import Metric
 from reportgen.core.outcomes import Outcomes
+from reportgen.stats.resampling import PooledWeights
 from reportgen.tasks.scorer import Scorer, Scores, ratio
 
 _ROUNDING = 1e-12  # a variance this small beside its sum of squares is that of a constant
@@ -43,6 +44,9 @@ class RegressionScorer(Scorer):
         errors = np.abs(predicted - truth)
         self.counts = csc_array(np.nan_to_num(np.stack([known, errors, errors**2, centred, centred**2])))
         self.support = self.samples_with_class = np.empty(0, int)
+
+    def from_pooled_ranks(self, weights: PooledWeights, members: Indices | None, *, brief: bool) -> Scores:
+        return Scores()
 
     def from_sums(self, sums: Floats) -> Scores:
         size, absolute, squared, total, total_of_squares = sums
