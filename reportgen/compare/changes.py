@@ -11,11 +11,14 @@ from reportgen.compare.permutation import difference
 from reportgen.compare.summary import Change
 from reportgen.core.dataset import Floats, Indices
 from reportgen.core.estimates import Metric
+from reportgen.stats.permutation import adjusted_p_values
 from reportgen.stats.resampling import distinct_count, estimates
 from reportgen.stats.units import Draws
 from reportgen.tasks.evaluation import replicates
 from reportgen.tasks.scorer import Scorer, Scores
 from reportgen.tasks.slice_scores import slice_replicates
+
+_INTERVAL_LEVEL = 0.05
 
 
 @dataclass(frozen=True)
@@ -78,6 +81,13 @@ def allowing_for(luck: Luck | None, changes: Mapping[str, Change], metric: Metri
         high = min(max(change.high, change.delta + luck.half_width), most)
         widened[metric.id] = replace(change, low=low, high=high)
     return widened
+
+
+def reaching_zero(change: Change, swapped: Floats) -> Change:
+    """With zero in its interval unless the swap test rejects it, since a few wild errors mislead the bootstrap."""
+    if change.low is None or change.high is None or adjusted_p_values(swapped[None])[0] <= _INTERVAL_LEVEL:
+        return change
+    return replace(change, low=min(change.low, 0.0), high=max(change.high, 0.0))
 
 
 def _possible(metric: Metric) -> tuple[float, float]:

@@ -7,7 +7,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from reportgen.compare.candidates import Ground
-from reportgen.compare.changes import Differences
+from reportgen.compare.changes import Differences, reaching_zero
+from reportgen.compare.group_luck import FEWEST_GROUPS_SWAPPED
 from reportgen.compare.part_swaps import PartSwaps, Slice
 from reportgen.compare.part_tests import PartTest, tested, with_collapses
 from reportgen.compare.permutation import PairedMetric, difference
@@ -151,14 +152,19 @@ class Trial:
     def _overall(self, metric_id: str, resampled: Scores) -> dict[str, Change]:
         old, new = self._exact
         spread = widened_for_rare_classes(difference(old, new), resampled, self._new.samples_with_class)
-        if len(self._new.support) and metric_id in self._counted.overall and not self._incomparable:
+        swapped, has_classes = Scores(), bool(len(self._new.support))
+        if metric_id in self._counted.overall and not self._incomparable:
             before, after = swapped_sums(self._old.counts, self._new.counts, self._by_unit.swaps)
             swapped = difference(self._old.from_sums(before), self._new.from_sums(after))
+        if has_classes:
             spread = widened_to_swaps(spread, swapped, units=self._units)
         changes = self._differences.of_rows(old.overall, new.overall, spread, units=self._units)
+        overall = {metric: change for metric, (change,) in changes.items()}
+        if not has_classes and self._units >= FEWEST_GROUPS_SWAPPED:
+            overall |= {metric: reaching_zero(overall[metric], row) for metric, row in swapped.overall.items()}
         return {
             metric: replace(change, verdict=verdict_of(self._metrics[metric], change, samples=self._size))
-            for metric, (change,) in changes.items()
+            for metric, change in overall.items()
         }
 
     def _with_collapses(
