@@ -20,7 +20,7 @@ CALM_POINTS = 30
 MOST_SERIES = 6
 _ERRORS = "mse|msle|mae|mape|error"
 # The metric that picks the best epoch is the first of these that the log has.
-_PREFERRED = (r"map.*95.*\(m\)", r"map.*95", r"^m?ap(?![a-z])", "iou|dice", "f1", "acc", "auc", "^r2", _ERRORS)
+_PREFERRED = (r"map.*95.*\([mp]\)", r"map.*95", r"^m?ap(?![a-z])", "iou|dice", "f1", "acc", "auc", "^r2", _ERRORS)
 _LOWER_IS_BETTER = re.compile(f"(?i)loss|{_ERRORS}")
 _DETAILS = {"learning rate": "Learning rate", "seconds": "Seconds per epoch", "iterations": "Iterations per epoch"}
 

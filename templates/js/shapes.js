@@ -52,8 +52,10 @@ function shapeElement(shape, margin, outcome) {
   const plain = () =>
     points.length === 4 ? svg("rect", rectangle(widened(points, margin))) : svg("polygon", { points: points.join(" ") });
   const outline = hasSkeleton(shape) ? skeletonElement(shape) : plain();
-  const halo = furnish(outline.cloneNode(true), { class: "halo" }, []);
-  return svg("g", {}, halo, furnish(outline, { class: `shape ${outcome}` }, []));
+  const halo = outline.cloneNode(true);
+  halo.setAttribute("class", "halo");
+  outline.setAttribute("class", `shape ${outcome}`);
+  return svg("g", {}, halo, outline);
 }
 
 const widened = (region, by) => region.map((value, at) => value + (at < 2 ? -by : 2 * by));
@@ -93,7 +95,9 @@ function shapesAt(panel, region, shapes) {
   const labels = shapes.filter((shape) => shape[0] === "label" && fit(shape, region) > EXACT_FIT);
   const [label] = labels.sort((a, b) => fit(b, region) - fit(a, region));
   const isNeighbour = (shape) => label && shape[0] === "label" && shape !== label;
-  return shapes.filter((shape) => !isNeighbour(shape) && fit(shape, region) > (names.includes(shape[1]) ? 0.1 : 0.5));
+  // A correct skeleton shows in a close-up too, and a neighbour's would hide the one in focus.
+  const least = (shape) => (!names.includes(shape[1]) ? 0.5 : hasSkeleton(shape) && shape[4] ? 0.3 : 0.1);
+  return shapes.filter((shape) => !isNeighbour(shape) && fit(shape, region) > least(shape));
 }
 
 /** The shapes that a panel is about: those on its focus or its `marked` regions, or of its classes, or else all. */

@@ -19,6 +19,7 @@ HEADING = "#sample-explorer h3"
 KINDS = {
     "boxes": lambda pages: pages.report("detection"),
     "rotated boxes": lambda pages: pages.report("oriented_detection"),
+    "keypoints": lambda pages: pages.report("keypoints"),
     "classes": lambda pages: pages.report("classification"),
     "two classes": lambda pages: two_classes(pages),
     "several labels": lambda pages: pages.report("multilabel"),

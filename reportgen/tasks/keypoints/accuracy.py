@@ -53,15 +53,16 @@ def explain_points(run: ScoredRun) -> Result:
 
 
 def pose_gallery(scored: Scored, poses: Poses, parts: Parts, faulty: Mask, every: str) -> Gallery:
-    """The objects with the most of those points, each captioned with their names."""
+    """The objects with the most of those points, one to an image, each captioned with their names."""
     counts, samples = faulty.sum(axis=1), scored.members[poses.samples]
     rows = np.lexsort((-poses.scores, -counts))[: np.count_nonzero(counts)]
+    rows = rows[np.sort(np.unique(samples[rows], return_index=True)[1])]
     items = []
     for row, region in zip(rows[:_PICTURED], regions_of(poses.labels[rows[:_PICTURED]]), strict=True):
         names = [parts.names[part] for part in parts.by_class[poses.classes[row], faulty[row]]]
         caption = f"{counts[row]} of {poses.labelled[row].sum()}: {listed(names, most=2)}"
         items.append(GalleryItem((Panel(int(samples[row]), region),), caption))
-    return Gallery(tuple(items), Selection(every, tuple(dict.fromkeys(samples[rows].tolist())), ranked=True))
+    return Gallery(tuple(items), Selection(every, tuple(samples[rows].tolist()), ranked=True))
 
 
 def _accuracy(scored: Scored, poses: Poses, parts: Parts) -> Section:

@@ -10,6 +10,7 @@ from reportgen.core.outcomes import Outcomes
 from reportgen.imaging.boxes import BOX
 from reportgen.tasks.keypoints.parts import parts_of
 from reportgen.tasks.keypoints.poses import Poses, skeletons_of
+from reportgen.tasks.objects.pairs import box_pairs
 from reportgen.tasks.objects.suspects import review_objects
 from reportgen.tasks.objects.views import regions_of
 from reportgen.tasks.scorer import ratio
@@ -18,6 +19,7 @@ from reportgen.tasks.suspects import Comparisons, ErrorHabits, LabelReview, Susp
 _CLEAR_GAIN, _GOOD_FIT = 0.3, 0.7  # in the mean similarity of a label's paired points
 _FAR = 0.01  # the similarity of a point that is three times its tolerance away
 _MOST_LISTED = 5_000
+_COVERED = 0.3  # of a detection, by a label
 # An object's score says little of whether one of its points is right, so the model's errors thin out slowly.
 _PLACING = ErrorHabits(least_slope=0.1, share_of_doubt=1)
 
@@ -27,7 +29,7 @@ _Part = tuple[list[Suspect], Comparisons]
 def review_poses(outcomes: Outcomes) -> LabelReview:
     """Also wrong classes and missing labels, as for any objects. Boxes are not scored, so none is called poor."""
     poses = Poses.of(outcomes)
-    of_objects = review_objects(_with_the_labels_boxes(outcomes))
+    of_objects = review_objects(_without_unposed(_with_the_labels_boxes(outcomes)))
     suspects = [each for each in of_objects.suspects if each.kind is not SuspectKind.POOR_BOX]
     comparisons = dict(of_objects.comparisons)
     comparisons.pop(SuspectKind.POOR_BOX, None)
@@ -47,6 +49,15 @@ def _with_the_labels_boxes(outcomes: Outcomes) -> Outcomes:
     detections = outcomes.tables["detections"].join(boxes, on="object", how="left", maintain_order="left")
     detections = detections.with_columns(pl.coalesce(f"label_{side}", side).alias(side) for side in BOX)
     return replace(outcomes, tables={**outcomes.tables, "detections": detections})
+
+
+def _without_unposed(outcomes: Outcomes) -> Outcomes:
+    """Without the further detections on objects that are labelled, though with no points."""
+    labels, detections = outcomes.tables["labels"], outcomes.tables["detections"]
+    unposed = labels.filter(pl.col("sizes") == 0).with_columns(crowd=True)
+    covered = np.isin(np.arange(len(detections)), box_pairs(detections, unposed, floor=_COVERED).detections)
+    kept = detections.filter(~covered | (detections["object"].to_numpy() >= 0))
+    return replace(outcomes, tables={**outcomes.tables, "detections": kept})
 
 
 def _swapped_sides(poses: Poses, outcomes: Outcomes) -> _Part:

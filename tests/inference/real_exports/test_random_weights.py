@@ -10,6 +10,7 @@ from PIL import Image
 from pycocotools import mask as coco_mask
 
 from reportgen.imaging.boxes import boxes_of
+from reportgen.imaging.keypoints import points_of
 from tests.inference.toys import loaded
 
 pytestmark = pytest.mark.models
@@ -113,6 +114,17 @@ def test_ultralytics_rotated_boxes(options, photo, tmp_path):
     assert len(theirs) >= 3
     for corners in theirs.xyxyxyxy.numpy()[:10]:
         assert np.abs(ours - corners[:, None]).max(axis=3).min(axis=2).max(axis=1).min() < 1
+
+
+@pytest.mark.parametrize("options", [{}, {"nms": True, "conf": 0.001}])
+def test_ultralytics_keypoints(options, photo, tmp_path):
+    path, library = ultralytics_export("yolo11n-pose.yaml", tmp_path, photo, **options)
+    theirs = library(photo[..., ::-1], imgsz=256, conf=0.0005, rect=False, verbose=False)[0].keypoints.data.numpy()
+    ours = points_of(loaded(path, score_floor=0.0005, max_detections=3000).predict([photo]).rows)
+    ours[..., :2] = ours[..., :2].clip(0, [256, 192])
+    assert len(theirs) >= 3
+    for points in theirs[:10]:
+        assert np.abs(ours - points).max(axis=(1, 2)).min() < 0.01
 
 
 def test_rotated_suppression_equals_ultralytics():
