@@ -81,12 +81,12 @@ def test_results_own_their_memory_once_the_cluster_is_gone(address, labels):
 class Stalling(ImageModel):
     """The first worker to run it says who it is, and waits to be killed."""
 
-    def run(self, pictures):
+    def run(self, pictures, boxes=()):
         try:
             with open(self.notes[0], "x") as file:  # noqa: PTH123
                 file.write(f"{os.getpid()}\n")
         except FileExistsError:
-            return super().run(pictures)
+            return super().run(pictures, boxes)
         threading.Event().wait(120)
         raise AssertionError("The worker was not killed.")
 

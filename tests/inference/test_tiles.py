@@ -154,7 +154,8 @@ def test_a_tiled_scene_scores_like_the_same_content_as_small_images(scene, tiled
 
 
 def test_each_tile_is_a_point_on_the_map(tiled_report):
-    (block,) = (block for section in tiled_report.page.sections for block in section.blocks if isinstance(block, Map))
+    blocks = (block for section in tiled_report.page.sections for block in section.blocks)
+    (block,) = (block for block in blocks if isinstance(block, Map) and not block.objects)
     assert block.samples == (0,) * 64
     assert list(block.regions) == grid_over((SIDE, SIDE), tile_px=TILE_PX, overlap=0.2).windows
 
@@ -197,4 +198,4 @@ def test_given_predictions_on_a_scene_too_large_to_decode_get_their_pictures(sce
     found = [row | {"score": 0.9} for row in json.loads(labels.read_text())["annotations"][5:]]
     output = reportgen.evaluate(labels, predictions=found, **QUICK)
     assert output.summary.metrics["precision"].value == 1
-    assert {picture.region[2] for picture in output.report.album.pictures} >= {SIDE, 160}
+    assert {picture.region[2] for picture in output.report.album.pictures} >= {SIDE, 128}

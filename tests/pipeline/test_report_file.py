@@ -131,7 +131,8 @@ def test_three_slider_positions_show_the_figures_of_runs_at_those_thresholds(her
     seen = []
     for threshold in (0.1, 0.5, 0.85):
         page.locator("#threshold input[type=range]").fill(str(steps.index(threshold)))
-        page.wait_for_timeout(500)
+        page.locator("#confusion").scroll_into_view_if_needed()  # a chart out of sight waits
+        page.wait_for_timeout(1000)
         seen.append(shown(page))
         assert seen[-1] == shown(report("fixed.html", "--threshold", threshold))
     assert seen[0] != seen[1] != seen[2]
