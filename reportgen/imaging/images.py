@@ -223,19 +223,38 @@ def _read(file: IO[bytes], name: str | None, at_least_px: int | None) -> tuple[N
         if at_least_px:
             width, height = (max(1, side * at_least_px // max(stored_size)) for side in stored_size)
             image.draft(None, (width, height))
-        image.load()
-        if image.format == "PNG" and _is_deep_colour(header):  # Pillow would keep 8 bits of it.
-            import imagecodecs
-
-            file.seek(0)
-            values = imagecodecs.png_decode(file.read())
-            values = values[..., : 3 if values.shape[2] >= 3 else 1]
-        elif image.mode in ("RGB", "L", "F") or image.mode.startswith("I"):
-            values = np.atleast_3d(np.asarray(image))
+        if (image.format, image.mode, image.size) == ("JPEG", "RGB", stored_size) and _has_end_marker(file):
+            values = _jpeg_values(file)
         else:
-            image.info.pop("transparency", None)
-            values = np.asarray(image.convert("RGB"))
+            values = _values(image, file, header)
         return values, stored_size, image.getexif().get(ExifTags.Base.Orientation, 1)
+
+
+def _has_end_marker(jpeg: IO[bytes]) -> bool:
+    jpeg.seek(-len(_JPEG_END), io.SEEK_END)
+    return jpeg.read() == _JPEG_END
+
+
+def _jpeg_values(file: IO[bytes]) -> NDArray[Any]:
+    """The pixels that Pillow gives, in two thirds of its time. Only Pillow tells when a file is cut short."""
+    import imagecodecs
+
+    file.seek(0)
+    return np.asarray(imagecodecs.jpeg8_decode(file.read(), outcolorspace="RGB"))
+
+
+def _values(image: Image.Image, file: IO[bytes], header: bytes) -> NDArray[Any]:
+    image.load()
+    if image.format == "PNG" and _is_deep_colour(header):  # Pillow would keep 8 bits of it.
+        import imagecodecs
+
+        file.seek(0)
+        values = imagecodecs.png_decode(file.read())
+        return values[..., : 3 if values.shape[2] >= 3 else 1]
+    if image.mode in ("RGB", "L", "F") or image.mode.startswith("I"):
+        return np.atleast_3d(np.asarray(image))
+    image.info.pop("transparency", None)
+    return np.asarray(image.convert("RGB"))
 
 
 def _is_deep_colour(png_header: bytes) -> bool:
