@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import os
 import signal
 import sys
 from pathlib import Path
@@ -29,6 +30,7 @@ class _Commands(click.Group):
                 stream.reconfigure(encoding="utf-8", errors="backslashreplace")
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a cancelled job cleans up too
         gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # or its idle threads spin on a core that we need
         atexit.register(gc.freeze)  # spares a last collection of everything
         try:
             return super().invoke(ctx)

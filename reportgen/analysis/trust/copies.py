@@ -19,6 +19,7 @@ _COSINES = np.cos(np.pi * np.outer(_STEPS, np.arange(MINIATURE_PX) + 0.5) / MINI
 # Pictures hold most of their energy in the lowest frequencies, which tell them apart least.
 _EMPHASIS = np.hypot(*np.meshgrid(_STEPS, _STEPS)).astype(np.float32) * (np.add.outer(_STEPS, _STEPS) > 1)
 _MIRRORED = np.where(_STEPS % 2, -1, 1).astype(np.float32)
+_SIGNS = np.stack([np.outer(_MIRRORED ** (turn >> 1), _MIRRORED ** (turn & 1)).ravel() for turn in range(TURNS // 2)])
 
 
 def batches(rows: Array) -> list[Array]:
@@ -43,10 +44,9 @@ class Signatures:
 
     def likeness(self, samples: Indices, others: Indices) -> Floats:
         """Pairs × turns: the correlation of each sample with its other, under each of `pixels.turned`'s turns."""
-        signs = np.stack([np.outer(_MIRRORED ** (turn >> 1), _MIRRORED ** (turn & 1)) for turn in range(TURNS // 2)])
         first, second = self._spectra[samples], self._spectra[others]
         products = ((side * second).reshape(-1, _FREQUENCIES**2) for side in (first, first.swapaxes(1, 2)))
-        return np.hstack([product @ signs.reshape(len(signs), -1).T for product in products])
+        return np.hstack([product @ _SIGNS.T for product in products])
 
     def turns(self, samples: Indices, others: Indices) -> Indices:
         """The turn that fits best. A symmetrical picture counts as not turned."""

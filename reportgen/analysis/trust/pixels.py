@@ -99,8 +99,8 @@ def _same_everywhere(first: Array, second: Array, *, resized: bool) -> bool:
     """The detail agrees, and no spot differs by more than resampling and compression explain."""
     size = np.minimum(np.minimum(first.shape[1::-1], second.shape[1::-1]), _COMPARED_PX).tolist()
     small = (cv2.resize(picture, size, interpolation=cv2.INTER_AREA) for picture in (first, second))
-    darker, brighter = sorted(small, key=np.mean)
-    exposed = cv2.convertScaleAbs(darker, alpha=min(brighter.mean() / max(darker.mean(), 1), 1.4))
+    darker, brighter = sorted(small, key=_mean_level)
+    exposed = cv2.convertScaleAbs(darker, alpha=min(_mean_level(brighter) / max(_mean_level(darker), 1), 1.4))
     first, second = (cv2.cvtColor(picture, cv2.COLOR_RGB2YCrCb).astype(np.float32) for picture in (brighter, exposed))
     if _correlation(_detail(first[..., 0]), _detail(second[..., 0])) < 0.85:
         return False
@@ -111,6 +111,10 @@ def _same_everywhere(first: Array, second: Array, *, resized: bool) -> bool:
     plain = not resized and (edges[..., 0] > _ALLOWED[0]).mean() < 0.15
     slack = (0.1 if plain else 0.5) * (max(size) / _COMPARED_PX) ** 2 * edges
     return bool((np.abs(first - second) <= _ALLOWED + slack).all())
+
+
+def _mean_level(picture: Array) -> float:
+    return sum(cv2.sumElems(picture)) / picture.size
 
 
 def _landmarks(picture: Array) -> _Landmarks | None:
