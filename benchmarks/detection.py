@@ -3,14 +3,17 @@
 import json
 import sys
 import tempfile
+from functools import cache, partial
 from pathlib import Path
 
 import click
 import numpy as np
 import polars as pl
 
-from benchmarks.inputs import report_command, reportgen, synthetic_coco
+from benchmarks.beside_release import beside, both_versions
+from benchmarks.inputs import kept, report_command, reportgen, synthetic_coco
 from benchmarks.measuring import measured
+from benchmarks.targets import at_least, at_most, exit_unless_met
 
 PYCOCOTOOLS = """
 import sys
@@ -36,28 +39,54 @@ reportgen.evaluate(f"{folder}/instances.json", **inputs, no_map=True, output=f"{
 """
 SHAPES = {
     "usual": {},
+    "many-columns": {},
     "small": {"images": 200},
     "dense": {"images": 1500, "classes": 3, "per_image": 300},
     "many-classes": {"images": 2000, "classes": 1000},
-    "many-columns": {},
 }
+TIMES_AS_FAST = {"usual": 15, "many-columns": 10, "dense": 2, "many-classes": 2}
+SHARE_FOR_SMALL = 0.7
 EXTRA_COLUMNS = 27
+TURNS_FOR_SMALL = 5  # a second or so is too short to time once
 
 
-def beside_pycocotools(folder, shape, seed):
-    synthetic_coco(folder, seed=seed, **SHAPES[shape])
-    if shape == "many-columns":
-        metadata, random = pl.read_csv(folder / "metadata.csv"), np.random.default_rng(seed)
-        extra = {f"sensor_{index}": random.random(len(metadata)).round(2) for index in range(EXTRA_COLUMNS)}
-        metadata.with_columns(**extra).write_csv(folder / "metadata.csv")
-    peer = measured([sys.executable, "-c", PYCOCOTOOLS, folder])
-    ours = measured(report_command(folder, "a", "--no-map"))
-    found = json.loads((folder / "a.summary.json").read_text())["metrics"]["map"]["value"]
-    assert abs(found - float((folder / "peer.txt").read_text())) < 1e-9
-    click.echo(f"{shape}: pycocotools {peer}; reportgen {ours}: 1/{peer.seconds / ours.seconds:.1f} of the time")
+def typical(measure, turns):
+    return sorted((measure() for _ in range(turns)), key=lambda run: run.seconds)[turns // 2]
+
+
+@cache
+def pycocotools(folder, turns):
+    return typical(partial(measured, [sys.executable, "-c", PYCOCOTOOLS, folder]), turns)
+
+
+def with_many_columns(folder, seed):
+    metadata, random = pl.read_csv(folder / "metadata.csv"), np.random.default_rng(seed)
+    extra = {f"sensor_{index}": random.random(len(metadata)).round(2) for index in range(EXTRA_COLUMNS)}
+    metadata.with_columns(**extra).write_csv(folder / "many-columns.csv")
+    return "many-columns.csv"
+
+
+def beside_pycocotools(versions, shape, seed):
+    """Whether the shape's target is met."""
+    folder = kept(synthetic_coco, seed=seed, **SHAPES[shape])
+    metadata = with_many_columns(folder, seed) if shape == "many-columns" else "metadata.csv"
+    turns = TURNS_FOR_SMALL if shape == "small" else 1
+    peer = pycocotools(folder, turns)
+
+    def checked(version):
+        run = typical(partial(version.measured, report_command(folder, "a", "--no-map", metadata=metadata)), turns)
+        found = json.loads((folder / "a.summary.json").read_text())["metrics"]["map"]["value"]
+        assert abs(found - float((folder / "peer.txt").read_text())) < 1e-9
+        return run
+
+    release, today = map(checked, versions)
+    click.echo(f"{shape}: pycocotools {peer}; {beside(release, today)}")
     if shape == "usual":
         api = measured([sys.executable, "-c", FROM_PYTHON, folder])
-        click.echo(f"{shape}, from Python: {api}: 1/{peer.seconds / api.seconds:.1f} of the time")
+        click.echo(f"  from Python: {api}: {peer.seconds / api.seconds:.1f} times as fast as pycocotools")
+    if shape == "small":
+        return at_most(today.seconds / peer.seconds, SHARE_FOR_SMALL, "of pycocotools' time")
+    return at_least(peer.seconds / today.seconds, TIMES_AS_FAST[shape], "times as fast as pycocotools")
 
 
 def ten_times(folder, seed):
@@ -77,14 +106,15 @@ def ten_times(folder, seed):
 @click.argument("shapes", nargs=-1, type=click.Choice([*SHAPES, "ten-times"]))
 @click.option("--seed", default=0)
 def main(shapes, seed):
-    with tempfile.TemporaryDirectory() as scratch:
-        measured(report_command(synthetic_coco(Path(scratch), images=50), "a"))  # compiles what a first run would
-    for shape in shapes or (*SHAPES, "ten-times"):
-        with tempfile.TemporaryDirectory() as scratch:
-            if shape == "ten-times":
-                ten_times(Path(scratch), seed)
-            else:
-                beside_pycocotools(Path(scratch), shape, seed)
+    shapes, small = shapes or (*SHAPES, "ten-times"), kept(synthetic_coco, images=50)
+    with both_versions() as versions, tempfile.TemporaryDirectory() as scratch:
+        for version in versions:  # compiles what a first run would
+            version.measured(report_command(small, "a", "--no-map"))
+        verdicts = [beside_pycocotools(versions, shape, seed) for shape in shapes if shape in SHAPES]
+        if "ten-times" in shapes:
+            measured(report_command(small, "a", "--embeddings", small / "a.npy"))
+            ten_times(Path(scratch), seed)
+    exit_unless_met(verdicts)
 
 
 if __name__ == "__main__":

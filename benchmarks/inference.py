@@ -3,12 +3,15 @@
 import os
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import click
 
-from benchmarks.inputs import MODELS, perturbed_coco, reportgen
+from benchmarks.beside_release import RELEASE, beside, both_versions
+from benchmarks.inputs import MODELS, kept, perturbed_coco, reportgen
 from benchmarks.measuring import measured
+from benchmarks.targets import at_most, exit_unless_met
 
 BARE_NETWORK = """
 import sys
@@ -33,7 +36,8 @@ from ultralytics import YOLO
 model, data, folder = sys.argv[1:]
 YOLO(model, task="detect").val(data=data, device="cpu", plots=False, verbose=False, project=folder)
 """
-RUNS = {"yolov8n": ("yolov8n_fp32.onnx", 500), "yolox": ("yolox_nano.onnx", 5000)}
+YOLOV8N, YOLOX = MODELS / "yolov8n_fp32.onnx", MODELS / "yolox_nano.onnx"
+WARM_UP_IMAGES = 16
 
 
 def bare_network(model, images):
@@ -44,36 +48,59 @@ def bare_network(model, images):
     return measured([*command, str(images), *map(str, layout)])
 
 
-def compare(folder, name, seed, peer_python):
-    model, images = MODELS / RUNS[name][0], RUNS[name][1]
-    data = perturbed_coco(folder / "data", images, seed=seed)
-    os.environ["REPORTGEN_CACHE"] = str(folder / "cache")
-    command = reportgen("evaluate", "--data", data / "data.yaml", "--model", model, "-o", folder / "report.html")
-    bare, ours = bare_network(model, images), measured(command)
-    click.echo(
-        f"{name}, {images:,} images: bare network {bare}; reportgen {ours}: {ours.seconds / bare.seconds:.2f} times"
-    )
-    if name != "yolov8n":
-        return
+def evaluated(version, model, data, folder, *options):
+    """Each version has an inference cache of its own in `folder`, which is empty at first."""
+    os.environ["REPORTGEN_CACHE"] = str(folder / f"cache-{version.name}")
+    inputs = ("--data", data / "data.yaml", "--model", model)
+    return version.measured(reportgen("evaluate", *inputs, "-o", folder / "report.html", *options))
+
+
+def warm_up(version, seed):
+    """Compiles what a first run would."""
+    with tempfile.TemporaryDirectory() as scratch:
+        evaluated(version, YOLOX, kept(perturbed_coco, images=WARM_UP_IMAGES, seed=seed), Path(scratch))
+
+
+def yolov8n(versions, folder, seed, peer_python, images=500):
+    data = kept(perturbed_coco, images=images, seed=seed)
+    warm_up(versions[0], seed)
+    bare = bare_network(YOLOV8N, images)
+    release, today = (evaluated(version, YOLOV8N, data, folder) for version in versions)
+    click.echo(f"YOLOv8n, {images:,} images: bare network {bare}; {beside(release, today)}")
+    verdicts = [
+        at_most(today.seconds / bare.seconds, 1.3, "times the bare network"),
+        at_most(today.seconds / release.seconds, 1, f"times {RELEASE}"),
+    ]
     rows = (f"{index:06}.jpg,camera {index % 4}\n" for index in range(images))
     (folder / "metadata.csv").write_text("file_name,camera\n" + "".join(rows))
-    again = measured([*command, "--metadata", folder / "metadata.csv"])
-    os.environ |= {"YOLO_AUTOINSTALL": "false", "YOLO_OFFLINE": "true", "YOLO_CONFIG_DIR": str(folder)}
-    peer = measured([peer_python, "-c", YOLO_VAL, model, data / "peer.yml", folder / "runs"])
-    click.echo(f"yolo val {peer}: {peer.seconds / ours.seconds:.1f} times reportgen's time")
-    click.echo(f"Again with new metadata: {again}: {peer.seconds / again.seconds:.1f} times as fast as yolo val")
+    again = evaluated(versions[1], YOLOV8N, data, folder, "--metadata", folder / "metadata.csv")
+    click.echo(f"  Again with new metadata: {again}")
+    if peer_python:
+        os.environ |= {"YOLO_AUTOINSTALL": "false", "YOLO_OFFLINE": "true", "YOLO_CONFIG_DIR": str(folder)}
+        peer = measured([peer_python, "-c", YOLO_VAL, YOLOV8N, data / "peer.yml", folder / "runs"])
+        click.echo(f"  yolo val {peer}: {peer.seconds / today.seconds:.1f} times reportgen's time")
+    return all(verdicts)
+
+
+def yolox(today, folder, seed, images=5000):
+    data = kept(perturbed_coco, images=images, seed=seed)
+    bare, ours = bare_network(YOLOX, images), evaluated(today, YOLOX, data, folder)
+    click.echo(f"YOLOX-Nano, {images:,} images: bare network {bare}; reportgen {ours}")
+    return at_most(ours.seconds / bare.seconds, 1.7, "times the bare network")
 
 
 @click.command(help=__doc__)
-@click.argument("names", nargs=-1, type=click.Choice(list(RUNS)))
+@click.argument("names", nargs=-1, type=click.Choice(["yolov8n", "yolox"]))
 @click.option("--seed", default=0)
-@click.option("--peer-python", default=sys.executable, help="A Python that has ultralytics.")
+@click.option("--peer-python", default=sys.executable, help='A Python that has ultralytics, or "" for no `yolo val`.')
 def main(names, seed, peer_python):
-    with tempfile.TemporaryDirectory() as scratch:
-        measured(reportgen("demo", "-o", scratch))  # compiles what a first run would
-    for name in names or RUNS:
-        with tempfile.TemporaryDirectory() as scratch:
-            compare(Path(scratch), name, seed, peer_python)
+    with both_versions() as versions, tempfile.TemporaryDirectory() as first, tempfile.TemporaryDirectory() as second:
+        warm_up(versions[1], seed)
+        rows = {
+            "yolov8n": partial(yolov8n, versions, Path(first), seed, peer_python),
+            "yolox": partial(yolox, versions[1], Path(second), seed),
+        }
+        exit_unless_met(rows[name]() for name in names or rows)
 
 
 if __name__ == "__main__":

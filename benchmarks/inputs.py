@@ -1,20 +1,34 @@
 """The inputs of the benchmarks, made from the public data in ../shared."""
 
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import cv2
 import numpy as np
+import platformdirs
 import yaml
 
 SHARED = Path(__file__).parents[2] / "shared"
 MODELS = SHARED / "data/models"
+KEPT = platformdirs.user_cache_path("reportgen-benchmarks")
 
 
 def reportgen(*arguments):
     return [sys.executable, "-m", "reportgen", *map(str, arguments)]
+
+
+def kept(write, **options):
+    """The folder that `write(folder, **options)` fills. It is made once, and stays in KEPT for later runs."""
+    folder = KEPT / "-".join([write.__name__, *(f"{name}={value}" for name, value in sorted(options.items()))])
+    if not (folder / ".complete").exists():
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        write(folder, **options)
+        (folder / ".complete").touch()
+    return folder
 
 
 def synthetic_coco(folder, **options):
@@ -24,11 +38,11 @@ def synthetic_coco(folder, **options):
     return folder
 
 
-def report_command(folder, version, *options):
+def report_command(folder, version, *options, metadata="metadata.csv"):
     """Evaluates version a or b of `synthetic_coco`."""
     inputs = ("--data", folder / "instances.json", "--predictions", folder / f"{version}.json")
     outputs = ("-o", folder / f"{version}.html", "--json", folder / f"{version}.summary.json")
-    return reportgen("evaluate", *inputs, "--metadata", folder / "metadata.csv", *outputs, *options)
+    return reportgen("evaluate", *inputs, "--metadata", folder / metadata, *outputs, *options)
 
 
 def perturbed_coco(folder, images, *, seed=0):
