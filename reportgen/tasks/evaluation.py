@@ -13,7 +13,6 @@ from reportgen.core.predictions import Predictions
 from reportgen.core.report import ClassSummary, Estimates
 from reportgen.core.settings import Settings
 from reportgen.core.splits import headline_split
-from reportgen.stats.permutation import weighted_sums
 from reportgen.stats.resampling import AnyWeights, PooledWeights, by_sample, estimates, ones, units_of
 from reportgen.stats.sampling import by_lowest_hash
 from reportgen.stats.units import Resampler
@@ -96,8 +95,7 @@ def replicates(scorer: Scorer, weights: AnyWeights, members: Indices | None = No
         return scorer.score(by_sample(weights, slice(start, start + _WEIGHTINGS_AT_ONCE)), members, brief=brief)
 
     if isinstance(weights, PooledWeights) and (ranked := scorer.from_pooled_ranks(weights, members, brief=brief)):
-        counts = scorer.counts if members is None else scorer.counts[:, members]
-        return ranked | scorer.from_sums(weighted_sums(counts, weights))
+        return ranked | scorer.from_sums(scorer.weighted_counts(weights, members))
     if len(weights) < _FEWEST_SAMPLES_TO_BATCH:
         return scorer.score(by_sample(weights), members, brief=brief)
     with ThreadPoolExecutor(thread_count()) as pool:

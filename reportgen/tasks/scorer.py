@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csc_array
 
 from reportgen.core.dataset import Floats, Indices
-from reportgen.stats.resampling import PooledWeights, Weights
+from reportgen.stats.permutation import weighted_sums
+from reportgen.stats.resampling import AnyWeights, PooledWeights, Weights
 
 
 @dataclass(frozen=True)
@@ -59,8 +60,11 @@ class Scorer(ABC):
 
     def score(self, weights: Weights, members: Indices | None = None, *, brief: bool = False) -> Scores:
         """`weights` has a row per sample, or with `members` a row for each of those samples alone."""
-        counts = self.counts if members is None else self.counts[:, members]
-        return self.from_ranks(weights, members, brief=brief) | self.from_sums(counts @ weights.astype(float))
+        return self.from_ranks(weights, members, brief=brief) | self.from_sums(self.weighted_counts(weights, members))
+
+    def weighted_counts(self, weights: AnyWeights, members: Indices | None) -> Floats:
+        """Quantities × weightings."""
+        return weighted_sums(self.counts if members is None else self.counts[:, members], weights)
 
 
 class CountScorer(Scorer):

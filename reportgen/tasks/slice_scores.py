@@ -5,7 +5,6 @@
 
 from reportgen.core.dataset import Indices
 from reportgen.core.report import Estimates
-from reportgen.stats.permutation import weighted_sums
 from reportgen.stats.resampling import AnyWeights, ones
 from reportgen.tasks.base import Task
 from reportgen.tasks.evaluation import overall_estimates, replicates
@@ -16,7 +15,7 @@ def slice_replicates(scorer: Scorer, members: Indices, weights: AnyWeights, *, r
     """`weights` has a row for each of `members`."""
     if ranked:
         return replicates(scorer, weights, members, brief=True)
-    return scorer.from_sums(weighted_sums(scorer.counts[:, members], weights))
+    return scorer.from_sums(scorer.weighted_counts(weights, members))
 
 
 def slice_estimates(

@@ -94,17 +94,35 @@ def match_greedily(
 
 
 @compiled
+def sum_weighted(starts: Indices, rows: Indices, amounts: Floats, weights: Weights, sums: Floats) -> None:
+    """Adds the product of a CSR matrix and the weights to `sums`. SciPy's is neither for bytes nor as wide a vector."""
+    for quantity in range(len(starts) - 1):
+        for entry in range(starts[quantity], starts[quantity + 1]):
+            row, amount = rows[entry], amounts[entry]
+            for lane in range(weights.shape[1]):
+                sums[quantity, lane] += amount * weights[row, lane]
+
+
+@compiled
 def sum_precisions(
-    starts: Indices, rows: Indices, bits: Indices, weights: Weights, labelled: Floats, counts: Indices, sums: Floats
+    starts: Indices,
+    rows: Indices,
+    bits: Indices,
+    weights: Weights,
+    labelled: Floats,
+    counts: Indices,
+    envelope: Floats,
+    reached: Floats,
+    sums: Floats,
 ) -> None:
     """Sums the precision envelope over COCO's 101 recall points, for each class, IoU threshold and weighting.
 
     A first pass totals each class's list. Walking back up it, the envelope is a running maximum, and each hit claims
     the recall points that it alone reaches. The innermost loops run over weightings, so they vectorise.
-    `counts` is working space: rows for all detections, hits by threshold and skips by threshold. For each class,
-    `sums` gets the sums without the point at recall 0, and after them the envelope there.
+    The rest is working space. `counts` has rows for all detections, hits by threshold and skips by threshold;
+    `envelope` and `reached`, the count of recall points, have one for each threshold.
     """
-    thresholds, lanes = sums.shape[1] // 2, weights.shape[1]
+    thresholds, lanes = sums.shape[1], weights.shape[1]
     for label in range(len(starts) - 1):
         for index in range(starts[label], starts[label + 1]):
             row, flags = rows[index], bits[index]
@@ -115,24 +133,31 @@ def sum_precisions(
                     line = 1 + level if flags >> level & 1 else 1 + thresholds + level
                     for lane in range(lanes):
                         counts[line, lane] += weights[row, lane]
+        for level in range(thresholds):
+            for lane in range(lanes):
+                envelope[level, lane] = 0
+                reached[level, lane] = _recall_points(counts[1 + level, lane] / labelled[label, lane])
         for index in range(starts[label + 1] - 1, starts[label] - 1, -1):
             row, flags = rows[index], bits[index]
             for level in range(thresholds if flags else 0):
-                hits, skips, best = 1 + level, 1 + thresholds + level, thresholds + level
+                hits, skips = 1 + level, 1 + thresholds + level
                 if flags >> level & 1:
                     for lane in range(lanes):
-                        precision = counts[hits, lane] / max(counts[0, lane] - counts[skips, lane], 1)
-                        sums[label, best, lane] = max(sums[label, best, lane], precision)
+                        # numba would widen these to 64 bits, and fit half as many in a vector.
+                        judged = max(np.int32(counts[0, lane] - counts[skips, lane]), np.int32(1))
+                        earlier_hits = np.int32(counts[hits, lane] - weights[row, lane])
+                        best = max(envelope[level, lane], counts[hits, lane] / judged)
+                        before = _recall_points(earlier_hits / labelled[label, lane])
+                        sums[label, level, lane] += (reached[level, lane] - before) * best
+                        envelope[level, lane], reached[level, lane], counts[hits, lane] = best, before, earlier_hits
+                elif flags >> level & 0x10000:
                     for lane in range(lanes):
-                        after = _recall_points(counts[hits, lane] / labelled[label, lane])
-                        before = _recall_points((counts[hits, lane] - weights[row, lane]) / labelled[label, lane])
-                        sums[label, level, lane] += (after - before) * sums[label, best, lane]
-                if flags >> level & 0x10001:
-                    line = hits if flags >> level & 1 else skips
-                    for lane in range(lanes):
-                        counts[line, lane] -= weights[row, lane]
+                        counts[skips, lane] -= weights[row, lane]
             for lane in range(lanes):
                 counts[0, lane] -= weights[row, lane]
+        for level in range(thresholds):
+            for lane in range(lanes):
+                sums[label, level, lane] += envelope[level, lane]  # the point at recall 0
 
 
 @numba.njit(inline="always")

@@ -1,6 +1,7 @@
 """COCO's figures, precision, recall and F1 under any per-sample weights."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from types import MappingProxyType
 from typing import ClassVar, NamedTuple
@@ -10,10 +11,10 @@ from scipy.sparse import csc_array, csr_array, vstack
 
 from reportgen.core.dataset import Floats, Indices, Mask
 from reportgen.core.outcomes import Outcomes
-from reportgen.stats.resampling import Weights
+from reportgen.stats.resampling import AnyWeights, PooledWeights, Weights
 from reportgen.tasks.objects import metrics
 from reportgen.tasks.objects.metrics import ABSORBED_SHIFT, IOU_THRESHOLDS, SIZE_RANGES
-from reportgen.tasks.objects.precision import RankedLists
+from reportgen.tasks.objects.precision import RankedLists, weighted_rows
 from reportgen.tasks.scorer import CountScorer, Scorer, Scores, mean_of_defined, precision_recall_f1, ratio, tally
 from reportgen.tasks.thresholds import thresholds_of
 
@@ -29,6 +30,24 @@ class Recall(NamedTuple):
     size_range: int
     depth: int  # of the deepest detection that it keeps
     levels: int = int(_EVERY_LEVEL)  # a bit for each IoU threshold that it is averaged over
+
+
+class _View(NamedTuple):
+    """Which matches an AP is computed from."""
+
+    column: str
+    size_range: int = 0
+    depth: int = metrics.WITHIN_CAP
+
+
+@dataclass
+class _Subset:
+    """Some samples' share of a scorer's arrays. What only AP needs is filled in on first use."""
+
+    members: Indices
+    counts: csr_array
+    detections: Indices | None = None
+    ranked: dict[_View, tuple[RankedLists, csr_array]] = field(default_factory=dict)
 
 
 class ObjectScorer(Scorer):
@@ -54,7 +73,8 @@ class ObjectScorer(Scorer):
         self._detections = detections = outcomes.tables["detections"]
         self._samples, self._labels = detections["sample"].to_numpy(), detections["label"].to_numpy()
         self._depth = detections["depth"].to_numpy()
-        self._lists: dict[str, tuple[RankedLists, Mask]] = {}
+        self._judgements: dict[_View, tuple[Indices, Mask]] = {}
+        self._latest: _Subset | None = None
         shape = (len(outcomes.classes), outcomes.size)
 
         samples, labels, sizes = (outcomes.tables["labels"][name].to_numpy() for name in ("sample", "label", "sizes"))
@@ -95,48 +115,67 @@ class ObjectScorer(Scorer):
         return CountScorer(self.counts[: 3 * len(self.support)]).narrowed(metric, by_class=by_class)
 
     def from_ranks(self, weights: Weights, members: Indices | None, *, brief: bool) -> Scores:
-        views = {"map": ("match_all", 0, metrics.WITHIN_CAP), "box_map": ("match_box", 0, metrics.WITHIN_CAP)}
+        views = {"map": _View("match_all"), "box_map": _View("match_box")}
         if self._dense:
-            views["map_coco"] = ("match_all", 0, metrics.WITHIN_COCO_CAP)
+            views["map_coco"] = _View("match_all", depth=metrics.WITHIN_COCO_CAP)
         for index, size in enumerate(() if brief else SIZE_RANGES[1:], start=1):
-            views[f"ap_{size.name}"] = (f"match_{size.name}", index, metrics.WITHIN_CAP)
+            views[f"ap_{size.name}"] = _View(f"match_{size.name}", index)
 
-        chosen = None if members is None else self._of_members(members)
-        by_class, real_weights = {}, weights.astype(float)
-        for metric, (column, size_range, depth) in views.items():
-            if column not in self._detections.columns:
+        subset, by_class = self._subset(members), {}
+        for metric, view in views.items():
+            if view.column not in self._detections.columns:
                 continue
-            lists, counted = self._ranked_lists(metric, column, size_range, depth)
-            labelled = self._labelled[size_range]
-            if chosen is None:
-                lists = lists[counted]
-            else:
-                detections, rows = (part[counted[chosen[0]]] for part in chosen)
-                lists, labelled = (
-                    RankedLists(lists.labels[detections], rows, lists.bits[detections]),
-                    labelled[:, members],
-                )
-            precision = lists.average_precision(weights, labelled @ real_weights, thresholds=_LEVELS)
+            if view not in subset.ranked:
+                subset.ranked[view] = self._ranked_in(subset, view)
+            lists, labelled = subset.ranked[view]
+            precision = lists.average_precision(weights, weighted_rows(labelled, weights), thresholds=_LEVELS)
             by_class[metric] = precision.mean(axis=1)
             by_class |= {name: precision[:, level].copy() for name, level in _AT_ONE_LEVEL.get(metric, {}).items()}
         return Scores({metric: mean_of_defined(values) for metric, values in by_class.items()}, by_class)
 
-    def _ranked_lists(self, metric: str, column: str, size_range: int, depth: int) -> tuple[RankedLists, Mask]:
-        """Every detection, and which of them count. One outside the size range is skipped wherever it is no hit."""
-        if metric not in self._lists:
-            bits = self._detections[column].to_numpy()
-            outside = self._detections["sizes"].to_numpy() >> size_range & 1 == 0
-            bits = bits | (~bits & _EVERY_LEVEL) * outside << ABSORBED_SHIFT
-            counted = (bits >> ABSORBED_SHIFT != _EVERY_LEVEL) & (self._depth <= depth)
-            self._lists[metric] = RankedLists(self._labels, self._samples, bits), counted
-        return self._lists[metric]
+    def weighted_counts(self, weights: AnyWeights, members: Indices | None) -> Floats:
+        if isinstance(weights, PooledWeights):
+            return super().weighted_counts(weights, members)
+        return weighted_rows(self._subset(members).counts, weights)
 
-    def _of_members(self, members: Indices) -> tuple[Indices, Indices]:
-        """Those samples' detections in rank order, and the position of each one's sample among the members."""
-        detections = np.sort(self._by_sample[members].indices)
+    def _subset(self, members: Indices | None) -> _Subset:
+        """The latest is kept, because the same samples are scored under one batch of weights after another."""
+        subset, members = self._latest, np.arange(self._size) if members is None else members
+        if subset is None or not np.array_equal(subset.members, members):
+            subset = self._latest = _Subset(members.copy(), self.counts[:, members].tocsr())
+        return subset
+
+    def _ranked_in(self, subset: _Subset, view: _View) -> tuple[RankedLists, csr_array]:
+        """The subset's detections that count in a view, and its labels as classes × members."""
+        bits, counted = self._judged(view)
+        if subset.detections is None:
+            subset.detections = self._detections_of(subset.members)
+        detections = subset.detections[np.flatnonzero(counted[subset.detections])]
         position = np.empty(self._size, np.uint32)
-        position[members] = np.arange(len(members))
-        return detections, position[self._samples[detections]]
+        position[subset.members] = np.arange(len(subset.members))
+        lists = RankedLists(self._labels[detections], position.take(self._samples[detections]), bits[detections])
+        return lists, self._labelled[view.size_range][:, subset.members].tocsr()
+
+    def _judged(self, view: _View) -> tuple[Indices, Mask]:
+        """Every detection's bits, and whether it counts. One outside the size range is skipped wherever it is no hit.
+
+        What ranks below a class's last hit has no bearing on its AP.
+        """
+        if view not in self._judgements:
+            bits = self._detections[view.column].to_numpy()
+            outside = self._detections["sizes"].to_numpy() >> view.size_range & 1 == 0
+            bits = bits | (~bits & _EVERY_LEVEL) * outside << ABSORBED_SHIFT
+            hits, last_hit = np.flatnonzero(bits & _EVERY_LEVEL != 0), np.full(len(self.support), -1)
+            np.maximum.at(last_hit, self._labels[hits], hits)
+            counted = (bits >> ABSORBED_SHIFT != _EVERY_LEVEL) & (self._depth <= view.depth)
+            self._judgements[view] = bits, counted & (np.arange(len(bits)) <= last_hit[self._labels])
+        return self._judgements[view]
+
+    def _detections_of(self, members: Indices) -> Indices:
+        """In rank order."""
+        if len(members) == self._size:
+            return np.arange(len(self._samples))
+        return np.sort(self._by_sample[members].indices).astype(np.intp)
 
     @cached_property
     def _by_sample(self) -> csr_array:
