@@ -20,4 +20,5 @@ def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("REPORTGEN_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("REPORTGEN_KEY", "the tests' key")
+        patch.setattr("reportgen.system.progress.PATIENCE_SECONDS", 3600)  # or a busy machine would add to the output
         yield

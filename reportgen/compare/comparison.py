@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from dataclasses import replace as copy_with
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from msgspec.structs import replace
@@ -14,6 +14,7 @@ from reportgen.compare.judging import Judgement, Trial
 from reportgen.compare.left_out import LeftOut, parts_left_out
 from reportgen.compare.operating_points import operating_points, same_target, same_values
 from reportgen.compare.pairing import Aligned, Pairing, SamplePairs, align, pair_reports, shared_groups
+from reportgen.compare.reference import Reference
 from reportgen.compare.row_identity import keys_differ
 from reportgen.compare.summary import Change, ClassChange, PartChange, SampleCounts
 from reportgen.compare.verdicts import unsettled, worst_first
@@ -125,7 +126,10 @@ class Comparison:
         )
 
 
-def compare(old: Report, new: Report, settings: Settings, *, brief: bool = False) -> Comparison:
+def compare(
+    old: Report, new: Report, settings: Settings, *, brief: bool = False, reference: Reference | None = None
+) -> Comparison:
+    """With a `reference`, `old` is compared with many reports, whose slices are tested but need no intervals."""
     scored = bool(old.outcomes and new.outcomes)
     names = f"{old.summary.name} and {new.summary.name}"
     if scored and old.summary.task != new.summary.task:
@@ -138,11 +142,20 @@ def compare(old: Report, new: Report, settings: Settings, *, brief: bool = False
         detail = f": {counted(changed, 'name')} in both, each with other content" if changed else ""
         fix = f"{_SAME_DATA} {_SAME_KEY}" if keys_differ(old, new) else _SAME_DATA
         raise NothingInCommonError(f"{names} have no sample in common{detail}.", fix)
-    scoring = _scoring(task, old, new, pairing, settings, brief=brief) if scored else None
+    scoring = _scoring(task, old, new, pairing, settings, brief=brief, reference=reference) if scored else None
     return Comparison(task=task, old=old, new=new, pairing=pairing, scoring=scoring)
 
 
-def _scoring(task: Task, old: Report, new: Report, pairing: Pairing, settings: Settings, *, brief: bool) -> Scoring:
+def _scoring(
+    task: Task,
+    old: Report,
+    new: Report,
+    pairing: Pairing,
+    settings: Settings,
+    *,
+    brief: bool,
+    reference: Reference | None,
+) -> Scoring:
     aligned = align(task, old, new, pairing.pairs)
     _refuse_if_empty(old, new, aligned)
     metrics = with_margins(task, settings)
@@ -157,7 +170,16 @@ def _scoring(task: Task, old: Report, new: Report, pairing: Pairing, settings: S
     stated = [side.summary.threshold for side in (old, new)] if settings.threshold is None else [None, None]
     refusal = _refusal(wanted, metrics, trial.measured, *stated)
     ground = ground_of(old, new, aligned, columns)
-    judgement = trial.judge(task.headline if refusal else wanted, slices_of(columns), ground, brief=brief)
+    basis = (aligned.pairs.old.tobytes(), aligned.old.classes, groups.tobytes())
+    resample_old = partial((reference or Reference()).replicates, basis)
+    judgement = trial.judge(
+        task.headline if refusal else wanted,
+        slices_of(columns),
+        ground,
+        brief=brief,
+        slice_intervals=reference is None,
+        resample_old=resample_old,
+    )
     return Scoring(
         aligned=aligned,
         thresholds=(before.threshold, after.threshold),

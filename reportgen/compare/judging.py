@@ -1,6 +1,6 @@
 """The statistics of a comparison: a paired bootstrap overall, and permutation tests of the parts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -102,13 +102,21 @@ class Trial:
         return tuple(metric for metric in self._metrics if all(metric in side.overall for side in self._exact))
 
     def judge(
-        self, metric_id: str, slices: Sequence[Slice] = (), ground: Ground | None = None, *, brief: bool = False
+        self,
+        metric_id: str,
+        slices: Sequence[Slice] = (),
+        ground: Ground | None = None,
+        *,
+        brief: bool = False,
+        slice_intervals: bool = True,
+        resample_old: Callable[..., Scores] = replicates,
     ) -> Judgement:
         """`brief` leaves out the intervals of slices and of minor, costly metrics. It finds the same regressions."""
         task = self._task
         brief = brief and metric_id == task.headline
+        weights = self._by_unit.compact
         resampled = difference(
-            *(replicates(side, self._by_unit.weights, brief=brief) for side in (self._old, self._new))
+            resample_old(self._old, weights, brief=brief), replicates(self._new, weights, brief=brief)
         )
         chosen = metric_id != task.headline  # a team's own metric also decides classes and slices, where it can
         by_class = metric_id if chosen and metric_id in self._counted.by_class else task.decides_classes
@@ -119,7 +127,7 @@ class Trial:
         class_tests = []
         if by_class and labelled:
             class_tests = self._swaps.of_classes(by_class, names, labelled, self._exact, resampled)
-        slice_tests = self._swaps.of_slices(paired, slices, brief=brief)
+        slice_tests = self._swaps.of_slices(paired, slices, brief=brief or not slice_intervals)
         members = {("class", names[label]): rows for label, rows in labelled.items()}
         members |= {("metadata", test.part.id): piece.members for test, piece in zip(slice_tests, slices, strict=True)}
 

@@ -23,7 +23,8 @@ def comparable_indexes(old: Report, new: Report) -> tuple[pl.DataFrame, pl.DataF
         return old.samples, new.samples
     before, after = sealed(old.samples), sealed(new.samples)
     if before["table_id"][0] == after["table_id"][0]:
-        return before.with_columns(hash="place"), after.with_columns(hash="place")
+        place = pl.col("place").fill_null(pl.int_range(pl.len(), dtype=pl.Int32))
+        return before.with_columns(hash=place), after.with_columns(hash=place)
     unchanged = (
         _unchanged_keys(before, after) if before["key_id"][0] == after["key_id"][0] else _agreeing_keys(old, new)
     )

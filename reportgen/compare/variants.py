@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from reportgen.compare.comparison import compare
 from reportgen.compare.diff import summarise
+from reportgen.compare.reference import Reference
 from reportgen.compare.report_sets import deciding_metric, distinct, named_checks, shared_task
 from reportgen.compare.summary import Change, DiffSummary, Loss
 from reportgen.core.checks import Check
@@ -63,7 +64,8 @@ class VariantsSummary(Struct, frozen=True, kw_only=True):
 def summarise_variants(reports: Sequence[Report], settings: Settings) -> VariantsSummary:
     task = shared_task(reports)
     names = distinct([report.summary.name for report in reports])
-    diffs = [summarise(compare(reports[0], report, settings), settings) for report in reports[1:]]
+    reference = Reference()
+    diffs = [summarise(compare(reports[0], report, settings, reference=reference), settings) for report in reports[1:]]
     metric = deciding_metric(task, diffs)
     rows = [_variant(*parts, metric) for parts in zip(names, reports, (None, *diffs), strict=True)]
     rows = [replace(row, dominated_by=tuple(one.name for one in rows if _dominates(one, row, metric))) for row in rows]

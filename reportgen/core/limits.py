@@ -1,5 +1,7 @@
 """Sizes past which input is refused. Each is well above what real evaluations bring."""
 
+MOST_STORED_IN_FULL = 200_000  # samples; more are accepted, and a report keeps less of each
+
 MAX_IMAGE_PIXELS = 250_000_000  # decoded whole
 MAX_SCENE_PIXELS = 10_000_000_000  # read window by window, with --tile
 MAX_FILE_BYTES = 4 * 1024**3  # annotations, predictions, tables

@@ -52,6 +52,7 @@ class SampleTable(Value, frozen=True):
     order_by: str = ""  # the id of the number column whose largest values are the worst samples
     unscored: tuple[int, ...] = ()  # the samples that the headline figures leave out, such as train
     scored_name: str = ""  # what the rest are called: the headline split
+    listed: tuple[int, ...] = ()  # where there are too many for the file, those that it holds, in order
 
 
 class Page(Value, frozen=True, kw_only=True):

@@ -11,6 +11,7 @@ from reportgen.core.page import Page
 from reportgen.core.report import Report
 from reportgen.core.sections import Map
 from reportgen.core.wording import show
+from reportgen.pages.listing import with_listing
 from reportgen.pages.pictures.budget import Candidates, room_left, size_budget
 from reportgen.record import embed_parts, page_parts, report_parts
 from reportgen.system.progress import notify
@@ -21,6 +22,7 @@ _OBJECTS_SHARE = 0.2  # of the budget: a table of objects that takes more gives 
 
 def page_document(page: Page, pictures: Candidates, render: Render, *, max_size: int | None) -> str:
     """For a page that is no record of an evaluation, such as a diff."""
+    page = with_listing(page, size_budget(page, max_size))
     html, parts = render(page), page_parts(page)
     album = pictures.within(room_left(size_budget(page, max_size), html, parts))
     return embed_parts(html, parts, album, kind=page.kind)
@@ -47,6 +49,7 @@ def report_document(
     The budget goes to outcomes, then failure pictures, then embeddings, then the rest; it changes no number.
     """
     budget, classes = size_budget(report.page, max_size), report.outcomes.classes if report.outcomes else ()
+    report = replace(report, page=with_listing(report.page, budget))
     with ThreadPoolExecutor(2) as pool:
         rendering, packing = pool.submit(render, report.page), pool.submit(report_parts, report)
         pictures, parts = choose_pictures(), page_parts(report.page)

@@ -17,7 +17,7 @@ from reportgen.pipeline.output import Output, branded, destinations, named_input
 from reportgen.pipeline.rendering import Renderer
 from reportgen.record import read_report
 from reportgen.record.reading import NotAReportError
-from reportgen.system.progress import notify
+from reportgen.system.progress import notify, step
 
 ReportSource = str | os.PathLike[str] | Output | Report
 
@@ -67,9 +67,11 @@ def _run(compare: Callable[[], Compared[Any]], sources: Sequence[ReportSource], 
     validate(settings)
     refuse_to_overwrite(destinations(settings), (*sources, *named_inputs(settings)))
     with Renderer() as renderer:
-        comparison = compare()
+        with step("Comparing the reports"):
+            comparison = compare()
         page = branded(comparison.page, settings)
-        html = page_document(page, comparison.pictures, renderer.render, max_size=settings.max_size)
+        with step("Writing the page"):
+            html = page_document(page, comparison.pictures, renderer.render, max_size=settings.max_size)
     output = Output(html, page, comparison.summary)
     write_output(output, settings)
     return output

@@ -15,6 +15,7 @@ from reportgen.analysis.running import run_analyses
 from reportgen.core.dataset import Dataset
 from reportgen.core.findings import ranked
 from reportgen.core.report import Report, Summary
+from reportgen.core.result import Result
 from reportgen.core.settings import Settings
 from reportgen.gates.acceptance import accept_findings
 from reportgen.gates.rules import check_report, validate
@@ -28,7 +29,7 @@ from reportgen.pipeline.rendering import Renderer
 from reportgen.pipeline.stored_labels import stored_labels
 from reportgen.pipeline.strict import refuse_to_infer
 from reportgen.pipeline.summarising import assumptions_of, sample_index, summarise
-from reportgen.system.progress import notify
+from reportgen.system.progress import notify, step
 from reportgen.system.row_hashes import sealed
 from reportgen.tasks import TASKS
 
@@ -37,11 +38,13 @@ def run_evaluate(settings: Settings, *, name_output: bool = False) -> tuple[Outp
     """The result, and where its page was written. `name_output` writes it even when no file name was given."""
     validate(settings)
     with Mapper(settings) as mapper, Renderer() as renderer, ThreadPoolExecutor(1) as background:
-        dataset = load_dataset(settings)
+        with step("Reading the dataset"):
+            dataset = load_dataset(settings)
         refuse_to_overwrite(destinations(settings), _inputs(dataset, settings))
         if settings.model is not None:
             background.submit(lambda: TASKS[dataset.kind.task].warm_up())
-        context = build_context(dataset, settings, mapper)
+        with step("Scoring the predictions"):
+            context = build_context(dataset, settings, mapper)
         if settings.strict:
             refuse_to_infer(assumptions_of(context))
         report = build_report(context)
@@ -61,7 +64,12 @@ def run_evaluate(settings: Settings, *, name_output: bool = False) -> tuple[Outp
 
 def build_report(context: Context) -> Report:
     """Everything but the pictures."""
-    result, index = run_analyses(context), sample_index(context)
+    return _report_of(context, run_analyses(context))
+
+
+@step("Putting the report together")
+def _report_of(context: Context, result: Result) -> Report:
+    index = sample_index(context)
     summary = summarise(context, result, index)
     evaluation, task, settings = context.evaluation, context.task, context.settings
     outcomes = task.for_record(evaluation.outcomes.only(evaluation.in_headline)) if evaluation else None
@@ -81,6 +89,7 @@ def build_report(context: Context) -> Report:
     )
 
 
+@step("Writing the page")
 def _published(context: Context, report: Report, renderer: Renderer) -> Output:
     pictures = partial(report_pictures, context, report.page)
     html, stored = report_document(report, pictures, renderer.render, max_size=context.settings.max_size)

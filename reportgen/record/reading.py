@@ -19,6 +19,7 @@ from reportgen.core.page import Album, Drawing, Page, Picture, SampleTable
 from reportgen.core.report import RECORD_VERSION, Report, Summary
 from reportgen.core.slices import SliceColumn
 from reportgen.core.wording import show
+from reportgen.record.abridging import restored
 from reportgen.record.manifest import EmbeddingHeader, Manifest, SliceHeader, Version
 from reportgen.record.script_elements import Part, parts_in
 from reportgen.record.upgrade import upgraded, upgraded_manifest
@@ -42,7 +43,7 @@ def read_diff(path: Path) -> Page:
     def page(parts: Mapping[str, Part], manifest: Manifest) -> Page:
         if manifest.format_version < RECORD_VERSION:
             raise InputError("This diff is from an earlier release.", "Run `reportgen diff` again.", file=path)
-        return _page(parts)
+        return restored(_page(parts))
 
     return _read(path, "diff", page)
 
@@ -109,11 +110,13 @@ def _report(parts: Mapping[str, Part], manifest: Manifest) -> Report:
         return {name.removeprefix(prefix): part.as_table() for name, part in parts.items() if name.startswith(prefix)}
 
     header = manifest.outcomes
+    summary, index, slices = _decoded(parts["summary"], Summary), parts["index"].as_table(), _slices(parts)
+    page = restored(_page(parts), index["key"], slices)
     return Report(
-        summary=_decoded(parts["summary"], Summary),
-        page=_page(parts),
-        samples=parts["index"].as_table(),
-        slices=_slices(parts),
+        summary=summary,
+        page=replace(page, findings=summary.findings) if page.samples.listed else page,
+        samples=index,
+        slices=slices,
         outcomes=Outcomes(header.size, header.classes, tables("outcomes/"), header.rules) if header else None,
         embedding=_embedding(manifest.embedding, tables("embedding/")) if manifest.embedding else None,
         tables=tables("tables/"),

@@ -11,6 +11,7 @@ from reportgen.core.embedding import StoredEmbedding
 from reportgen.core.page import Album, Page, SampleTable
 from reportgen.core.report import RECORD_VERSION, Report
 from reportgen.core.slices import SliceColumn
+from reportgen.record.abridging import abridged
 from reportgen.record.manifest import EmbeddingHeader, Manifest, OutcomesHeader, SliceHeader
 from reportgen.record.script_elements import Part
 
@@ -19,6 +20,7 @@ MARKER = "<!--parts-->"
 
 def page_parts(page: Page) -> dict[str, Part]:
     """What a page's scripts read, apart from its album."""
+    page = abridged(page)
     tables = {"samples": page.samples, "objects": page.objects, "flips": page.flips}
     parts = {name: Part.gzip(table) for name, table in tables.items() if table is not None}
     return parts | {"page": Part.gzip(replace(page, samples=SampleTable(), objects=None, flips=None))}

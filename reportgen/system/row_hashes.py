@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from reportgen.core.limits import MOST_STORED_IN_FULL
 from reportgen.system.folders import settings_folder
 
 KEY_VARIABLE = "REPORTGEN_KEY"
@@ -37,29 +38,41 @@ def sealed(index: pl.DataFrame) -> pl.DataFrame:
     `hash` compares between reports with one `key_id`, and `place` between those with one `table_id`. Equal rows are
     numbered first, or their frequencies would show which rows hold a rare value. That number moves when an earlier
     row is edited, so `check` says, under the same key, whether a row is what it was at the same position.
+
+    A very large table has no room for all three. Its `table_id` holds for its rows in their own order, so that `place`
+    is blank, and it has a `check` only if some rows are equal.
     """
     if is_sealed(index):
         return index
     plain = pl.col("hash").cast(pl.String).fill_null("")
-    numbered, positioned = index.select(
-        numbered=pl.format("{} {}", plain, pl.int_range(pl.len()).over(plain)),
-        positioned=pl.format("{} at {}", plain, "key"),
-    )
-    key = blake2b(_secret()).digest()
-    seed = blake2b(numbered.sort().str.join(",").item().encode()).digest()
-    shuffle = np.frombuffer(shake_256(seed).digest(8 * len(index)), "<u8").argsort(kind="stable")
+    numbered = index.select(pl.format("{} {}", plain, pl.int_range(pl.len()).over(plain))).to_series()
+    key, is_large = blake2b(_secret()).digest(), len(index) > MOST_STORED_IN_FULL
+    seed = blake2b((numbered if is_large else numbered.sort()).str.join(",").item().encode()).digest()
+    check = place = None
+    if not is_large or not numbered.str.ends_with(" 0").all():
+        positioned = index.select(pl.format("{} at {}", plain, "key")).to_series()
+        check = _digests(positioned, key=key, size=2).str.to_integer(base=16)
+    if not is_large:
+        shuffle = np.frombuffer(shake_256(seed).digest(8 * len(index)), "<u8").argsort(kind="stable")
+        place = pl.Series(shuffle[numbered.rank("ordinal").to_numpy() - 1])
     return index.with_columns(
         hash=_digests(numbered, key=key),
-        check=_digests(positioned, key=key, size=2).str.to_integer(base=16).cast(pl.UInt16),
+        check=pl.lit(check).cast(pl.UInt16),
         key_id=pl.lit(_public_id(key)),
-        place=pl.Series(shuffle[numbered.rank("ordinal").to_numpy() - 1], dtype=pl.Int32),
+        place=pl.lit(place).cast(pl.Int32),
         table_id=pl.lit(_public_id(seed)),
     )
 
 
 def _digests(texts: pl.Series, *, key: bytes, size: int = _HASH_BYTES) -> pl.Series:
-    encoded = texts.cast(pl.Binary).to_list()
-    return pl.Series([blake2b(text, digest_size=size, key=key).hexdigest() for text in encoded])
+    keyed = blake2b(digest_size=size, key=key)
+
+    def digest(text: bytes) -> str:
+        hashed = keyed.copy()
+        hashed.update(text)
+        return hashed.hexdigest()
+
+    return pl.Series(list(map(digest, texts.cast(pl.Binary).to_list())))
 
 
 def _public_id(secret: bytes) -> str:

@@ -25,17 +25,26 @@ async function loadRecord() {
     part("flips", null),
   ]);
   const blank = { values: [], unit: "number", levels: [], codes: [], members: [] };
+  // A page with very many samples lists only some, which keep their numbers; the others are holes.
+  const spread = (entries = []) => {
+    if (!table.listed || !entries.length) return entries;
+    const whole = new Array(table.listed.at(-1) + 1);
+    for (const [at, sample] of table.listed.entries()) whole[sample] = entries[at];
+    return whole;
+  };
+  const whole = (column) => ({ ...blank, ...column, values: spread(column.values), codes: spread(column.codes) });
   Object.assign(record, {
     page,
     objects,
     flips,
     unscored: table.unscored ?? [],
     scoredName: table.scored_name ?? "",
-    keys: table.keys ?? [],
-    everything: range(table.keys?.length ?? 0),
+    keys: spread(table.keys),
+    isAbridged: Boolean(table.listed),
+    everything: table.listed ?? range(table.keys?.length ?? 0),
     noun: table.noun ?? "image",
     orderBy: table.order_by ?? "",
-    columns: (table.columns ?? []).map((column, at) => ({ ...blank, ...column, colours: lookups.colours[at] })),
+    columns: (table.columns ?? []).map((column, at) => ({ ...whole(column), colours: lookups.colours[at] })),
     pictures: Map.groupBy(pictures, (picture) => picture.sample),
     drawings: Map.groupBy(drawings, (drawing) => drawing.sample),
   });

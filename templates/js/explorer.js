@@ -127,7 +127,7 @@ function samplePictures(items, total, from, to) {
 }
 
 function explorerHeading(chosen) {
-  const total = counted(record.keys.length, record.noun);
+  const total = counted(record.everything.length, `${record.isAbridged ? "listed " : ""}${record.noun}`);
   if (!chosen.listsCases && !isSelecting()) return `All ${total}`;
   if (!chosen.listsCases) return `${chosen.samples.length.toLocaleString("en")} of ${total}`;
   const [{ rows }, cases] = [chosen, pageCases()];

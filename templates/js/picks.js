@@ -17,7 +17,7 @@ let samplesByKey;
 function findingSelection(position) {
   const finding = record.page.findings?.[position];
   if (!finding) return null;
-  samplesByKey ??= new Map(record.keys.map((key, sample) => [key, sample]));
+  samplesByKey ??= new Map(record.everything.map((sample) => [record.keys[sample], sample]));
   const samples = (finding.samples ?? []).map((/** @type {string} */ key) => samplesByKey?.get(key)).filter(present);
   return { label: finding.message, samples, subjects: finding.classes };
 }

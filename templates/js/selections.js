@@ -17,7 +17,7 @@ function ranking(order) {
     : column.kind === "number"
       ? column.values
       : record.keys.map((_, at) => cellText(column, at));
-  const samples = range(record.keys.length).sort((a, b) => compare(values[a], values[b], direction));
+  const samples = record.everything.toSorted((a, b) => compare(values[a], values[b], direction));
   return rankings.set(order, samples).get(order);
 }
 

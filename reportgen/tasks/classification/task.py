@@ -11,6 +11,7 @@ from reportgen.core.dataset import Dataset, Floats, Indices, Mask
 from reportgen.core.errors import InputError
 from reportgen.core.findings import Finding
 from reportgen.core.kinds import Kind
+from reportgen.core.limits import MOST_STORED_IN_FULL
 from reportgen.core.outcomes import Outcomes
 from reportgen.core.page import Shape
 from reportgen.core.predictions import CHOICE_SCHEMA, Predictions
@@ -109,6 +110,8 @@ class Classification(ClassTask):
 
     def for_record(self, outcomes: Outcomes) -> Outcomes:
         tables = {name: table for name, table in outcomes.tables.items() if name != "scores" or is_small(table)}
+        if len(tables["labels"]) > MOST_STORED_IN_FULL:  # no comparison needs more than the first choice
+            tables["labels"] = tables["labels"].drop(pl.selectors.starts_with("choice", "own_score"))
         return replace(outcomes, tables=tables)
 
     def sample_scores(self, outcomes: Outcomes) -> SampleScores:

@@ -1,5 +1,6 @@
 """The regression task."""
 
+import dataclasses
 from types import MappingProxyType
 
 import numpy as np
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 from reportgen.core.dataset import Dataset, Indices, Mask
 from reportgen.core.errors import InputError
 from reportgen.core.kinds import Kind
+from reportgen.core.limits import MOST_STORED_IN_FULL
 from reportgen.core.outcomes import Outcomes
 from reportgen.core.page import Shape
 from reportgen.core.predictions import Predictions
@@ -27,6 +29,7 @@ from reportgen.tasks.standing import POOR, Standing
 # Both in standard deviations of the target.
 _AS_GOOD_AS_RIGHT = 0.1
 _SAME_LABEL = 1e-4
+_STORED_DIGITS = 6  # below the first of a typical error
 
 
 class Regression(Task):
@@ -73,6 +76,20 @@ class Regression(Task):
 
     def explain(self, evaluation: ScoredRun) -> Result:
         return explain_residuals(evaluation)
+
+    def for_record(self, outcomes: Outcomes) -> Outcomes:
+        """Very many values are rounded to a millionth of a typical error, which moves a score by about a billionth."""
+        if len(outcomes.tables["labels"]) <= MOST_STORED_IN_FULL:
+            return outcomes
+        truth, predicted = truth_and_prediction(outcomes)
+        if not (typical := min(np.nanmedian(np.abs(predicted - truth)), _spread(outcomes))):
+            return outcomes
+        decimals = max(_STORED_DIGITS - int(np.floor(np.log10(typical))), 0)
+        tables = {
+            name: table.with_columns(value=table["value"].to_numpy().round(decimals))
+            for name, table in outcomes.tables.items()
+        }
+        return dataclasses.replace(outcomes, tables=tables)
 
     def sample_scores(self, outcomes: Outcomes) -> SampleScores:
         truth, predicted = truth_and_prediction(outcomes)

@@ -1,0 +1,22 @@
+"""One report that many others are compared with."""
+
+from collections.abc import Hashable
+
+from reportgen.stats.permutation import weighted_sums
+from reportgen.stats.resampling import AnyWeights
+from reportgen.tasks.evaluation import replicates
+from reportgen.tasks.scorer import Scorer, Scores
+
+
+class Reference:
+    """Its ranked metrics, such as AP, cost most to resample and depend on no threshold, so they are resampled once."""
+
+    def __init__(self) -> None:
+        self._latest: dict[Hashable, Scores] = {}
+
+    def replicates(self, basis: Hashable, scorer: Scorer, weights: AnyWeights, *, brief: bool) -> Scores:
+        """`basis` stands for the samples, classes and groups that are compared, which also fix the weights."""
+        if known := self._latest.get((basis, brief)):
+            return known | scorer.from_sums(weighted_sums(scorer.counts, weights))
+        self._latest = {(basis, brief): replicates(scorer, weights, brief=brief)}
+        return self._latest[basis, brief]
