@@ -41,7 +41,8 @@ def tags_column(
 ) -> SampleColumn:
     """From pairs of a sample and one of its levels; pairs may repeat. Levels that no sample has are left out."""
     stride = int(samples.max(initial=0)) + 1
-    level, sample = np.divmod(np.unique(codes.astype(np.int64) * stride + samples), stride)
+    pairs = np.sort(codes.astype(np.int64) * stride + samples)
+    level, sample = np.divmod(pairs[np.diff(pairs, prepend=pairs[:1] - 1) > 0], stride)  # `np.unique` is far slower
     present, starts = np.unique(level, return_index=True)
     members = tuple(tuple(part.tolist()) for part in np.split(sample, starts)[1:])
     return SampleColumn(name, "tags", origin, levels=tuple(levels[index] for index in present), members=members, id=id)

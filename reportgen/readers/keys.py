@@ -37,6 +37,8 @@ def distinct_names(table: Table, column: str, dataset: Dataset) -> tuple[list[st
 def factorize(values: pl.Series) -> tuple[list[str], Indices]:
     """Distinct values in order of appearance, and each value's index into them."""
     distinct = values.unique(maintain_order=True)
+    if len(distinct) == len(values):
+        return distinct.to_list(), np.arange(len(values), dtype=np.int32)
     return distinct.to_list(), values.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.int32)
 
 
@@ -51,10 +53,10 @@ def by_id(ids: Sequence[str], dataset: Dataset) -> Candidates:
 
 def by_name(names: Sequence[str], dataset: Dataset) -> Candidates:
     """Samples with that path, name or stem, whatever the slashes, letter case and leading zeros."""
-    keys = dataset.samples["key"].to_list()
-    exact = {key: sample for sample, key in enumerate(keys)}
-    if all(name in exact for name in names):
-        return [(exact[name],) for name in names]
+    keys = dataset.samples.select("key").with_row_index("sample")
+    exact = pl.DataFrame({"key": names}, {"key": pl.String}).join(keys, on="key", maintain_order="left")
+    if len(exact) == len(names):
+        return list(zip(exact["sample"].to_list()))
     index = _Index(dataset)
     found = [index.find(name) for name in names]
     # "train/1.jpg" does not mean test/1.jpg when another of the names fits that sample better.

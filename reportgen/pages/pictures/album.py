@@ -23,6 +23,8 @@ _MOST_WITHOUT_PIXELS = 96  # drawn on a plain ground, where the dataset has no i
 
 def report_pictures(context: Context, page: Page) -> Candidates:
     """The essential pictures are cut at once, so that their size can be weighed against the embeddings."""
+    if context.images is None and context.dataset.samples["width"].is_null().all():
+        return Candidates()
     return _Chooser(context, page).candidates()
 
 

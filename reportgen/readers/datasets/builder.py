@@ -77,7 +77,8 @@ def _metadata(draft: Draft, order: np.ndarray) -> pl.DataFrame:
 def _kind(draft: Draft, source: Source) -> Kind:
     """The kind that --task asks for, if these labels can be read as that, else their own."""
     natural = Kind.ONE_CLASS if draft.tags and not draft.shapes and draft.kind.has_objects else draft.kind
-    several = max(Counter(sample for sample, _ in set(draft.tags)).values(), default=0) > 1
+    last_class = dict(draft.tags)
+    several = len(last_class) < len(draft.tags) and any(last_class[sample] != label for sample, label in draft.tags)
     natural = Kind.SEVERAL_CLASSES if natural is Kind.ONE_CLASS and several else natural
     asked = asked_kind(source.settings.task)
     possible = [natural]
@@ -154,7 +155,7 @@ def _label_table(draft: Draft, samples: pl.DataFrame, kind: Kind) -> pl.DataFram
         return object_table(draft, samples, kind)
     if kind.has_sample_classes:
         tags = draft.tags or [(shape.sample, shape.label) for shape in draft.shapes]
-        return pl.DataFrame(list(dict.fromkeys(tags)), schema=CLASS_SCHEMA, orient="row")
+        return pl.DataFrame(tags, schema=CLASS_SCHEMA, orient="row").unique(maintain_order=True)
     if kind.has_values:
         return pl.DataFrame(draft.values, schema=VALUE_SCHEMA, orient="row")
     return pl.DataFrame(draft.masks, schema=MASK_SCHEMA, orient="row")

@@ -44,6 +44,11 @@ class ImageFinder:
         matches = [name for name in self._elsewhere.get(names.base(ending), ()) if _ends_in(name, ending)]
         return str(self._top.absolute() / matches[0]) if len(matches) == 1 else None
 
+    @cached_property
+    def finds_no_bare_name(self) -> bool:
+        """Whether there is no image that a name without a folder could mean."""
+        return not any(map(self._listing, self._folders)) and not self._elsewhere
+
     def _in_usual_folders(self, name: str) -> str | None:
         below, _, file = name.rpartition("/")
         for folder in self._folders:

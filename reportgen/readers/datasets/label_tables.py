@@ -24,6 +24,8 @@ FILE_COLUMNS = ("file_name", "file_path", "file", "path", "image_path", "image_n
 LABEL_COLUMNS = ("label", "labels", "class", "class_name", "label_name", "target", "tags", "classes", "category")
 SPLIT_COLUMNS = ("split", "subset", "partition", "set")
 _OBJECT_CLASS_COLUMNS = ("name", "category_name", "class_id", "category_id", "label_id", "type", "cell_type")
+_MANY_ROWS = 1000
+_BARE_NAME = r"\A\w[\w.-]*\z"
 FRAME = ""  # stands for a data frame among file names
 
 
@@ -130,14 +132,28 @@ def add_images(draft: Draft, source: Source, files: list[str]) -> Iterator[tuple
         return load(source, name).text(file_column(source, name) or FILE_COLUMNS[0])
 
     splits = splits_of_files(draft, source, files, lambda name: set(images_in(name)))
-    absolute = AbsolutePaths(image for name in splits for image in images_in(name).unique())
+    written = (images_in(name) for name in splits)
+    absolute = AbsolutePaths(path for paths in written for path in paths.filter(~paths.str.contains(_BARE_NAME)))
     for name, file_split in splits.items():
         table, folder = load(source, name), (source.root / name).parent if name else source.root
         draft.files += [source.root / name] if name else []
-        rows = list(zip(images_in(name), splits_of_rows(table, file_split)[1], strict=True))
-        finders = {split: ImageFinder(source, folder, split) for split in {split for _, split in rows}}
-        samples = {row: draft.add(_sample(*row, finders[row[1]], absolute)) for row in dict.fromkeys(rows)}
-        yield table, [samples[row] for row in rows]
+        images, row_splits = images_in(name), splits_of_rows(table, file_split)[1]
+        finders = {split: ImageFinder(source, folder, split) for split in set(row_splits)}
+        if _are_only_keys(images, finders.values()):
+            first = len(draft.samples)
+            draft.samples += map(Sample, images.to_list(), row_splits)
+            yield table, list(range(first, len(draft.samples)))
+        else:
+            rows = list(zip(images, row_splits, strict=True))
+            samples = {row: draft.add(_sample(*row, finders[row[1]], absolute)) for row in dict.fromkeys(rows)}
+            yield table, [samples[row] for row in rows]
+
+
+def _are_only_keys(images: pl.Series, finders: Iterable[ImageFinder]) -> bool:
+    """Whether there are many distinct bare names and no file to find, so that none need be looked for one by one."""
+    if len(images) < _MANY_ROWS or not images.str.contains(_BARE_NAME).all() or images.n_unique() < len(images):
+        return False
+    return all(finder.finds_no_bare_name for finder in finders)
 
 
 def add_metadata(draft: Draft, table: Table, samples: list[int], used: Iterable[str | None]) -> None:
