@@ -3,6 +3,7 @@
 import shlex
 
 from reportgen.analysis.context import Context
+from reportgen.core.kinds import Kind
 
 
 def split_again(context: Context) -> str:
@@ -17,5 +18,6 @@ def relabel(context: Context, finding_id: str) -> str:
     """A sentence with a space before it, or nothing where the labels cannot go to a labelling tool."""
     if context.dataset.is_table or not context.dataset.kind.has_class_per_row:
         return ""
-    words = ["reportgen", "export", "REPORT.html", "--finding", finding_id, "--to", "cvat", "-o", "review.xml"]
+    tool = "coco" if context.dataset.kind is Kind.KEYPOINTS else "cvat"
+    words = ["reportgen", "export", "REPORT.html", "--finding", finding_id, "--to", tool, "-o", "review"]
     return f" To take them to a labelling tool: `{shlex.join(words)}`."

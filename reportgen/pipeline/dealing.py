@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, hstack
 
 from reportgen.analysis.trust.match_search import find_matches
 from reportgen.core.dataset import SPLITS, Dataset, Indices, Mask
@@ -21,6 +21,8 @@ LEAKS_INTO_TEST, UNLABELLED, LISTED_TWICE = "leaks into test", "unlabelled", "li
 _TEST = SPLITS.index("test")
 _MOST_ROUNDS = 8
 _VALUE_BINS = 10
+_MOST_CONDITIONS = 12
+_SIZE_WEIGHT, _CLASS_WEIGHT, _METADATA_WEIGHT = 2.0, 1.0, 0.5
 
 
 @dataclass(frozen=True)
@@ -85,10 +87,24 @@ def _dealt(dataset: Dataset, scenes: Indices, shares: tuple[float, ...], setting
         cause = "Everything outside test leaks into it." if settings.keep_test else "It is all one scene or group."
         fix = "Leave out --keep-test." if settings.keep_test else "Add other scenes, or name a finer --group."
         raise InputError(f"The dataset cannot be split. {cause}", fix)
-    samples, strata = _strata(dataset)
-    rows, columns = np.append(scene_of, scene_of[samples]), np.append(np.zeros_like(scene_of), strata + 1)
-    contents = csr_array((np.ones(len(rows)), (rows, columns)))
-    return wanted[deal(contents, [shares[part] for part in wanted], _homes(dataset, scene_of, wanted))][scene_of]
+    everything = np.arange(len(dataset))
+    conditions = [(everything, codes) for codes in _conditions(dataset)]
+    weighted = [(_SIZE_WEIGHT, (everything, np.zeros_like(everything))), (_CLASS_WEIGHT, _strata(dataset))]
+    weighted += [(_METADATA_WEIGHT / len(conditions), condition) for condition in conditions]
+    blocks, weights = [], []
+    for weight, (samples, codes) in weighted:
+        levels, columns = np.unique(codes, return_inverse=True)
+        blocks.append(csr_array((np.ones(len(samples)), (scene_of[samples], columns)), (len(distinct), len(levels))))
+        weights += [weight / len(levels) for _ in levels]
+    homes = _homes(dataset, scene_of, wanted)
+    return wanted[deal(hstack(blocks, "csr"), np.array(weights), [shares[part] for part in wanted], homes)][scene_of]
+
+
+def _conditions(dataset: Dataset) -> list[Indices]:
+    """Per sample, a number for its value in each metadata column that has only a few, such as a site."""
+    columns = (column for column in dataset.metadata if not (column.dtype.is_nested() or column.dtype.is_object()))
+    few = (column for column in columns if 1 < column.n_unique() <= _MOST_CONDITIONS)
+    return [column.rank("dense").fill_null(0).to_numpy() for column in few]
 
 
 def _strata(dataset: Dataset) -> tuple[Indices, Indices]:

@@ -39,7 +39,7 @@ def run_export(
     if not (json or markdown or tables or charts or card or to):
         raise InputError("There is nothing to export.", "Give --json, --markdown, --tables, --charts, --card or --to.")
     page, report = _loaded(source, takes_diff=not (json or card or to))
-    files: list[tuple[Path, bytes]] = []
+    files: list[tuple[Path, bytes | Path]] = []
     if json and report:
         files.append((json, json_bytes(report.summary)))
     if markdown:
@@ -61,7 +61,7 @@ def run_export(
     paths = [path for path, _ in files]
     refuse_to_overwrite(paths, [source, samples])
     write_files(dict(files))
-    return paths
+    return [path for path, content in files if isinstance(content, bytes)]
 
 
 def _card(report: Report) -> str:

@@ -15,7 +15,7 @@ from reportgen.core.kinds import Kind, asked_kind
 from reportgen.core.objects import ObjectOutcome
 from reportgen.core.report import Report
 from reportgen.core.settings import Settings, Source
-from reportgen.core.wording import counted, listed, show
+from reportgen.core.wording import counted, listed
 from reportgen.imaging.boxes import BOX
 from reportgen.pipeline.output import refuse_to_overwrite, refuse_to_write_inside
 from reportgen.pipeline.stored_labels import held_samples, rows_by_key, stored_dataset
@@ -30,27 +30,37 @@ _SAME_BOX_PX = 1.0  # the table of suspects may have rounded it
 
 def labelling_files(
     report: Report, findings: tuple[str, ...], samples: Source, tool: str, path: Path, settings: Settings
-) -> dict[Path, bytes]:
-    """`settings` may name the dataset, from which the labels then come."""
+) -> dict[Path, bytes | Path]:
+    """Each file's content, or the file that it is a copy of.
+
+    `settings` may name the dataset. The labels then come from there, and a folder gets the images too.
+    """
     writer = TOOLS[tool]
     kind = asked_kind(report.summary.task) or Kind.BOXES
     if report.summary.sample_kind == "row" or not kind.has_class_per_row:
         cause = "Only images with classes, boxes or outlines can go to a labelling tool."
         raise InputError(cause, "--tables lists each sample and each suspect label, and --json each finding's samples.")
-    if path.is_dir() or not path.suffix:
-        path /= writer.FILE_NAME
+    if kind is Kind.KEYPOINTS and not writer.HOLDS_KEYPOINTS:
+        raise InputError(f"Keypoints cannot be written for {tool}.", "Use --to coco, which CVAT imports too.")
     chosen = _chosen(report, findings, samples)
     dataset, rows = _from_dataset(report, chosen, settings) if settings.data else _from_report(report, chosen)
     batch = batch_of(dataset, rows)
     _add_suggestions(batch, report, chosen)
-    files = writer.files(batch, path)
+    is_folder = path.is_dir() or not path.suffix
+    files: dict[Path, bytes | Path] = {**writer.files(batch, path / writer.FILE_NAME if is_folder else path)}
+    if is_folder:
+        originals = dataset.samples[rows].select("key", "path").drop_nulls().rows()
+        files |= {path / "images" / key: Path(original) for key, original in originals if ".." not in key.split("/")}
     refuse_to_write_inside(files, dataset, settings)
     refuse_to_overwrite(files, dataset.files)
     for file, content in files.items():
-        if file.exists() and file.read_bytes() != content:  # it may be the dataset's labels, or corrected by now
+        # It may be the dataset's own labels, or have been corrected by now.
+        if file.exists() and file.read_bytes() != (content if isinstance(content, bytes) else content.read_bytes()):
             raise InputError("This exists already, and labels are never overwritten.", "Give a new name.", file=file)
     labels = sum(len(image.labels) for image in batch.images)
     suggestions = sum(len(image.suggestions) for image in batch.images)
+    if copies := sum(not isinstance(content, bytes) for content in files.values()):
+        notify(f"Copying {counted(copies, 'image')} to {path / 'images'}.")
     notify(
         f"{counted(len(chosen), 'image')}, with {counted(labels, 'label')} and {counted(suggestions, 'suggestion')}."
     )
@@ -120,7 +130,8 @@ def _mark(image: Image, suspect: dict[str, Any]) -> None:
         named = [label for label in there if label.name == suspect["class"]]
         for label in named or (there if len(there) == 1 else []):
             label.doubt = reason
-    if suspect["suggested_class"] is not None:
+    is_as_labelled = suspect["suggested_class"] == suspect["class"] and suggested_box == box  # but for its keypoints
+    if suspect["suggested_class"] is not None and not is_as_labelled:
         suggestion = Suggestion(suspect["suggested_class"], suggested_box or box, suspect["confidence"], reason)
         image.suggestions.append(suggestion)
 
@@ -130,7 +141,7 @@ def _unmatched_detections(report: Report, chosen: Indices) -> Iterator[tuple[str
         rows = objects.frame().filter(pl.col("outcome") == ObjectOutcome.FALSE, pl.col("sample").is_in(chosen.tolist()))
         for row in rows.iter_rows(named=True):
             name = objects.classes[row["label"]]
-            reason = f"The model sees {name} here ({show(row['score'])}), and no label matches."
+            reason = f"Seen as {name} {row['score']:.2f}, and no label matches"
             yield report.page.samples.keys[row["sample"]], Suggestion(name, _box(row), row["score"], reason)
 
 

@@ -1,11 +1,13 @@
 """The exact labels that a report keeps, so that `export --to` needs no dataset. The page's own are rounded."""
 
+import msgspec
 import numpy as np
 import polars as pl
 
 from reportgen.core.dataset import SAMPLE_SCHEMA, Dataset, Indices, Mask
 from reportgen.core.kinds import Kind, asked_kind
 from reportgen.core.report import Report
+from reportgen.core.skeletons import Skeleton
 from reportgen.readers.names import as_id
 
 PREFIX = "exact/"
@@ -28,7 +30,11 @@ def stored_labels(dataset: Dataset, report: Report, budget: int) -> dict[str, pl
     numbers = np.full(len(dataset), -1, np.int32)
     numbers[originals[held]] = np.flatnonzero(held)
     labels = dataset.labels.with_columns(sample=numbers[dataset.labels["sample"].to_numpy()])
+    if not dataset.has_areas and dataset.kind is Kind.KEYPOINTS:
+        labels = labels.with_columns(area=pl.lit(None, pl.Float64))
+    skeletons = {name: msgspec.json.encode(skeleton).decode() for name, skeleton in dataset.skeletons.items()}
     classes = {
+        "skeleton": [skeletons.get(name) for name in dataset.classes],
         "name": dataset.classes,
         "id": tuple(map(str, dataset.class_ids)) or (None,) * len(dataset.classes),
         "parent": [dataset.parents.get(name) for name in dataset.classes],
@@ -59,6 +65,10 @@ def stored_dataset(report: Report) -> Dataset:
         labels=labels,
         classes=tuple(classes["name"]),
         class_ids=tuple(map(as_id, classes["id"].drop_nulls())),
+        skeletons={
+            name: msgspec.json.decode(text, type=Skeleton)
+            for name, text in classes["name", "skeleton"].drop_nulls().rows()
+        },
         parents=dict(classes.select("name", "parent").drop_nulls().iter_rows()),
     )
 

@@ -69,7 +69,9 @@ def _body(report: Report, metrics: Sequence[Metric]) -> Iterator[str]:
     yield "## Where it is weak"
     open_findings = [finding for finding in summary.findings if not finding.accepted]
     weaknesses = [finding for finding in open_findings if finding.code in ABOUT_THE_MODEL]
-    yield _findings(weaknesses) or "No class or slice was found to be clearly weaker than the rest."
+    yield _findings(weaknesses)
+    if not any(finding.code in ABOUT_THE_MODEL for finding in summary.findings):
+        yield "No class or slice was found to be clearly weaker than the rest."
     yield _lowest(
         "Lowest slices", [(f"{one.column} = {one.value}", one.samples, one) for one in summary.slices], metrics
     )
@@ -91,7 +93,8 @@ def _lowest(title: str, parts: list[tuple[str, int, ClassSummary | SliceSummary]
     valued = [(name, size, scores[metric.id]) for name, size, scores in large if metric.id in scores]
     ranked = sorted((row for row in valued if row[2].value is not None), key=lambda row: metric.gain(row[2].value or 0))
     rows = [(_cut(name), f"{size:,}", *figure_text(score, metric.unit)) for name, size, score in ranked[:_MOST_ROWS]]
-    return grid((title, "Count", metric.label, "95% interval"), rows, (False, True, True, True))
+    label = metric.class_label if isinstance(parts[0][2], ClassSummary) and metric.class_label else metric.label
+    return grid((title, "Count", label, "95% interval"), rows, (False, True, True, True))
 
 
 def _findings(findings: Sequence[Finding]) -> str:

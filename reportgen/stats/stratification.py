@@ -9,17 +9,18 @@ from reportgen.core.dataset import Floats, Indices
 
 _BUNDLES_OF_A_KIND = 1000  # more groups than this with equal contents are dealt several at a time
 _MOST_MOVES = 300
-_WORTH_A_MOVE = 1e-4  # of the imbalance, which is about a quarter of a point in a small part's share
+# Of the imbalance. In the size of a part of 15%, these are about a quarter of a point and a whole one.
+_WORTH_A_MOVE, _WORTH_LEAVING_HOME = 1e-4, 2e-3
 
 
-def deal(contents: csr_array, shares: Sequence[float], homes: Indices, *, seed: int = 0) -> Indices:
+def deal(contents: csr_array, weights: Floats, shares: Sequence[float], homes: Indices, *, seed: int = 0) -> Indices:
     """The part of each group. It stays in its home (a part, or -1) where there is room.
 
     `contents` has a row for each group: its size, then its count of each class. The aim is the least chi-squared
-    distance from `shares`, in which the sizes weigh twice as much as all classes together. Groups are placed greedily,
-    the bulkiest first, and then moved one at a time while that helps.
+    distance from `shares`, with `weights` for the columns that add up to about 3. Groups are placed greedily, the
+    bulkiest first, and then moved one at a time while that clearly helps.
 
-    >>> deal(csr_array([[6, 6], [2, 2], [2, 2]]), [0.6, 0.2, 0.2], np.array([2, 2, -1])).tolist()
+    >>> deal(csr_array([[6, 6], [2, 2], [2, 2]]), np.array([2, 1]), [0.6, 0.2, 0.2], np.array([2, 2, -1])).tolist()
     [0, 2, 1]
     """
     random = np.random.default_rng(seed)
@@ -27,8 +28,8 @@ def deal(contents: csr_array, shares: Sequence[float], homes: Indices, *, seed: 
     members = csr_array((np.ones(len(bundles)), (bundles, np.arange(len(bundles)))))
     bundle_homes = np.empty(members.shape[0], int)
     bundle_homes[bundles] = homes
-    dealer = _Dealer(members @ contents, np.array(shares, float) / sum(shares))
-    dealer.place_all(bundle_homes, random)
+    dealer = _Dealer(members @ contents, weights, np.array(shares, float) / sum(shares), bundle_homes)
+    dealer.place_all(random)
     dealer.fill_empty_parts()
     dealer.improve()
     return dealer.parts[bundles]
@@ -45,21 +46,19 @@ def _bundles(contents: csr_array, homes: Indices, random: np.random.Generator) -
 
 
 class _Dealer:
-    def __init__(self, contents: csr_array, shares: Floats) -> None:
+    def __init__(self, contents: csr_array, weights: Floats, shares: Floats, homes: Indices) -> None:
         totals = contents.sum(axis=0)
         contents = contents[:, np.flatnonzero(totals)]
         self._portions = csr_array(contents / totals[totals > 0])  # of each column's total
-        classes = contents.shape[1] - 1
-        self._weights = np.append(2.0, np.full(classes, 1 / max(classes, 1)))
-        self._shares = shares
-        self._held = np.zeros((len(shares), classes + 1))
+        self._weights, self._shares, self._homes = weights[totals > 0], shares, homes
+        self._held = np.zeros((len(shares), contents.shape[1]))
         self.parts = np.full(contents.shape[0], -1)
 
-    def place_all(self, homes: Indices, random: np.random.Generator) -> None:
+    def place_all(self, random: np.random.Generator) -> None:
         """Small groups have their places at home reserved before any stranger comes, and then even out the rest."""
         bulk = self._portions.max(axis=1).toarray().ravel()
         is_bulky = bulk > self._shares.min() / 4
-        homeless = []
+        homes, homeless = self._homes, []
         for group in np.lexsort((random.random(len(bulk)), -bulk * is_bulky)):
             fullness = self._fullness(group)
             if homes[group] >= 0 and fullness[homes[group]] <= 1:
@@ -109,6 +108,7 @@ class _Dealer:
         slopes = self._portions @ (2 * self._weights * (self._held / shares[:, None] - 1)).T
         curvatures = (self._portions.power(2) @ self._weights)[:, None] / shares
         costs = slopes + curvatures + (curvatures - slopes)[groups, self.parts][:, None]
+        costs[self.parts == self._homes] += _WORTH_LEAVING_HOME
         costs[groups, self.parts] = np.inf
         costs[np.bincount(self.parts)[self.parts] == 1] = np.inf
         return costs

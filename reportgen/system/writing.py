@@ -8,11 +8,12 @@ from uuid import uuid4
 from reportgen.core.errors import InputError
 
 
-def write_files(files: Mapping[Path, bytes]) -> None:
-    """Every file is written in full beside its place before any takes that place."""
+def write_files(files: Mapping[Path, bytes | Path]) -> None:
+    """Every file is written in full beside its place before any takes that place. A path stands for its content."""
     drafts: dict[Path, Path] = {}
     try:
-        for path, content in files.items():
+        for path, given in files.items():
+            content = given.read_bytes() if isinstance(given, Path) else given
             if path.exists() and not path.is_file():  # a pipe or a device, such as /dev/stdout
                 path.write_bytes(content)
                 continue

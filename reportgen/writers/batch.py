@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 import msgspec
 
 from reportgen.core.dataset import Dataset, Indices
-from reportgen.core.kinds import Kind
+from reportgen.core.kinds import KEYPOINT_COLUMN, Kind
+from reportgen.core.skeletons import Skeleton
 from reportgen.imaging.boxes import BOX
 from reportgen.imaging.run_lengths import RunLengths
 
@@ -22,6 +23,7 @@ class Label:
     area: float | None = None
     polygons: Sequence[Sequence[float]] = ()
     mask: RunLengths | None = None
+    keypoints: Sequence[float] = ()  # x, y and visibility of each
     is_rotated: bool = False  # its one polygon is the object, and the box only encloses that
     crowd: bool = False
     difficult: bool = False
@@ -58,6 +60,7 @@ class Batch:
     images: Sequence[Image]
     class_ids: Mapping[str, int | str | None]  # the dataset's classes in order, with its own id of each
     parents: Mapping[str, str]
+    skeletons: Mapping[str, Skeleton]
 
     @property
     def classes(self) -> list[str]:
@@ -76,11 +79,14 @@ def batch_of(dataset: Dataset, samples: Indices, *, names: Sequence[str] | None 
         images[row["sample"]].labels.append(label)
         if dataset.kind.has_objects:
             label.box = tuple(row[side] for side in BOX)
-            label.area, label.crowd, label.difficult = row["area"], row["crowd"], row["difficult"]
+            label.crowd, label.difficult = row["crowd"], row["difficult"]
+            label.keypoints = row.get(KEYPOINT_COLUMN) or ()
+            # Keypoints are scored by another rule where the area is only the box's.
+            label.area = row["area"] if dataset.has_areas or not label.keypoints else None
             _add_outline(label, row.get("corners"), row.get("segmentation"))
     ids = dataset.class_ids or [None] * len(dataset.classes)
     class_ids = dict(zip(dataset.classes, ids, strict=True))
-    return Batch(dataset.name, dataset.kind, list(images.values()), class_ids, dataset.parents)
+    return Batch(dataset.name, dataset.kind, list(images.values()), class_ids, dataset.parents, dataset.skeletons)
 
 
 def _add_outline(label: Label, corners: Sequence[float] | None, segmentation: str | None) -> None:

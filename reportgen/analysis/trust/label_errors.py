@@ -11,11 +11,12 @@ from reportgen.analysis.evidence import evidence, named
 from reportgen.analysis.remedies import relabel
 from reportgen.analysis.trust.label_confidence import fit_disagreement, trusted_samples
 from reportgen.analysis.trust.renamed_classes import Renaming, renaming_finding, renamings
+from reportgen.core.csv_text import csv_text
 from reportgen.core.dataset import Mask
 from reportgen.core.findings import Finding
 from reportgen.core.predictions import Predictions
 from reportgen.core.result import Result
-from reportgen.core.sections import AnyBlock, GalleryItem, Panel, Section
+from reportgen.core.sections import AnyBlock, Download, GalleryItem, Panel, Section
 from reportgen.core.severity import NOTICEABLE
 from reportgen.core.wording import class_name, counted
 from reportgen.imaging.boxes import BOX
@@ -90,8 +91,13 @@ def analyse(context: Context) -> Result:
 
     listed = [suspect for suspect in ordered if suspect in raised]
     listed += [suspect for each in by_kind.values() for suspect in each.doubtful[:_OTHERS_LISTED]]
+    tables = {"label_suspects": _table(context, listed, raised)}
+    if keys := {key for finding in findings for key in finding.samples}:
+        tables["label_errors"] = listing = context.dataset.samples.filter(pl.col("key").is_in(keys))["key", "split"]
+        label = f"Save the list of {counted(len(listing), context.noun)} to review"
+        blocks.insert(0, Download(label, "label-errors.csv", text=csv_text(listing)))
     section = _section(renamed, sum(len(each.likely) for each in by_kind.values()), blocks)
-    return Result((section,), tuple(findings), tables={"label_suspects": _table(context, listed, raised)})
+    return Result((section,), tuple(findings), tables=tables)
 
 
 def _has_confidences(predictions: Predictions) -> bool:

@@ -22,6 +22,7 @@ from reportgen.readers.datasets.hierarchy import with_hierarchy
 from reportgen.readers.datasets.layouts import LAYOUTS
 from reportgen.readers.datasets.layouts.masks import are_groups
 from reportgen.readers.datasets.source import Source, list_files
+from reportgen.readers.datasets.suggestions import drop_suggestions
 from reportgen.readers.datasets.unsupported import refuse_unsupported
 
 
@@ -94,7 +95,10 @@ def _read(layout: str, source: Source, files: list[str]) -> tuple[Dataset, Draft
         return _read_nested(source, set(homes.values()))
     own = [name for name in files if not homes[name]]
     result = LAYOUTS[layout].read(source, own)
-    return (result, Draft()) if isinstance(result, Dataset) else (build(result, source, layout), result)
+    if isinstance(result, Dataset):
+        return result, Draft()
+    drop_suggestions(result)
+    return build(result, source, layout), result
 
 
 def _home(name: str, source: Source) -> str:

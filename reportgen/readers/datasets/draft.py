@@ -21,7 +21,6 @@ from reportgen.system.progress import notify
 
 PLACEHOLDER_COLUMN = "\0row"  # a column that keeps the height of a frame with no others
 ONLY_CLASS = "object"  # where the labels name no class
-SUGGESTION = "unaccepted suggestion"  # a shape that `export` marked as the model's, and nobody has made a label
 BACKGROUND = "background"
 _MOSTLY_DISTINCT = 0.5
 _MAX_SIDE_PX = 2**31 - 1

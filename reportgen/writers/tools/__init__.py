@@ -1,4 +1,4 @@
-"""One module per labelling tool, each with `FILE_NAME` and `files(batch, path)`."""
+"""One module per labelling tool, each of them a `Tool`."""
 
 from pathlib import Path
 from typing import Protocol
@@ -9,6 +9,7 @@ from reportgen.writers.batch import Batch
 
 class Tool(Protocol):
     FILE_NAME: str  # where the user names a folder
+    HOLDS_KEYPOINTS: bool
 
     def files(self, batch: Batch, path: Path) -> dict[Path, bytes]:
         """The file at `path`, and any that the tool needs beside it. No suggestion may be read back as a label."""

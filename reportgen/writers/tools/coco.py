@@ -7,10 +7,12 @@ from typing import Any
 
 import msgspec
 
+from reportgen.core.skeletons import Skeleton
 from reportgen.readers.names import as_id
 from reportgen.writers.batch import Batch, Label
 
 FILE_NAME = "annotations.json"
+HOLDS_KEYPOINTS = True
 
 
 def files(batch: Batch, path: Path) -> dict[Path, bytes]:
@@ -32,6 +34,7 @@ def coco_json(batch: Batch) -> bytes:
             suggestions.append(result | ({"bbox": one.box} if one.box else {}) | {"reason": one.reason})
     categories = [
         {"id": number, "name": name, "supercategory": batch.parents.get(name, "")}
+        | _skeleton(batch.skeletons.get(name))
         for name, number in category_ids.items()
     ]
     content = {"info": {"description": batch.name}, "licenses": [], "categories": categories, "images": images}
@@ -44,10 +47,21 @@ def _fields(label: Label) -> dict[str, Any]:
     if label.box:
         outline = label.mask or label.polygons
         fields = {"bbox": label.box, "area": label.area, "iscrowd": int(label.crowd), "segmentation": outline}
+    if label.keypoints:
+        values = [int(value) if value.is_integer() else value for value in label.keypoints]
+        fields |= {"keypoints": values, "num_keypoints": sum(flag > 0 for flag in values[2::3])}
+        if label.area is None:
+            del fields["area"]
     attributes = {"difficult": label.difficult, "doubt": label.doubt}
     if attributes := {name: value for name, value in attributes.items() if value}:
         fields["attributes"] = attributes
     return fields
+
+
+def _skeleton(skeleton: Skeleton | None) -> dict[str, Any]:
+    if skeleton is None:
+        return {}
+    return {"keypoints": skeleton.names, "skeleton": [(start + 1, end + 1) for start, end in skeleton.links]}
 
 
 def _numbered(own: Sequence[int | str | None]) -> list[int]:

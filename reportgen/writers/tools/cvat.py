@@ -1,18 +1,22 @@
-"""CVAT for images 1.1. A suggestion is a shape whose checkbox `suggestion` is ticked; clearing that accepts it."""
+"""CVAT for images 1.1. Suggestions have labels of their own, as attributes are lost where a task lacks them."""
 
 import re
 from collections.abc import Iterator, Mapping
 from itertools import count
 from pathlib import Path
+from typing import Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+import msgspec
 import numpy as np
 
 from reportgen.imaging.masks import runs_of
 from reportgen.imaging.run_lengths import RunLengths, to_crop
+from reportgen.readers.datasets.suggestions import SUGGESTED
 from reportgen.writers.batch import Batch, Box, Image, Label
 
 FILE_NAME = "annotations.xml"
+HOLDS_KEYPOINTS = False
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
@@ -21,31 +25,38 @@ def files(batch: Batch, path: Path) -> dict[Path, bytes]:
     _children(root, version="1.1")
     task = SubElement(SubElement(root, "meta"), "task")
     _children(task, name=batch.name, size=str(len(batch.images)), mode="annotation")
-    labels, declared = SubElement(task, "labels"), _declared_attributes(batch)
-    for name in batch.classes:
-        _declare(SubElement(labels, "label"), name, declared)
+    labels, declared = SubElement(task, "labels"), _declared_labels(batch)
+    for label in declared:
+        _declare(SubElement(labels, "label"), label)
     for number, image in enumerate(batch.images):
         size = {"width": str(image.width or 0), "height": str(image.height or 0)}
         _add_shapes(SubElement(root, "image", {"id": str(number), "name": image.name, **size}), image)
     indent(root)
     text = _NOT_IN_XML.sub("\ufffd", tostring(root, encoding="unicode"))
-    return {path: f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n'.encode()}
+    return {
+        path: f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n'.encode(),
+        path.with_suffix(".config.json"): msgspec.json.format(msgspec.json.encode(declared)),
+    }
 
 
-def _declared_attributes(batch: Batch) -> dict[str, str]:
-    """The input type of each."""
+def _declared_labels(batch: Batch) -> list[dict[str, Any]]:
+    """As the "Raw" editor of a task's labels takes them."""
     labels = (label for image in batch.images for label in image.labels)
     flags = sorted({flag for label in labels for flag, is_set in label.flags.items() if is_set})
-    return {"suggestion": "checkbox", "doubt": "text"} | dict.fromkeys(flags, "checkbox")
+    attributes = [
+        {"name": name, "mutable": False, "input_type": input_type, "default_value": default, "values": [default]}
+        for name, input_type, default in (("doubt", "text", ""), *((flag, "checkbox", "false") for flag in flags))
+    ]
+    suggested = sorted({SUGGESTED + one.name for image in batch.images for one in image.suggestions})
+    return [{"name": name, "type": "any", "attributes": attributes} for name in (*batch.class_ids, *suggested)]
 
 
-def _declare(label: Element, name: str, attributes: Mapping[str, str]) -> None:
-    _children(label, name=name, type="any")
+def _declare(label: Element, declared: dict[str, Any]) -> None:
+    _children(label, name=declared["name"], type=declared["type"])
     listing = SubElement(label, "attributes")
-    for attribute, input_type in attributes.items():
-        default = "false" if input_type == "checkbox" else ""
-        fields = {"mutable": "False", "input_type": input_type, "default_value": default, "values": default}
-        _children(SubElement(listing, "attribute"), name=attribute, **fields)
+    for attribute in declared["attributes"]:
+        texts = attribute | {"mutable": str(attribute["mutable"]), "values": "\n".join(attribute["values"])}
+        _children(SubElement(listing, "attribute"), **texts)
 
 
 def _add_shapes(parent: Element, image: Image) -> None:
@@ -58,9 +69,7 @@ def _add_shapes(parent: Element, image: Image) -> None:
             _add(parent, tag, {"label": label.name, "source": "file", **geometry, **group}, attributes)
     for one in image.suggestions:
         tag, geometry = ("box", _corners(one.box)) if one.box else ("tag", {})
-        _add(
-            parent, tag, {"label": one.name, "source": "auto", **geometry}, {"suggestion": "true", "doubt": one.reason}
-        )
+        _add(parent, tag, {"label": SUGGESTED + one.name, "source": "auto", **geometry}, {"doubt": one.reason})
 
 
 def _shapes(label: Label) -> Iterator[tuple[str, dict[str, str]]]:

@@ -16,6 +16,7 @@ from reportgen.imaging.run_lengths import RunLengths, to_crop
 from reportgen.writers.batch import Batch, Box, Image, Label
 
 FILE_NAME = "tasks.json"
+HOLDS_KEYPOINTS = False
 Result = dict[str, Any]
 
 # By the type of its results, each control's name and tag.
@@ -34,7 +35,7 @@ def files(batch: Batch, path: Path) -> dict[Path, bytes]:
     tasks = [_task(image) for image in batch.images]
     results = (result for task in tasks for annotation in task["annotations"] for result in annotation["result"])
     interface = _interface(batch, {result["from_name"] for result in results})
-    return {path: msgspec.json.encode(tasks), path.with_suffix(".interface.xml"): interface}
+    return {path: msgspec.json.encode(tasks), path.with_suffix(".config.xml"): interface}
 
 
 def _task(image: Image) -> dict[str, Any]:
@@ -60,14 +61,14 @@ def _regions(region: str, label: Label, image: Image) -> Iterator[Result]:
         return
     parts = [("polygonlabels", {"points": _points(ring, image), "closed": True}) for ring in label.polygons]
     parts += [("brushlabels", {"format": "rle", "rle": _brush(label.mask)})] if label.mask else []
-    (kind, value), *children = (
-        parts if label.is_rotated else [("rectanglelabels", _rectangle(label.box, image)), *parts]
-    )
-    yield _result(region, kind, value | {kind: [label.name]}, image, label.doubt)
-    if flags := [flag for flag, is_set in label.flags.items() if is_set]:
-        yield _result(region, "choices", value | {"choices": flags}, image) | {"from_name": _FLAGS}
-    for number, (kind, value) in enumerate(children):
-        yield _result(f"{region}part{number}", kind, value | {kind: [label.name]}, image) | {"parentID": region}
+    if not label.is_rotated:
+        parts.insert(0, ("rectanglelabels", _rectangle(label.box, image)))
+    flags = [flag for flag, is_set in label.flags.items() if is_set]
+    for number, (kind, value) in enumerate(parts):
+        own, parent = (f"{region}part{number}", {"parentID": region}) if number else (region, {})
+        yield _result(own, kind, value | {kind: [label.name]}, image, label.doubt) | parent
+        if flags:
+            yield _result(own, "choices", value | {"choices": flags}, image) | {"from_name": _FLAGS} | parent
 
 
 def _suggestions(image: Image) -> Iterator[Result]:

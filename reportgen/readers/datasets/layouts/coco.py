@@ -13,14 +13,14 @@ from reportgen.core.kinds import Kind
 from reportgen.readers import names
 from reportgen.readers.datasets import keypoints
 from reportgen.readers.datasets.absolute_paths import AbsolutePaths
-from reportgen.readers.datasets.draft import SUGGESTION, Draft, Sample, Shape
+from reportgen.readers.datasets.draft import Draft, Sample, Shape
 from reportgen.readers.datasets.image_files import ImageFinder
 from reportgen.readers.datasets.source import Source
 from reportgen.readers.datasets.split_files import splits_of_files
 from reportgen.readers.documents import read_json
 
 _KEYWORDS = re.compile(rb'"(images|annotations|categories)"\s*:\s*\[')
-_FLAG = re.compile(rb'"(suggestion|difficult)"\s*:\s*"?true')
+_DIFFICULT = re.compile(rb'"difficult"\s*:\s*"?true')
 _POSES = "person_keypoints"
 _OTHER_KINDS = ("captions", _POSES, "stuff", "panoptic", "labels_")
 _EMPTY_OUTLINES = ("", "null", "[]", "[[]]", "{}", '""')
@@ -199,10 +199,6 @@ def _file_name(image: _Image) -> str:
     return image.file_name or image.coco_url or str(image.id)
 
 
-def _flags(attributes: Raw) -> set[str]:
-    return {name.decode() for name in _FLAG.findall(bytes(attributes))}
-
-
 def _add_annotations(
     draft: Draft,
     content: _File,
@@ -223,15 +219,14 @@ def _add_annotations(
             draft.fault("annotations of an image id that is not listed (left out)")
         elif (label := labels.get(plain_id(annotation.category_id))) is None:
             draft.fault("annotations of a category id that is not listed (left out)", sample)
-        elif "suggestion" in (flags := _flags(annotation.attributes) if annotation.attributes else ()):
-            draft.skipped[SUGGESTION] += 1
         elif whole_images:
             draft.tags.append((sample, label))
         else:
             text = str(annotation.segmentation, "utf-8", "replace")
             outline = None if text in _EMPTY_OUTLINES else text
             box, crowd = annotation.bbox or None, bool(annotation.iscrowd)
-            shape = Shape(sample, label, box, annotation.area, crowd, "difficult" in flags, outline)
+            difficult = bool(annotation.attributes and _DIFFICULT.search(bytes(annotation.attributes)))
+            shape = Shape(sample, label, box, annotation.area, crowd, difficult, outline)
             draft.shapes.append(shape)
             if with_points and annotation.keypoints:
                 keypoints.add_coco_points(draft, shape, annotation.keypoints, skeletons[label])

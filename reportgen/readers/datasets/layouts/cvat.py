@@ -15,7 +15,7 @@ from reportgen.imaging.run_lengths import alternating
 from reportgen.readers import names
 from reportgen.readers.datasets import outlines
 from reportgen.readers.datasets.absolute_paths import AbsolutePaths
-from reportgen.readers.datasets.draft import SUGGESTION, Draft, Sample, Shape
+from reportgen.readers.datasets.draft import Draft, Sample, Shape
 from reportgen.readers.datasets.fields import is_true, number, size_in
 from reportgen.readers.datasets.image_files import ImageFinder
 from reportgen.readers.datasets.source import Source
@@ -156,9 +156,6 @@ def _add_shape(draft: Draft, sample: int, element: Element, owner: Element, path
         draft.fault("shapes with no label (left out)", sample)
         return
     flags = {a.get("name") for a in element.iterfind("attribute") if is_true(a.text)}
-    if "suggestion" in flags:
-        draft.skipped[SUGGESTION] += 1
-        return
     label, degrees = draft.label(name), values("rotation")[0] if element.get("rotation") else 0
     match element.tag:
         case "tag":
