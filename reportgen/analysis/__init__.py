@@ -22,7 +22,7 @@ ANALYSES = (
     Analysis("weak-classes", "Weak classes", f"{__name__}.weak_classes", ("evaluation",), codes=("weak-class",)),
     Analysis("plausibility", "Plausibility", f"{__name__}.plausibility", ("evaluation",), codes=("setup",)),
     Analysis("hierarchy", "Class hierarchy", f"{__name__}.hierarchy", ("evaluation",)),
-    Analysis("slices", "Slices", f"{__name__}.slices", ("evaluation", "metadata"), essential=True),
+    Analysis("slices", "Slices", f"{__name__}.slices", ("evaluation", "metadata"), essential=True, in_background=True),
     Analysis(
         "training",
         "Training curves",

@@ -12,3 +12,4 @@ class Analysis:
     codes: tuple[str, ...] = ()  # of the findings that it can raise; none, if it only describes
     option: str = ""  # a setting that must be given; without it the page does not mention the analysis
     essential: bool = False  # its failure stops the run; any other's is reported on the page
+    in_background: bool = False  # it runs beside the others; for one that spends its time outside Python

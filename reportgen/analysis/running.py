@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
@@ -35,17 +36,25 @@ def run_analyses(context: Context) -> Result:
 
 
 def _results(context: Context) -> Iterator[Result]:
+    """In the order of the list, wherever each was worked out."""
+    background = ThreadPoolExecutor(1)
+    started = {each.id: background.submit(_answer, each, context) for each in ANALYSES if each.in_background}
+    background.shutdown(wait=False)
+    done = {each.id: _answer(each, context) for each in ANALYSES if not each.in_background}
     for analysis in ANALYSES:
-        if analysis.option and not getattr(context.settings, analysis.option):
-            yield _with_status(analysis, Result(not_run="not-requested"))
-        elif lacking := [need for need in analysis.needs if not getattr(context, need)]:
-            yield _with_status(analysis, Result(not_run=_REASON_WITHOUT[lacking[0]]))
-        else:
-            yield _guarded(analysis, import_module(analysis.module).analyse, context)
+        yield started[analysis.id].result() if analysis.in_background else done[analysis.id]
     for plugin in entry_points(group=PLUGIN_GROUP):
         yield _guarded(
             Analysis(f"{PLUGIN_PREFIX}{plugin.name}", plugin.name, plugin.module), partial(_run_plugin, plugin), context
         )
+
+
+def _answer(analysis: Analysis, context: Context) -> Result:
+    if analysis.option and not getattr(context.settings, analysis.option):
+        return _with_status(analysis, Result(not_run="not-requested"))
+    if lacking := [need for need in analysis.needs if not getattr(context, need)]:
+        return _with_status(analysis, Result(not_run=_REASON_WITHOUT[lacking[0]]))
+    return _guarded(analysis, import_module(analysis.module).analyse, context)
 
 
 def _run_plugin(plugin: EntryPoint, context: Context) -> Result:

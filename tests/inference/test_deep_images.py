@@ -67,6 +67,13 @@ def test_small_bright_objects_on_a_dark_ground_are_not_clipped():
     assert load_image(file.getvalue()).max() == round(3000 / 4095 * 255)
 
 
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"subsampling": 0}, {"keep_rgb": True}])
+def test_a_jpeg_has_the_pixels_that_pillow_gives(options):
+    file = io.BytesIO()
+    Image.fromarray(noise()).save(file, "JPEG", **options)
+    assert np.array_equal(load_image(file.getvalue()), np.asarray(Image.open(file)))
+
+
 @pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_rows": 1}])
 def test_a_jpeg_without_its_end_marker_is_whole_and_one_cut_shorter_is_not(options):
     file = io.BytesIO()

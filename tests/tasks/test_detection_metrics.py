@@ -111,6 +111,17 @@ def test_weights_score_like_a_dataset_with_the_images_repeated(tmp_path, seed):
     assert {metric: found[metric][0] for metric in COCO_METRICS} == pytest.approx(expected, abs=1e-12)
 
 
+def test_slices_scored_in_turn_equal_the_whole_under_masked_weights(tmp_path):
+    scorer = scored(**awkward_workload(0).write(tmp_path)).headline.scorer
+    random, members = np.random.default_rng(0), np.empty(9, int)
+    for _ in range(4):
+        members[:] = random.choice(25, 9, replace=False)  # the same array each time, with other samples in it
+        weights, masked = random.integers(0, 4, (9, 70), np.uint8), np.zeros((25, 70), np.uint8)
+        masked[members] = weights
+        np.testing.assert_equal(scorer.score(weights, members).by_class, scorer.score(masked).by_class)
+        np.testing.assert_equal(scorer.weighted_counts(weights, members), scorer.counts @ masked.astype(float))
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_the_saved_page_alone_gives_pycocotools_figures_on_any_subset(tmp_path, seed):
     workload = awkward_workload(seed, images=60, score_decimals=4)

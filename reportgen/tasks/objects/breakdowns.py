@@ -9,6 +9,7 @@ from reportgen.core.wording import counted, show
 from reportgen.stats.resampling import estimates, ones
 from reportgen.tasks.calibration import calibration_section
 from reportgen.tasks.objects import metrics
+from reportgen.tasks.objects.precision import weighted_rows
 from reportgen.tasks.objects.traits import TRAITS, Trait
 from reportgen.tasks.objects.views import counted_labels, kept_detections, per_sample
 from reportgen.tasks.scored import Scored
@@ -44,12 +45,14 @@ def _forest(scored: Scored, labels: pl.DataFrame, trait: Trait) -> tuple[Forest,
     samples, found = labels["sample"].to_numpy(), labels["found"].to_numpy()
     shape = (len(names), scored.outcomes.size)
     every, hits = tally(samples, bins, shape=shape), tally(samples, bins, found, shape=shape)
-    weights = np.hstack([ones(shape[1]), scored.weights]).astype(np.float32)
-    recall = ratio(*(counts.toarray().astype(np.float32) @ weights for counts in (hits, every)))
+    exact, resampled = (
+        ratio(*(weighted_rows(counts.tocsr(), weights) for counts in (hits, every)))
+        for weights in (ones(shape[1]), scored.weights)
+    )
     units = np.minimum(np.bincount(every.indices, minlength=len(names)), scored.unit_count)
     totals = every.sum(axis=1)
     rows = []
-    for index, estimate in enumerate(estimates(recall[:, 0], recall[:, 1:], units=units, bounds=(0, 1))):
+    for index, estimate in enumerate(estimates(exact[:, 0], resampled, units=units, bounds=(0, 1))):
         objects = Objects(outcomes=("found", "missed"), trait=(trait.id, index))
         selection = Selection(f"Objects {names[index]}", scored=True, objects=objects)
         if totals[index]:

@@ -140,10 +140,16 @@ class ObjectScorer(Scorer):
 
     def _subset(self, members: Indices | None) -> _Subset:
         """The latest is kept, because the same samples are scored under one batch of weights after another."""
-        subset, members = self._latest, np.arange(self._size) if members is None else members
+        if members is None:
+            return self._whole
+        subset = self._latest
         if subset is None or not np.array_equal(subset.members, members):
             subset = self._latest = _Subset(members.copy(), self.counts[:, members].tocsr())
         return subset
+
+    @cached_property
+    def _whole(self) -> _Subset:
+        return _Subset(np.arange(self._size), self.counts.tocsr(), np.arange(len(self._samples)))
 
     def _ranked_in(self, subset: _Subset, view: _View) -> tuple[RankedLists, csr_array]:
         """The subset's detections that count in a view, and its labels as classes × members."""
@@ -173,8 +179,6 @@ class ObjectScorer(Scorer):
 
     def _detections_of(self, members: Indices) -> Indices:
         """In rank order."""
-        if len(members) == self._size:
-            return np.arange(len(self._samples))
         return np.sort(self._by_sample[members].indices).astype(np.intp)
 
     @cached_property
