@@ -50,8 +50,12 @@ node_modules/.installed: package.json | $(VENV)/.test-tools
 	$(BIN)/python tools/javascript/install.py
 	touch $@
 
+# Datumaro and Label Studio's SDK ask for an older OpenCV, so they go in a folder that is searched last.
 $(VENV)-peers/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)-peers
 	$(subst $(VENV),$(VENV)-peers,$(BIN))/python -m pip install -q -e ".[test,peers]"
 	$(subst $(VENV),$(VENV)-peers,$(BIN))/python -m pip install -q --no-deps tidecv
+	$(subst $(VENV),$(VENV)-peers,$(BIN))/python -m pip install -q --upgrade --target $(VENV)-peers/last datumaro label-studio-sdk
+	$(subst $(VENV),$(VENV)-peers,$(BIN))/python -c "import pathlib, site, sys; \
+	  pathlib.Path(site.getsitepackages()[-1], 'last.pth').write_text(sys.prefix + '/last')"
 	touch $@

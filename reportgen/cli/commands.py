@@ -249,7 +249,7 @@ def split(**given: Any) -> None:
 def export(report: str, **given: Any) -> None:
     """Take the summary, tables, charts, a model card, or samples to relabel out of a saved report.
 
-    --data is needed only for labels that the report had no room for.
+    --data adds the images to a folder given as -o, and is needed for labels that the report had no room for.
 
     \b
     Examples:

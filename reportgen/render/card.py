@@ -9,6 +9,7 @@ from reportgen.core.dataset import UNSPLIT
 from reportgen.core.errors import InputError
 from reportgen.core.estimates import Metric
 from reportgen.core.findings import ABOUT_THE_MODEL, Finding
+from reportgen.core.kinds import Form, Kind, asked_kind
 from reportgen.core.report import ClassSummary, Report, SliceSummary, Summary
 from reportgen.core.wording import show
 from reportgen.render.cells import checks_outcome, figure_text
@@ -17,16 +18,15 @@ from reportgen.render.markdown import escaped, grid
 _MOST_ROWS, _MOST_FINDINGS, _MOST_METRICS = 5, 6, 8
 _FEWEST_TO_RANK = 10
 _LONGEST_TEXT = 400
-_HUB_TASKS = {
-    "detection": "object-detection",
-    "oriented-detection": "object-detection",
-    "instance-segmentation": "image-segmentation",
-    "semantic-segmentation": "image-segmentation",
-    "keypoints": "keypoint-detection",
-    "classification": "image-classification",
-    "multilabel": "image-classification",
+# The Hub's pipeline tags: by kind where it has one of its own, else by form.
+_HUB_TAGS: dict[Kind | Form, str] = {
+    Kind.INSTANCE_MASKS: "image-segmentation",
+    Kind.KEYPOINTS: "keypoint-detection",
+    Form.OBJECT: "object-detection",
+    Form.MASK: "image-segmentation",
+    Form.CLASS: "image-classification",
 }
-_HUB_TASKS_OF_TABLES = {"classification": "tabular-classification", "regression": "tabular-regression"}
+_HUB_TAGS_OF_TABLES: dict[Kind | Form, str] = {Form.CLASS: "tabular-classification", Form.VALUE: "tabular-regression"}
 
 
 def render_card(report: Report, metrics: Sequence[Metric]) -> str:
@@ -40,7 +40,9 @@ def render_card(report: Report, metrics: Sequence[Metric]) -> str:
 
 
 def _front_matter(summary: Summary, metrics: Sequence[Metric]) -> dict[str, Any]:
-    task = (_HUB_TASKS_OF_TABLES if summary.sample_kind == "row" else _HUB_TASKS).get(summary.task, "other")
+    kind, tags = asked_kind(summary.task), _HUB_TAGS_OF_TABLES if summary.sample_kind == "row" else _HUB_TAGS
+    assert kind
+    task = tags.get(kind) or tags.get(kind.form, "other")
     name, dataset_name = (" ".join(text.split()) for text in (summary.name, summary.dataset.name))
     dataset = {"name": dataset_name, "type": dataset_name, "revision": summary.dataset.hash}
     values = [

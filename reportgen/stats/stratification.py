@@ -9,8 +9,10 @@ from reportgen.core.dataset import Floats, Indices
 
 _BUNDLES_OF_A_KIND = 1000  # more groups than this with equal contents are dealt several at a time
 _MOST_MOVES = 300
-# Of the imbalance. In the size of a part of 15%, these are about a quarter of a point and a whole one.
-_WORTH_A_MOVE, _WORTH_LEAVING_HOME = 1e-4, 2e-3
+_WORTH_A_MOVE = 1e-6
+_RELUCTANCE = 0.5  # to leave home, for each share of the whole; it lets a part be about a twelfth too large
+_ROOM_FOR_A_CLASS = 1.1  # of a part's share of it
+_ENOUGH_GROUPS = 10  # a class in fewer cannot be shared out evenly, and must not bend the sizes by trying
 
 
 def deal(contents: csr_array, weights: Floats, shares: Sequence[float], homes: Indices, *, seed: int = 0) -> Indices:
@@ -50,7 +52,11 @@ class _Dealer:
         totals = contents.sum(axis=0)
         contents = contents[:, np.flatnonzero(totals)]
         self._portions = csr_array(contents / totals[totals > 0])  # of each column's total
-        self._weights, self._shares, self._homes = weights[totals > 0], shares, homes
+        spread = np.minimum((contents > 0).sum(axis=0) / _ENOUGH_GROUPS, 1)
+        self._weights = weights[totals > 0] * np.append(1, spread[1:] ** 2)
+        self._shares, self._homes = shares, homes
+        self._sizes = self._portions[:, [0]].toarray().ravel()
+        self._curvatures = (self._portions.power(2) @ self._weights)[:, None] / shares
         self._held = np.zeros((len(shares), contents.shape[1]))
         self.parts = np.full(contents.shape[0], -1)
 
@@ -60,11 +66,10 @@ class _Dealer:
         is_bulky = bulk > self._shares.min() / 4
         homes, homeless = self._homes, []
         for group in np.lexsort((random.random(len(bulk)), -bulk * is_bulky)):
-            fullness = self._fullness(group)
-            if homes[group] >= 0 and fullness[homes[group]] <= 1:
+            if homes[group] >= 0 and self._has_room(group, homes[group]):
                 self._move(group, homes[group])
             elif is_bulky[group]:
-                self._move(group, int(fullness.argmin()))
+                self._move(group, int(self._fullness(group).argmin()))
             else:
                 homeless.append(group)
         for group in sorted(homeless, key=lambda group: -bulk[group]):
@@ -89,6 +94,15 @@ class _Dealer:
         row = slice(self._portions.indptr[group], self._portions.indptr[group + 1])
         return self._portions.indices[row], self._portions.data[row]
 
+    def _has_room(self, group: int, part: int) -> bool:
+        columns, portions = self._row(group)
+        classes = columns[columns > 0]
+        weights = self._weights[classes] * portions[columns > 0]
+        fits = self._held[part, 0] + self._sizes[group] / 2 <= self._shares[part]
+        return bool(
+            fits and self._held[part, classes] @ weights <= _ROOM_FOR_A_CLASS * self._shares[part] * weights.sum()
+        )
+
     def _fullness(self, group: int) -> Floats:
         """Per part, how full it would be of what the group holds, halfway through adding it. 1 is its share."""
         columns, portions = self._row(group)
@@ -106,9 +120,8 @@ class _Dealer:
         """Groups × parts: the change in imbalance; infinite for staying, and for leaving a part empty."""
         shares, groups = self._shares, np.arange(len(self.parts))
         slopes = self._portions @ (2 * self._weights * (self._held / shares[:, None] - 1)).T
-        curvatures = (self._portions.power(2) @ self._weights)[:, None] / shares
-        costs = slopes + curvatures + (curvatures - slopes)[groups, self.parts][:, None]
-        costs[self.parts == self._homes] += _WORTH_LEAVING_HOME
+        costs = slopes + self._curvatures + (self._curvatures - slopes)[groups, self.parts][:, None]
+        costs += (_RELUCTANCE * self._sizes * (self.parts == self._homes))[:, None]
         costs[groups, self.parts] = np.inf
         costs[np.bincount(self.parts)[self.parts] == 1] = np.inf
         return costs
