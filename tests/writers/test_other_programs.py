@@ -119,7 +119,7 @@ def test_the_recipe_for_mlflow(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "sample_data").symlink_to(ROOT / "sample_data")
     (tmp_path / "reportgen.toml").write_text("no-map = true\nresamples = 100\n")
-    exec(*blocks(ROOT / "docs/release-record.md", "python"), names := {})
+    exec(*blocks(ROOT / "docs/sharing.md", "python"), names := {})
 
     mlflow, run_id = names["mlflow"], names["run"].info.run_id
     saved = reportgen.load(mlflow.artifacts.download_artifacts(run_id=run_id, artifact_path="report.html"))
