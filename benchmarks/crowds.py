@@ -75,22 +75,17 @@ def diff(versions: tuple[Version, Version], folder: Path) -> bool:
 
 
 def variants(versions: tuple[Version, Version], folder: Path) -> bool:
-    """Each variant has its own mixture of two models' detections, image by image."""
-    folder = synthetic_coco(folder / "variants", images=1000)
-    first, second = (pl.read_json(folder / f"{name}.json") for name in "ab")
-    random, names = np.random.default_rng(0), [f"variant-{index:02}" for index in range(VARIANTS)]
-    for name in names:
-        swapped = pl.col("image_id").is_in(np.flatnonzero(random.random(1001) < random.random()).tolist())
-        pl.concat([first.filter(~swapped), second.filter(swapped)]).write_json(folder / f"{name}.json")
+    """One reference, and a second report that is read and judged anew in the place of each of the others."""
+    folder = synthetic_coco(folder / "variants")
 
     def compared(version: Version) -> Measurement:
-        for name in names:
+        for name in "ab":
             version.measured(report_command(folder, name, "--no-map"))
-        reports = (folder / f"{name}.html" for name in names)
+        reports = [folder / "a.html", *[folder / "b.html"] * (VARIANTS - 1)]
         return version.measured(reportgen("variants", *reports, "-o", folder / "variants.html"))
 
     release, today = map(compared, versions)
-    click.echo(f"variants of {VARIANTS} reports of 1,000 images: {beside(release, today)}")
+    click.echo(f"variants of {VARIANTS} reports of 5,000 images: {beside(release, today)}")
     return today.cpu_seconds <= release.cpu_seconds / 2
 
 

@@ -20,6 +20,8 @@ from reportgen.pipeline.stored_labels import PREFIX
 from reportgen.record.reading import NotAReportError, read_diff
 from reportgen.render.export import chart_files
 from reportgen.render.markdown import render_markdown
+from reportgen.core.wording import counted
+from reportgen.system.progress import notify
 from reportgen.system.writing import write_files
 from reportgen.tasks import TASKS
 
@@ -90,7 +92,11 @@ def page_tables(page: Page) -> dict[str, pl.DataFrame]:
     table = page.samples
     names = distinct(["key", *(column.name for column in table.columns)])
     columns = (pl.Series(table.keys), *(_values(column, len(table.keys)) for column in table.columns))
-    return {"samples": pl.DataFrame(dict(zip(names, columns, strict=True)))} | case_tables(page)
+    samples = pl.DataFrame(dict(zip(names, columns, strict=True)))
+    if table.listed:
+        samples = samples[list(table.listed)]
+        notify(f"The file lists only {counted(len(samples), table.noun)}. To export all, make it with a larger --max-size.")
+    return {"samples": samples} | case_tables(page)
 
 
 def report_tables(report: Report) -> dict[str, pl.DataFrame]:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -53,10 +54,9 @@ def by_id(ids: Sequence[str], dataset: Dataset) -> Candidates:
 
 def by_name(names: Sequence[str], dataset: Dataset) -> Candidates:
     """Samples with that path, name or stem, whatever the slashes, letter case and leading zeros."""
-    keys = dataset.samples.select("key").with_row_index("sample")
-    exact = pl.DataFrame({"key": names}, {"key": pl.String}).join(keys, on="key", maintain_order="left")
-    if len(exact) == len(names):
-        return list(zip(exact["sample"].to_list()))
+    exact = dict(zip(dataset.samples["key"].to_list(), range(len(dataset)), strict=True))
+    with suppress(KeyError):
+        return list(zip(map(exact.__getitem__, names)))
     index = _Index(dataset)
     found = [index.find(name) for name in names]
     # "train/1.jpg" does not mean test/1.jpg when another of the names fits that sample better.

@@ -20,6 +20,7 @@ from reportgen.pages.pictures.thinning import thinned
 from reportgen.tasks.base import Task
 
 Fetch = Callable[[list[tuple[str, Region | None]]], list[Picture | None]]
+Bounds = tuple[float, float, float, float]  # left, top, right and bottom
 
 
 class Pixels:
@@ -29,20 +30,30 @@ class Pixels:
         rows = comparison.pairing.pairs.new_of_old(comparison.old.samples.height)
         earlier = (replace(picture, sample=int(rows[picture.sample])) for picture in comparison.old.album.pictures)
         self._by_sample: dict[int, list[Picture]] = defaultdict(list)
+        self._sharpest_first: dict[int, list[tuple[Bounds, Picture]]] = {}
         self.add(picture for picture in chain(comparison.new.album.pictures, earlier) if picture.sample >= 0)
 
     def add(self, pictures: Iterable[Picture]) -> None:
         for picture in pictures:
             self._by_sample[picture.sample].append(picture)
+            self._sharpest_first.pop(picture.sample, None)
 
     def best(self, sample: int, focus: Region | None) -> Picture | None:
         """The sharpest picture that holds the focus, or with no focus the widest. Thumbnails show too little."""
-        usable = (
-            picture
-            for picture in self._by_sample.get(sample, ())
-            if (picture.width_px > THUMBNAIL_PX or _sharpness(picture) > 0.9) and _holds(picture.region, focus)
-        )
-        return max(usable, key=_sharpness if focus else _extent, default=None)
+        if not focus:
+            return max(self._usable(sample), key=_extent, default=None)
+        if sample not in self._sharpest_first:  # a crowded image is asked about thousands of times
+            pictures = sorted(self._usable(sample), key=_sharpness, reverse=True)
+            self._sharpest_first[sample] = [(_bounds(picture.region), picture) for picture in pictures]
+        x, y, width, height = focus
+        for (left, top, right, bottom), picture in self._sharpest_first[sample]:
+            if left <= x and top <= y and x + width <= right and y + height <= bottom:
+                return picture
+        return None
+
+    def _usable(self, sample: int) -> Iterator[Picture]:
+        pictures = self._by_sample.get(sample, ())
+        return (picture for picture in pictures if picture.width_px > THUMBNAIL_PX or _sharpness(picture) > 0.9)
 
     def of_flips(self, flips: FlipTable) -> Iterator[Picture]:
         """The picture that shows each flip best, losses first."""
@@ -131,9 +142,7 @@ def _extent(picture: Picture) -> tuple[float, int]:
     return picture.region[2] * picture.region[3], picture.width_px
 
 
-def _holds(region: Region, focus: Region | None) -> bool:
+def _bounds(region: Region) -> Bounds:
     slack = 2  # pixels: stored boxes are rounded
-    return focus is None or all(
-        region[axis] - slack <= focus[axis] and focus[axis] + focus[axis + 2] <= region[axis] + region[axis + 2] + slack
-        for axis in (0, 1)
-    )
+    x, y, width, height = region
+    return x - slack, y - slack, x + width + slack, y + height + slack
