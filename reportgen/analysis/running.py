@@ -14,6 +14,7 @@ from reportgen.analysis.entry import Analysis
 from reportgen.core.analysis_status import AnalysisStatus, NotRunReason, Outcome
 from reportgen.core.errors import InputError
 from reportgen.core.result import Result, merged
+from reportgen.system.progress import step
 
 PLUGIN_GROUP = "reportgen.analyses"
 PLUGIN_PREFIX = "plugin:"  # of a plug-in's id, before its name
@@ -63,7 +64,8 @@ def _run_plugin(plugin: EntryPoint, context: Context) -> Result:
 
 def _guarded(analysis: Analysis, analyse: Callable[[Context], Result], context: Context) -> Result:
     try:
-        return _with_status(analysis, analyse(context))
+        with step(analysis.title):
+            return _with_status(analysis, analyse(context))
     except Exception as error:
         if analysis.essential or isinstance(error, InputError):
             raise

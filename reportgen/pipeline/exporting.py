@@ -12,6 +12,7 @@ from reportgen.core.errors import InputError
 from reportgen.core.page import Page, SampleColumn
 from reportgen.core.report import ClassSummary, Report, SliceSummary
 from reportgen.core.settings import Source
+from reportgen.core.wording import counted
 from reportgen.pipeline.case_tables import case_tables
 from reportgen.pipeline.comparing import ReportSource, load_report
 from reportgen.pipeline.options import settings_for
@@ -20,7 +21,6 @@ from reportgen.pipeline.stored_labels import PREFIX
 from reportgen.record.reading import NotAReportError, read_diff
 from reportgen.render.export import chart_files
 from reportgen.render.markdown import render_markdown
-from reportgen.core.wording import counted
 from reportgen.system.progress import notify
 from reportgen.system.writing import write_files
 from reportgen.tasks import TASKS
@@ -95,7 +95,7 @@ def page_tables(page: Page) -> dict[str, pl.DataFrame]:
     samples = pl.DataFrame(dict(zip(names, columns, strict=True)))
     if table.listed:
         samples = samples[list(table.listed)]
-        notify(f"The file lists only {counted(len(samples), table.noun)}. To export all, make it with a larger --max-size.")
+        notify(f"The file lists only {counted(len(samples), table.noun)}. With a larger --max-size it would hold all.")
     return {"samples": samples} | case_tables(page)
 
 

@@ -12,6 +12,7 @@ from reportgen.stats.vectors import (
 )
 
 EXACT_UP_TO = 8_000
+_FEW_QUERIES = 200  # for these, an index costs more to build than it saves
 _CELL_SIZE = 400
 _CELLS_SEARCHED = 10
 _LEAF_SIZE = 700
@@ -25,7 +26,7 @@ def nearest(queries: Vectors, reference: Vectors, count: int) -> tuple[Rows, Vec
     centre = reference.mean(axis=0, dtype=np.float64).astype(np.float32)
     queries, reference = (np.subtract(part, centre, dtype=np.float32) for part in (queries, reference))
     is_small = len(queries) * len(reference) <= EXACT_UP_TO**2 or len(reference) <= EXACT_UP_TO
-    search = _brute_force if is_small else _inverted_file
+    search = _brute_force if is_small else _in_stretches if len(queries) <= _FEW_QUERIES else _inverted_file
     rows, squares = search(queries, reference, count)
     order = np.lexsort((rows, squares), axis=1)
     return np.take_along_axis(rows, order, axis=1), np.sqrt(np.take_along_axis(squares, order, axis=1))
@@ -54,6 +55,17 @@ def nearest_in_leaves(vectors: Vectors, count: int) -> tuple[Rows, Vectors]:
             widest = vectors[part[:: len(part) // _LEAF_SIZE]].var(axis=0).argmax()
             parts += np.array_split(part[np.argsort(vectors[part, widest], kind="stable")], 2)
     return rows, distances
+
+
+def _in_stretches(queries: Vectors, reference: Vectors, count: int) -> tuple[Rows, Vectors]:
+    """Exact, for a few queries among very many points."""
+    rows, squares = [], []
+    for stretch in np.array_split(np.arange(len(reference)), len(reference) // max(EXACT_UP_TO, count)):
+        found, own_squares = _brute_force(queries, reference[stretch], count)
+        rows.append(stretch[found])
+        squares.append(own_squares)
+    best, least = _k_smallest(np.hstack(squares), count)
+    return np.take_along_axis(np.hstack(rows), best, axis=1), least
 
 
 def _k_smallest(values: Vectors, count: int) -> tuple[Rows, Vectors]:

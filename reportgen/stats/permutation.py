@@ -5,7 +5,7 @@ are swapped at random, and each real change is compared with the most extreme on
 """
 
 import numpy as np
-from scipy.sparse import csc_array, csr_array
+from scipy.sparse import coo_array, csc_array
 
 from reportgen.core.dataset import Floats, Indices, Mask
 from reportgen.stats.resampling import AnyWeights, PooledWeights, Weights
@@ -25,9 +25,10 @@ def random_swaps(units: Indices, *, seed: int) -> Weights:
 def weighted_sums(counts: csc_array, weights: AnyWeights) -> Floats:
     """Quantities × weightings, from quantities × samples and samples × weightings."""
     if isinstance(weights, PooledWeights):
-        size, pools = len(weights), len(weights.by_pool)
-        pooling = csr_array((np.ones(size), weights.pools, np.arange(size + 1)), shape=(size, pools))
-        return weighted_sums(csc_array(counts @ pooling), weights.by_pool)
+        entries, shape = counts.tocoo(), (counts.shape[0], len(weights.by_pool))
+        pooled = coo_array((entries.data, (entries.row, weights.pools[entries.col])), shape=shape)
+        is_full = entries.nnz > shape[0] * shape[1]  # a dense array sums them without sorting
+        return weighted_sums(csc_array(pooled.toarray() if is_full else pooled), weights.by_pool)
     sums = np.zeros((counts.shape[0], weights.shape[1]))
     for start in range(0, len(weights), _SAMPLES_AT_ONCE):
         batch = slice(start, start + _SAMPLES_AT_ONCE)

@@ -1,7 +1,7 @@
 """What a task declares and supplies. In return it gets slices, intervals, the map, diffs, gates and history."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import ClassVar, Literal
 
@@ -191,6 +191,10 @@ class Task(ABC):
     def review_labels(self, outcomes: Outcomes) -> LabelReview:
         """The labels that the model contradicts. Needs the full form."""
         return LabelReview()
+
+    def worth_drawing(self, outcomes: Outcomes, crops: Mapping[int, Sequence[Region]], *, most: int) -> Outcomes:
+        """For the samples of `crops`. One with more shapes than `most` loses what is right and outside its crops."""
+        return outcomes
 
     def shapes(self, outcomes: Outcomes, samples: Indices) -> dict[int, tuple[Shape, ...]]:
         """Labels and predictions to draw over those samples' pictures."""

@@ -6,14 +6,19 @@ import pytest
 
 from reportgen.analysis.trust import shuffles
 from reportgen.core.outcomes import Outcomes
-from reportgen.stats import resampling, units
+from reportgen.stats import neighbours, resampling, units
 from reportgen.stats.resampling import PooledWeights
 from reportgen.stats.units import Resampler
 from reportgen.tasks.classification import ranks
 from reportgen.tasks.classification.scorer import ChoiceScorer
 from reportgen.tasks.evaluation import replicates
+from reportgen.tasks.objects import precision
+from reportgen.tasks.objects.metrics import CORRECT, FALSE
 from reportgen.tasks.objects.pairs import box_pairs
+from reportgen.tasks.objects.precision import RankedLists
+from reportgen.tasks.objects.shapes import without_distant_hits
 from reportgen.tasks.regression.scorer import RegressionScorer
+from reportgen.tasks.scorer import tally
 from reportgen.tasks.sweep import sweep_of
 from reportgen.tasks.thresholds import Ranking
 from tests.analysis.test_weak_slices import named, noise_columns
@@ -98,3 +103,38 @@ def test_the_sweep_finds_the_pairs_that_pycocotools_does_in_order(seed):
     pairs = box_pairs(detections, targets, floor=0.01)
     assert np.array_equal([pairs.detections, pairs.targets], np.nonzero(overlaps >= 0.01))
     assert pairs.overlaps == pytest.approx(overlaps[overlaps >= 0.01])
+
+
+def test_resampled_ap_of_a_long_list_follows_the_exact_one(monkeypatch):
+    random, size, images = np.random.default_rng(0), 12_000, 40
+    labels, rows = np.repeat([0, 2], [size - 100, 100]), random.integers(images, size=size)
+    is_hit = random.random(size) < np.linspace(0.95, 0.4, size)
+    bits = np.where(is_hit, random.choice([1, 3, 1 | 2 << 16], size), random.choice([0, 0, 3 << 16], size))
+    weights = resampling.bootstrap_weights(np.arange(images), 50)
+    labelled = tally(rows, labels, shape=(3, images)) @ weights.astype(float)
+    exact = RankedLists(labels, rows, bits).average_precision(weights, labelled, thresholds=2)
+    monkeypatch.setattr(precision, "_FEWEST_HITS", 0)
+    rough = RankedLists(labels, rows, bits).average_precision(weights, labelled, thresholds=2)
+    assert np.isnan(rough[1]).all()
+    assert rough[2] == pytest.approx(exact[2])
+    assert 0 < (rough[0] - exact[0]).std(axis=1).max() < 0.1 * exact[0].std(axis=1).min()
+
+
+def test_a_crowded_image_keeps_its_errors_and_what_is_in_its_crops():
+    rows = pl.DataFrame({"sample": [0, 0, 0, 1], "x": [0.0, 100, 200, 0]})
+    rows = rows.with_columns(label=0, y=0.0, width=10.0, height=10.0)
+    tables = {
+        "labels": rows.with_columns(found_score=pl.Series([0.9, 0.9, np.nan, 0.9])),
+        "detections": rows.with_columns(score=0.9, state=pl.Series([CORRECT, CORRECT, FALSE, CORRECT])),
+    }
+    outcomes = Outcomes(2, ("car",), tables, {"thresholds": {"car": 0.5}})
+    for table in without_distant_hits(outcomes, {0: [(95, 0, 20, 20)], 1: []}, 4).tables.values():
+        assert table["sample", "x"].rows() == [(0, 100), (0, 200), (1, 0)]
+
+
+def test_a_few_queries_among_many_points_get_their_true_neighbours(monkeypatch):
+    from scipy.spatial import KDTree
+
+    monkeypatch.setattr(neighbours, "EXACT_UP_TO", 100)
+    points = np.random.default_rng(0).normal(size=(SIZE, 8)).astype(np.float32)
+    assert np.array_equal(neighbours.nearest(points[:20], points, 3)[0], KDTree(points).query(points[:20], 3)[1])

@@ -97,8 +97,12 @@ def _with_near_vectors(groups: Indices, embedded: Embedded) -> Indices:
     # The second neighbour, because the first is the twin where there is one.
     reach = _NEAR * np.median(nearest(vectors[subsample_rows(len(vectors), 100)], vectors, 3)[1][:, 2])
 
+    leading = vectors[:, vectors[:1000].var(axis=0).argmax()].copy()  # one coordinate rules out most pairs
+
     def near(rows: Indices, others: Indices) -> Mask:
-        return np.linalg.norm(vectors[rows] - vectors[others], axis=1) < reach
+        close = np.abs(leading.take(rows) - leading.take(others)) <= reach
+        close[close] = np.linalg.norm(vectors[rows[close]] - vectors[others[close]], axis=1) < reach
+        return close
 
     leader = np.arange(len(groups))
     leader[samples] = samples[group_near_duplicates(vectors, near)]

@@ -13,6 +13,7 @@ from reportgen.system.threads import thread_count
 _ROUNDS = 16
 _BITS = 32
 _WINDOW = 2
+_ROWS_AT_ONCE = 4096
 _MOST_REFUSALS = 4
 
 
@@ -49,9 +50,10 @@ def group_near_duplicates(
     random = np.random.default_rng(0)
     for _ in range(_ROUNDS):
         representatives = np.flatnonzero(groups == np.arange(len(groups)))
-        order = representatives[np.argsort(_simhash(centred[representatives], random), kind="stable")]
+        hashes = _simhash(centred.take(representatives, axis=0), random).astype(np.uint64)
+        order = np.sort(hashes << 32 | representatives.astype(np.uint64)).astype(np.uint32).astype(np.int64)
         for step in range(1, _WINDOW + 1):
-            neighbours = np.sort([order[:-step], order[step:]], axis=0)
+            neighbours = np.array([bound(order[:-step], order[step:]) for bound in (np.minimum, np.maximum)])
             candidates = [
                 (row, other)
                 for row, other in neighbours[:, plausible(neighbours[0], neighbours[1])].T.tolist()
@@ -75,7 +77,8 @@ def group_near_duplicates(
 def _simhash(centred: Floats, random: np.random.Generator) -> Indices:
     """For each vector, one bit for the side that it lies on of each random hyperplane."""
     planes = random.standard_normal((centred.shape[1], _BITS), np.float32)
-    return np.packbits(centred @ planes > 0, axis=1).view(">u4")[:, 0]
+    blocks = np.array_split(centred, len(centred) // _ROWS_AT_ONCE + 1)
+    return np.concatenate([np.packbits(block @ planes > 0) for block in blocks]).view(">u4")
 
 
 def _verdicts(confirmed: Callable[[int, int], bool] | None, pairs: list[tuple[int, int]]) -> list[bool]:

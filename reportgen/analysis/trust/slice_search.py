@@ -13,7 +13,7 @@ from reportgen.core.dataset import Floats, Indices, Mask
 
 FALSE_ALARMS = 0.01  # the chance of naming any slice when none is weak
 _MOST_NAMED, _MOST_ROUNDS = 5, 8
-_SAMPLES_AT_ONCE = 4096
+_SAMPLES_AT_ONCE = 1024
 _MOSTLY_THE_SAME, _NEARLY_ALL = 0.6, 0.9
 
 

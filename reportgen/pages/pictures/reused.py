@@ -16,7 +16,7 @@ from reportgen.core.page import Drawing, Page, Picture, Shape
 from reportgen.core.report import Report
 from reportgen.core.sections import Gallery, Region
 from reportgen.pages.pictures.budget import Candidates
-from reportgen.pages.pictures.thinning import thinned
+from reportgen.pages.pictures.thinning import MOST_SHAPES, thinned
 from reportgen.tasks.base import Task
 
 Fetch = Callable[[list[tuple[str, Region | None]]], list[Picture | None]]
@@ -109,8 +109,10 @@ def _both_versions(comparison: Comparison, samples: set[int], crops: Mapping[int
         return
     task, aligned = comparison.task, comparison.scoring.aligned
     chosen = np.flatnonzero(np.isin(aligned.pairs.new, list(samples)))
-    old = _shapes(task, comparison.old, aligned.old, chosen, aligned.pairs.old[chosen])
-    new = _shapes(task, comparison.new, aligned.new, chosen, aligned.pairs.new[chosen])
+    own_crops = {index: crops.get(int(aligned.pairs.new[index]), []) for index in chosen.tolist()}
+    before, after = (task.worth_drawing(side, own_crops, most=MOST_SHAPES) for side in (aligned.old, aligned.new))
+    old = _shapes(task, comparison.old, before, chosen, aligned.pairs.old[chosen])
+    new = _shapes(task, comparison.new, after, chosen, aligned.pairs.new[chosen])
     sizes = comparison.new.samples["width", "height"]
     masks = [{one.sample: one.masks for one in side.album.drawings} for side in (comparison.old, comparison.new)]
     for index in sorted(old.keys() & new.keys()):

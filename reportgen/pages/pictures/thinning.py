@@ -9,13 +9,13 @@ from reportgen.core.page import Shape
 from reportgen.core.sections import Region
 from reportgen.imaging.boxes import box_iou
 
-_MOST_SHAPES = 2000
+MOST_SHAPES = 2000
 _GLARING_SCORE = 0.5
 
 
 def thinned(shapes: tuple[Shape, ...], crops: Sequence[Region]) -> tuple[Shape, ...]:
     """A scene with more shapes than a page can draw keeps those in its crops, and a sample of its errors."""
-    if len(shapes) <= _MOST_SHAPES:
+    if len(shapes) <= MOST_SHAPES:
         return shapes
     boxes = np.array([_box_around(shape.points) for shape in shapes])
     kept = np.zeros(len(shapes), bool)
@@ -23,7 +23,7 @@ def thinned(shapes: tuple[Shape, ...], crops: Sequence[Region]) -> tuple[Shape, 
         kept |= box_iou(boxes, crop) > 0
     # Shuffled, or the errors shown would gather where the label file starts.
     errors = [at for at in np.random.default_rng(0).permutation(len(shapes)).tolist() if shapes[at].matched is False]
-    kept[sorted(errors, key=lambda at: -min(shapes[at].score or 1, _GLARING_SCORE))[: _MOST_SHAPES // 4]] = True
+    kept[sorted(errors, key=lambda at: -min(shapes[at].score or 1, _GLARING_SCORE))[: MOST_SHAPES // 4]] = True
     return tuple(compress(shapes, kept))
 
 

@@ -1,6 +1,7 @@
 """Average precision of ranked lists, and totals of counts, under per-sample weights."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -9,8 +10,11 @@ from scipy.sparse import csr_array
 from reportgen.core.dataset import Floats, Indices, Mask
 from reportgen.stats.resampling import Weights
 from reportgen.tasks.objects import kernels
+from reportgen.tasks.objects.metrics import ABSORBED_SHIFT
 
 _RECALL_POINTS = 101
+_STRETCHES = 256  # of a class's list
+_FEWEST_HITS, _FEWEST_HITS_A_CLASS = 50_000, 2000  # for stretches to save time
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,8 @@ class RankedLists:
     def average_precision(self, weights: Weights, labelled: Floats, *, thresholds: int) -> Floats:
         """Classes × thresholds × weightings, from the weighted count of each class's labels. NaN where it has none."""
         classes, lanes = labelled.shape
+        if self._hit_count >= max(_FEWEST_HITS, _FEWEST_HITS_A_CLASS * classes) and weights.max() > 1:
+            return self._resampled_precision(weights, labelled, thresholds)
         starts = np.searchsorted(self.labels, np.arange(classes + 1, dtype=self.labels.dtype))
         counts, sums = np.zeros((1 + 2 * thresholds, lanes), np.int32), np.zeros((classes, thresholds, lanes))
         envelope, reached = np.empty((2, thresholds, lanes))
@@ -35,6 +41,46 @@ class RankedLists:
         kernels.sum_precisions(starts, rows, bits, _for_kernel(weights), divisor, counts, envelope, reached, sums)
         sums /= np.where(labelled > 0, _RECALL_POINTS, np.nan)[:, None]
         return sums
+
+    @cached_property
+    def _is_hit(self) -> Mask:
+        return self.bits % (1 << ABSORBED_SHIFT) > 0
+
+    @cached_property
+    def _hit_count(self) -> int:
+        return int(np.count_nonzero(self._is_hit))
+
+    @cached_property
+    def _tallies(self) -> tuple[csr_array, Indices, Indices]:
+        """Detections that share a stretch and their bits, counted by row of the weights; and those stretches and bits.
+
+        Each stretch of a class has as many hits, and ends on one.
+        """
+        hits = np.bincount(self.labels[self._is_hit], minlength=self.labels.max() + 1)
+        earlier = np.cumsum(self._is_hit) - self._is_hit - (np.cumsum(hits) - hits)[self.labels]
+        stretch = self.labels.astype(np.int64) * _STRETCHES + earlier // (hits // _STRETCHES + 1)[self.labels]
+        keys, kind = np.unique(stretch << 32 | self.bits, return_inverse=True)
+        return csr_array((np.ones(len(kind)), (kind, self.rows))), keys >> 32, keys & 0xFFFFFFFF
+
+    def _resampled_precision(self, weights: Weights, labelled: Floats, thresholds: int) -> Floats:
+        """For resamples of long lists, precision is read only at the end of each stretch. No score itself is."""
+        counts, stretches, bits = self._tallies
+        sums = weighted_rows(counts, weights)
+
+        def running(chosen: Mask) -> Floats:
+            places, shape = (stretches[chosen], np.flatnonzero(chosen)), (len(labelled) * _STRETCHES, len(sums))
+            by_stretch = csr_array((np.ones(chosen.sum()), places), shape=shape) @ sums
+            return by_stretch.reshape(len(labelled), _STRETCHES, -1).cumsum(axis=1)
+
+        every, divisor = running(np.ones(len(sums), bool)), np.maximum(labelled, 1)[:, None]
+        areas = []
+        for level in range(thresholds):
+            hits, skips = (running(bits >> shift & 1 == 1) for shift in (level, level + ABSORBED_SHIFT))
+            precision = hits / np.maximum(every - skips, 1)
+            envelope = np.maximum.accumulate(precision[:, ::-1], axis=1)[:, ::-1]
+            claimed = np.diff(np.floor(hits / divisor * 100 + 1e-9), axis=1, prepend=-1)
+            areas.append(np.einsum("csw,csw->cw", claimed, envelope))
+        return np.stack(areas, axis=1) / np.where(labelled > 0, _RECALL_POINTS, np.nan)[:, None]
 
 
 def weighted_rows(counts: csr_array, weights: Weights) -> Floats:

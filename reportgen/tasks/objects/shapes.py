@@ -1,7 +1,8 @@
 """Labels and detections as shapes to draw over pictures."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,12 @@ import polars as pl
 from reportgen.core.dataset import Dataset, Indices
 from reportgen.core.outcomes import Outcomes
 from reportgen.core.page import Shape
+from reportgen.core.sections import Region
+from reportgen.imaging.boxes import box_iou, boxes_of
 from reportgen.tasks.objects import metrics
 from reportgen.tasks.objects.error_words import Vocabulary
 from reportgen.tasks.objects.errors import NO_ERROR
-from reportgen.tasks.objects.views import kept_detections
+from reportgen.tasks.objects.views import kept_detections, per_sample
 from reportgen.tasks.thresholds import shown_score, thresholds_of
 
 FAINTEST_DRAWN = 0.05  # below the threshold, the slider can bring back detections down to this score
@@ -28,6 +31,28 @@ def box_outline(row: dict[str, Any]) -> tuple[float, ...]:
 
 def _as_it_is(shape: Shape, row: dict[str, Any]) -> Shape:
     return shape
+
+
+def without_distant_hits(outcomes: Outcomes, crops: Mapping[int, Sequence[Region]], most: int) -> Outcomes:
+    """Spares making the shapes of a crowded image that its picture would leave out."""
+    outcomes = outcomes.only(np.isin(np.arange(outcomes.size), list(crops)))
+    labels, kept = (per_sample(rows, outcomes.size) for rows in (outcomes.tables["labels"], kept_detections(outcomes)))
+    crowded = labels + kept > most
+    if not crowded.any():
+        return outcomes
+    thresholds, tables = thresholds_of(outcomes), dict(outcomes.tables)
+    for name, score in (("labels", "found_score"), ("detections", "score")):
+        table = tables[name]
+        samples, boxes = table["sample"].to_numpy(), boxes_of(table)
+        spared = crowded[samples] & (table[score].to_numpy() >= thresholds[table["label"].to_numpy()])
+        if name == "detections":
+            spared &= table["state"].to_numpy() == metrics.CORRECT
+        for sample in filter(crops.get, np.flatnonzero(crowded).tolist()):
+            rows = np.flatnonzero(samples == sample)
+            for crop in crops[sample]:
+                spared[rows] &= box_iou(boxes[rows], crop) == 0
+        tables[name] = table.filter(~spared)
+    return replace(outcomes, tables=tables)
 
 
 def outcome_shapes(

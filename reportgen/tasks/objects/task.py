@@ -1,5 +1,6 @@
 """The task that detection, oriented detection, instance segmentation and keypoints each specialise."""
 
+from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, ClassVar, Literal
 
@@ -12,7 +13,7 @@ from reportgen.core.outcomes import Outcomes
 from reportgen.core.page import Shape
 from reportgen.core.predictions import DETECTION_SCHEMA, Predictions
 from reportgen.core.result import Result, merged
-from reportgen.core.sections import Matrix, Objects, Selection
+from reportgen.core.sections import Matrix, Objects, Region, Selection
 from reportgen.core.settings import Settings
 from reportgen.core.wording import counted
 from reportgen.stats.resampling import ones
@@ -30,7 +31,7 @@ from reportgen.tasks.objects.pairs import box_pairs
 from reportgen.tasks.objects.precision import RankedLists
 from reportgen.tasks.objects.scorer import ObjectScorer
 from reportgen.tasks.objects.selections import class_objects, objects_with_outcome
-from reportgen.tasks.objects.shapes import box_outline, dataset_shapes, outcome_shapes
+from reportgen.tasks.objects.shapes import box_outline, dataset_shapes, outcome_shapes, without_distant_hits
 from reportgen.tasks.objects.statistics import describe_objects
 from reportgen.tasks.objects.stored import stored
 from reportgen.tasks.objects.suspects import review_objects
@@ -158,6 +159,9 @@ class ObjectTask(Task):
 
     def review_labels(self, outcomes: Outcomes) -> LabelReview:
         return review_objects(outcomes)
+
+    def worth_drawing(self, outcomes: Outcomes, crops: Mapping[int, Sequence[Region]], *, most: int) -> Outcomes:
+        return without_distant_hits(outcomes, crops, most)
 
     def shapes(self, outcomes: Outcomes, samples: Indices) -> dict[int, tuple[Shape, ...]]:
         return outcome_shapes(outcomes, samples, self.outline, self.error_words)
