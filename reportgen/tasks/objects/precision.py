@@ -13,7 +13,7 @@ from reportgen.tasks.objects import kernels
 from reportgen.tasks.objects.metrics import ABSORBED_SHIFT
 
 _RECALL_POINTS = 101
-_STRETCHES = 256  # of a class's list
+_STRETCHES, _SINGLE_HITS = 256, 16  # of a class's list; and those at its head that hold one hit each
 _FEWEST_HITS, _FEWEST_HITS_A_CLASS = 50_000, 2000  # for stretches to save time
 
 
@@ -54,11 +54,13 @@ class RankedLists:
     def _tallies(self) -> tuple[csr_array, Indices, Indices]:
         """Detections that share a stretch and their bits, counted by row of the weights; and those stretches and bits.
 
-        Each stretch of a class has as many hits, and ends on one.
+        A stretch ends on a hit. The first are the shortest, because precision varies most at the head of a list.
         """
         hits = np.bincount(self.labels[self._is_hit], minlength=self.labels.max() + 1)
         earlier = np.cumsum(self._is_hit) - self._is_hit - (np.cumsum(hits) - hits)[self.labels]
-        stretch = self.labels.astype(np.int64) * _STRETCHES + earlier // (hits // _STRETCHES + 1)[self.labels]
+        share = earlier / np.maximum(hits, 1)[self.labels]
+        place = np.minimum(earlier, _SINGLE_HITS) + ((_STRETCHES - _SINGLE_HITS - 1) * np.sqrt(share)).astype(int)
+        stretch = self.labels.astype(np.int64) * _STRETCHES + place
         keys, kind = np.unique(stretch << 32 | self.bits, return_inverse=True)
         return csr_array((np.ones(len(kind)), (kind, self.rows))), keys >> 32, keys & 0xFFFFFFFF
 
