@@ -1,6 +1,6 @@
 """One module per question. Each has `analyse(context) -> Result`, and is listed here with what it needs."""
 
-from reportgen.analysis import behaviour, embedding, trust
+from reportgen.analysis import behaviour, embedding, pool, trust
 from reportgen.analysis.entry import Analysis
 
 ANALYSES = (
@@ -32,6 +32,7 @@ ANALYSES = (
         codes=("training",),
     ),
     *trust.ANALYSES,
+    *pool.ANALYSES,
     *embedding.ANALYSES,
     *behaviour.ANALYSES,
 )

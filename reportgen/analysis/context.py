@@ -14,8 +14,9 @@ from reportgen.core.embedding import EmbeddingSource, StoredEmbedding
 from reportgen.core.image_facts import ImageFacts
 from reportgen.core.objects import ObjectTable
 from reportgen.core.page import SampleColumn
-from reportgen.core.predictions import Predict
-from reportgen.core.report import SampleKind
+from reportgen.core.pool import Pool
+from reportgen.core.predictions import Predict, Predictions
+from reportgen.core.report import Report, SampleKind, Threshold
 from reportgen.core.settings import Settings
 from reportgen.core.slices import SliceColumn
 from reportgen.core.wording import SAMPLE_NOUNS
@@ -44,6 +45,8 @@ class Context:
     metadata: tuple[SampleColumn, ...]  # with `levels` and `codes`, which define the slices
     images: ImageFacts | None = None
     evaluation: Evaluation | None = None
+    pool: Pool | None = None  # in place of an evaluation, where there are predictions and no labels
+    baseline: Report | None = None
     embedded: Embedded | None = None
     map: Callable[[], StoredEmbedding] | None = None  # waits for the worker that lays it out
     # Starts a quick 2-D layout of further vectors, and returns what waits for the reducer's name and the coordinates
@@ -55,7 +58,17 @@ class Context:
     @cached_property
     def objects(self) -> ObjectTable | None:
         """Each label and each false detection, where the task has objects."""
-        return self.task.objects(self.dataset, self.evaluation)
+        return None if self.pool else self.task.objects(self.dataset, self.evaluation)
+
+    @property
+    def predictions(self) -> Predictions | None:
+        run = self.evaluation or self.pool
+        return run.predictions if run else None
+
+    @property
+    def threshold(self) -> Threshold | None:
+        run = self.evaluation or self.pool
+        return run.threshold if run else None
 
     @property
     def group_name(self) -> str:

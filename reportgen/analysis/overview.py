@@ -32,6 +32,8 @@ _MOST_FILES_NAMED = 8
 def analyse(context: Context) -> Result:
     sections = (_splits(context), *_image_sizes(context.dataset, folded=bool(context.evaluation)))
     general = Result(sections=sections, columns=_columns(context.dataset))
+    if context.pool:
+        return general
     return merged([general, label_balance(context), context.task.describe(context.dataset)])
 
 

@@ -54,8 +54,12 @@ def _answer(analysis: Analysis, context: Context) -> Result:
     if analysis.option and not getattr(context.settings, analysis.option):
         return _with_status(analysis, Result(not_run="not-requested"))
     if lacking := [need for need in analysis.needs if not getattr(context, need)]:
-        return _with_status(analysis, Result(not_run=_REASON_WITHOUT[lacking[0]]))
+        return _with_status(analysis, Result(not_run=_reason_without(lacking[0], context)))
     return _guarded(analysis, import_module(analysis.module).analyse, context)
+
+
+def _reason_without(need: str, context: Context) -> NotRunReason:
+    return "no-labels" if need == "evaluation" and context.pool else _REASON_WITHOUT[need]
 
 
 def _run_plugin(plugin: EntryPoint, context: Context) -> Result:

@@ -42,7 +42,7 @@ dataset = _together(
 labels = _together(
     _option("--task", "NAME", "Overrides the task that the labels suggest."),
     _option("--split", "NAME", "The headline split. [default: test, else val, else everything]"),
-    _option("--target", "COLUMN", "The column of a table that the model predicts."),
+    _option("--target", "COLUMN", "The column of a table that the model predicts; 'none' if there are no labels."),
     _option("--metadata", "FILE", "A table with a row per sample; its columns become slices and overlays."),
     _option(
         "--columns",
@@ -78,6 +78,8 @@ analyses = _together(
     layer,
     _option("--reducer", "NAME", "umap, pca or tsne. [default: umap]"),
     _option("--map-from", "OLD.html", "Place the samples on an earlier report's map of the same model."),
+    _option("--baseline", "REPORT.html", "An earlier report, to measure drift against."),
+    _option("--pick", "N", "Choose N unlabelled samples to label next, listed in REPORT.picked.txt.", type=int),
     _option("--condense", "N", "Pick N training samples that keep coverage and rare classes.", type=int),
     _flag("--robustness", "Measure the effect of flips, rescaling, brightness, blur and JPEG."),
     _flag("--saliency", "Show where the model looks."),

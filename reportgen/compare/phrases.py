@@ -62,7 +62,8 @@ def verdict_sentence(comparison: Comparison) -> str:
     scoring = comparison.scoring
     if not scoring:
         shared = counted(len(comparison.pairing.pairs), comparison.noun)
-        return f"Only the data is compared, because a report has no predictions: {shared} in common."
+        lacking = "labels" if comparison.old.summary.predicted or comparison.new.summary.predicted else "predictions"
+        return f"Only the data is compared, because a report has no {lacking}: {shared} in common."
     judgement = scoring.judgement
     verdict = judgement.headline.verdict or "unclear"
     lead = f"{_OPENINGS[verdict]} ({change_with_interval(judgement.metric, judgement.headline)})"

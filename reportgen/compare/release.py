@@ -80,7 +80,7 @@ def _paired_checks(
 
 
 def _unscored(settings: Settings) -> Iterator[Check]:
-    reason = "a report has no predictions"
+    reason = "a report has no predictions, or no labels to score them by"
     if settings.fail_on_regression:
         yield _REGRESSION.unevaluated(reason)
     if settings.max_drop is not None:

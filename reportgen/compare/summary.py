@@ -9,6 +9,7 @@ from reportgen.core.estimates import Estimate, Verdict
 from reportgen.core.findings import Finding
 from reportgen.core.predictions import ModelInfo
 from reportgen.core.report import SUMMARY_VERSION, Resampling, Threshold
+from reportgen.core.unlabelled import Agreement
 from reportgen.gates.acceptance import Waiver
 
 Source = Literal["class", "metadata", "search", "objects"]
@@ -205,6 +206,7 @@ class DiffSummary(Struct, frozen=True, kw_only=True):
     searched: int = 0  # sets of samples and kinds of object that the search tried
     accepted: tuple[str, ...] = ()  # ids of the losses that `[[accept]]` waives
     waivers: tuple[Waiver, ...] = ()
+    agreement: Agreement | None = None  # of two reports on a pool, which have no scores to compare
     flips: dict[str, int] = {}
     embedding: Similarity | None = None
     findings: tuple[TrackedFinding, ...] = ()

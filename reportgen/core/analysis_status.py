@@ -9,6 +9,8 @@ NotRunReason = Literal[
     "not-requested",
     "failed",
     "no-predictions",
+    "no-labels",
+    "nothing-to-compare",
     "no-confidences",
     "no-model",
     "no-metadata",

@@ -2,3 +2,6 @@
 
 SPLIT = "split"
 LABEL = "label"
+PREDICTED = "predicted-classes"
+MAIN_PREDICTION = "main-prediction"
+PICKED = "picked"

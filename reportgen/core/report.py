@@ -18,8 +18,10 @@ from reportgen.core.findings import Finding
 from reportgen.core.outcomes import Outcomes
 from reportgen.core.page import Album, Page
 from reportgen.core.predictions import ModelInfo
+from reportgen.core.profile import Profile
 from reportgen.core.slices import SliceColumn
 from reportgen.core.stored_options import StoredOptions
+from reportgen.core.unlabelled import DriftSummary, Predicted
 
 SUMMARY_VERSION = 1  # of the JSON summaries, which only gain fields
 RECORD_VERSION = 2  # of the record inside the HTML file
@@ -116,6 +118,9 @@ class Summary(Struct, frozen=True, kw_only=True):
     classes: tuple[ClassSummary, ...] = ()
     slices: tuple[SliceSummary, ...] = ()
     splits: dict[str, SplitSummary] = {}
+    predicted: Predicted | None = None  # in a report on a pool, which has no metrics
+    drift: DriftSummary | None = None  # with --baseline
+    picked: tuple[str, ...] = ()  # with --pick: keys, the most useful first
     assumptions: tuple[Assumption, ...] = ()
     coverage: Coverage | None = None  # None in a report of format 1
     findings: tuple[Finding, ...] = ()
@@ -139,4 +144,5 @@ class Report:
     outcomes: Outcomes | None = None  # of the headline split
     embedding: StoredEmbedding | None = None
     tables: Mapping[str, pl.DataFrame] = field(default_factory=dict)  # what analyses keep for a later diff, by name
+    profile: Profile | None = None  # None in a report of format 1
     album: Album = field(default_factory=Album)

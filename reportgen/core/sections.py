@@ -13,7 +13,19 @@ from msgspec.structs import force_setattr
 from reportgen.core.estimates import Estimate, Verdict
 from reportgen.core.wording import Unit
 
-Chapter = Literal["Changes", "Performance", "Failures", "Slices", "Map", "Data", "Training", "Model and provenance"]
+Chapter = Literal[
+    "Changes",
+    "Performance",
+    "Failures",
+    "Slices",
+    "Drift",
+    "Picks",
+    "Predictions",
+    "Map",
+    "Data",
+    "Training",
+    "Model and provenance",
+]
 Region = tuple[float, float, float, float]  # x, y, width, height in the image's pixels
 Cell = str | float | Estimate | None
 

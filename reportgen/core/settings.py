@@ -56,6 +56,8 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     map_from: Path | None = None
     no_map: bool = False
     condense: int | None = None
+    baseline: Source = None  # a report
+    pick: int | None = None
     robustness: bool = False
     saliency: bool = False
 

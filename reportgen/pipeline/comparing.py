@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from reportgen.compare.disagreement import are_pools
 from reportgen.core.errors import InputError
 from reportgen.core.page import Picture
 from reportgen.core.report import Report
@@ -13,6 +14,7 @@ from reportgen.core.settings import Settings
 from reportgen.gates.rules import validate
 from reportgen.pages.diff.page import Compared, diff_reports
 from reportgen.pages.documents import page_document
+from reportgen.pages.pool_diff import diff_pools
 from reportgen.pipeline.output import Output, branded, destinations, named_inputs, refuse_to_overwrite, write_output
 from reportgen.pipeline.rendering import Renderer
 from reportgen.record import read_report
@@ -25,7 +27,8 @@ ReportSource = str | os.PathLike[str] | Output | Report
 def run_diff(old: ReportSource, new: ReportSource, settings: Settings) -> Output:
     def compare() -> Compared[Any]:
         fetch = _fetcher(settings) if settings.data and not settings.no_images else None
-        return diff_reports(load_report(old), load_report(new), settings, fetch=fetch)
+        reports = load_report(old), load_report(new)
+        return (diff_pools if are_pools(*reports) else diff_reports)(*reports, settings, fetch=fetch)
 
     return _run(compare, (old, new), settings)
 

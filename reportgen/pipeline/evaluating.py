@@ -11,6 +11,7 @@ from msgspec import structs
 
 from reportgen.analysis.context import Context
 from reportgen.analysis.embedding.mapping import Mapper
+from reportgen.analysis.pool.profile import profile_of
 from reportgen.analysis.running import run_analyses
 from reportgen.core.dataset import Dataset
 from reportgen.core.findings import ranked
@@ -39,7 +40,7 @@ def run_evaluate(settings: Settings, *, name_output: bool = False) -> tuple[Outp
     validate(settings)
     with Mapper(settings) as mapper, Renderer() as renderer, ThreadPoolExecutor(1) as background:
         with step("Reading the dataset"):
-            dataset = load_dataset(settings)
+            dataset = load_dataset(settings, needs_labels=False)
         refuse_to_overwrite(destinations(settings), _inputs(dataset, settings))
         if settings.model is not None:
             background.submit(lambda: TASKS[dataset.kind.task].warm_up())
@@ -58,6 +59,11 @@ def run_evaluate(settings: Settings, *, name_output: bool = False) -> tuple[Outp
         extra[listing] = "".join(f"{key}\n" for key in report.tables["condensed"]["key"]).encode()
         refuse_to_overwrite(extra, _inputs(dataset, settings))
         notify(f"The condensed training set is listed in {listing}")
+    if settings.output and settings.pick:
+        listing = settings.output.with_suffix(".picked.txt")
+        extra[listing] = "".join(f"{key}\n" for key in report.summary.picked).encode()
+        refuse_to_overwrite(extra, _inputs(dataset, settings))
+        notify(f"The picks are listed in {listing}")
     write_output(output, settings, extra)
     return output, settings.output
 
@@ -86,6 +92,7 @@ def _report_of(context: Context, result: Result) -> Report:
         outcomes=outcomes,
         embedding=context.map() if context.map else None,
         tables=result.tables,
+        profile=profile_of(context),
     )
 
 
@@ -97,7 +104,7 @@ def _published(context: Context, report: Report, renderer: Renderer) -> Output:
 
 
 def _inputs(dataset: Dataset, settings: Settings) -> chain[object]:
-    masks = dataset.labels["mask"] if dataset.kind.has_pixel_masks else ()
+    masks = dataset.labels.get_column("mask", default=())
     return chain(named_inputs(settings), dataset.files, dataset.samples["path"], masks)
 
 

@@ -24,9 +24,12 @@ from reportgen.core.predictions import Predict, Predictions
 from reportgen.core.settings import Settings
 from reportgen.core.tiles import TiledPredictions, TileMap
 from reportgen.core.wording import listed
+from reportgen.pipeline.baseline import read_baseline, require_same_form
 from reportgen.pipeline.excluding import without_excluded
+from reportgen.pipeline.pool import is_pool, pool_of, ready_for_the_model, to_run
 from reportgen.pipeline.privacy import for_the_map, with_open_features
 from reportgen.pipeline.scenes import with_scenes
+from reportgen.pipeline.unnamed_target import minding_the_target, read_with_or_without_target
 from reportgen.readers.datasets import read_datasets
 from reportgen.readers.embeddings import read_embeddings
 from reportgen.readers.metadata import with_metadata
@@ -34,6 +37,7 @@ from reportgen.readers.predictions import read_predictions
 from reportgen.record import read_report
 from reportgen.stats.disclosure import published_columns
 from reportgen.system.progress import notify
+from reportgen.tasks import TASKS
 from reportgen.tasks.choosing import choose_task
 from reportgen.tasks.classes import aligned, with_class_map
 from reportgen.tasks.evaluation import evaluate, samples_to_evaluate
@@ -44,8 +48,8 @@ if TYPE_CHECKING:
 _NEED_A_MODEL = ("tile", "layer", "provider", "robustness", "saliency")
 
 
-def load_dataset(settings: Settings) -> Dataset:
-    dataset = read_datasets(settings)
+def load_dataset(settings: Settings, *, needs_labels: bool = True) -> Dataset:
+    dataset = read_datasets(settings) if needs_labels else read_with_or_without_target(settings)
     if _holds_classes_after_all(dataset, settings):
         dataset = read_datasets(structs.replace(settings, task=Kind.ONE_CLASS.task))
     return with_metadata(dataset, settings)
@@ -56,6 +60,7 @@ def _holds_classes_after_all(dataset: Dataset, settings: Settings) -> bool:
         settings.task
         or settings.model is None
         or not dataset.kind.has_values
+        or dataset.labels.is_empty()
         or (dataset.labels["value"] % 1 != 0).any()
     ):
         return False
@@ -67,13 +72,18 @@ def _holds_classes_after_all(dataset: Dataset, settings: Settings) -> bool:
 def build_context(dataset: Dataset, settings: Settings, mapper: Mapper) -> Context:
     """Files are read before the model runs, so that a fault in one is reported at once."""
     _mention_idle_options(settings)
+    baseline, unlabelled = read_baseline(settings, dataset), is_pool(dataset, settings)
+    if unlabelled:
+        with minding_the_target(dataset):
+            dataset, settings = ready_for_the_model(dataset, settings, baseline)
     given = None if settings.embeddings is None else read_embeddings(settings.embeddings, dataset)
     training_log = _training_log(settings)
     predictions = read_predictions(settings.predictions, dataset, settings) if settings.predictions else None
     dataset, predictions, given = without_excluded(dataset, predictions, given, settings)
     images, model = None, None
     if settings.model is not None or dataset.has_images:
-        images, inferred, model = _scan(dataset, settings, predictions)
+        with minding_the_target(dataset):
+            images, inferred, model = _scan(dataset, settings, predictions)
         predictions = predictions or inferred
         settings = _as_read(settings, dataset, model) if images else settings
         dataset = images.with_sizes(dataset) if images else dataset
@@ -93,9 +103,16 @@ def build_context(dataset: Dataset, settings: Settings, mapper: Mapper) -> Conte
         mapper.close()
 
     matches = cache(partial(find_matches, dataset, images, settings))
-    task = choose_task(dataset, predictions, settings)
-    dataset = task.prepare_for(dataset, predictions, _with_model_classes(settings, model))
-    dataset, predictions = with_class_map(dataset, predictions, settings.class_map, ignore=settings.ignore_class)
+    pool = None
+    if predictions:
+        require_same_form(baseline, predictions.kind)
+    if predictions and unlabelled:
+        dataset, pool = pool_of(dataset, predictions, images, settings, baseline)
+        task = TASKS[dataset.kind.task]
+    else:
+        task = choose_task(dataset, predictions, settings)
+        dataset = task.prepare_for(dataset, predictions, _with_model_classes(settings, model))
+        dataset, predictions = with_class_map(dataset, predictions, settings.class_map, ignore=settings.ignore_class)
     dataset = with_scenes(dataset, matches, settings) if predictions else dataset
     context = Context(
         settings=settings,
@@ -103,7 +120,9 @@ def build_context(dataset: Dataset, settings: Settings, mapper: Mapper) -> Conte
         task=task,
         metadata=published_columns(dataset.metadata, dataset.disclosed),
         images=images,
-        evaluation=evaluate(task, dataset, predictions, settings) if predictions else None,
+        evaluation=evaluate(task, dataset, predictions, settings) if predictions and not pool else None,
+        pool=pool,
+        baseline=baseline,
         embedded=embedded,
         map=laid_out,
         reduce=None if settings.no_map else mapper.reduce,
@@ -159,10 +178,14 @@ def _lay_out(
 
 def _to_run(dataset: Dataset, settings: Settings) -> Mask:
     """Unlabelled samples are run too, for their place on the map."""
+    if is_pool(dataset, settings):
+        return to_run(dataset, settings)
     if settings.condense or not dataset.has_images:
         return np.ones(len(dataset), bool)
-    unlabelled = ~dataset.samples["labelled"].to_numpy() & ~dataset.in_split("train")
-    return samples_to_evaluate(dataset, settings) | (unlabelled & (not settings.no_map))
+    unlabelled = ~dataset.samples["labelled"].to_numpy()
+    if not settings.pick:
+        unlabelled &= ~dataset.in_split("train") & (not settings.no_map)
+    return samples_to_evaluate(dataset, settings) | unlabelled
 
 
 def _with_model_classes(settings: Settings, model: "Model | None") -> Settings:

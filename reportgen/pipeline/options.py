@@ -37,7 +37,7 @@ _DEFAULTS = {"parity": {"iou": 0.75}}
 _REPEATABLE = ("data", "predictions", "columns", "ignore_file", "ignore_class", "require", "batch_size", "threads")
 _PATHS = (
     *("data", "model", "predictions", "images", "metadata", "hierarchy", "training_log", "embeddings", "map_from"),
-    *("output", "json", "markdown", "junit", "logo"),
+    *("output", "json", "markdown", "junit", "logo", "baseline"),
 )
 _BYTES_IN = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "ki": 2**10, "mi": 2**20, "gi": 2**30}
 _SIZE = re.compile(rf"(\d+(?:\.\d+)?)\s*({'|'.join(_BYTES_IN)})b?")
@@ -186,6 +186,7 @@ def _checked(settings: Settings) -> Settings:
         (settings.model is None or not settings.predictions, "--model and --predictions cannot both be given."),
         (settings.max_drop is None or settings.max_drop >= 0, "--max-drop must not be negative."),
         (settings.condense is None or settings.condense > 0, "--condense must be at least 1."),
+        (settings.pick is None or 0 < settings.pick <= 50_000, "--pick must be from 1 to 50,000."),
         (0 <= settings.runs <= 100_000, "--runs must be from 0 to 100,000."),
         (all(0 < size <= 100_000 for size in settings.batch_size), "--batch-size must be from 1 to 100,000."),
         (all(0 < count <= 1024 for count in settings.threads), "--threads must be from 1 to 1,024."),

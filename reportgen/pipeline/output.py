@@ -85,6 +85,7 @@ def named_inputs(settings: Settings) -> tuple[object, ...]:
         *settings.predictions,
         *settings.exclude,
         *single,
+        settings.baseline,
         settings.hierarchy,
         settings.logo,
         Path(CONFIG_NAME),

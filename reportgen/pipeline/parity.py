@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import product
 
@@ -35,6 +36,9 @@ from reportgen.pages.parity.result import ParityResult
 from reportgen.pipeline.builds import load_builds
 from reportgen.pipeline.inputs import load_dataset
 from reportgen.pipeline.output import Output, branded, destinations, named_inputs, refuse_to_overwrite, write_output
+from reportgen.pipeline.pool import is_pool, ready_for_the_model
+from reportgen.pipeline.unnamed_target import minding_the_target
+from reportgen.readers.datasets.layouts.tabular import NoTargetError
 from reportgen.render.html import render_html
 from reportgen.stats.sampling import by_lowest_hash
 from reportgen.system.progress import notify, track
@@ -48,14 +52,13 @@ def run_parity(sources: tuple[Source, Source], settings: Settings) -> Output:
     rules = [Requirement.parse(text, place="--require") for text in settings.require]
     if not isinstance(settings.threshold, float | None) or not 0 < (settings.threshold or 1) <= 1:
         raise InputError("parity takes one threshold from 0 to 1.", "Give a number such as 0.4.", place="--threshold")
-    dataset = load_dataset(replace(settings, model=None))  # nothing is scored, so it needs no labels
-    if dataset.is_table:  # only the model can tell numbered classes from amounts
-        dataset = load_dataset(replace(settings, model=sources[callable(sources[0])]))
+    dataset = _load(sources, settings)
     inputs = (*sources, *named_inputs(settings), *dataset.files, *dataset.samples["path"])
     refuse_to_overwrite(destinations(settings), inputs)
     models = load_builds(sources, dataset, settings)
     wanted = dataset.in_split(headline_split(dataset, dataset.annotated, settings) if settings.split else dataset.whole)
-    dataset, readable, predictions = _run_both(models, dataset, wanted, settings)
+    with minding_the_target(dataset):
+        dataset, readable, predictions = _run_both(models, dataset, wanted, settings)
     compared = np.flatnonzero(readable)
 
     tolerance = tolerance_for(*predictions, threshold=_number(settings.threshold), iou=settings.iou)
@@ -91,6 +94,16 @@ def run_parity(sources: tuple[Source, Source], settings: Settings) -> Output:
     output = Output(html, page, summary)
     write_output(output, settings)
     return output
+
+
+def _load(sources: tuple[Source, Source], settings: Settings) -> Dataset:
+    """Nothing is scored, so it needs no labels. Only the model can tell a table's numbered classes from amounts."""
+    with suppress(NoTargetError):
+        if not (dataset := load_dataset(replace(settings, model=None))).is_table:
+            return dataset
+    settings = replace(settings, model=sources[callable(sources[0])])
+    dataset = load_dataset(settings, needs_labels=False)
+    return ready_for_the_model(dataset, settings, None)[0] if is_pool(dataset, settings) else dataset
 
 
 def _untimed(model: ModelInfo) -> ModelInfo:

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from msgspec import structs
 
+from reportgen.analysis.pool.answers import at_threshold
 from reportgen.core.dataset import Dataset, Indices
 from reportgen.core.errors import InputError, closest
 from reportgen.core.kinds import Kind, asked_kind
@@ -117,7 +118,7 @@ def _add_suggestions(batch: Batch, report: Report, chosen: Indices) -> None:
         for suspect in suspects.filter("likely", pl.col("key").is_in(list(images))).iter_rows(named=True):
             _mark(images[suspect["key"]], suspect)
     for key, suggestion in _unmatched_detections(report, chosen):
-        if not any(_is_same(suggestion.box, other.box) for other in images[key].suggestions):
+        if suggestion.box is None or not any(_is_same(suggestion.box, other.box) for other in images[key].suggestions):
             images[key].suggestions.append(suggestion)
 
 
@@ -143,6 +144,18 @@ def _unmatched_detections(report: Report, chosen: Indices) -> Iterator[tuple[str
             name = objects.classes[row["label"]]
             reason = f"Seen as {name} {row['score']:.2f}, and no label matches"
             yield report.page.samples.keys[row["sample"]], Suggestion(name, _box(row), row["score"], reason)
+    if report.summary.predicted:
+        yield from _answers_on_a_pool(report, chosen)
+
+
+def _answers_on_a_pool(report: Report, chosen: Indices) -> Iterator[tuple[str, Suggestion]]:
+    assert report.profile and report.profile.predictions is not None
+    classes, rows = report.profile.header.classes, report.profile.predictions
+    rows = rows.filter(pl.col("sample").is_in(chosen.tolist()))
+    is_choice = report.summary.task == Kind.ONE_CLASS.task  # a threshold has already made it
+    for row in (rows if is_choice else at_threshold(rows, classes, report.summary.threshold)).iter_rows(named=True):
+        name = classes[row["label"]]
+        yield report.page.samples.keys[row["sample"]], Suggestion(name, _box(row), row["score"], f"Seen as {name}")
 
 
 def _box(row: dict[str, Any], prefix: str = "") -> Box | None:

@@ -20,7 +20,8 @@ def with_scenes(dataset: Dataset, matches: Callable[[], Matches | None], setting
     if dataset.is_table or dataset.samples["group"].is_not_null().any() or not (found := matches()):
         return dataset
     labelled, scenes = dataset.samples["labelled"].to_numpy(), found.scenes
-    scored = labelled & dataset.in_split(headline_split(dataset, labelled, settings))
+    usable = labelled if labelled.any() else ~labelled  # of a pool, every sample counts
+    scored = usable & dataset.in_split(headline_split(dataset, usable, settings))
     sizes = np.unique(scenes[scored], return_counts=True)[1]
     if np.square(sizes).sum() <= _MATTERS * sizes.sum():
         return dataset

@@ -11,13 +11,17 @@ from msgspec.structs import replace
 
 from reportgen.analysis.balance import counts_by_split
 from reportgen.analysis.context import Context
+from reportgen.analysis.pool.drift import drift_of
+from reportgen.analysis.pool.picking import picks_of
+from reportgen.analysis.pool.predicted import predicted_of
 from reportgen.core.assumptions import Assumption
-from reportgen.core.dataset import UNSPLIT, Dataset
+from reportgen.core.dataset import UNSPLIT, Dataset, Mask
 from reportgen.core.findings import ranked
 from reportgen.core.names import place_in_history
 from reportgen.core.report import ClassSummary, DatasetSummary, Resampling, SplitSummary, Summary
 from reportgen.core.result import Result
 from reportgen.core.settings import Settings
+from reportgen.core.splits import headline_split
 from reportgen.core.stored_options import StoredOptions, settings_in_words
 from reportgen.core.version import VERSION
 from reportgen.pipeline.provenance import input_files
@@ -30,8 +34,8 @@ def summarise(context: Context, result: Result, index: pl.DataFrame) -> Summary:
     """`index` is the context's `sample_index`."""
     dataset, evaluation, settings = context.dataset, context.evaluation, context.settings
     described = _dataset(context.dataset, index)
-    sources = (dataset, context.images, evaluation.predictions if evaluation else None, result)
-    name = settings.name or (evaluation.predictions.model.name if evaluation else dataset.name)
+    sources = (dataset, context.images, context.predictions, result)
+    name = settings.name or (context.predictions.model.name if context.predictions else dataset.name)
     series, label, step = place_in_history(name)
     options = _options(context)
     summary = Summary(
@@ -46,6 +50,8 @@ def summarise(context: Context, result: Result, index: pl.DataFrame) -> Summary:
         samples=len(dataset),
         dataset=described,
         classes=tuple(ClassSummary(name, count) for name, count in described.labels.items()),
+        drift=drift_of(context).summary if context.baseline else None,
+        picked=dataset.keys(picks_of(context).samples) if settings.pick else (),
         assumptions=assumptions_of(context),
         coverage=context.coverage,
         findings=ranked(finding for source in sources if source for finding in source.findings),
@@ -56,6 +62,15 @@ def summarise(context: Context, result: Result, index: pl.DataFrame) -> Summary:
         inputs=input_files(dataset, settings),
         tags=settings.tag,
     )
+    if pool := context.pool:
+        return replace(
+            summary,
+            split=headline_split(dataset, dataset.in_split(UNSPLIT), settings),
+            samples=len(pool.members),
+            model=pool.predictions.model,
+            threshold=pool.threshold,
+            predicted=predicted_of(context),
+        )
     if evaluation is None:
         return summary
 
@@ -83,7 +98,7 @@ def summarise(context: Context, result: Result, index: pl.DataFrame) -> Summary:
 
 def assumptions_of(context: Context) -> tuple[Assumption, ...]:
     """Those of the labels, then of the model or its predictions, each once."""
-    of_predictions = context.evaluation.predictions.assumptions if context.evaluation else ()
+    of_predictions = context.predictions.assumptions if context.predictions else ()
     made = (*context.dataset.assumptions, *of_predictions)
     return tuple(assumption for place, assumption in enumerate(made) if assumption not in made[:place])
 
@@ -101,9 +116,15 @@ def sample_index(context: Context) -> pl.DataFrame:
         width="width",
         height="height",
         group=_group_numbers(dataset) if grouped else pl.lit(None, pl.Int32),
-        headline=pl.Series(context.evaluation.in_headline) if context.evaluation else pl.lit(False),
+        headline=pl.Series(_in_headline(context)),
         **{name: pl.Series(values, dtype=pl.Float32, nan_to_null=True) for name, values in properties.items()},
     )
+
+
+def _in_headline(context: Context) -> Mask:
+    if context.evaluation:
+        return context.evaluation.in_headline
+    return np.isin(np.arange(len(context.dataset)), context.pool.members if context.pool else ())
 
 
 def _group_numbers(dataset: Dataset) -> pl.Series:

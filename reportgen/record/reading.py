@@ -21,6 +21,7 @@ from reportgen.core.slices import SliceColumn
 from reportgen.core.wording import show
 from reportgen.record.abridging import restored
 from reportgen.record.manifest import EmbeddingHeader, Manifest, SliceHeader, Version
+from reportgen.record.profile import read_profile
 from reportgen.record.script_elements import Part, parts_in
 from reportgen.record.upgrade import upgraded, upgraded_manifest
 from reportgen.system.git_lfs import refuse_lfs_pointer
@@ -120,6 +121,7 @@ def _report(parts: Mapping[str, Part], manifest: Manifest) -> Report:
         outcomes=Outcomes(header.size, header.classes, tables("outcomes/"), header.rules) if header else None,
         embedding=_embedding(manifest.embedding, tables("embedding/")) if manifest.embedding else None,
         tables=tables("tables/"),
+        profile=read_profile(parts),
         album=Album(_decoded(parts["pictures"], tuple[Picture, ...]), _decoded(parts["drawings"], tuple[Drawing, ...])),
     )
 

@@ -13,6 +13,7 @@ from reportgen.core.report import RECORD_VERSION, Report
 from reportgen.core.slices import SliceColumn
 from reportgen.record.abridging import abridged
 from reportgen.record.manifest import EmbeddingHeader, Manifest, OutcomesHeader, SliceHeader
+from reportgen.record.profile import profile_parts
 from reportgen.record.script_elements import Part
 
 MARKER = "<!--parts-->"
@@ -33,7 +34,7 @@ def report_parts(report: Report) -> dict[str, Part]:
         tables |= {f"outcomes/{name}": table for name, table in report.outcomes.tables.items()}
     if report.embedding:
         tables |= _embedding_tables(report.embedding)
-    parts = {"summary": Part.gzip(report.summary)} | slice_parts(report.slices)
+    parts = {"summary": Part.gzip(report.summary)} | slice_parts(report.slices) | profile_parts(report.profile)
     return parts | {name: Part.table(table) for name, table in tables.items()}
 
 

@@ -18,13 +18,16 @@ CHAPTER_NAMES: Mapping[Chapter, ChapterNames] = {
     "Performance": ChapterNames("performance", "Performance", "Performance"),
     "Failures": ChapterNames("failures", "Failures", "Failures"),
     "Slices": ChapterNames("slices", "Slices", "Slices"),
+    "Drift": ChapterNames("drift", "Drift", "Drift from the baseline"),
+    "Picks": ChapterNames("picks", "Label next", "What to label next"),
+    "Predictions": ChapterNames("predictions", "Predictions", "What the model predicts"),
     "Map": ChapterNames("map", "Map", "Map"),
     "Data": ChapterNames("data", "Data", "Data"),
     "Training": ChapterNames("training", "Training", "Training"),
     "Model and provenance": ChapterNames("model", "Provenance", "Model and provenance"),
 }
 THRESHOLD_CHAPTERS: tuple[Chapter, ...] = ("Performance", "Failures", "Slices")  # their figures may depend on it
-_EXPLORER_FIRST_CHOICE: Chapter = "Failures"
+_EXPLORER_CHOICES: tuple[Chapter, ...] = ("Failures", "Predictions")
 _EXPLORER_OTHERWISE: Chapter = "Data"
 
 
@@ -32,4 +35,4 @@ def chapter_of_explorer(page: Page) -> Chapter | None:
     if not page.samples.keys:
         return None
     chapters = {section.chapter for section in page.sections}
-    return _EXPLORER_FIRST_CHOICE if _EXPLORER_FIRST_CHOICE in chapters else _EXPLORER_OTHERWISE
+    return next((chapter for chapter in _EXPLORER_CHOICES if chapter in chapters), _EXPLORER_OTHERWISE)

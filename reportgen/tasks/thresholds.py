@@ -48,15 +48,23 @@ def choose_threshold(ranking: Ranking, request: Request, *, split: str) -> Thres
     """The threshold that was asked for, or else the one with the best F1; of equals, the highest."""
     if isinstance(request, str) and (target := _TARGET.fullmatch(request.strip())):
         return _meeting(ranking, target[1].lower(), target[2], float(target[3]), split=split)
-    given = _parsed(request) if isinstance(request, str) else request
-    if isinstance(given, int | float):
-        return Threshold(_checked(given), None, "given")
-    by_class = {_known(name, ranking.classes): _checked(value) for name, value in (given or {}).items()}
-    if by_class and len(by_class) == len(ranking.classes):
-        return Threshold(None, None, "given", by_class)
+    given = given_threshold(request, ranking.classes)
+    by_class = given.by_class if given else {}
+    if given and (given.value is not None or 0 < len(by_class) == len(ranking.classes)):
+        return given
     scores, curve = ranking.sweep()
     best = _tidy(scores, int(np.argmax(curve["f1"]))) if ranking.correct.any() else UNINFORMED
     return Threshold(best, split, "best_f1", by_class)
+
+
+def given_threshold(request: Request, classes: tuple[str, ...]) -> Threshold | None:
+    """The numbers in a request, with no `value` where it names classes. None for a target, which needs labels."""
+    if request is None or (isinstance(request, str) and _TARGET.fullmatch(request.strip())):
+        return None
+    given = _parsed(request) if isinstance(request, str) else request
+    if isinstance(given, int | float):
+        return Threshold(_checked(given), None, "given")
+    return Threshold(None, None, "given", {_known(name, classes): _checked(value) for name, value in given.items()})
 
 
 def lowest_asked(request: Request) -> float:

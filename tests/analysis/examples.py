@@ -10,6 +10,7 @@ from PIL import Image
 
 from reportgen.analysis.embedding.mapping import Mapper
 from reportgen.core.settings import Settings
+from reportgen.pipeline.evaluating import build_report
 from reportgen.pipeline.inputs import build_context, load_dataset
 from tests.analysis.embedding.worlds import blobs, context_of
 from tests.task_examples import detection
@@ -23,7 +24,7 @@ HALVES = np.where(ROWS < 200, "train", "test")
 def run(**options):
     settings = Settings(resamples=100, reducer="pca", **options)
     with Mapper(settings) as mapper:
-        context = build_context(load_dataset(settings), settings, mapper)
+        context = build_context(load_dataset(settings, needs_labels=False), settings, mapper)
         if context.map:
             context.map()
         return context
@@ -133,6 +134,14 @@ def aerial_labels(_folder):
     return run(data=(Path(__file__).parents[2] / "sample_data" / "aerial",))
 
 
+def unlabelled_table(folder):
+    """Held against a baseline whose sizes were smaller."""
+    sizes = np.random.default_rng(0).normal(size=len(ROWS))
+    baseline = build_report(table(folder, ROWS % 2, ROWS % 2, feature=sizes))
+    pl.DataFrame({"size": sizes + 1, "weight": 2 * sizes}).write_csv(folder / "pool.csv")
+    return run(data=(folder / "pool.csv",), predictions=(folder / "predicted.csv",), baseline=baseline, pick=5)
+
+
 EXAMPLES = {
     "dataset": [rare_class_outside_train],
     "performance": [one_answer_for_all, weak_detector, blind_to_small_objects],
@@ -147,6 +156,9 @@ EXAMPLES = {
     "shortcuts": [site_gives_the_label],
     "train-gap": [memorised_train],
     "domains": [poor_at_a_new_site],
+    "predictions": [unlabelled_table],
+    "drift": [unlabelled_table],
+    "picks": [unlabelled_table],
     "clusters": [site_missing_from_train],
     "probes": [pictures],
     "shift": [site_missing_from_train],

@@ -42,6 +42,8 @@ def start(context: Context) -> _Started | None:
 def analyse(context: Context) -> Result:
     if not context.dataset.kind.has_objects or context.settings.no_map:
         return Result(not_run="not-requested")
+    if context.pool:
+        return Result(not_run="no-labels")
     if (started := start(context)) is None:
         return Result(not_run="too-few-samples" if context.images else "no-images")
     points, (reducer, coordinates) = started.points, started.wait()

@@ -26,7 +26,7 @@ from reportgen.stats.vectors import single_threaded_blas, squared_distances, sub
 FEWEST_POINTS = 10
 MOST_POINTS = 500  # of each side
 PERMUTATIONS = 499
-_SIZEABLE_ENERGY = 0.02  # about a sixth of a split coming from somewhere new
+SIZEABLE_ENERGY = 0.02  # about a sixth of a split coming from somewhere new
 _SIZEABLE_ACCURACY = 0.7
 _MOST_NAMED = 6
 
@@ -41,7 +41,7 @@ class Shift:
 
     def is_clear(self, *, among: int) -> bool:
         """Significant and sizeable, overall or along some one direction."""
-        overall = self.p_value <= max(0.02 / among, 1 / (PERMUTATIONS + 1)) and self.energy >= _SIZEABLE_ENERGY
+        overall = self.p_value <= max(0.02 / among, 1 / (PERMUTATIONS + 1)) and self.energy >= SIZEABLE_ENERGY
         classifier = self.domain_classifier
         return overall or (classifier.accuracy >= _SIZEABLE_ACCURACY and classifier.beats_chance(among=among))
 
@@ -93,27 +93,32 @@ def _shift(context: Context, split: str, reference: Indices, points: Indices) ->
     return Shift(split, points[np.argsort(-leaning, kind="stable")], energy, p_value, domain_classifier)
 
 
-@single_threaded_blas
 def energy_test(vectors: Floats, second: Mask, units: Indices) -> tuple[float, float]:
     """The energy distance between two sets, as a share of the mean distance across them, and its p-value.
 
     Székely and Rizzo's permutation test, with whole units permuted.
     """
-    centred = vectors - vectors.mean(axis=0)
-    distances = np.sqrt(squared_distances(centred, centred))
-    np.fill_diagonal(distances, 0)
     cells, cell = np.unique(units * 2 + second, return_inverse=True)  # a group on both sides is shuffled as two
     shuffled = np.random.default_rng(0).permuted(np.tile(cells % 2, (PERMUTATIONS, 1)), axis=1)
     chosen = np.vstack([second, shuffled[:, cell]]).astype(np.float32)
+    found = energies(vectors, chosen)
+    return max(float(found[0]), 0.0), float(np.mean(found >= found[0] - 1e-6))
 
+
+@single_threaded_blas
+def energies(vectors: Floats, chosen: Floats) -> Floats:
+    """That share for each row of `chosen`, which holds 1 for the vectors of the second set."""
+    centred = vectors - vectors.mean(axis=0)
+    distances = np.sqrt(squared_distances(centred, centred))
+    np.fill_diagonal(distances, 0)
     size = chosen.sum(axis=1, dtype=float)
-    rest = len(second) - size
+    rest = len(vectors) - size
     inside = np.einsum("ij,ij->i", chosen @ distances, chosen, dtype=float)
     across = chosen @ distances.sum(axis=1, dtype=float) - inside
     outside = distances.sum(dtype=float) - inside - 2 * across
     within = inside / np.maximum(size * (size - 1), 1) + outside / np.maximum(rest * (rest - 1), 1)
-    energies = 1 - np.divide(within * size * rest / 2, across, out=np.ones_like(across), where=across > 0)
-    return max(float(energies[0]), 0.0), float(np.mean(energies >= energies[0] - 1e-6))
+    shares: Floats = 1 - np.divide(within * size * rest / 2, across, out=np.ones_like(across), where=across > 0)
+    return shares
 
 
 def _table(context: Context, reference: str, shifts: list[Shift], clear: list[Shift]) -> Table:

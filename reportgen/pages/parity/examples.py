@@ -1,17 +1,20 @@
-"""The largest differences between two builds, as pictures or as rows."""
+"""The largest differences between two builds or models, as pictures or as rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import cv2
 import numpy as np
 import polars as pl
 
+from reportgen.compare.parity.differences import Differences
+from reportgen.core.kinds import Kind
+from reportgen.core.predictions import Predictions
 from reportgen.core.sections import Column, Gallery, GalleryItem, Panel, Section, Selection, Table
 from reportgen.core.wording import counted, show, show_together
 from reportgen.imaging.boxes import BOX
 from reportgen.imaging.masks import decode_png
-from reportgen.pages.parity.result import ParityResult
 
 MOST_EXAMPLES = 12
 _HEAT_CELLS = 48
@@ -20,30 +23,57 @@ _SIDES = ("first", "second")
 Case = dict[str, Any]  # a row of `Differences.cases`
 
 
-def examples_section(result: ParityResult) -> Iterator[Section]:
-    differing = result.differences.differing.tolist()
+@dataclass(frozen=True, kw_only=True)
+class SideBySide:
+    keys: pl.Series
+    names: Sequence[str]
+    noun: str
+    called: str  # what each side is: "build"
+    predictions: tuple[Predictions, Predictions]
+    differences: Differences
+    threshold: float | None
+    iou: float | None
+    pictured: Sequence[int]  # the differing samples that there is a picture of, in order
+
+    @property
+    def kind(self) -> Kind:
+        return self.predictions[0].kind
+
+    @property
+    def everything(self) -> Selection:
+        return Selection(f"{self.noun.capitalize()}s that differ", (*self.differences.differing.tolist(),), ranked=True)
+
+
+def answers_noun(kind: Kind) -> str:
+    if kind is Kind.SEVERAL_CLASSES:
+        return "labels"
+    return "detections" if kind.has_objects else "foreground pixels" if kind.has_pixel_masks else "predictions"
+
+
+def examples_section(result: SideBySide) -> Iterator[Section]:
+    differing = result.everything.samples
     if not differing:
         return
-    cases = result.differences.cases.filter(pl.col("sample").is_in(differing[:MOST_EXAMPLES]))
+    examples = list(result.pictured or differing)[:MOST_EXAMPLES]
+    cases = result.differences.cases.filter(pl.col("sample").is_in(examples))
     largest = cases.sort("size", descending=True, maintain_order=True).unique("sample", keep="first")
-    shown = sorted(largest.iter_rows(named=True), key=lambda case: differing.index(case["sample"]))
+    shown = sorted(largest.iter_rows(named=True), key=lambda case: examples.index(case["sample"]))
     title = f"{counted(len(differing), result.noun)} {'gets' if len(differing) == 1 else 'get'} another answer"
-    everything = Selection(f"{result.noun.capitalize()}s that differ", tuple(differing), ranked=True)
-    if result.dataset.is_table:
-        block: Table | Gallery = _table(result, shown)
+    if result.pictured:
+        block: Table | Gallery = Gallery(tuple(_side_by_side(result, case) for case in shown), result.everything)
     else:
-        block = Gallery(tuple(_side_by_side(result, case) for case in shown), everything)
-    guide = "Neither build is taken to be right. The largest differences come first."
+        block = _table(result, shown)
+    guide = f"Neither {result.called} is taken to be right. The largest differences come first."
     yield Section("differences", "Changes", title, "Largest differences", guide, (block,))
 
 
-def _table(result: ParityResult, cases: list[Case]) -> Table:
-    keys = result.dataset.keys([case["sample"] for case in cases])
+def _table(result: SideBySide, cases: list[Case]) -> Table:
+    keys = tuple(result.keys[case["sample"]] for case in cases)
     answers = zip(*(_answers(result, case) for case in cases), strict=True)
     return Table((Column(result.noun.capitalize(), keys), *map(Column, result.names, answers)))
 
 
-def _side_by_side(result: ParityResult, case: Case) -> GalleryItem:
+def _side_by_side(result: SideBySide, case: Case) -> GalleryItem:
     sample = case["sample"]
     focus = tuple(case[side] for side in BOX) if result.kind.has_objects else None
     heat = _differing_pixels(result, sample) if result.kind.has_pixel_masks else ()
@@ -51,12 +81,12 @@ def _side_by_side(result: ParityResult, case: Case) -> GalleryItem:
         Panel(sample, focus, name, f"{name}: {answer}", heat)
         for name, answer in zip(result.names, _answers(result, case), strict=True)
     )
-    has_moved = result.kind.has_objects and 0 < (case["overlap"] or 0) < (result.summary.iou or 0)
+    has_moved = result.kind.has_objects and 0 < (case["overlap"] or 0) < (result.iou or 0)
     note = f" · they overlap by {show(case['overlap'])}" if has_moved else ""
-    return GalleryItem(panels, f"{result.dataset.keys([sample])[0]}{note}", states_outcome=True)
+    return GalleryItem(panels, f"{result.keys[sample]}{note}", states_outcome=True)
 
 
-def _answers(result: ParityResult, case: Case) -> list[str]:
+def _answers(result: SideBySide, case: Case) -> list[str]:
     """What each build said."""
     if result.kind.has_values:
         return show_together(*(case[f"{side}_score"] for side in _SIDES), unit="number")
@@ -68,13 +98,11 @@ def _answers(result: ParityResult, case: Case) -> list[str]:
         if score is None:
             answers.append(name)
         else:
-            answers.append(
-                f"{name} {score:.2f}" + (", too low to count" if score < (result.summary.threshold or 0) else "")
-            )
+            answers.append(f"{name} {score:.2f}" + (", too low to count" if score < (result.threshold or 0) else ""))
     return answers
 
 
-def _differing_pixels(result: ParityResult, sample: int) -> tuple[tuple[float, ...], ...]:
+def _differing_pixels(result: SideBySide, sample: int) -> tuple[tuple[float, ...], ...]:
     old, new = (decode_png(side.rows.filter(sample=sample)["mask"][0]) for side in result.predictions)
     shares = cv2.resize((old != new).astype(np.float32), (_HEAT_CELLS, _HEAT_CELLS), interpolation=cv2.INTER_AREA)
     return tuple(map(tuple, (shares / shares.max()).astype(float).round(2).tolist()))

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 from reportgen.compare.parity.agreement import METRICS
 from reportgen.core.columns import number_column
-from reportgen.core.kinds import Kind
 from reportgen.core.page import Page, SampleTable
 from reportgen.core.sections import Column, Figure, Section, Table
 from reportgen.core.wording import counted, listed, show
-from reportgen.pages.parity.examples import examples_section
+from reportgen.pages.parity.examples import answers_noun, examples_section
 from reportgen.pages.parity.graph import culprit_in_words, graph_section
 from reportgen.pages.parity.result import ParityResult
 from reportgen.pages.parity.speed import speed_in_words, speed_section
@@ -33,27 +32,25 @@ def parity_page(result: ParityResult) -> Page:
         caveats=tuple(_caveats(result)),
         figures=tuple(Figure(one.label, summary.metrics[one.id], one.unit, one.meaning) for one in shown),
         checks=summary.gates,
-        sections=(*examples_section(result), *graph_section(result), *speed_section(result), _builds(result)),
+        sections=(
+            *examples_section(result.side_by_side),
+            *graph_section(result),
+            *speed_section(result),
+            _builds(result),
+        ),
         classes=result.predictions[0].classes,
         samples=SampleTable(tuple(result.dataset.samples["key"]), (agreement, change), result.noun, change.id),
     )
 
 
-def _answers(result: ParityResult) -> str:
-    kind = result.kind
-    if kind is Kind.SEVERAL_CLASSES:
-        return "labels"
-    return "detections" if kind.has_objects else "foreground pixels" if kind.has_pixel_masks else "predictions"
-
-
 def _lead(result: ParityResult) -> str:
     summary, agreement = result.summary, result.summary.metrics["agreement"]
     if agreement.value is None:
-        return f"Neither build gives any {_answers(result)} on these {result.noun}s."
+        return f"Neither build gives any {answers_noun(result.kind)} on these {result.noun}s."
     interval = "" if agreement.low is None else f" (95% interval {show(agreement.low)} to {show(agreement.high)})"
     differing = f"{len(summary.differing):,} of {counted(summary.samples, result.noun)}"
     where = f", and differ on {differing}" if summary.differing else ""
-    return f"They agree on {show(agreement.value)} of {_answers(result)}{interval}{where}."
+    return f"They agree on {show(agreement.value)} of {answers_noun(result.kind)}{interval}{where}."
 
 
 def _advice(result: ParityResult) -> str:

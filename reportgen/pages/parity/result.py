@@ -9,6 +9,7 @@ from reportgen.core.dataset import Dataset
 from reportgen.core.kinds import Kind
 from reportgen.core.predictions import Predictions
 from reportgen.core.wording import SAMPLE_NOUNS
+from reportgen.pages.parity.examples import SideBySide
 
 
 @dataclass(frozen=True)
@@ -29,3 +30,17 @@ class ParityResult:
     @property
     def noun(self) -> str:
         return SAMPLE_NOUNS["row" if self.dataset.is_table else "image"]
+
+    @property
+    def side_by_side(self) -> SideBySide:
+        return SideBySide(
+            keys=self.dataset.samples["key"],
+            names=self.names,
+            noun=self.noun,
+            called="build",
+            predictions=self.predictions,
+            differences=self.differences,
+            threshold=self.summary.threshold,
+            iou=self.summary.iou,
+            pictured=[] if self.dataset.is_table else self.differences.differing.tolist(),
+        )

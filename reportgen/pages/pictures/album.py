@@ -13,6 +13,7 @@ from reportgen.core.sections import Gallery, Map
 from reportgen.pages.pictures.budget import Candidates
 from reportgen.pages.pictures.close_ups import close_ups
 from reportgen.pages.pictures.cutting import Request, crop_for, cut_pictures
+from reportgen.pages.pictures.predicted import predicted_drawings
 from reportgen.pages.pictures.thinning import thinned
 from reportgen.stats.sampling import by_lowest_hash, in_turn
 
@@ -98,6 +99,18 @@ class _Chooser:
         yield from ((sample, None) for sample in shuffled[:_MOST_PICTURES].tolist())
 
     def _draw(self, requests: Sequence[Request]) -> tuple[Drawing, ...]:
+        """A pool's samples, and those to pick from, have only the model's answers to show."""
+        context, predictions = self._context, self._context.predictions
+        if predictions is None or not (context.pool or context.settings.pick):
+            return self._with_labels(requests)
+        answered = predictions.ran & ~context.dataset.samples["labelled"].to_numpy()
+        samples = [sample for sample, _ in requests if answered[sample] and all(self._sizes[sample])]
+        most_masks = _MOST_MASKED if self._with_pixels else 0
+        predicted = predicted_drawings(context, np.array(list(dict.fromkeys(samples)), int), most_masks=most_masks)
+        labelled = () if context.pool else self._with_labels([one for one in requests if not answered[one[0]]])
+        return tuple(in_turn([labelled, predicted]))
+
+    def _with_labels(self, requests: Sequence[Request]) -> tuple[Drawing, ...]:
         context, evaluation = self._context, self._context.evaluation
         samples = dict.fromkeys(sample for sample, _ in requests)
         crops = [(sample, region) for sample, region in requests if region]

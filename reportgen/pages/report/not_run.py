@@ -11,6 +11,8 @@ REASONS: dict[NotRunReason, str] = {
     "not-requested": "it was not asked for",
     "failed": "it failed with {error}",
     "no-predictions": "there is no model and there are no predictions",
+    "no-labels": "there are no labels",
+    "nothing-to-compare": "the baseline holds nothing that this run can be held against",
     "no-confidences": "the predictions have no confidence scores",
     "no-model": "it needs a model to run (--model)",
     "no-metadata": "there is no metadata (--metadata)",
@@ -44,6 +46,7 @@ _LOOKS_FOR = {
     "shift": "differences between splits",
     "coverage": "gaps in the training data",
     "outliers": "unusual samples",
+    "drift": "drift from the baseline",
     "robustness": "sensitivity to image quality",
 }
 

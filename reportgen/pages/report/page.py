@@ -11,7 +11,9 @@ from reportgen.core.result import Result
 from reportgen.pages.report import first_screen
 from reportgen.pages.report.advice import advice
 from reportgen.pages.report.assumptions import inferred_in_words
+from reportgen.pages.report.map_overlay import with_its_map
 from reportgen.pages.report.not_run import not_run_in_words
+from reportgen.pages.report.pool import as_a_pool
 from reportgen.pages.report.provenance import model_section, provenance_section
 
 
@@ -19,8 +21,8 @@ def report_page(context: Context, summary: Summary, result: Result) -> Page:
     evaluation, labels = context.evaluation, summary.dataset.labels
     columns = _with_distinct_names(result.columns, context.metadata)
     ranks = (column.id for column in columns if column.origin == "model" and column.kind == "number")
-    model = (model_section(summary.model, evaluation),) if summary.model and evaluation else ()
-    return Page(
+    model = (model_section(summary.model, context.predictions),) if summary.model and context.predictions else ()
+    page = Page(
         kind="report",
         title=summary.name,
         subtitle=f"{summary.task.replace('-', ' ').capitalize()} {'on' if evaluation else 'dataset'} "
@@ -49,6 +51,7 @@ def report_page(context: Context, summary: Summary, result: Result) -> Page:
         ),
         objects=context.objects,
     )
+    return with_its_map(as_a_pool(page, context, summary) if context.pool else page, summary)
 
 
 def _with_distinct_names(own: Sequence[SampleColumn], metadata: Sequence[SampleColumn]) -> list[SampleColumn]:

@@ -1,19 +1,18 @@
 """The foot of a report: which model was run, on what, and how."""
 
-from reportgen.core.predictions import ModelInfo
+from reportgen.core.predictions import ModelInfo, Predictions
 from reportgen.core.report import Summary
 from reportgen.core.sections import Facts, Figure, Figures, Note, Section
 from reportgen.core.stored_options import settings_in_words
 from reportgen.core.wording import show
-from reportgen.tasks.evaluation import Evaluation
 
 
-def model_section(model: ModelInfo, evaluation: Evaluation) -> Section:
-    notes = tuple(Note(note) for note in evaluation.predictions.notes)
+def model_section(model: ModelInfo, predictions: Predictions) -> Section:
+    notes = tuple(Note(note) for note in predictions.notes)
     if model.family is None:
         guide = "The model was run elsewhere, so its size, precision and latency are not known."
         facts = Facts((("Predictions", model.name), ("SHA-256", model.hash), *model.setup.items()))
-        title = "Scored from given predictions"
+        title = "From given predictions"
         return Section("model", "Model and provenance", title, "Model", guide, (facts, *notes), folded=not notes)
     measures = (
         Figure("File size", model.size_bytes, "bytes"),

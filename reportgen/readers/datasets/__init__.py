@@ -25,20 +25,24 @@ from reportgen.readers.datasets.source import Source, list_files
 from reportgen.readers.datasets.suggestions import drop_suggestions
 from reportgen.readers.datasets.unsupported import refuse_unsupported
 
+_LISTS_WITHOUT_LABELS = ("image-folders", "table", "coco")  # any other layout is known by its label files
 
-def read_datasets(settings: Settings) -> Dataset:
+
+def read_datasets(settings: Settings, *, needs_labels: bool = True) -> Dataset:
     """Every --data as one dataset. The first keeps its keys and splits; each later one becomes a split."""
     if not settings.data:
         raise InputError("No dataset was given.", "Give --data PATH, or `data` in reportgen.toml.")
     dataset = combine([read_dataset(given, settings) for given in settings.data])
+    if not needs_labels and dataset.layout in _LISTS_WITHOUT_LABELS:
+        return dataset
     if (settings.model is not None or settings.predictions) and not dataset.samples["labelled"].any():
         cause = (
             f"No labels were found for the {counted(len(dataset), 'sample')} of {dataset.name}, so none can be scored."
         )
         fix = (
             "If a folder's name is their one class, add --task classification. "
-            "Leave out --model and --predictions for a report on the data alone. To see it on a model's map, give a "
-            "labelled dataset first and this one as a second --data. In Python, reportgen.embed gives its embeddings."
+            "Leave out --model and --predictions for a report on the data alone. To see what the model predicts, give "
+            "`evaluate` the folder of images alone. In Python, reportgen.embed gives its embeddings."
         )
         raise InputError(cause, fix)
     return dataset

@@ -26,7 +26,7 @@ _SIZES = tuple(
 def read(source: Source, dataset: Dataset, settings: Settings) -> PredictionFile:
     table = open_table(source, expected=(*KEY_COLUMNS, "label", "score", *_CORNERS[0]))
     label, score = table.require(*LABEL), table.require(*SCORE)
-    layout = next((names for names in (_ROTATED, *_CORNERS, *_SIZES) if all(map(table.find, names))), _CORNERS[0])
+    layout = box_columns(table) or _CORNERS[0]
     # A row with a name and nothing else says that nothing was found there.
     blank = table.frame.select(
         pl.all_horizontal(pl.selectors.by_name(label, score, *map(table.require, layout)).is_null())
@@ -42,6 +42,11 @@ def read(source: Source, dataset: Dataset, settings: Settings) -> PredictionFile
         predictions,
         samples=np.union1d(predictions.samples, match_samples(names_in(nothing_found, dataset), dataset, settings)[0]),
     )
+
+
+def box_columns(table: Table) -> tuple[str, ...]:
+    """Empty where the table has none."""
+    return next((names for names in (_ROTATED, *_CORNERS, *_SIZES) if all(map(table.find, names))), ())
 
 
 def _detections(table: Table, layout: tuple[str, ...], dataset: Dataset) -> Detections:

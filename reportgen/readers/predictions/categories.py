@@ -92,6 +92,8 @@ def _read(
     categories: Sequence[str], pairs: pl.DataFrame, dataset: Dataset, settings: Settings, file: object, usual: Numbering
 ) -> Classes:
     plain = [re.sub(r"^(\d+)\.0+$", r"\1", category) for category in categories]
+    if not dataset.classes and not dataset.samples["labelled"].any():  # nothing says what a number stands for
+        return _named([_listed_name(category, settings) for category in plain], dataset)
     said, meant = no_and_yes(plain), no_and_yes(dataset.classes)
     if said and meant and not settings.class_map and not dataset.kind.has_objects:
         return _named([meant[said.index(category)] for category in plain], dataset)
@@ -145,6 +147,12 @@ def _read(
     guessed = chosen.numbering != usual or _has_no_order(dataset)
     assumptions = (_numbering_assumed(chosen, plain, names, dataset),) if guessed else ()
     return Classes(classes.names, classes.labels, notes, tuple(findings), assumptions)
+
+
+def _listed_name(category: str, settings: Settings) -> str:
+    """From [class_map], or by its position among the `classes` under [inference]."""
+    listed_names = {str(number): name for number, name in enumerate(settings.inference.classes or ())}
+    return settings.class_map.get(category, listed_names.get(category, category)) if category.isdecimal() else category
 
 
 def _numbering_assumed(chosen: _Candidate, categories: list[str], names: list[str], dataset: Dataset) -> Assumption:

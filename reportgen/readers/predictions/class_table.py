@@ -230,3 +230,14 @@ def holds_only(source: Source, values: Collection[float]) -> bool:
     table = open_table(source, expected=("file_name", "row"))
     column = "column_1" if table.is_bare else table.find(*PREDICTION)
     return column is not None and table.holds_numbers(column) and table.numbers(column).is_in(list(values)).all()
+
+
+def choice_column(table: Table) -> str | None:
+    return table.find(*_CHOICE)
+
+
+def scored_names(table: Table, *, prefixed: bool = False) -> tuple[str, ...]:
+    """The classes that a table's columns of numbers may score, with no labels to say which classes there are."""
+    reserved = set(map(table.find, _NOT_CLASSES))
+    columns = (name for name in table.frame.columns if name not in reserved and table.holds_numbers(name))
+    return tuple(_PREFIX.sub("", name) for name in columns if _PREFIX.match(name) or not prefixed)

@@ -68,7 +68,10 @@ def read(source: Source, dataset: Dataset, settings: Settings) -> PredictionFile
         text = "[" + re.sub(r"(?<=\})(?=[ \t]*[\r\n]\s*\{)", ",", text) + "]"
     if re.match(r"\s*\[\s*\{", text) and not re.search(r'"(bbox|segmentation|poly|rbox|keypoints)"', text):
         return box_table.read(source, dataset, settings)
-    columns = _Columns(file, labelled_point_count(dataset), is_task_given=bool(settings.task))
+    is_unlabelled = not dataset.samples["labelled"].any()
+    columns = _Columns(
+        file, labelled_point_count(dataset), is_task_given=bool(settings.task), is_unlabelled=is_unlabelled
+    )
     for batch in _batches(text, file):
         columns.add(batch)
     del text
@@ -115,9 +118,10 @@ def _named_results(document: _Document) -> list[_Result]:
 class _Columns:
     """Collects batches of results as columns."""
 
-    def __init__(self, file: Path | str, point_count: int, *, is_task_given: bool) -> None:
+    def __init__(self, file: Path | str, point_count: int, *, is_task_given: bool, is_unlabelled: bool) -> None:
         self.file, self.size = file, 0
         self._point_count, self._is_task_given = point_count, is_task_given
+        self._keeps_points = bool(point_count) or is_unlabelled
         self._frames: list[pl.DataFrame] = []
         self._codes: dict[str, dict[Any, int]] = defaultdict(lambda: defaultdict(count().__next__))
 
@@ -141,21 +145,21 @@ class _Columns:
         self.size += len(results)
 
     def _keypoints(self, results: list[_Result], row_error: RowError) -> dict[str, pl.Series]:
-        """Their column, where the labels have keypoints too. A result with nothing else gets the box around them."""
+        """Their column, unless the labels are of another kind. A result with nothing else gets the box around them."""
         if not any(map(attrgetter(KEYPOINT_COLUMN), results)):
             return {}
         bare = [row for row, result in enumerate(results) if result.keypoints and not result.bbox]
-        if not self._point_count and not bare:
+        if not self._keeps_points and not bare:
             return {}
         points = result_points([result.keypoints for result in results], self._point_count, row_error)
         for row, box in zip(bare, boxes_around(points.gather(bare)).tolist(), strict=True):
             if results[row].segmentation or np.isnan(box).any():
                 continue
-            if not self._point_count and not self._is_task_given:
+            if not self._keeps_points and not self._is_task_given:
                 fix = f"Give labels with keypoints, or score the boxes around the points with --task {Kind.BOXES.task}."
                 raise row_error(row, "This result has keypoints and no box, and the labels have no keypoints.", fix)
             results[row].bbox = tuple(box)
-        return {KEYPOINT_COLUMN: points} if self._point_count else {}
+        return {KEYPOINT_COLUMN: points} if self._keeps_points else {}
 
     def detections(self) -> Detections:
         frame = pl.concat(self._frames, how="diagonal")

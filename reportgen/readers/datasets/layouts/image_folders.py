@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from reportgen.core.dataset import UNSPLIT
 from reportgen.core.errors import InputError
 from reportgen.core.kinds import Kind, asked_kind
+from reportgen.core.unlabelled import NO_TARGET
 from reportgen.core.wording import counted, listed
 from reportgen.readers import names
 from reportgen.readers.datasets.draft import Draft, Sample
@@ -43,7 +44,7 @@ def read(source: Source, files: list[str]) -> Draft:
         index = draft.add(Sample(key, _split(source, above, key), str(source.root / name), labelled=False))
         if len(parts) > depth + 1 and parts[depth].lower() not in _NO_CLASS:
             folders[index] = parts[depth]
-    folders = _without_holding_folders(draft, folders)
+    folders = {} if source.settings.target == NO_TARGET else _without_holding_folders(draft, folders)
     classes = sorted(set(folders.values()))
     if not wants_classes:
         _refuse_parts(source, draft, folders)

@@ -10,6 +10,7 @@ from reportgen.core.assumptions import Assumption
 from reportgen.core.dataset import CLASS_SCHEMA, SAMPLE_SCHEMA, UNSPLIT, VALUE_SCHEMA, Dataset
 from reportgen.core.errors import InputError
 from reportgen.core.kinds import Kind, asked_kind
+from reportgen.core.unlabelled import NO_TARGET
 from reportgen.core.wording import counted, listed
 from reportgen.readers import names
 from reportgen.readers.datasets.draft import Draft, check_class_count
@@ -23,6 +24,10 @@ _INDEX = re.compile(r"column_1|Unnamed: 0(\.\d+)?|__index_level_\d+__")
 _FEW_VALUES = 20
 
 
+class NoTargetError(InputError):
+    """No column was named as the target, and none is called like one."""
+
+
 def find(source: Source) -> list[str]:
     return [] if source.is_folder and source.images else table_files(source)
 
@@ -33,7 +38,7 @@ def read(source: Source, files: list[str]) -> Dataset:
     tables = {name: load(source, name) for name in splits}
     first = max(tables.values(), key=lambda table: table.frame.width)
     target = _target(log, source, first)
-    kind = _kind(log, source, first, target)
+    kind = _kind(log, source, first, target) if target else _asked_kind(source, first) or Kind.VALUES
     parts = [_rows(table, splits[name], target, kind) for name, table in tables.items()]
     samples, targets = pl.concat(part[0] for part in parts), pl.concat(part[1] for part in parts)
     inputs = [part[2] for part in parts]
@@ -43,7 +48,7 @@ def read(source: Source, files: list[str]) -> Dataset:
     if len(parts) > 1:  # each file counts its rows from 0
         samples = samples.with_columns(key=pl.col("split") + "/" + pl.col("key"))
         samples = samples.with_columns(position=pl.int_range(pl.len(), dtype=pl.Int32))
-    if blanks := targets.null_count():
+    if target and (blanks := targets.null_count()):
         log.notes.append(f'"{target}" is blank in {counted(blanks, "row")}; these are not scored.')
     dataset = Dataset(
         name=source.name,
@@ -74,7 +79,10 @@ def _splits(log: Draft, source: Source, files: list[str]) -> dict[str, str]:
 
 
 def _target(log: Draft, source: Source, table: Table) -> str:
+    """Empty where the table is said to have none."""
     columns = table.frame.columns
+    if source.settings.target == NO_TARGET and not table.find(NO_TARGET):
+        return ""
     if source.settings.target:
         return table.require(source.settings.target)
     if found := table.find(*_TARGETS):
@@ -83,15 +91,12 @@ def _target(log: Draft, source: Source, table: Table) -> str:
         log.notes.append(f"The table has no header, so its last column, {columns[-1]}, is the target; see --target.")
         return columns[-1]
     fix = f"Name it with --target. The columns are {listed(columns, most=12)}."
-    raise InputError("It is not clear which column the model predicts.", fix, file=table.file)
+    raise NoTargetError("It is not clear which column the model predicts.", fix, file=table.file)
 
 
 def _kind(log: Draft, source: Source, table: Table, target: str) -> Kind:
     """Numbers call for regression, unless there are just two whole ones, or the predictions are of classes."""
-    if asked := asked_kind(source.settings.task):
-        if asked not in (Kind.VALUES, Kind.ONE_CLASS):
-            fix = "Use --task regression or classification, or add a file_name column that names images."
-            raise InputError(f'A table of features cannot be used for the task "{asked.task}".', fix, file=table.file)
+    if asked := _asked_kind(source, table):
         return asked
     values = table.inferred(target).drop_nulls()
     if values.dtype == pl.String and values.n_unique() > _FEW_VALUES:
@@ -115,6 +120,14 @@ def _kind(log: Draft, source: Source, table: Table, target: str) -> Kind:
     return Kind.VALUES
 
 
+def _asked_kind(source: Source, table: Table) -> Kind | None:
+    asked = asked_kind(source.settings.task)
+    if asked and asked not in (Kind.VALUES, Kind.ONE_CLASS):
+        fix = "Use --task regression or classification, or add a file_name column that names images."
+        raise InputError(f'A table of features cannot be used for the task "{asked.task}".', fix, file=table.file)
+    return asked
+
+
 def _predicts_its_values(source: Source, targets: pl.Series) -> bool:
     from reportgen.readers.predictions.class_table import holds_only
 
@@ -133,7 +146,7 @@ def _rows(table: Table, file_split: str, target: str, kind: Kind) -> tuple[pl.Da
     """Samples, targets and features. A file without the target, such as a hidden test set, is unlabelled."""
     count = table.frame.height
     split_column, splits = splits_of_rows(table, file_split)
-    if not (column := table.find(target)):
+    if not (column := target and table.find(target)):
         targets = pl.Series([None] * count, dtype=pl.Float64 if kind.has_values else pl.String)
     else:
         targets = table.numbers(column, required=False) if kind.has_values else class_names(table, column)
