@@ -50,7 +50,10 @@ def test_nested_points_bare_pairs_and_quoted_numbers_read_alike(written, tmp_pat
     assert np.reshape(rows["keypoints"][0].to_list(), (4, 3))[:, :2].tolist() == PLACES.tolist()
 
 
-@pytest.mark.parametrize("annotation", [{"keypoints": [1, 2, 2]}, {"keypoints": {"x": 1}}, {"num_keypoints": 0}])
+@pytest.mark.parametrize(
+    "annotation",
+    [{"keypoints": [1, 2, 2]}, {"keypoints": {"x": 1}}, {"keypoints": [None, 1, 2] * 4}, {"num_keypoints": 0}],
+)
 def test_faulty_keypoints_are_reported(annotation, tmp_path):
     (finding,) = (each for each in read(coco(tmp_path, **annotation)).findings if each.code == "invalid-annotation")
     assert finding.samples == ("0001.jpg",)

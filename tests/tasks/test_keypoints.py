@@ -106,6 +106,16 @@ def test_no_detections_score_nothing(tmp_path):
     assert (summary.task, summary.metrics["map"].value) == ("keypoints", 0)
 
 
+def test_a_point_that_is_no_number_is_out_of_place_and_the_rest_count(tmp_path):
+    output = report(figures(6, lambda image, points: points * [[np.nan], [1], [1], [1]]), tmp_path)
+    assert (output.summary.metrics["point_accuracy"].value, output.summary.metrics["recall"].value) == (0.75, 1)
+
+
+def test_merged_classes_keep_their_skeleton(tmp_path):
+    output = report(figures(10, with_faults), tmp_path, class_map={"thing": "puppet"}, threshold=0.5)
+    assert output.summary.metrics["swap_rate"].value == pytest.approx(0.2)
+
+
 def test_classes_may_have_different_points(tmp_path):
     workload = figures(8)
     workload.truth["categories"].append({"id": 2, "name": "stick", "keypoints": ["top", "foot"]})

@@ -63,7 +63,10 @@ def add_coco_points(draft: Draft, shape: Shape, written: msgspec.Raw, skeleton: 
         draft.fault("keypoints that are not x, y and visibility for each point (ignored)", shape.sample)
     elif len(values):
         points = values.reshape(-1, 3)
-        points[~np.isfinite(points).all(axis=1)] = UNLABELLED
+        unusable = ~np.isfinite(points).all(axis=1)
+        if (points[unusable, 2] > UNLABELLED).any():
+            draft.fault("objects with a labelled keypoint that is no number (that point is ignored)", shape.sample)
+        points[unusable] = UNLABELLED
         shape.keypoints = points.ravel().tolist()
         if shape.box is None and len(labelled := points[points[:, 2] > UNLABELLED, :2]):
             shape.box = box_between(*labelled.min(axis=0).tolist(), *labelled.max(axis=0).tolist())

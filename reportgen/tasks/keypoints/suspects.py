@@ -79,6 +79,7 @@ def _misplaced_points(poses: Poses, outcomes: Outcomes) -> _Part:
     compared = (fit >= _GOOD_FIT) & poses.labelled[rows, worst]
     certainty = log_odds(poses.scores * fit * confidence)
     disputed = compared & (poses.similarity[rows, worst] < _FAR) & (confidence > 0)
+    disputed &= np.isfinite(poses.distances[rows, worst])
     parts = parts_of(outcomes.classes, skeletons_of(outcomes), len(poses.sigmas))
     captions = [
         f"“{parts.names[part]}” is seen {distance:.0f} px from its label"

@@ -74,7 +74,7 @@ def ultralytics_export(config, folder, photo, **options):
     model.model.names = {index: f"thing {index}" for index in model.model.names}
     model.model.pt_path = str(folder / "model.pt")
     path = model.export(format="onnx", imgsz=256, simplify=False, **options)
-    return path, kind(path) if "detr" in config else kind(path, task=model.kind.task)
+    return path, kind(path) if "detr" in config else kind(path, task=model.task)
 
 
 @pytest.mark.parametrize(
