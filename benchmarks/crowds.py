@@ -96,7 +96,7 @@ ROWS = {"matching": matching, "diff": diff, "variants": variants}
 @click.argument("rows", nargs=-1, type=click.Choice(list(ROWS)))
 def main(rows: tuple[str, ...]) -> None:
     with both_versions() as versions, tempfile.TemporaryDirectory() as scratch:
-        small = write_crowds(Path(scratch) / "small", 10, 100)
+        small = write_crowds(Path(scratch) / "small", 40, 2000)  # enough to need every compiled loop
         for version in versions:
             evaluated(version, small, "a")
         met = [ROWS[row](versions, Path(scratch)) for row in rows or ROWS]

@@ -9,12 +9,12 @@ from reportgen.analysis.context import Context
 from reportgen.core import column_ids
 from reportgen.core.image_facts import THUMBNAIL_PX
 from reportgen.core.page import Drawing, Page, Picture
-from reportgen.core.sections import Gallery, Map
+from reportgen.core.sections import Gallery, Map, Region
 from reportgen.pages.pictures.budget import Candidates
 from reportgen.pages.pictures.close_ups import close_ups
 from reportgen.pages.pictures.cutting import Request, crop_for, cut_pictures
 from reportgen.pages.pictures.predicted import predicted_drawings
-from reportgen.pages.pictures.thinning import thinned
+from reportgen.pages.pictures.thinning import MOST_SHAPES, thinned
 from reportgen.stats.sampling import by_lowest_hash, in_turn
 
 _PER_FINDING, _WORST, _MOST_PICTURES = 6, 160, 420
@@ -113,14 +113,17 @@ class _Chooser:
     def _with_labels(self, requests: Sequence[Request]) -> tuple[Drawing, ...]:
         context, evaluation = self._context, self._context.evaluation
         samples = dict.fromkeys(sample for sample, _ in requests)
-        crops = [(sample, region) for sample, region in requests if region]
         sized = np.array([sample for sample in samples if all(self._sizes[sample])], int)
+        crops: dict[int, list[Region]] = {sample: [] for sample in samples}
+        for sample, region in requests:
+            crops[sample] += [region] if region else []
         evaluated = evaluation.evaluated[sized] if evaluation else np.zeros(len(sized), bool)
         shapes = context.task.label_shapes(context.dataset, sized[~evaluated])
         if evaluation:
-            shapes |= context.task.shapes(evaluation.outcomes, sized[evaluated])
+            outcomes = context.task.worth_drawing(evaluation.outcomes, crops, most=MOST_SHAPES)
+            shapes |= context.task.shapes(outcomes, sized[evaluated])
         for sample, drawn in shapes.items():
-            shapes[sample] = thinned(drawn, [region for cropped, region in crops if cropped == sample])
+            shapes[sample] = thinned(drawn, crops[sample])
         masked = sized[: _MOST_MASKED if self._with_pixels else 0]
         masks = context.task.masks(context.dataset, evaluation.outcomes if evaluation else None, masked)
         return tuple(

@@ -160,6 +160,45 @@ def sum_precisions(
                 sums[label, level, lane] += envelope[level, lane]  # the point at recall 0
 
 
+@compiled
+def sum_stretches(
+    starts: Indices, stretches: Indices, bits: Indices, amounts: Floats, labelled: Floats, work: Floats, sums: Floats
+) -> None:
+    """Like `sum_precisions`, for rows that each hold an amount of detections. Precision is read where a stretch ends.
+
+    `work` has rows for all detections, and for each threshold its hits, skips, envelope and recall points reached.
+    """
+    thresholds, lanes = sums.shape[1], amounts.shape[1]
+    for label in range(len(starts) - 1):
+        work[:] = 0
+        for index in range(starts[label], starts[label + 1]):
+            _count(work, amounts[index], bits[index], thresholds, 1.0)
+        for index in range(starts[label + 1] - 1, starts[label] - 1, -1):
+            is_end = index + 1 == starts[label + 1] or stretches[index] != stretches[index + 1]
+            for level in range(thresholds if is_end else 0):
+                hits, skips, best, reached = 1 + 4 * level, 2 + 4 * level, 3 + 4 * level, 4 + 4 * level
+                for lane in range(lanes):
+                    points = _recall_points(work[hits, lane] / labelled[label, lane])
+                    sums[label, level, lane] += (work[reached, lane] - points) * work[best, lane]
+                    precision = work[hits, lane] / max(work[0, lane] - work[skips, lane], 1.0)
+                    work[best, lane], work[reached, lane] = max(work[best, lane], precision), points
+            _count(work, amounts[index], bits[index], thresholds, -1.0)
+        for level in range(thresholds):
+            for lane in range(lanes):
+                sums[label, level, lane] += (work[4 + 4 * level, lane] + 1) * work[3 + 4 * level, lane]
+
+
+@numba.njit(inline="always")
+def _count(work: Floats, amounts: Floats, flags: int, thresholds: int, sign: float) -> None:
+    for lane in range(len(amounts)):
+        work[0, lane] += sign * amounts[lane]
+    for level in range(thresholds):
+        if flags >> level & 0x10001:
+            line = 1 + 4 * level if flags >> level & 1 else 2 + 4 * level
+            for lane in range(len(amounts)):
+                work[line, lane] += sign * amounts[lane]
+
+
 @numba.njit(inline="always")
 def _recall_points(recall: float) -> float:
     """How many of 0.01, 0.02, ... 1 are reached, with the rounding of numpy's linspace, as in pycocotools."""

@@ -67,22 +67,12 @@ class RankedLists:
     def _resampled_precision(self, weights: Weights, labelled: Floats, thresholds: int) -> Floats:
         """For resamples of long lists, precision is read only at the end of each stretch. No score itself is."""
         counts, stretches, bits = self._tallies
-        sums = weighted_rows(counts, weights)
-
-        def running(chosen: Mask) -> Floats:
-            places, shape = (stretches[chosen], np.flatnonzero(chosen)), (len(labelled) * _STRETCHES, len(sums))
-            by_stretch = csr_array((np.ones(chosen.sum()), places), shape=shape) @ sums
-            return by_stretch.reshape(len(labelled), _STRETCHES, -1).cumsum(axis=1)
-
-        every, divisor = running(np.ones(len(sums), bool)), np.maximum(labelled, 1)[:, None]
-        areas = []
-        for level in range(thresholds):
-            hits, skips = (running(bits >> shift & 1 == 1) for shift in (level, level + ABSORBED_SHIFT))
-            precision = hits / np.maximum(every - skips, 1)
-            envelope = np.maximum.accumulate(precision[:, ::-1], axis=1)[:, ::-1]
-            claimed = np.diff(np.floor(hits / divisor * 100 + 1e-9), axis=1, prepend=-1)
-            areas.append(np.einsum("csw,csw->cw", claimed, envelope))
-        return np.stack(areas, axis=1) / np.where(labelled > 0, _RECALL_POINTS, np.nan)[:, None]
+        classes, lanes = labelled.shape
+        starts = np.searchsorted(stretches, np.arange(classes + 1) * _STRETCHES)
+        work, sums = np.empty((1 + 4 * thresholds, lanes)), np.zeros((classes, thresholds, lanes))
+        divisor = np.maximum(labelled, 1, order="C")
+        kernels.sum_stretches(starts, stretches, bits, weighted_rows(counts, weights), divisor, work, sums)
+        return sums / np.where(labelled > 0, _RECALL_POINTS, np.nan)[:, None]
 
 
 def weighted_rows(counts: csr_array, weights: Weights) -> Floats:
