@@ -163,19 +163,21 @@ class ObjectScorer(Scorer):
         return lists, self._labelled[view.size_range][:, subset.members].tocsr()
 
     def _judged(self, view: _View) -> tuple[Indices, Mask]:
-        """Every detection's bits, and whether it counts. One outside the size range is skipped wherever it is no hit.
-
-        What ranks below a class's last hit has no bearing on its AP.
-        """
+        """Every detection's bits, and whether it counts. One outside the size range is skipped if it is no hit."""
         if view not in self._judgements:
             bits = self._detections[view.column].to_numpy()
             outside = self._detections["sizes"].to_numpy() >> view.size_range & 1 == 0
             bits = bits | (~bits & _EVERY_LEVEL) * outside << ABSORBED_SHIFT
-            hits, last_hit = np.flatnonzero(bits & _EVERY_LEVEL != 0), np.full(len(self.support), -1)
-            np.maximum.at(last_hit, self._labels[hits], hits)
             counted = (bits >> ABSORBED_SHIFT != _EVERY_LEVEL) & (self._depth <= view.depth)
-            self._judgements[view] = bits, counted & (np.arange(len(bits)) <= last_hit[self._labels])
+            self._judgements[view] = bits, counted & self._up_to_last(bits & _EVERY_LEVEL != 0)
         return self._judgements[view]
+
+    def _up_to_last(self, is_hit: Mask) -> Mask:
+        """The detections that rank no lower than their class's last hit. The rest have no bearing on its AP."""
+        ends = np.searchsorted(self._labels, np.arange(len(self.support), dtype=self._labels.dtype), side="right")
+        hits = np.append(-1, np.flatnonzero(is_hit))
+        last_hits = hits[np.searchsorted(hits, ends) - 1].astype(np.int32)
+        return np.arange(len(is_hit), dtype=np.int32) <= np.repeat(last_hits, np.diff(ends, prepend=0))
 
     def _detections_of(self, members: Indices) -> Indices:
         """In rank order."""

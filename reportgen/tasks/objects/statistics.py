@@ -69,19 +69,23 @@ def _per_image(counts: Indices) -> Section:
 
 def _sizes(dataset: Dataset, labels: pl.DataFrame, totals: Indices) -> Section:
     """`totals` counts each class's objects, with any that have no area to draw."""
-    groups = sorted(labels.partition_by("label"), key=lambda group: (-len(group), group["label"][0]))
+    classes, samples = labels["label"].to_numpy(), labels["sample"].to_numpy()
+    all_sizes, distances = labels.select("width", "height").to_numpy(), np.empty(len(labels))
+    by_class = np.argsort(classes, kind="stable")
+    groups = sorted(np.split(by_class, np.flatnonzero(np.diff(classes[by_class])) + 1), key=len, reverse=True)
     per_class = max(_POINTS_DRAWN // len(groups), 10)
     series, rows, outliers = [], [], []
     for group in groups:
-        name, sizes = dataset.classes[group["label"][0]], group.select("width", "height").to_numpy()
-        distances, outline = _ellipse(np.log(sizes))
-        odd = np.flatnonzero(distances > _OUTLYING)
+        label, sizes = classes[group[0]], all_sizes[group]
+        name = dataset.classes[label]
+        distances[group], outline = _ellipse(np.log(sizes))
+        odd = np.flatnonzero(distances[group] > _OUTLYING)
         drawn = np.union1d(np.random.default_rng(0).permutation(len(group))[:per_class], odd[:per_class])
         x, y = (plain(side, 2) for side in sizes[drawn].T)
-        series.append(Series(name, y, x, samples=tuple(group["sample"].gather(drawn)), outline=outline))
-        total = int(totals[group["label"][0]])
+        series.append(Series(name, y, x, samples=tuple(samples[group[drawn]].tolist()), outline=outline))
+        total = int(totals[label])
         rows.append((name, total, *plain(np.median(sizes, axis=0), 0), *shape_counts(*sizes.T), len(odd)))
-        outliers.append(group[odd].with_columns(distance=distances[odd]))
+        outliers.append(group[odd])
 
     names = ("Label", "Objects", "Median width, px", "Median height, px", "Tall", "Wide", "Balanced", "Outliers")
     columns = tuple(
@@ -89,7 +93,8 @@ def _sizes(dataset: Dataset, labels: pl.DataFrame, totals: Indices) -> Section:
         for index, (name, values) in enumerate(zip(names, zip(*rows, strict=True), strict=True))
     )
     width, height = Axis("Width, px", log=True), Axis("Height, px", log=True)
-    odd_ones = pl.concat(outliers).sort("distance", descending=True, maintain_order=True)
+    odd_ones = labels.with_columns(distance=distances)[np.concatenate(outliers)]
+    odd_ones = odd_ones.sort("distance", descending=True, maintain_order=True)
     blocks = (
         Scatter(tuple(series), width, height, one_at_a_time=len(series) > 8),
         Table(
