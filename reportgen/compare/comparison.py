@@ -130,9 +130,13 @@ def compare(
     old: Report, new: Report, settings: Settings, *, brief: bool = False, reference: Reference | None = None
 ) -> Comparison:
     """With a `reference`, `old` is compared with many reports, whose slices are tested but need no intervals."""
-    scored = bool(old.outcomes and new.outcomes)
+    return judged(paired(old, new), settings, brief=brief, reference=reference)
+
+
+def paired(old: Report, new: Report) -> Comparison:
+    """Without its scoring."""
     names = f"{old.summary.name} and {new.summary.name}"
-    if scored and old.summary.task != new.summary.task:
+    if old.outcomes and new.outcomes and old.summary.task != new.summary.task:
         cause = f"{names} were scored as different tasks: {old.summary.task} and {new.summary.task}."
         raise InputError(cause, "Evaluate both with the same --task.")
     task = TASKS[new.summary.task]
@@ -142,8 +146,18 @@ def compare(
         detail = f": {counted(changed, 'name')} in both, each with other content" if changed else ""
         fix = f"{_SAME_DATA} {_SAME_KEY}" if keys_differ(old, new) else _SAME_DATA
         raise NothingInCommonError(f"{names} have no sample in common{detail}.", fix)
-    scoring = _scoring(task, old, new, pairing, settings, brief=brief, reference=reference) if scored else None
-    return Comparison(task=task, old=old, new=new, pairing=pairing, scoring=scoring)
+    return Comparison(task=task, old=old, new=new, pairing=pairing, scoring=None)
+
+
+def judged(
+    comparison: Comparison, settings: Settings, *, brief: bool = False, reference: Reference | None = None
+) -> Comparison:
+    """With its scoring, where both reports have outcomes."""
+    old, new = comparison.old, comparison.new
+    if not (old.outcomes and new.outcomes):
+        return comparison
+    scoring = _scoring(comparison.task, old, new, comparison.pairing, settings, brief=brief, reference=reference)
+    return copy_with(comparison, scoring=scoring)
 
 
 def _scoring(

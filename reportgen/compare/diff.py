@@ -1,11 +1,12 @@
 """Every number and decision of `reportgen diff`."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 from msgspec.structs import replace
 
-from reportgen.compare.comparison import Comparison, Scoring, compare
+from reportgen.compare.comparison import Comparison, Scoring, judged, paired
 from reportgen.compare.embeddings import Neighbourhoods, SharedPoints, compare_neighbourhoods, embedded_in_both
 from reportgen.compare.findings import tracked_findings
 from reportgen.compare.other_changes import other_changes
@@ -17,6 +18,7 @@ from reportgen.compare.summary import DiffSummary, Loss, PartChange, Version
 from reportgen.core.dataset import Floats
 from reportgen.core.report import Report
 from reportgen.core.settings import Settings
+from reportgen.stats.vectors import single_threaded_blas
 from reportgen.tasks.base import Flip
 
 
@@ -49,16 +51,22 @@ class Diff:
         return np.full(self.comparison.new.samples.height, np.nan)
 
 
+@single_threaded_blas  # throughout, as two threads that each set it and put it back would undo one another
 def diff_of(old: Report, new: Report, settings: Settings) -> Diff:
-    comparison = compare(old, new, settings)
+    unjudged = paired(old, new)
+    embedded = embedded_in_both(unjudged)
+    with ThreadPoolExecutor(1) as background:
+        pending = None
+        if embedded and embedded.both_from_models:
+            pending = background.submit(compare_neighbourhoods, unjudged, embedded)
+        comparison = judged(unjudged, settings)
+    neighbourhoods = pending.result() if pending else None
     summary = summarise(comparison, settings)
     flips: tuple[Flip, ...] = ()
     sample_changes = None
     if (scoring := comparison.scoring) and not scoring.judgement.incomparable:
         flips = comparison.task.flips(scoring.aligned.old, scoring.aligned.new)
         sample_changes = _sample_changes(comparison, scoring)
-    embedded = embedded_in_both(comparison)
-    neighbourhoods = compare_neighbourhoods(comparison, embedded) if embedded and embedded.both_from_models else None
     summary = replace(
         summary,
         flips={flip.id: len(flip.samples) for flip in flips},

@@ -1,6 +1,7 @@
 """The statistics of a comparison: a paired bootstrap overall, and permutation tests of the parts."""
 
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -114,27 +115,29 @@ class Trial:
         """`brief` leaves out the intervals of slices and of minor, costly metrics. It finds the same regressions."""
         task = self._task
         brief = brief and metric_id == task.headline
-        weights = self._by_unit.compact
-        resampled = difference(
-            resample_old(self._old, weights, brief=brief), replicates(self._new, weights, brief=brief)
-        )
         chosen = metric_id != task.headline  # a team's own metric also decides classes and slices, where it can
         by_class = metric_id if chosen and metric_id in self._counted.by_class else task.decides_classes
         by_slice = metric_id if chosen and metric_id in self._counted.overall else task.decides_slices
         paired = PairedMetric.of(self._metrics[by_slice], self._old, self._new)
+        is_tested = not self._incomparable & {by_class, by_slice}
+        weights = self._by_unit.compact
+        with ThreadPoolExecutor(1) as background:  # resampling spends its time outside Python
+            old = background.submit(resample_old, self._old, weights, brief=brief)
+            new = background.submit(replicates, self._new, weights, brief=brief)
+            slice_tests = self._swaps.of_slices(paired, slices, brief=brief or not slice_intervals)
+            search = Search(task, self._outcomes, paired, self._resampler, ground) if ground and is_tested else None
+        resampled = difference(old.result(), new.result())
         names = self._outcomes[1].classes
         labelled = samples_by_class(self._outcomes[1]) if names else {}
         class_tests = []
         if by_class and labelled:
             class_tests = self._swaps.of_classes(by_class, names, labelled, self._exact, resampled)
-        slice_tests = self._swaps.of_slices(paired, slices, brief=brief or not slice_intervals)
         members = {("class", names[label]): rows for label, rows in labelled.items()}
         members |= {("metadata", test.part.id): piece.members for test, piece in zip(slice_tests, slices, strict=True)}
 
         metrics = self._overall(metric_id, resampled)
         parts, searched = [test.part for test in (*class_tests, *slice_tests)], 0
-        if not self._incomparable & {by_class, by_slice}:
-            search = Search(task, self._outcomes, paired, self._resampler, ground) if ground else None
+        if is_tested:
             searched = len(search) if search else 0
             families = bool(searched) + sum(_any_has_enough(tests) for tests in (class_tests, slice_tests))
             parts = [*tested(class_tests, families=families), *tested(slice_tests, families=families)]

@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable
 
-from reportgen.stats.permutation import weighted_sums
 from reportgen.stats.resampling import AnyWeights
 from reportgen.tasks.evaluation import replicates
 from reportgen.tasks.scorer import Scorer, Scores
@@ -17,6 +16,6 @@ class Reference:
     def replicates(self, basis: Hashable, scorer: Scorer, weights: AnyWeights, *, brief: bool) -> Scores:
         """`basis` stands for the samples, classes and groups that are compared, which also fix the weights."""
         if known := self._latest.get((basis, brief)):
-            return known | scorer.from_sums(weighted_sums(scorer.counts, weights))
+            return known | scorer.from_sums(scorer.weighted_counts(weights, None))
         self._latest = {(basis, brief): replicates(scorer, weights, brief=brief)}
         return self._latest[basis, brief]
