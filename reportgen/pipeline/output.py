@@ -18,6 +18,7 @@ from reportgen.core.page import Page
 from reportgen.core.report import Report
 from reportgen.core.settings import Settings
 from reportgen.pipeline.options import CONFIG_NAME
+from reportgen.readers.datasets.source import Source
 from reportgen.readers.tables import as_path
 from reportgen.readers.text import read_bytes
 from reportgen.render.markdown import render_markdown
@@ -107,10 +108,14 @@ def refuse_to_overwrite(outputs: Iterable[Path], inputs: Iterable[object]) -> No
 
 
 def refuse_to_write_inside(outputs: Iterable[Path], dataset: Dataset, settings: Settings) -> None:
-    """The dataset is the folder that was given, and the folders of its images."""
+    """The dataset is the folder that was given or that a label file belongs to, and the folders of its images."""
+    files = [path.absolute() for path in map(as_path, settings.data) if path and path.is_file()]
+    homes = {file: Source(file.parent, settings, file.name).home for file in files}
+    # A lone file may lie among the user's other work; one in `annotations`, or a data.yaml, does not.
+    roots = [home for file, home in homes.items() if home != file.parent or file.suffix in (".yaml", ".yml")]
     folders = {path for path in (*map(as_path, settings.data), settings.images) if path and path.is_dir()}
     images = {os.path.dirname(path) for path in dataset.samples["path"].drop_nulls()}  # noqa: PTH120
-    own = {folder.resolve() for folder in (*folders, *map(Path, images))}
+    own = {folder.resolve() for folder in (*folders, *roots, *map(Path, images))}
     for output in outputs:
         if not own.isdisjoint([output.resolve(), *output.resolve().parents]):
             raise InputError("This lies inside the dataset, which is never changed.", "Write beside it.", file=output)

@@ -50,7 +50,7 @@ def run_split(settings: Settings) -> SplitResult:
         writer_for(as_given).write(plan, folder)
         if (metadata := dataset.metadata_file or settings.metadata) is not None:
             write_metadata(plan, metadata, folder)
-        _check_by_reading(plan, folder)
+        _check_by_reading(dataset, plan, folder)
         result = split_result(place, dataset, dealt, plan.keys, shares, (*folder.notes, *_left_behind(as_given)))
         folder.write(MOVES_FILE, csv_text(result.samples))
     if settings.json:
@@ -88,12 +88,12 @@ def _with_classes(dataset: Dataset, settings: Settings) -> Dataset:
     return dataset
 
 
-def _check_by_reading(plan: Plan, folder: Folder) -> None:
+def _check_by_reading(dataset: Dataset, plan: Plan, folder: Folder) -> None:
     """No result is left behind that would be scored differently from the samples that went into it."""
     settings = structs.replace(plan.settings, images=None, ignore_file=())
-    expected = _contents(plan.dataset, pl.Series(plan.splits, dtype=pl.String))
+    expected = _contents(dataset, pl.Series(plan.splits, dtype=pl.String))
     try:
-        written = read_dataset(folder.root, settings)
+        written = _with_classes(read_dataset(folder.root, settings), settings)
     except InputError as error:
         raise InputError("The result could not be read back, so none was written.", str(error)) from None
     if _contents(written, written.samples["split"]) != expected:

@@ -13,7 +13,7 @@ from reportgen.readers.names import as_id
 PREFIX = "exact/"
 _SHARE_OF_THE_BUDGET = 0.04
 # As measured in the file, compressed and in base 64.
-_BYTES_PER_SAMPLE, _BYTES_PER_CLASS, _BYTES_PER_OBJECT, _BYTES_PER_CHARACTER = 4, 3, 30, 0.6
+_BYTES_PER_SAMPLE, _BYTES_PER_CLASS, _BYTES_PER_OBJECT, _BYTES_PER_CHARACTER = 4, 3, 48, 0.5
 
 
 def stored_labels(dataset: Dataset, report: Report, budget: int) -> dict[str, pl.DataFrame]:

@@ -20,6 +20,7 @@ SAME_WORD_ELSEWHERE = {
     "pages/diff/advice.py": {"regression"},  # a score that got worse
     "record/upgrade.py": {"semantic-segmentation"},  # as format 1 wrote it
     "tasks/objects/breakdowns.py": {"detection"},  # a noun
+    "writers/tools/coco.py": {"keypoints"},  # COCO's field
 }
 
 

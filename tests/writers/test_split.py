@@ -51,7 +51,7 @@ def test_every_layout_comes_back_with_each_sample_s_labels(layout, ratios, tmp_p
     assert splits(new) == dict(result.samples["new_key", "split"].rows())
     assert len(new.splits) == len(ratios.split(","))
     assert (new.kind, new.unread_files, new.unlisted_images, new.findings) == (old.kind, (), 0, ())
-    assert new.layout == layout or any(layout in note.lower() for note in result.notes) or "yolo" in new.layout
+    assert new.layout == layout or any(layout in note.lower() for note in result.notes) or layout == "yolo-folders"
     assert snapshot(data) == before
 
 
@@ -89,6 +89,7 @@ def test_one_split_of_real_drone_footage_leaves_no_leak(shared, tmp_path):
     result = reportgen.split(shared / "hituav", tmp_path / "new")
     after = evaluated(tmp_path / "new")
     assert not findings(after, "leakage")
+    assert not findings(after, "split-shift")  # whole scenes differ by chance
     assert result.ratios_met and after.summary.dataset.samples == 200
     assert after.summary.dataset.objects == len(read(shared / "hituav").labels)
     assert "time_of_day" in [column.name for column in after.report.slices]
@@ -211,6 +212,22 @@ def test_a_refusal_writes_nothing(output, options, words, tmp_path, monkeypatch)
     before = snapshot(tmp_path)
     assert words in run("split", "--data", "data", "-o", output, *options, status=2).output
     assert snapshot(tmp_path) == before
+
+
+def test_a_label_file_s_dataset_is_not_written_into(tmp_path):
+    WRITERS["yolo"](tmp_path)
+    with pytest.raises(reportgen.InputError, match="inside the dataset"):
+        reportgen.split(tmp_path / "data.yaml", tmp_path / "new")
+
+
+def test_mask_values_keep_their_classes(tmp_path):
+    data = image_folders(tmp_path / "data", {f"images/train/{n}.png": texture(n) for n in range(6)})
+    values = np.repeat(np.uint8([0, 7, 8, 8]), 40)[None].repeat(120, axis=0)
+    image_folders(data, {f"truth/train/{n}.png": values for n in range(6)})
+    mapping = "label_mapping: {0: ignore_label, 7: 0, 8: 1}"
+    put(data / "data.yaml", f"train: images/train\nmasks_dir: truth\nnames: [road, kerb]\n{mapping}")
+    reportgen.split(data, tmp_path / "new")
+    assert evaluated(tmp_path / "new").summary.dataset.labels == {"road": 6 * 40 * 120, "kerb": 6 * 80 * 120}
 
 
 def test_a_result_that_does_not_read_back_is_not_left_behind(tmp_path, monkeypatch):

@@ -21,6 +21,7 @@ from reportgen.core.result import Result
 from reportgen.core.sections import Column, Note, Section, Selection, Table
 from reportgen.core.wording import listed, show
 from reportgen.stats.folds import group_k_fold
+from reportgen.stats.resampling import units_of
 from reportgen.stats.vectors import single_threaded_blas, squared_distances, subsample_rows
 
 FEWEST_POINTS = 10
@@ -81,7 +82,7 @@ def _shift(context: Context, split: str, reference: Indices, points: Indices) ->
     assert context.embedded
     both = np.concatenate([reference, points])
     sides = np.repeat([0, 1], [len(reference), len(points)])
-    units = units_in(context, both)
+    units = _units(context, both)
     scores = whiten(components_of(context.embedded).scores)[both]
     domain_classifier = probe_score(sides, cross_val_predict(scores, [sides], group_k_fold(units))[0], units)
     leaning = scores[sides == 1] @ (scores[sides == 1].mean(axis=0) - scores[sides == 0].mean(axis=0))
@@ -91,6 +92,15 @@ def _shift(context: Context, split: str, reference: Indices, points: Indices) ->
     )
     energy, p_value = energy_test(context.embedded.vectors[both[rows]], sides[rows] == 1, units[rows])
     return Shift(split, points[np.argsort(-leaning, kind="stable")], energy, p_value, domain_classifier)
+
+
+def _units(context: Context, points: Indices) -> Indices:
+    """Frames of one scene are alike, so any splits that keep scenes whole would differ if each frame counted."""
+    assert context.embedded
+    dataset = context.dataset
+    if dataset.is_table or dataset.samples["group"].is_not_null().any() or not (matches := context.matches()):
+        return units_in(context, points)
+    return units_of(matches.scenes[context.embedded.samples[points]])
 
 
 def energy_test(vectors: Floats, second: Mask, units: Indices) -> tuple[float, float]:

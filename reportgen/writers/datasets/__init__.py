@@ -17,6 +17,7 @@ class Writer(Protocol):
 _MODULES = {
     "coco": "coco",
     **dict.fromkeys(("yolo", "yolo-folders", "darknet"), "yolo"),
+    "yolo-masks": "yolo_masks",
     "voc": "voc",
     **dict.fromkeys(("dota", "kitti", "labelme", "visdrone"), "label_files"),
     "masks": "masks",

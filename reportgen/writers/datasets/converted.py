@@ -35,7 +35,6 @@ def _as_masks(plan: Plan, folder: Folder) -> None:
     write_masks(plan, folder)
     dataset = plan.dataset
     values = dict(zip(dataset.class_ids or range(len(dataset.classes)), dataset.classes, strict=True))
-    values |= {value: dataset.classes[label] if label >= 0 else "void" for value, label in dataset.mask_values.items()}
     if values:
         legend = pl.DataFrame({"Pixel Value": list(values), "Class": list(values.values())})
         folder.write("_classes.csv", legend.write_csv())

@@ -6,6 +6,7 @@ from typing import Any
 import yaml
 
 from reportgen.readers import names
+from reportgen.readers.datasets.layouts.yolo import classes_of
 from reportgen.readers.documents import read_yaml
 from reportgen.writers.datasets.folder import Folder
 from reportgen.writers.datasets.plan import Plan
@@ -23,15 +24,22 @@ def write(plan: Plan, folder: Folder) -> None:
             folder.copy(name, original)
         elif dataset.samples["labelled"][one.sample]:
             folder.write(name, "")
-    descriptions = [path for path in dataset.files if path.suffix.lower() in (".yaml", ".yml")]
-    described = read_yaml(descriptions[0]) if descriptions else {}
-    content = {split: f"images/{split}" for split in plan.present} | {
-        "names": dict(zip(dataset.class_ids, dataset.classes, strict=True)),
-        **{key: _with_numbers(value) for key, value in described.items() if key.lower() not in _REPLACED},
-    }
-    folder.write("data.yaml", yaml.safe_dump(content, sort_keys=False, allow_unicode=True))
+    write_description(plan, folder)
     if dataset.layout == "darknet":
         folder.note("The label files are unchanged, but data.yaml stands in for Darknet's obj.data and lists.")
+
+
+def write_description(plan: Plan, folder: Folder, **changed: str) -> None:
+    """The original's data.yaml with the new splits."""
+    dataset = plan.dataset
+    content: dict[str, Any] = {split: f"images/{split}" for split in plan.present}
+    if path := next((path for path in dataset.files if path.suffix.lower() in (".yaml", ".yml")), None):
+        described = {key.lower(): value for key, value in read_yaml(path).items()}
+        content["names"] = classes_of(described, path)
+        content |= {key: _with_numbers(value) for key, value in described.items() if key not in _REPLACED}
+    else:
+        content["names"] = dict(zip(dataset.class_ids, dataset.classes, strict=True))
+    folder.write("data.yaml", yaml.safe_dump(content | changed, sort_keys=False, allow_unicode=True))
 
 
 def _with_numbers(value: Any) -> Any:
