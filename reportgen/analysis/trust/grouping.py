@@ -1,20 +1,21 @@
 """Groups equal rows and near-identical vectors without comparing all pairs."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, starmap
 
 import numpy as np
 import polars as pl
 
 from reportgen.core.dataset import Floats, Indices, Mask
 from reportgen.stats.graphs import connected_components
-from reportgen.system.threads import thread_count
+from reportgen.system.threads import on_all_cores, thread_count
 
 _ROUNDS = 16
 _BITS = 32
 _WINDOW = 2
 _ROWS_AT_ONCE = 4096
 _MOST_REFUSALS = 4
+_LONGEST_RUN = 32
 
 
 def first_equal_rows(table: pl.DataFrame) -> Indices:
@@ -82,7 +83,9 @@ def _simhash(centred: Floats, random: np.random.Generator) -> Indices:
 
 
 def _verdicts(confirmed: Callable[[int, int], bool] | None, pairs: list[tuple[int, int]]) -> list[bool]:
-    if confirmed is None or not pairs:
+    """Each thread takes a run of pairs. Neighbouring pairs share a row, which two threads would both have to load."""
+    if confirmed is None:
         return [True] * len(pairs)
-    with ThreadPoolExecutor(thread_count()) as pool:
-        return list(pool.map(confirmed, *zip(*pairs, strict=True)))
+    length = min(len(pairs) // thread_count() + 1, _LONGEST_RUN)
+    runs = (pairs[start : start + length] for start in range(0, len(pairs), length))
+    return list(chain.from_iterable(on_all_cores(lambda run: list(starmap(confirmed, run)), runs)))

@@ -105,12 +105,15 @@ def _same_everywhere(first: Array, second: Array, *, resized: bool) -> bool:
     if _correlation(_detail(first[..., 0]), _detail(second[..., 0])) < 0.85:
         return False
     first, second = (cv2.GaussianBlur(picture, (0, 0), 1) for picture in (first, second))
+    difference = cv2.absdiff(first, second)
+    if all(plane.max() <= allowed for plane, allowed in zip(cv2.split(difference), _ALLOWED, strict=True)):
+        return True
     window = np.ones((5, 5), np.uint8)
     edges = np.minimum(*(cv2.morphologyEx(picture, cv2.MORPH_GRADIENT, window) for picture in (first, second)))
     # Resampling moves edges a little. But a tiny or very plain picture whose edges have moved is another picture.
     plain = not resized and (edges[..., 0] > _ALLOWED[0]).mean() < 0.15
     slack = (0.1 if plain else 0.5) * (max(size) / _COMPARED_PX) ** 2 * edges
-    return bool((np.abs(first - second) <= _ALLOWED + slack).all())
+    return bool((difference <= _ALLOWED + slack).all())
 
 
 def _mean_level(picture: Array) -> float:
