@@ -73,7 +73,8 @@ def label_balance(context: Context) -> Result:
     section = Section(
         _SECTION, "Data", _title(dataset, totals, scored, noun), f"{noun.capitalize()}s per label", guide, blocks
     )
-    findings = (*_imbalance(dataset, totals, scored, noun), *_gaps(context, by_split, scored)) if len(scored) else ()
+    imbalance = _imbalance(dataset, totals, scored, noun) if context.task.trains_on_every_class else ()
+    findings = (*imbalance, *_gaps(context, by_split, scored)) if len(scored) else ()
     return Result(sections=(section,), findings=findings)
 
 
@@ -126,7 +127,7 @@ def _gaps(context: Context, by_split: dict[str, Indices], scored: Indices) -> It
             headline=_GAP_HEADLINES[code].format(split=subject),
         )
 
-    for split in ("train", "val", "test"):
+    for split in ("train", "val", "test") if context.task.trains_on_every_class else ("test",):
         if split in by_split and len(absent := scored[by_split[split][scored] == 0]):
             severity: Severity = "medium" if split == "train" else "low"
             action = f"Move or add examples so that {split} has every class."

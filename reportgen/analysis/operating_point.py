@@ -31,8 +31,10 @@ def threshold_figure(evaluation: Evaluation, threshold: Threshold) -> Figure:
         "target": f"was set for {threshold.target} on {threshold.chosen_on}",
         "given": "was given",
         "argmax": "picks the likelier class",
+        "model": "is the model's own",
     }
-    note = f"Confidence needed to count; {'each' if threshold.by_class else value} {origins[threshold.kind]}"
+    origin = f"{'each' if threshold.by_class else value} {origins[threshold.kind]}"
+    note = f"{evaluation.task.threshold_meaning}; {origin}"
     return Figure("Threshold", value, "text", note, steps)
 
 
@@ -40,6 +42,9 @@ def threshold_section(evaluation: Evaluation) -> Iterator[Section]:
     threshold, sweep, scored = evaluation.threshold, evaluation.sweep, evaluation.headline
     ranking = evaluation.task.ranking(scored.outcomes)
     if threshold is None or ranking is None:
+        return
+    if sweep and (own_section := evaluation.task.threshold_section(evaluation, sweep)):
+        yield own_section
         return
     figures = [metric_figure(evaluation, name) for name in ("precision", "recall", "f1") if name in scored.metrics]
     support = np.bincount(ranking.wanted_labels, minlength=len(ranking.classes))

@@ -9,6 +9,7 @@ from reportgen.analysis.evidence import evidence
 from reportgen.analysis.phrases import price
 from reportgen.analysis.trust.subset_scores import worst_first
 from reportgen.core.dataset import Floats, Indices
+from reportgen.core.estimates import Estimate
 from reportgen.core.findings import SEVERITIES, Finding, Severity
 from reportgen.core.report import ClassSummary
 from reportgen.core.result import Result
@@ -104,7 +105,7 @@ def _finding(context: Context, weak: _WeakClass, matrix: Matrix | None, errors: 
     task, name = context.task, quoted_class(weak.row.name)
     assert task.decides_classes
     metric = task.metric(task.decides_classes)
-    recall, precision = (weak.row.metrics[each].value for each in ("recall", "precision"))
+    recall, precision = (weak.row.metrics.get(each, Estimate(None)).value for each in ("recall", "precision"))
     size = counted(weak.row.support, context.noun if task.kind.has_sample_classes else task.label_noun)
     message = (
         f"{metric.class_label or metric.label} is {show(weak.score)} for {name} ({size}), "
@@ -113,7 +114,10 @@ def _finding(context: Context, weak: _WeakClass, matrix: Matrix | None, errors: 
     is_overused = precision is not None and precision < (recall or 0)
     partner = _usual_partner(matrix, weak.label, len(_classes(context)), predicted=is_overused)
     other = None if partner is None else quoted_class(_classes(context)[partner])
-    if precision is None:
+    if not task.trains_on_every_class:
+        headline = f"The model has trouble telling {name} from good parts"
+        action = f"Look at whether {name} is still visible at the model's input size, and in this lighting."
+    elif precision is None:
         headline = f"The model never predicts {name}"
         action = f"Check that training had examples of {name}, and that the model has an output of that name."
     elif is_overused:

@@ -84,7 +84,7 @@ def _shared_kind(old: Report, new: Report) -> Kind:
     if before is not after:
         cause = f"{old.summary.name} does {before.task}, and {new.summary.name} does {after.task}."
         raise InputError(cause, "Compare two models of one task.")
-    return after
+    return Kind.VALUES if after.predicts_numbers else after
 
 
 def _stored(report: Report, own: Indices, pairs: SamplePairs, new: Report, kind: Kind) -> Predictions:

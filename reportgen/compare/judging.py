@@ -116,7 +116,8 @@ class Trial:
         task = self._task
         brief = brief and metric_id == task.headline
         chosen = metric_id != task.headline  # a team's own metric also decides classes and slices, where it can
-        by_class = metric_id if chosen and metric_id in self._counted.by_class else task.decides_classes
+        usual = task.decides_classes_between(*self._outcomes)
+        by_class = metric_id if chosen and metric_id in self._counted.by_class else usual
         by_slice = metric_id if chosen and metric_id in self._counted.overall else task.decides_slices
         paired = PairedMetric.of(self._metrics[by_slice], self._old, self._new)
         is_tested = not self._incomparable & {by_class, by_slice}

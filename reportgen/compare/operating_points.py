@@ -52,7 +52,7 @@ def same_target(old: Threshold, new: Threshold) -> bool:
 
 
 def _is_default(threshold: Threshold) -> bool:
-    return threshold.kind in ("best_f1", "argmax") and not threshold.by_class
+    return threshold.kind in ("best_f1", "argmax", "model") and not threshold.by_class
 
 
 def _by_default(task: Task, report: Report, point: Point) -> Point:

@@ -60,6 +60,7 @@ OUTLINE_SCHEMA = pl.Schema(
 CLASS_SCHEMA = pl.Schema({"sample": pl.Int32, "label": pl.Int32})  # several rows a sample when multi-label
 VALUE_SCHEMA = pl.Schema({"sample": pl.Int32, "value": pl.Float64})
 MASK_SCHEMA = pl.Schema({"sample": pl.Int32, "mask": pl.String})  # the mask's file
+DEFECT_SCHEMA = pl.Schema({"sample": pl.Int32, "label": pl.Int32, "mask": pl.String})  # the mask may be null
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,6 +16,7 @@ class Form(Enum):
     CLASS = auto()  # a class of the whole sample
     MASK = auto()  # an image with a class for each pixel
     VALUE = auto()  # a number
+    ANOMALY = auto()  # good or a kind of defect, perhaps with a mask; a score, perhaps with a map
 
 
 class Kind(Enum):
@@ -29,6 +30,7 @@ class Kind(Enum):
     SEVERAL_CLASSES = "multilabel", Form.CLASS
     PIXEL_MASKS = "semantic-segmentation", Form.MASK
     VALUES = "regression", Form.VALUE
+    ANOMALIES = "anomaly", Form.ANOMALY
 
     def __init__(self, task: str, form: Form, geometry: str | None = None) -> None:
         self.task = task  # the value of --task that asks for it
@@ -53,14 +55,24 @@ class Kind(Enum):
         return self.form is Form.VALUE
 
     @property
+    def has_defects(self) -> bool:
+        """Labels follow DEFECT_SCHEMA, and predictions ANOMALY_SCHEMA."""
+        return self.form is Form.ANOMALY
+
+    @property
+    def predicts_numbers(self) -> bool:
+        """Whether the answer for a sample is one number, on any scale."""
+        return self.has_values or self.has_defects
+
+    @property
     def has_classes(self) -> bool:
         """Whether labels have the column `label` once a task has prepared them."""
         return not self.has_values
 
     @property
     def has_class_per_row(self) -> bool:
-        """Whether labels and predictions have the column `label` as soon as they are read."""
-        return self.has_objects or self.has_sample_classes
+        """Whether labels, and any predictions that name classes, have the column `label` as soon as they are read."""
+        return self.has_objects or self.has_sample_classes or self.has_defects
 
     @property
     def has_places(self) -> bool:

@@ -5,6 +5,12 @@ import unicodedata
 from collections.abc import Collection
 from functools import cache
 
+_FAULTLESS = re.compile(
+    r"(\d+[-_. ])?(good|ok(ay)?|normal|pass(ed)?)([-_ ](parts?|images?|samples?|front|back|top|side))?"
+    r"|negatives?|(\w+[-_ ])?free|(no|non)[-_ ]?(defect|anomal|fault)\w*",
+    re.IGNORECASE,
+)
+
 
 def folded(name: str) -> str:
     r"""A name whatever its letter case, padding and Unicode form, all of which change between systems.
@@ -33,6 +39,20 @@ def place_in_history(name: str) -> tuple[str, str, float | None]:
     """
     series, _, version = name.rpartition("/")
     return series, version, float(version) if version.isdecimal() else None
+
+
+def is_faultless(name: str) -> bool:
+    """Whether a class or folder is named as that of parts with no defect.
+
+    >>> [is_faultless(name) for name in ("Good", "MT_Free", "ok_front", "not_ok", "crack")]
+    [True, True, True, False, False]
+    """
+    return bool(_FAULTLESS.fullmatch(name))
+
+
+def faultless_classes(classes: Collection[str]) -> tuple[str, ...]:
+    """Those that are named so, or else the "no" of two."""
+    return tuple(filter(is_faultless, classes)) or (no_and_yes(classes) or ())[:1]
 
 
 def no_and_yes(classes: Collection[str]) -> tuple[str, str] | None:

@@ -30,6 +30,8 @@ DETECTION_SCHEMA = pl.Schema(
 )
 CHOICE_SCHEMA = pl.Schema({"sample": pl.Int32, "label": pl.Int32, "score": pl.Float64})  # score may be null
 PREDICTED_MASK_SCHEMA = pl.Schema({"sample": pl.Int32, "mask": pl.Binary})  # an image file's bytes: a class per pixel
+# A score on any scale, null where the model gave no answer, and the file of its score map if it has one
+ANOMALY_SCHEMA = pl.Schema({"sample": pl.Int32, "score": pl.Float64, "map": pl.String})
 
 
 class ModelInfo(Struct, frozen=True, kw_only=True):
@@ -72,6 +74,7 @@ class Predictions:
     unknown_classes: tuple[str, ...] = ()  # the dataset's classes that the model cannot predict
     renumbering: tuple[int, ...] = ()  # after matching: the class that each of the source's own became
     embeddings: Floats | None = None  # a row for each sample of the dataset; NaN where there is none
+    threshold: float | None = None  # the model's own, where it gives verdicts as well as scores
     notes: tuple[str, ...] = ()  # choices made while reading or running, for the page
     findings: tuple[Finding, ...] = ()
     assumptions: tuple[Assumption, ...] = ()

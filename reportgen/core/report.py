@@ -29,10 +29,10 @@ RECORD_VERSION = 2  # of the record inside the HTML file
 Estimates = dict[str, Estimate]
 SampleKind = Literal["image", "row"]
 InputRole = Literal["metadata", "training-log", "exclude"]
-ThresholdKind = Literal["best_f1", "target", "given", "argmax"]
+ThresholdKind = Literal["best_f1", "target", "given", "argmax", "model"]
 
 _ROLES = {"metadata": "Metadata", "training-log": "Training log", "exclude": "Excluded samples"}
-_THRESHOLD_RULES = {"best_f1": "best F1", "given": "given", "argmax": "the likelier class"}
+_THRESHOLD_RULES = {"best_f1": "best F1", "given": "given", "argmax": "the likelier class", "model": "the model's own"}
 
 
 class DatasetSummary(Struct, frozen=True, kw_only=True):

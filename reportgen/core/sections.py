@@ -117,6 +117,7 @@ class Slider(Block, frozen=True):
     start: int
     precision: tuple[float | None, ...] = ()  # per step, so that a reader can ask for a target
     recall: tuple[float | None, ...] = ()
+    label: str = "Confidence threshold"
 
 
 class Column(Value, frozen=True):

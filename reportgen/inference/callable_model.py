@@ -16,6 +16,7 @@ from reportgen.core.kinds import KEYPOINT_COLUMN, Kind, kinds_in
 from reportgen.core.predictions import CHOICE_SCHEMA, ModelInfo, Predictions
 from reportgen.imaging.images import Pixels
 from reportgen.imaging.keypoints import with_third_value
+from reportgen.inference.anomalies import anomaly_result
 from reportgen.inference.base import Model
 from reportgen.inference.collect import collect, mask_result
 from reportgen.inference.decoding.activations import activated
@@ -33,6 +34,7 @@ _EXPECTED = {
     Kind.ONE_CLASS: "a score for each class, as a list or as a dict by name",
     Kind.SEVERAL_CLASSES: "a probability for each class, as a list or as a dict by name",
     Kind.PIXEL_MASKS: "an image-sized array of class indices",
+    Kind.ANOMALIES: 'a score, a map of scores as rows × columns, or a dict of "score" and "map"',
 }
 
 
@@ -86,6 +88,8 @@ class CallableModel(Model):
                 return self._objects(answer, pixels)
             if self.kind.has_sample_classes:
                 return self._class_scores(answer)
+            if self.kind.has_defects:
+                return _anomaly(answer)
             if self.kind.has_values:
                 raise ValueError("a function predicts numbers for tables only")
             return mask_result(_numbers(answer).reshape(pixels.shape[:2]))
@@ -140,6 +144,18 @@ class CallableModel(Model):
         return (*own, *self._names).index(label) - (self.settings.class_offset or 0)
 
 
+def _anomaly(answer: Any) -> ImageResult:
+    if not isinstance(answer, Mapping):
+        answer = {"score" if _numbers(answer).size == 1 else "map": answer}
+    score, score_map = (
+        None if answer.get(name) is None else _numbers(answer[name]).astype(float).squeeze()
+        for name in ("score", "map")
+    )
+    if (score is None and score_map is None) or (score_map is not None and score_map.ndim != 2):
+        raise ValueError("there is neither a score nor a map of rows × columns")
+    return anomaly_result(score, score_map)
+
+
 def _numbers(values: Any) -> Array:
     """Lists, arrays and PyTorch tensors alike."""
     return np.asarray(values.detach().cpu().numpy() if hasattr(values, "detach") else values)
@@ -157,7 +173,10 @@ def _keypoints(answer: Any, objects: int) -> Array:
 
 def _identified(predictions: Predictions) -> Predictions:
     """A function has no file to hash, so its answers tell one version from another."""
-    digest = hashlib.sha256(msgspec.msgpack.encode(predictions.rows.rows()))
+    rows = predictions.rows
+    if predictions.kind.has_defects:  # Its file is named after a map's content, in a folder that changes.
+        rows = rows.with_columns(pl.col("map").str.extract(r"(\w+)\.npy$"))
+    digest = hashlib.sha256(msgspec.msgpack.encode(rows.rows()))
     if predictions.scores is not None:
         digest.update(predictions.scores.tobytes())
     return replace(predictions, model=msgspec.structs.replace(predictions.model, hash=digest.hexdigest()))

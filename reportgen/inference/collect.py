@@ -12,6 +12,7 @@ from reportgen.core.predictions import CHOICE_SCHEMA, DETECTION_SCHEMA, PREDICTE
 from reportgen.imaging.geometry import GEOMETRIES, Geometry
 from reportgen.imaging.images import Size
 from reportgen.imaging.masks import NO_CLASS_CODE, decode_png, encode_png
+from reportgen.inference.anomalies import anomaly_rows, own_threshold
 from reportgen.inference.classes import name_of
 from reportgen.inference.label_files import UNUSED
 from reportgen.inference.result import Array, ImageResult
@@ -36,13 +37,22 @@ def collect(
         rows = _object_rows(results, lookup, GEOMETRIES.get(kind))
     elif kind.has_sample_classes:
         scores = _class_scores(results, lookup, len(classes))
+    elif kind.has_defects:
+        rows, classes = anomaly_rows(results), ()
     else:
         rows = _mask_rows(results, offset)
         classes = tuple(name_of(index, names, 0) for index in range(max(len(names), len(lookup) + offset)))
     model = _with_latency(info, results)
     embeddings = _embeddings(results, samples)
     return Predictions(
-        kind=kind, model=model, ran=ran, rows=rows, scores=scores, classes=classes, embeddings=embeddings
+        kind=kind,
+        model=model,
+        ran=ran,
+        rows=rows,
+        scores=scores,
+        classes=classes,
+        embeddings=embeddings,
+        threshold=own_threshold(results),
     )
 
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from reportgen.core.dataset import Dataset
 from reportgen.core.errors import InputError, closest
-from reportgen.core.kinds import Kind, asked_kind
+from reportgen.core.kinds import Form, Kind, asked_kind
 from reportgen.core.model_settings import ModelSettings
 from reportgen.core.settings import Settings
 from reportgen.core.setup_words import CLASS_SOURCE_WORDS
@@ -44,6 +44,7 @@ __all__ = ["Model", "load_model"]
 
 SCORE_FLOOR = 0.001
 _SIZES_SEEN = 32
+_DESCRIBING_FAMILIES = {Form.OBJECT: "detector", Form.MASK: "segmenter", Form.ANOMALY: "anomalib"}
 _ELSEWHERE = "Or run it yourself and pass --predictions."
 
 
@@ -67,6 +68,11 @@ def is_table_classifier(settings: Settings) -> bool:
         return False
     with Cache(enabled=not settings.no_cache) as cache:
         return table_kind(read_graph(Path(settings.model), cache, size=settings.inference.size)) is Kind.ONE_CLASS
+
+
+def kind_of_image_model(settings: Settings) -> Kind:
+    with Cache(enabled=not settings.no_cache) as cache:
+        return recognise(read_graph(Path(settings.model), cache, size=settings.inference.size), settings.inference).kind
 
 
 def _with_stated_tiling(settings: Settings, recipe: Recipe) -> Settings:
@@ -120,7 +126,7 @@ def _image_model(
         class_source=ways[0].source,
         stated=stated,
     )
-    if dataset and dataset.labels.height and given.check is not False:
+    if dataset and dataset.labels.height and given.check is not False and not recipe.kind.has_defects:
         model = (check_on_tiles if settings.tile else check_setup)(model, dataset, settings, ways, cache)
     note = f"Class names were taken from {CLASS_SOURCE_WORDS[model.class_source]}."
     notes = model.notes if given.classes or model.class_source == "model" else (note, *model.notes)
@@ -152,10 +158,12 @@ def _for_the_labels(recipe: Recipe, settings: Settings, dataset: Dataset | None)
         activation = ModelSettings(activation="none" if recipe.defaults.activation == "none" else "sigmoid")
         return dataclasses.replace(recipe, kind=kind, defaults=activation.over(recipe.defaults))
     if kind.form is not recipe.kind.form:
-        family = "detector" if kind.has_objects else "segmenter" if kind.has_pixel_masks else "classifier"
+        family = _DESCRIBING_FAMILIES.get(kind.form, "classifier")
         described = f' If the model does {kind.task}, set family = "{family}" under [inference] in reportgen.toml.'
         if recipe.kind.has_pixel_masks and dataset and Kind.INSTANCE_MASKS.geometry in dataset.labels.columns:
             described = f" To score the labels' outlines pixel by pixel, add --task {recipe.kind.task}.{described}"
+        if recipe.kind.has_defects:
+            described = f" Put the good parts in a folder called good, or add --task {recipe.kind.task}."
         raise InputError(
             f"The model's outputs look like {recipe.kind.task}, and the labels are for {kind.task}.",
             f"Check --data and --task.{'' if kind.has_values else described} {_ELSEWHERE}",

@@ -1,13 +1,20 @@
 """What a model says about one image."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from reportgen.core.embedding import BoxFeatures
 
 Array = np.ndarray[Any, Any]
+
+
+class Verdict(NamedTuple):
+    """An anomaly model's own decision."""
+
+    is_rejected: bool
+    threshold: float  # as far as its file tells
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -22,6 +29,9 @@ class ImageResult:
     segmentation: list[str] | None = None  # per object: COCO run lengths as JSON text
     probabilities: Array | None = None  # per class
     mask: bytes | None = None  # PNG: a class index per pixel
+    score_map: bytes | None = None  # a NumPy file: an anomaly score per pixel, at any fineness
+    score_map_file: str | None = None  # where it went, once it was set aside
+    verdict: Verdict | None = None
     embedding: Array | None = None
     pooled: BoxFeatures | None = None  # of the boxes that were asked about, and the likelier detections
     network_ms: float | None = None

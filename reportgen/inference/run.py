@@ -3,7 +3,6 @@
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import polars as pl
@@ -17,6 +16,7 @@ from reportgen.core.image_facts import IMAGE_SCHEMA, MINIATURE_PX, ImageFacts
 from reportgen.core.predictions import Predictions
 from reportgen.core.settings import Settings
 from reportgen.core.wording import counted, listed
+from reportgen.inference.anomalies import set_aside
 from reportgen.inference.base import Model
 from reportgen.inference.collect import blank
 from reportgen.inference.depth import with_dataset_range
@@ -51,7 +51,9 @@ def scan(
         jobs[:_TIMED_IMAGES] = [job._replace(is_timed=True) for job in jobs[:_TIMED_IMAGES]]
     reading = as_read(settings, dataset, model)
     with closing((examine_on_cluster if settings.ray else _examine_here)(jobs, model, reading)) as stream:
-        examined = list(track(stream, "Running the model" if model else "Reading images", total=len(jobs)))
+        examined = list(
+            map(_without_map, track(stream, "Running the model" if model else "Reading images", total=len(jobs)))
+        )
     facts, predictions = assemble(dataset, model, predict, examined)
     guesses = reading_guesses(dataset, examined, given=settings.inference, used=reading.inference)
     if predictions:
@@ -79,8 +81,16 @@ def as_read(settings: Settings, dataset: Dataset, model: Model | None) -> Settin
 def _examine_here(jobs: Sequence[Job], model: Model | None, settings: Settings) -> Generator[Examined, None, None]:
     size, threads = (model.batch_size, model.images_at_once) if model else (1, 0)
     with Cache(enabled=not settings.no_cache) as cache:
-        work = partial(examine, model=model, settings=settings.inference, cache=cache)
+
+        def work(batch: Sequence[Job]) -> list[Examined]:
+            return list(map(_without_map, examine(batch, model=model, settings=settings.inference, cache=cache)))
+
         yield from in_batches(work, jobs, size=size, threads=threads)
+
+
+def _without_map(examined: Examined) -> Examined:
+    """Done by the thread that made it where possible, so that maps do not pile up waiting."""
+    return replace(examined, result=examined.result and set_aside(examined.result))
 
 
 def assemble(

@@ -19,7 +19,6 @@ from reportgen.core.dataset import Dataset, Mask
 from reportgen.core.embedding import StoredEmbedding
 from reportgen.core.errors import InputError
 from reportgen.core.image_facts import ImageFacts
-from reportgen.core.kinds import Kind
 from reportgen.core.predictions import Predict, Predictions
 from reportgen.core.settings import Settings
 from reportgen.core.tiles import TiledPredictions, TileMap
@@ -29,6 +28,7 @@ from reportgen.pipeline.excluding import without_excluded
 from reportgen.pipeline.pool import is_pool, pool_of, ready_for_the_model, to_run
 from reportgen.pipeline.privacy import for_the_map, with_open_features
 from reportgen.pipeline.scenes import with_scenes
+from reportgen.pipeline.task_signs import kind_after_all
 from reportgen.pipeline.unnamed_target import minding_the_target, read_with_or_without_target
 from reportgen.readers.datasets import read_datasets
 from reportgen.readers.embeddings import read_embeddings
@@ -50,23 +50,9 @@ _NEED_A_MODEL = ("tile", "layer", "provider", "robustness", "saliency")
 
 def load_dataset(settings: Settings, *, needs_labels: bool = True) -> Dataset:
     dataset = read_datasets(settings) if needs_labels else read_with_or_without_target(settings)
-    if _holds_classes_after_all(dataset, settings):
-        dataset = read_datasets(structs.replace(settings, task=Kind.ONE_CLASS.task))
+    if kind := kind_after_all(dataset, settings):
+        dataset = read_datasets(structs.replace(settings, task=kind.task))
     return with_metadata(dataset, settings)
-
-
-def _holds_classes_after_all(dataset: Dataset, settings: Settings) -> bool:
-    if (
-        settings.task
-        or settings.model is None
-        or not dataset.kind.has_values
-        or dataset.labels.is_empty()
-        or (dataset.labels["value"] % 1 != 0).any()
-    ):
-        return False
-    from reportgen.inference.model import is_table_classifier
-
-    return is_table_classifier(settings)
 
 
 def build_context(dataset: Dataset, settings: Settings, mapper: Mapper) -> Context:

@@ -50,12 +50,11 @@ _TRACED_PICTURES, _TRACED_ROWS, _TIMED_PICTURES = 6, 500, 8
 
 def run_parity(sources: tuple[Source, Source], settings: Settings) -> Output:
     rules = [Requirement.parse(text, place="--require") for text in settings.require]
-    if not isinstance(settings.threshold, float | None) or not 0 < (settings.threshold or 1) <= 1:
-        raise InputError("parity takes one threshold from 0 to 1.", "Give a number such as 0.4.", place="--threshold")
     dataset = _load(sources, settings)
     inputs = (*sources, *named_inputs(settings), *dataset.files, *dataset.samples["path"])
     refuse_to_overwrite(destinations(settings), inputs)
     models = load_builds(sources, dataset, settings)
+    _check_threshold(settings.threshold, models[0].kind)
     wanted = dataset.in_split(headline_split(dataset, dataset.annotated, settings) if settings.split else dataset.whole)
     with minding_the_target(dataset):
         dataset, readable, predictions = _run_both(models, dataset, wanted, settings)
@@ -69,6 +68,7 @@ def run_parity(sources: tuple[Source, Source], settings: Settings) -> Output:
     metrics = agreement_metrics(found, compared, groups_of(dataset), settings.resamples) | _latency(timings)
 
     kind = predictions[0].kind
+    has_verdicts = kind.has_defects and not np.isnan(tolerance.threshold)
     setups = [side.model.setup_values for side in predictions]
     summary = ParitySummary(
         created=datetime.now(UTC).isoformat(timespec="milliseconds"),
@@ -76,9 +76,9 @@ def run_parity(sources: tuple[Source, Source], settings: Settings) -> Output:
         builds=(_untimed(predictions[0].model), _untimed(predictions[1].model)),
         samples=len(compared),
         unreadable=dataset.keys(np.flatnonzero(wanted & ~readable)),
-        threshold=tolerance.threshold if kind.has_objects or kind is Kind.SEVERAL_CLASSES else None,
+        threshold=tolerance.threshold if kind.has_objects or kind is Kind.SEVERAL_CLASSES or has_verdicts else None,
         iou=tolerance.iou if kind.has_objects else None,
-        value_tolerance=tolerance.value if kind.has_values else None,
+        value_tolerance=tolerance.value if kind.predicts_numbers and not has_verdicts else None,
         metrics=metrics,
         differing=dataset.keys(found.differing),
         setup_changes=tuple(changed_aspects(setups[0], setups[1])) if setups[0] and setups[1] else (),
@@ -104,6 +104,12 @@ def _load(sources: tuple[Source, Source], settings: Settings) -> Dataset:
     settings = replace(settings, model=sources[callable(sources[0])])
     dataset = load_dataset(settings, needs_labels=False)
     return ready_for_the_model(dataset, settings, None)[0] if is_pool(dataset, settings) else dataset
+
+
+def _check_threshold(threshold: object, kind: Kind) -> None:
+    if not isinstance(threshold, float | None) or not (kind.has_defects or 0 < (threshold or 1) <= 1):
+        scale = "" if kind.has_defects else " from 0 to 1"
+        raise InputError(f"parity takes one threshold{scale}.", "Give a number such as 0.4.", place="--threshold")
 
 
 def _untimed(model: ModelInfo) -> ModelInfo:

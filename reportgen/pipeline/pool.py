@@ -10,7 +10,7 @@ from msgspec import structs
 from reportgen.analysis.pool.answers import kind_of
 from reportgen.analysis.pool.baseline import is_same_model
 from reportgen.core.assumptions import Assumption
-from reportgen.core.dataset import CLASS_SCHEMA, OBJECT_SCHEMA, VALUE_SCHEMA, Dataset, Mask
+from reportgen.core.dataset import CLASS_SCHEMA, DEFECT_SCHEMA, OBJECT_SCHEMA, VALUE_SCHEMA, Dataset, Mask
 from reportgen.core.errors import InputError
 from reportgen.core.image_facts import ImageFacts
 from reportgen.core.kinds import Kind, asked_kind, kinds_in
@@ -101,7 +101,7 @@ def _is_file(model: object) -> bool:
 
 def _of_kind(dataset: Dataset, kind: Kind) -> Dataset:
     schema = OBJECT_SCHEMA if kind.has_objects else VALUE_SCHEMA if kind.has_values else CLASS_SCHEMA
-    labels = schema.to_frame()
+    labels = (DEFECT_SCHEMA if kind.has_defects else schema).to_frame()
     return replace(dataset, kind=kind, labels=labels.with_columns(amount=0) if kind.has_pixel_masks else labels)
 
 

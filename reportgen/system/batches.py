@@ -27,3 +27,7 @@ def in_batches(
     finally:
         pool.shutdown(cancel_futures=True)
         cv2.setNumThreads(threads_before)
+
+
+def each_in_parallel(work: Callable[[Item], Answer], items: Sequence[Item]) -> list[Answer]:
+    return list(in_batches(lambda batch: [work(batch[0])], items, size=1))

@@ -19,5 +19,6 @@ TASKS: "Registry[Task]" = Registry(
         Kind.SEVERAL_CLASSES.task: "reportgen.tasks.multilabel:TASK",
         Kind.PIXEL_MASKS.task: "reportgen.tasks.semantic_segmentation:TASK",
         Kind.VALUES.task: "reportgen.tasks.regression:TASK",
+        Kind.ANOMALIES.task: "reportgen.tasks.anomaly.task:TASK",
     },
 )

@@ -20,13 +20,13 @@ from reportgen.core.page import ClassMask, Shape
 from reportgen.core.predictions import Predictions
 from reportgen.core.report import Threshold
 from reportgen.core.result import Result
-from reportgen.core.sections import Curve, Matrix, Region, Selection
+from reportgen.core.sections import Curve, Matrix, Region, Section, Selection
 from reportgen.core.settings import Settings
 from reportgen.tasks.scored import Scored, ScoredRun
 from reportgen.tasks.scorer import Scorer
 from reportgen.tasks.standing import Standing
 from reportgen.tasks.suspects import LabelReview
-from reportgen.tasks.sweep import threshold_curves
+from reportgen.tasks.sweep import Sweep, sweep_of, threshold_curves
 from reportgen.tasks.thresholds import Ranking, Request, choose_threshold
 
 _ROUNDING = 1e-4  # of a column's spread
@@ -74,6 +74,9 @@ class Task(ABC):
     match_measure: ClassVar[str] = "an overlap"  # what --iou is a limit on
     set_apart_name: ClassVar[str] = "Crowds and difficult objects"
     label_tolerance: ClassVar[Mapping[str, float]]  # the columns of "labels" that hold the truth, and how exactly
+    trains_on_every_class: ClassVar[bool] = True  # if not, train is meant to differ from the other splits
+    threshold_meaning: ClassVar[str] = "Confidence needed to count"
+    optimistic: ClassVar[str] = "F1 is"  # what a threshold flatters on the samples that it was chosen on
 
     @property
     def name(self) -> str:
@@ -121,6 +124,10 @@ class Task(ABC):
         """What a confidence threshold is chosen from, or None when the task has no threshold."""
         return None
 
+    def can_tune_on(self, outcomes: Outcomes) -> bool:
+        """Whether a validation split holds what is needed to choose the threshold."""
+        return True
+
     def choose_threshold(self, ranking: Ranking, request: Request, *, split: str) -> Threshold:
         return choose_threshold(ranking, request, split=split)
 
@@ -128,6 +135,19 @@ class Task(ABC):
         """Sets the rule "thresholds": for each class name, the lowest score that counts."""
         by_class = {name: threshold.by_class.get(name, threshold.value) for name in outcomes.classes}
         return replace(outcomes, rules={**outcomes.rules, "thresholds": by_class})
+
+    def decides_classes_between(self, old: Outcomes, new: Outcomes) -> str | None:
+        """`decides_classes`, for a task in which it depends on how two versions were run."""
+        return self.decides_classes
+
+    def sweep(self, scored: Scored, threshold: float) -> Sweep | None:
+        """The figures at each step of the slider."""
+        ranking, draws = self.ranking(scored.outcomes), scored.resampler.by_unit
+        return sweep_of(ranking, threshold, draws.compact, units=draws.unit_count) if ranking else None
+
+    def threshold_section(self, run: ScoredRun, sweep: Sweep) -> Section | None:
+        """The section with the slider, where the task's field does not speak of precision and recall."""
+        return None
 
     @abstractmethod
     def scorer(self, outcomes: Outcomes) -> Scorer: ...

@@ -13,6 +13,7 @@ from reportgen.core.predictions import Predictions
 from reportgen.core.report import ClassSummary, Estimates
 from reportgen.core.settings import Settings
 from reportgen.core.splits import headline_split
+from reportgen.stats.proportions import allowing_for_few
 from reportgen.stats.resampling import AnyWeights, PooledWeights, by_sample, estimates, ones, units_of
 from reportgen.stats.sampling import by_lowest_hash
 from reportgen.stats.units import Resampler
@@ -20,7 +21,7 @@ from reportgen.system.threads import thread_count
 from reportgen.tasks.base import Task
 from reportgen.tasks.scored import Scored, ScoredRun
 from reportgen.tasks.scorer import Scorer, Scores, side_by_side
-from reportgen.tasks.sweep import Sweep, sweep_of
+from reportgen.tasks.sweep import Sweep
 
 TRAIN_SAMPLE = 500
 _WEIGHTINGS_AT_ONCE = 256  # keeps a batch of weights in the processor's cache
@@ -38,9 +39,7 @@ class Evaluation(ScoredRun):
         """The headline split at each step of the slider; None unless one threshold serves every class."""
         if self.threshold is None or self.threshold.value is None or self.threshold.by_class:
             return None
-        ranking = self.task.ranking(self.headline.outcomes)
-        draws = self.headline.resampler.by_unit
-        return sweep_of(ranking, self.threshold.value, draws.compact, units=draws.unit_count) if ranking else None
+        return self.task.sweep(self.headline, self.threshold.value)
 
 
 def samples_to_evaluate(dataset: Dataset, settings: Settings) -> Mask:
@@ -75,7 +74,7 @@ def evaluate(task: Task, dataset: Dataset, predictions: Predictions, settings: S
     members = {name: rows for name, rows in members.items() if len(rows) and (name != UNSPLIT or name == split)}
 
     outcomes = task.match(dataset, predictions, evaluated, settings)
-    tuning = "val" if "val" in members else split
+    tuning = "val" if "val" in members and task.can_tune_on(outcomes.only(dataset.in_split("val"))) else split
     threshold = None
     if ranking := task.ranking(outcomes.only(dataset.in_split(tuning))):
         threshold = task.choose_threshold(ranking, settings.threshold, split=tuning)
@@ -102,9 +101,11 @@ def replicates(scorer: Scorer, weights: AnyWeights, members: Indices | None = No
         return side_by_side(list(pool.map(batch, range(0, weights.shape[1], _WEIGHTINGS_AT_ONCE))))
 
 
-def overall_estimates(task: Task, exact: Scores, resampled: Scores, *, units: int) -> Estimates:
+def overall_estimates(
+    task: Task, exact: Scores, resampled: Scores, *, units: int, units_per_sample: float = 1
+) -> Estimates:
     """In the task's order. A metric that was not resampled has no interval."""
-    return {
+    found = {
         metric.id: estimates(
             exact.overall[metric.id],
             resampled.overall.get(metric.id, np.empty(0))[None],
@@ -114,6 +115,9 @@ def overall_estimates(task: Task, exact: Scores, resampled: Scores, *, units: in
         for metric in task.metrics
         if metric.id in exact.overall
     }
+    for metric, trials in exact.trials.items():
+        (found[metric],) = allowing_for_few([found[metric]], trials * units_per_sample)
+    return found
 
 
 def _scored(task: Task, everything: Outcomes, members: Indices, groups: Indices, resamples: int) -> Scored:
@@ -132,9 +136,11 @@ def _scored(task: Task, everything: Outcomes, members: Indices, groups: Indices,
         for metric in task.metrics
         if metric.id in exact.by_class
     }
+    for name, trials in exact.class_trials.items():
+        by_metric[name] = allowing_for_few(by_metric[name], trials[:, 0] * count / len(members))
     classes = tuple(
         ClassSummary(name, int(scorer.support[index]), {metric: rows[index] for metric, rows in by_metric.items()})
         for index, name in enumerate(outcomes.classes)
     )
-    metrics = overall_estimates(task, exact, resampled, units=count)
+    metrics = overall_estimates(task, exact, resampled, units=count, units_per_sample=count / len(members))
     return Scored(members, outcomes, scorer, resampler, metrics, classes)

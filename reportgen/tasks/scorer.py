@@ -22,9 +22,13 @@ class Scores:
 
     overall: dict[str, Floats] = field(default_factory=dict)
     by_class: dict[str, Floats] = field(default_factory=dict)  # classes × weightings
+    # Of metrics that are shares of few cases, how many: their intervals are then at least the exact binomial ones
+    trials: dict[str, Floats] = field(default_factory=dict)
+    class_trials: dict[str, Floats] = field(default_factory=dict)
 
     def __or__(self, other: "Scores") -> "Scores":
-        return Scores(self.overall | other.overall, self.by_class | other.by_class)
+        trials = self.trials | other.trials, self.class_trials | other.class_trials
+        return Scores(self.overall | other.overall, self.by_class | other.by_class, *trials)
 
 
 def side_by_side(parts: Sequence[Scores]) -> Scores:

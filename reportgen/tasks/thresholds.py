@@ -1,5 +1,6 @@
 """Chooses the confidence threshold."""
 
+import math
 import operator
 import re
 from collections.abc import Mapping
@@ -35,6 +36,8 @@ class Ranking:
     wanted_samples: Indices
     wanted_labels: Indices
     otherwise: int | None = None  # of two classes, the one that a sample gets when its one score is too low
+    is_confidence: bool = True  # the scores run from 0 to 1; otherwise they have any scale
+    own_threshold: float | None = None  # the model's
 
     def sweep(self) -> tuple[Floats, dict[str, Floats]]:
         """Each distinct score, falling, and precision, recall and F1 with that score as the threshold."""
@@ -48,23 +51,27 @@ def choose_threshold(ranking: Ranking, request: Request, *, split: str) -> Thres
     """The threshold that was asked for, or else the one with the best F1; of equals, the highest."""
     if isinstance(request, str) and (target := _TARGET.fullmatch(request.strip())):
         return _meeting(ranking, target[1].lower(), target[2], float(target[3]), split=split)
-    given = given_threshold(request, ranking.classes)
+    given = given_threshold(request, ranking.classes, is_confidence=ranking.is_confidence)
     by_class = given.by_class if given else {}
     if given and (given.value is not None or 0 < len(by_class) == len(ranking.classes)):
         return given
     scores, curve = ranking.sweep()
-    best = _tidy(scores, int(np.argmax(curve["f1"]))) if ranking.correct.any() else UNINFORMED
+    best = UNINFORMED
+    if ranking.correct.any():
+        best = tidy_threshold(scores, int(np.argmax(curve["f1"])), is_confidence=ranking.is_confidence)
     return Threshold(best, split, "best_f1", by_class)
 
 
-def given_threshold(request: Request, classes: tuple[str, ...]) -> Threshold | None:
+def given_threshold(request: Request, classes: tuple[str, ...], *, is_confidence: bool = True) -> Threshold | None:
     """The numbers in a request, with no `value` where it names classes. None for a target, which needs labels."""
     if request is None or (isinstance(request, str) and _TARGET.fullmatch(request.strip())):
         return None
     given = _parsed(request) if isinstance(request, str) else request
     if isinstance(given, int | float):
-        return Threshold(_checked(given), None, "given")
-    return Threshold(None, None, "given", {_known(name, classes): _checked(value) for name, value in given.items()})
+        return Threshold(_checked(given, is_confidence), None, "given")
+    return Threshold(
+        None, None, "given", {_known(name, classes): _checked(value, is_confidence) for name, value in given.items()}
+    )
 
 
 def lowest_asked(request: Request) -> float:
@@ -77,6 +84,15 @@ def lowest_asked(request: Request) -> float:
         return 0.0 if target[1].lower() == "recall" else 1.0
     given = _parsed(request) if isinstance(request, str) else request
     return given if isinstance(given, int | float) else min((given or {}).values(), default=1.0)
+
+
+def recall_asked(target: str | None) -> float | None:
+    """
+    >>> recall_asked("recall>=0.99"), recall_asked("precision>=0.9")
+    (0.99, None)
+    """
+    parts = _TARGET.fullmatch(target or "")
+    return float(parts[3]) if parts and parts[1] == "recall" else None
 
 
 def shown_score(score: float, threshold: float) -> float:
@@ -110,13 +126,22 @@ def _meeting(ranking: Ranking, metric: str, comparison: str, level: float, *, sp
         reached = show(float(np.nanmax(curve[metric], initial=0)))
         raise InputError(f"No threshold gives {rule} on {split}; the best is {reached}.", "Lower the target.")
     other = curve["recall" if metric == "precision" else "precision"]
-    return Threshold(_tidy(scores, int(np.argmax(np.where(meets, other, -1)))), split, "target", target=rule)
+    value = tidy_threshold(scores, int(np.argmax(np.where(meets, other, -1))), is_confidence=ranking.is_confidence)
+    return Threshold(value, split, "target", target=rule)
 
 
-def _tidy(scores: Floats, index: int) -> float:
-    """The shortest number, of three decimals or more, that keeps exactly the scores down to this one."""
-    kept, dropped = float(scores[index]), scores[index + 1] if index + 1 < len(scores) else -1
-    candidates = (float(Decimal(repr(kept)).quantize(Decimal(10) ** -places, ROUND_FLOOR)) for places in range(3, 12))
+def tidy_threshold(scores: Floats, index: int, *, is_confidence: bool) -> float:
+    """The shortest number that keeps exactly the falling scores down to this one.
+
+    It has at least three decimals if they are confidences, and else three digits.
+
+    >>> tidy_threshold(np.array([5432.1, 17.0]), 0, is_confidence=False)
+    5430.0
+    """
+    kept, dropped = float(scores[index]), scores[index + 1] if index + 1 < len(scores) else -np.inf
+    fewest = 3 if is_confidence or not kept else 2 - math.floor(math.log10(abs(kept)))
+    steps = (Decimal(1).scaleb(-places) for places in range(fewest, fewest + 9))
+    candidates = (float(Decimal(repr(kept)).quantize(step, ROUND_FLOOR)) for step in steps)
     return next((candidate for candidate in candidates if candidate > dropped), kept)
 
 
@@ -129,8 +154,10 @@ def _parsed(text: str) -> float | dict[str, float]:
         raise InputError(f'"{text}" is not a threshold.', _FORMS, place="--threshold") from None
 
 
-def _checked(value: float) -> float:
-    if not 0 <= value <= 1:
+def _checked(value: float, is_confidence: bool) -> float:
+    if not is_confidence and not math.isfinite(value):
+        raise InputError(f"{value} is not a threshold.", "Give a score.", place="--threshold")
+    if is_confidence and not 0 <= value <= 1:
         raise InputError(f"{value} is not between 0 and 1.", _FORMS, place="--threshold")
     return float(value)
 

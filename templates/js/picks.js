@@ -106,7 +106,7 @@ function picked(pick) {
     case "forest":
       return storedSelection(block.rows[row]?.selection);
     case "figures":
-      return storedSelection(block.items[row]?.selection);
+      return tableSelection(block.items[row]?.selection, record.page.sections?.[first]);
     case "gallery":
       return storedSelection(block.selection);
     default:

@@ -10,7 +10,7 @@ from tests.inference.toys import constant_model, found, loaded
 
 
 def test_every_detecting_family_has_a_layout_here():
-    assert {name.split(",")[0] for name in LAYOUTS} == set(FAMILIES) - {"classifier", "segmenter"}
+    assert {name.split(",")[0] for name in LAYOUTS} == set(FAMILIES) - {"anomalib", "classifier", "segmenter"}
 
 
 @pytest.mark.parametrize("name", LAYOUTS)

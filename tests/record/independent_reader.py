@@ -132,6 +132,14 @@ def regression_metrics(outcomes, header):
     return {"rmse": ((pairs["value"] - pairs["value_right"]) ** 2).mean() ** 0.5}
 
 
+def anomaly_metrics(outcomes, header):
+    defects, good = (outcomes["labels"].filter(defect=side)["score"].to_list() for side in (True, False))
+    return {
+        "roc_auc": fmean((one > other) + (one == other) / 2 for one in defects for other in good),
+        "recall": fmean(score >= header["rules"]["threshold"] for score in defects),
+    }
+
+
 SCORERS = {
     "detection": object_metrics,
     "oriented-detection": object_metrics,
@@ -141,4 +149,5 @@ SCORERS = {
     "multilabel": multilabel_metrics,
     "semantic-segmentation": pixel_metrics,
     "regression": regression_metrics,
+    "anomaly": anomaly_metrics,
 }

@@ -25,6 +25,7 @@ KINDS = {
     "several labels": lambda pages: pages.report("multilabel"),
     "values": lambda pages: pages.report("regression"),
     "masks": lambda pages: pages.report("semantic_segmentation"),
+    "anomalies": lambda pages: pages.report("anomaly"),
     "dataset": lambda pages: reportgen.evaluate(**pages.example("detection").options, no_map=True),
     "diff of boxes": lambda pages: pages.diff("detection"),
     "diff of classes": lambda pages: pages.diff("classification"),

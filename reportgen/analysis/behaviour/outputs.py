@@ -22,7 +22,7 @@ def movement(context: Context, before: Predictions, first: int, after: Predictio
     """How far the output for picture `second` of `after` is from that for `first` of `before`; NaN if undefined.
 
     It is the change in confidence in what the model first said, the share of a mask's pixels that change class, or the
-    change in a predicted value.
+    change in a predicted value or anomaly score.
     """
     if before.scores is not None and after.scores is not None:
         old, new = before.scores[first], after.scores[second]
@@ -32,6 +32,8 @@ def movement(context: Context, before: Predictions, first: int, after: Predictio
         return np.nan
     if before.kind.has_pixel_masks:
         return float(np.mean(decode_png(rows["mask"][0]) != decode_png(others["mask"][0])))
+    if before.kind.has_defects:
+        return abs((rows["score"] - others["score"]).fill_null(np.nan)[0])
     if before.kind.has_values:
         return abs(rows["value"][0] - others["value"][0])
     threshold = context.evaluation.threshold if context.evaluation else None

@@ -32,8 +32,8 @@ def answers_of(context: Context, samples: Indices, threshold: Threshold | None) 
     kind, classes = predictions.kind, predictions.classes
     if kind.has_pixel_masks:
         return _of_masks(context, samples)
-    if kind.has_values:
-        rows = rows_of(predictions, samples).select("sample", amount="value")
+    if kind.predicts_numbers:
+        rows = numbers_of(predictions, samples).rename({"value": "amount"})
     elif kind.has_objects:
         rows = at_threshold(rows_of(predictions, samples), classes, threshold).with_columns(side=_SIDE)
     elif kind is Kind.SEVERAL_CLASSES:
@@ -48,6 +48,12 @@ def rows_of(predictions: Predictions, samples: Indices) -> pl.DataFrame:
     wanted = np.zeros(len(predictions.ran), bool)
     wanted[samples] = True
     return predictions.rows.filter(wanted[predictions.rows["sample"].to_numpy()])
+
+
+def numbers_of(predictions: Predictions, samples: Indices) -> pl.DataFrame:
+    """Each `sample` and its `value`, which may be an anomaly score. One that was not given is the lowest."""
+    value = pl.col("score").fill_null(strategy="min") if predictions.kind.has_defects else "value"
+    return rows_of(predictions, samples).select("sample", value=value)
 
 
 def scores_of(predictions: Predictions, samples: Indices) -> Floats | None:
@@ -116,6 +122,8 @@ def answers_in_outcomes(report: Report) -> Answers | None:
         return None
     if kind.has_values:
         rows = outcomes.tables["predictions"].select("sample", amount="value")
+    elif kind.has_defects:
+        rows = outcomes.tables["labels"].select("sample", amount="score")
     elif kind is Kind.ONE_CLASS:
         is_first = pl.col("predicted_label") == pl.col("first_label")
         score = pl.when(is_first).then("confidence").otherwise(1 - pl.col("confidence")).fill_nan(None)

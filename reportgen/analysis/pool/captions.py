@@ -9,7 +9,7 @@ from reportgen.core.wording import counted, listed, show
 
 def answer_in_words(answers: Answers, sample: int, kind: Kind) -> str:
     rows = answers.rows.filter(sample=sample)
-    if kind.has_values:
+    if kind.predicts_numbers:
         return f"predicted {show(rows['amount'][0], 'number')}"
     if kind.has_objects:
         return counted(rows.height, "detection") if rows.height else "nothing detected"

@@ -87,7 +87,7 @@ def of_answers(context: Context, samples: Indices) -> Iterator[Measure | NotComp
         before, after = (_spread(side, per_sample(side, figure, blank=blank), size) for side, size in sides)
         return Amounts(id=id, aspect=aspect, name=name, unit=unit, earlier=before, now=after)
 
-    if kind.has_values:
+    if kind.predicts_numbers:
         yield amounts("value", "values", "Predicted value", pl.col("amount").first(), "number")
         return
     yield _class_mix(*sides)
@@ -104,8 +104,8 @@ def of_answers(context: Context, samples: Indices) -> Iterator[Measure | NotComp
 
 
 def _aspects_of(kind: Kind) -> tuple[Aspect, ...]:
-    if kind.has_values or kind.has_pixel_masks:
-        return ("values",) if kind.has_values else ("classes",)
+    if kind.predicts_numbers or kind.has_pixel_masks:
+        return ("values",) if kind.predicts_numbers else ("classes",)
     return ("classes", "confidence") if kind is Kind.ONE_CLASS else ("classes", "confidence", "objects")
 
 

@@ -45,7 +45,7 @@ def analyse(context: Context) -> Result:
     if context.pool is None:
         return Result(not_run="not-applicable")
     sections = (
-        _values(context) if context.dataset.kind.has_values else _classes(context),
+        _values(context) if context.dataset.kind.predicts_numbers else _classes(context),
         *_counts(context),
         *_doubts(context),
         *_by_slice(context),
@@ -58,7 +58,7 @@ def predicted_of(context: Context) -> Predicted:
     answers = pool_answers(context)
     rows = answers.rows.cast({"score": pl.Float64})
     empty = len(answers.samples) - rows["sample"].n_unique()
-    if context.dataset.kind.has_values:
+    if context.dataset.kind.predicts_numbers:
         return Predicted(answers=rows.height, empty=empty, mean_value=rows.select(pl.mean("amount")).item())
     by_class = rows.group_by("label").agg(pl.sum("amount"), pl.n_unique("sample"), pl.mean("score"))
     ordered = by_class.with_columns(pl.col("amount") / pl.sum("amount")).sort(-pl.col("amount"), "label")
@@ -174,8 +174,10 @@ def _doubts(context: Context) -> Iterator[Section]:
 
 def _by_slice(context: Context) -> Iterator[Section]:
     """Uncertainty where the model's output tells it, and else the predicted value."""
-    answers, has_values = pool_answers(context), context.dataset.kind.has_values
-    values = per_sample(answers, pl.col("amount").first()) if has_values else uncertainty(context)[answers.samples]
+    answers, predicts_numbers = pool_answers(context), context.dataset.kind.predicts_numbers
+    values = (
+        per_sample(answers, pl.col("amount").first()) if predicts_numbers else uncertainty(context)[answers.samples]
+    )
     if not np.isfinite(values).all():
         return
     rows = []
@@ -194,16 +196,18 @@ def _by_slice(context: Context) -> Iterator[Section]:
         (
             Column("Slice", names),
             Column(f"{context.noun.capitalize()}s", sizes_of, "count"),
-            figure if has_values else Column("Mean uncertainty", plain(means), "fraction"),
+            figure if predicts_numbers else Column("Mean uncertainty", plain(means), "fraction"),
         ),
         tuple(Selection(name, column=one.id, value=at) for name, one, at in zip(names, columns, levels, strict=True)),
     )
     rest = (values.sum() - means[0] * sizes_of[0]) / (len(values) - sizes_of[0])
     error = values.std() * np.sqrt(1 / sizes_of[0] + 1 / (len(values) - sizes_of[0]))
-    stands_out = means[0] - rest > _STANDS_OUT * error and (has_values or means[0] > _WORTH_SAYING * rest)
-    what = "Predictions are highest" if has_values else "The model is least sure"
+    stands_out = means[0] - rest > _STANDS_OUT * error and (predicts_numbers or means[0] > _WORTH_SAYING * rest)
+    what = "Predictions are highest" if predicts_numbers else "The model is least sure"
     title = f"{what} where {columns[0].name} is {levels[0]}" if stands_out else "No slice stands out"
-    guide = "Click a slice to see its samples." if has_values else "A slice that the model doubts is worth labelling."
+    guide = (
+        "Click a slice to see its samples." if predicts_numbers else "A slice that the model doubts is worth labelling."
+    )
     yield Section("prediction-slices", "Predictions", title, "By slice", guide, (table,), folded=not stands_out)
 
 
@@ -217,7 +221,7 @@ def _columns(context: Context) -> Iterator[SampleColumn]:
 
     if np.isfinite(doubts := uncertainty(context)).any():
         yield number_column("Uncertainty", doubts.round(3), origin="model", unit="fraction", id="uncertainty")
-    if kind.has_values:
+    if kind.predicts_numbers:
         values = everywhere(per_sample(answers, pl.col("amount").first()))
         yield number_column("Prediction", values, origin="model", id=column_ids.MAIN_PREDICTION)
         return

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from reportgen.analysis.context import Context, Embedded
-from reportgen.analysis.pool.answers import answers_of, pool_answers, rows_of, tags_of, thresholds_by_class
+from reportgen.analysis.pool.answers import answers_of, numbers_of, pool_answers, rows_of, tags_of, thresholds_by_class
 from reportgen.analysis.pool.masks import mask_values, on_grid, predicted_masks
 from reportgen.analysis.trust.copies import batches, greys
 from reportgen.core.dataset import Floats, Indices
@@ -112,8 +112,8 @@ def _stored_predictions(context: Context, answers: Answers) -> pl.DataFrame:
     kind = predictions.kind
     if kind.has_pixel_masks:
         return _reduced_masks(context, answers)
-    if kind.has_values:
-        return rows_of(predictions, samples)
+    if kind.predicts_numbers:
+        return numbers_of(predictions, samples)
     if kind is Kind.ONE_CLASS:
         return answers.rows.select(CHOICE_SCHEMA.names()).cast(CHOICE_SCHEMA)
     thresholds = thresholds_by_class(predictions.classes, context.threshold)

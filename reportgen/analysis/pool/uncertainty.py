@@ -24,7 +24,7 @@ def uncertainty(context: Context) -> Floats:
     """Per sample; NaN where it has labels or no answer, and where the model's output cannot tell."""
     values = np.full(len(context.dataset), np.nan)
     predictions = context.predictions
-    if predictions is None or predictions.kind.has_values:
+    if predictions is None or predictions.kind.predicts_numbers:
         return values
     samples = np.flatnonzero(predictions.ran & ~context.dataset.samples["labelled"].to_numpy())
     if predictions.kind.has_pixel_masks:

@@ -20,6 +20,8 @@ _PICTURED = 8
 def analyse(context: Context) -> Result:
     evaluation = context.evaluation
     assert evaluation
+    if not context.task.trains_on_every_class:
+        return Result(not_run="not-applicable")
     if "train" not in context.dataset.splits:
         return Result(not_run="no-train-split")
     if "train" not in evaluation.splits:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from reportgen.compare.parity.differences import Differences, Ratio, Tolerance
-from reportgen.compare.parity.forms import of_classes, of_masks, of_values
+from reportgen.compare.parity.forms import of_anomalies, of_classes, of_masks, of_values, values_of
 from reportgen.compare.parity.objects import of_objects
 from reportgen.core.dataset import Indices
 from reportgen.core.errors import InputError
@@ -34,6 +34,7 @@ _BY_FORM: Mapping[Form, Callable[[Predictions, Predictions, Tolerance, pl.DataFr
     Form.CLASS: of_classes,
     Form.MASK: of_masks,
     Form.VALUE: of_values,
+    Form.ANOMALY: of_anomalies,
 }
 _DETECTED, _LABELLED = 0.25, 0.5
 _SAME_VALUE = 0.01  # of the standard deviation of the first build's predictions
@@ -41,9 +42,11 @@ _MOST_UNITS = 5000  # more are resampled in random bundles, which gives the same
 
 
 def tolerance_for(first: Predictions, second: Predictions, *, threshold: float | None, iou: float) -> Tolerance:
-    if threshold is None:
+    if threshold is None and first.kind.has_defects:
+        threshold = np.nan if first.threshold is None else first.threshold
+    elif threshold is None:
         threshold = _DETECTED if first.kind.has_objects else _LABELLED
-    spread = float(np.std(first.rows["value"].to_numpy())) if first.kind.has_values else 0.0
+    spread = float(np.std(values_of(first)[first.ran])) if first.kind.predicts_numbers else 0.0
     return Tolerance(threshold, iou, _SAME_VALUE * spread)
 
 

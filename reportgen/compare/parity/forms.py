@@ -1,4 +1,6 @@
-"""What "the same answer" means for classes, pixel masks and numbers. Both sides have the same samples and classes."""
+"""What "the same answer" means for classes, masks, numbers and anomalies. Both sides have the same samples."""
+
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -76,7 +78,7 @@ def _pair_codes(old: Indices, new: Indices) -> Indices:
 
 
 def of_values(first: Predictions, second: Predictions, tolerance: Tolerance, samples: pl.DataFrame) -> Differences:
-    old, new = _values(first), _values(second)
+    old, new = values_of(first), values_of(second)
     ran = first.ran.astype(float)
     apart = np.abs(old - new)
     same = apart <= tolerance.value
@@ -88,7 +90,20 @@ def of_values(first: Predictions, second: Predictions, tolerance: Tolerance, sam
     )
 
 
-def _values(predictions: Predictions) -> Floats:
-    values = np.zeros(len(predictions.ran))
-    values[predictions.rows["sample"].to_numpy()] = predictions.rows["value"].to_numpy()
+def of_anomalies(first: Predictions, second: Predictions, tolerance: Tolerance, samples: pl.DataFrame) -> Differences:
+    """The same verdict at the threshold or, where there is none, nearly the same score."""
+    found = of_values(first, second, tolerance, samples)
+    if np.isnan(tolerance.threshold):
+        return found
+    old, new, ran = values_of(first), values_of(second), first.ran
+    same = (old >= tolerance.threshold) == (new >= tolerance.threshold)
+    cases = cases_of(np.arange(len(old)), np.abs(old - new), (None, old), (None, new)).filter(ran & ~same)
+    return replace(found, agreement=Ratio(1.0 * ran * same, 1.0 * ran), cases=cases)
+
+
+def values_of(predictions: Predictions) -> Floats:
+    """Each sample's predicted number or anomaly score. One with no answer gets the lowest."""
+    rows, values = predictions.rows, np.zeros(len(predictions.ran))
+    numbers = rows["score" if predictions.kind.has_defects else "value"]
+    values[rows["sample"].to_numpy()] = numbers.fill_null(strategy="min").fill_null(0).to_numpy()
     return values

@@ -5,6 +5,7 @@ from reportgen.system.registry import Registry
 
 _NAMES = (
     "geti",
+    "anomalib",
     "ultralytics",
     "yolov5",
     "yolox",

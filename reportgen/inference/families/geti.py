@@ -30,6 +30,11 @@ def recognise(graph: Graph, given: ModelSettings) -> Recipe | None:
         from reportgen.inference.families import segmenter
 
         recipe = segmenter.recognise(graph, given)
+    elif kind == "anomalydetection":
+        from reportgen.inference.families import anomalib
+
+        threshold = float(facts["image_threshold"]) if "image_threshold" in facts else None
+        recipe = anomalib.recognise(graph, ModelSettings()) or anomalib.by_shapes(graph, threshold=threshold)
     elif kind in ("yolo11", "yolo-seg"):
         from reportgen.inference.families import ultralytics
 

@@ -27,6 +27,7 @@ _PRECISIONS: dict[int, str] = {
 }
 _CONVOLUTIONS = {"Conv": 1, "ConvInteger": 1, "FusedConv": 1, "QLinearConv": 3}  # the position of the weights
 _LINEAR = {"Gemm", "MatMul", "MatMulInteger", "QLinearMatMul", "QGemm"}
+_DISTANCES = ("Sqrt", "ReduceMin", "ReduceSum", "ReduceMean")  # end in an anomaly map, which holds no features
 _UPSAMPLING = {"Resize", "Upsample", "ConvTranspose"}
 _CONVERSIONS = {"Identity", "Cast", "QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear"}
 _RESHAPING = _CONVERSIONS | {"Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose"}
@@ -159,8 +160,8 @@ def _layers(
             computed.update(node.output)
         if node.op_type in _UPSAMPLING and reads_features and not upsampled:
             upsampled = True
-            if produced_width:
-                name = _source(node.input[0], producers, _CONVERSIONS - {"DequantizeLinear"})
+            name = _source(node.input[0], producers, _CONVERSIONS - {"DequantizeLinear"})
+            if produced_width and producers[name].op_type not in _DISTANCES:
                 backbone.append(layers.setdefault(name, Layer(name, produced_width, True)))
         reads_pixels = (
             is_learnt

@@ -15,6 +15,7 @@ from reportgen.core.sections import Column, Gallery, GalleryItem, Panel, Section
 from reportgen.core.wording import counted, show, show_together
 from reportgen.imaging.boxes import BOX
 from reportgen.imaging.masks import decode_png
+from reportgen.imaging.score_maps import Heat, heat_grids
 
 MOST_EXAMPLES = 12
 _HEAT_CELLS = 48
@@ -76,10 +77,9 @@ def _table(result: SideBySide, cases: list[Case]) -> Table:
 def _side_by_side(result: SideBySide, case: Case) -> GalleryItem:
     sample = case["sample"]
     focus = tuple(case[side] for side in BOX) if result.kind.has_objects else None
-    heat = _differing_pixels(result, sample) if result.kind.has_pixel_masks else ()
     panels = tuple(
         Panel(sample, focus, name, f"{name}: {answer}", heat)
-        for name, answer in zip(result.names, _answers(result, case), strict=True)
+        for name, answer, heat in zip(result.names, _answers(result, case), _heat(result, sample), strict=True)
     )
     has_moved = result.kind.has_objects and 0 < (case["overlap"] or 0) < (result.iou or 0)
     note = f" · they overlap by {show(case['overlap'])}" if has_moved else ""
@@ -88,8 +88,13 @@ def _side_by_side(result: SideBySide, case: Case) -> GalleryItem:
 
 def _answers(result: SideBySide, case: Case) -> list[str]:
     """What each build said."""
-    if result.kind.has_values:
-        return show_together(*(case[f"{side}_score"] for side in _SIDES), unit="number")
+    if result.kind.predicts_numbers:
+        scores, threshold = (
+            [case[f"{side}_score"] for side in _SIDES],
+            result.threshold if result.kind.has_defects else None,
+        )
+        verdicts = ("" if threshold is None else ", rejected" if one >= threshold else ", passed" for one in scores)
+        return [text + verdict for text, verdict in zip(show_together(*scores, unit="number"), verdicts, strict=True)]
     classes = result.predictions[0].classes
     answers = []
     for side in _SIDES:
@@ -102,7 +107,15 @@ def _answers(result: SideBySide, case: Case) -> list[str]:
     return answers
 
 
-def _differing_pixels(result: SideBySide, sample: int) -> tuple[tuple[float, ...], ...]:
+def _heat(result: SideBySide, sample: int) -> list[Heat]:
+    """For each build: where the masks differ, or its own score map."""
+    if result.kind.has_pixel_masks:
+        return [_differing_pixels(result, sample)] * 2
+    maps = [side.rows.filter(sample=sample)["map"][0] for side in result.predictions if result.kind.has_defects]
+    return heat_grids(maps, scaled_like=maps) if maps and all(maps) else [(), ()]
+
+
+def _differing_pixels(result: SideBySide, sample: int) -> Heat:
     old, new = (decode_png(side.rows.filter(sample=sample)["mask"][0]) for side in result.predictions)
     shares = cv2.resize((old != new).astype(np.float32), (_HEAT_CELLS, _HEAT_CELLS), interpolation=cv2.INTER_AREA)
     return tuple(map(tuple, (shares / shares.max()).astype(float).round(2).tolist()))

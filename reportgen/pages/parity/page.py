@@ -77,6 +77,8 @@ def _caveats(result: ParityResult) -> Iterator[str]:
             f"Two detections agree when both score {summary.threshold:g} or more, have one class, "
             f"and have {TASKS[summary.task].match_measure} of {summary.iou:g} or more."
         )
+    elif summary.threshold is not None and result.kind.has_defects:
+        yield f"A part is rejected from a score of {summary.threshold:g}."
     elif summary.threshold is not None:
         yield f"A label counts from a score of {summary.threshold:g}."
     if summary.value_tolerance is not None:

@@ -28,7 +28,8 @@ def _contents(context: Context, summary: Summary) -> str:
     classes = f" in {counted(len(dataset.labels), 'class', 'classes')}" if dataset.labels else ""
     labels = counted(_label_count(context), context.task.label_noun)
     samples = counted(dataset.samples, context.noun)
-    if context.dataset.kind.has_sample_classes and _label_count(context) == dataset.samples:
+    kind = context.dataset.kind
+    if (kind.has_sample_classes or kind.has_defects) and _label_count(context) == dataset.samples:
         return f"The dataset has {samples}{classes}."
     return f"The dataset has {samples} with {labels}{classes}."
 
@@ -67,9 +68,9 @@ def caveats(context: Context, evaluation: Evaluation, summary: Summary) -> Itera
     if unpredictable := [class_name(row.name) for row in summary.classes if row.name in unknown and row.support]:
         yield f"The model cannot predict {listed(unpredictable)}; those labels count as missed."
     if summary.threshold and summary.threshold.chosen_on == summary.split:
-        yield f"The threshold was chosen on these same {context.noun}s, so F1 is optimistic."
+        yield f"The threshold was chosen on these same {context.noun}s, so {context.task.optimistic} optimistic."
     elif summary.threshold and summary.threshold.chosen_on and summary.split == UNSPLIT:
-        yield f"The threshold was chosen on some of these {context.noun}s, so F1 is optimistic."
+        yield f"The threshold was chosen on some of these {context.noun}s, so {context.task.optimistic} optimistic."
     if unscored := [split for split, scores in summary.splits.items() if not scores.samples]:
         yield f"Not evaluated, for want of predictions or labels: {listed(unscored)}."
     assert summary.resampling

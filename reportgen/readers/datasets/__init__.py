@@ -17,6 +17,7 @@ from reportgen.readers import names
 from reportgen.readers.datasets.accounting import accounted
 from reportgen.readers.datasets.builder import build
 from reportgen.readers.datasets.combine import combine
+from reportgen.readers.datasets.defects import has_good_folder
 from reportgen.readers.datasets.draft import Draft
 from reportgen.readers.datasets.hierarchy import with_hierarchy
 from reportgen.readers.datasets.layouts import LAYOUTS
@@ -70,8 +71,9 @@ def _predicts_masks(settings: Settings) -> bool:
 def _recognised(source: Source) -> tuple[Dataset, Draft]:
     refuse_unsupported(source)
     # Masks often lie beside boxes, and only the task tells which are meant.
-    first = ["yolo-masks", "masks"] if asked_kind(source.settings.task) is Kind.PIXEL_MASKS else []
-    for name in (*first, *LAYOUTS):
+    first = {Kind.PIXEL_MASKS.task: ["yolo-masks", "masks"], Kind.ANOMALIES.task: ["masks"]}
+    asked = asked_kind(source.settings.task)
+    for name in (*first.get(asked.task if asked else "", []), *LAYOUTS):
         if files := LAYOUTS[name].find(source):
             return _read(name, source, files)
     held = sorted({names.suffix(name) for name in ([source.file] if source.file else source.tree)} - {""})
@@ -93,7 +95,7 @@ def _source(given: Any, settings: Settings) -> Source:
 
 def _read(layout: str, source: Source, files: list[str]) -> tuple[Dataset, Draft]:
     homes = {name: _home(name, source) for name in files}
-    if layout == "masks" and are_groups(set(homes.values()), files):
+    if layout == "masks" and (are_groups(set(homes.values()), files) or has_good_folder(source)):
         homes = dict.fromkeys(files, "")
     if "" not in homes.values():
         return _read_nested(source, set(homes.values()))

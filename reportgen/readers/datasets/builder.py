@@ -17,6 +17,7 @@ from reportgen.core.errors import InputError
 from reportgen.core.findings import Finding
 from reportgen.core.kinds import Kind, asked_kind
 from reportgen.core.wording import counted, listed
+from reportgen.readers.datasets.defects import defect_table
 from reportgen.readers.datasets.draft import PLACEHOLDER_COLUMN, Draft
 from reportgen.readers.datasets.hierarchy import class_in_cycle
 from reportgen.readers.datasets.objects import object_table
@@ -86,7 +87,7 @@ def _kind(draft: Draft, source: Source) -> Kind:
         possible += [Kind.BOXES, Kind.ROTATED_BOXES, Kind.SEVERAL_CLASSES]
         possible += [Kind.INSTANCE_MASKS, Kind.PIXEL_MASKS] if any(shape.segmentation for shape in draft.shapes) else []
     if draft.tags:
-        possible += [Kind.SEVERAL_CLASSES] if several else [Kind.ONE_CLASS, Kind.SEVERAL_CLASSES]
+        possible += [Kind.SEVERAL_CLASSES] if several else [Kind.ONE_CLASS, Kind.SEVERAL_CLASSES, Kind.ANOMALIES]
     if asked and asked not in possible and any(sample.labelled for sample in draft.samples):
         fix = f"Leave out --task, or use one of: {', '.join(kind.task for kind in dict.fromkeys(possible))}."
         raise InputError(f'These labels cannot be used for the task "{asked.task}".', fix, file=source.given)
@@ -156,6 +157,8 @@ def _label_table(draft: Draft, samples: pl.DataFrame, kind: Kind) -> pl.DataFram
     if kind.has_sample_classes:
         tags = draft.tags or [(shape.sample, shape.label) for shape in draft.shapes]
         return pl.DataFrame(tags, schema=CLASS_SCHEMA, orient="row").unique(maintain_order=True)
+    if kind.has_defects:
+        return defect_table(draft)
     if kind.has_values:
         return pl.DataFrame(draft.values, schema=VALUE_SCHEMA, orient="row")
     return pl.DataFrame(draft.masks, schema=MASK_SCHEMA, orient="row")

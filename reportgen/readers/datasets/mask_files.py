@@ -8,8 +8,8 @@ import numpy as np
 
 from reportgen.core.errors import InputError
 from reportgen.imaging.masks import encode_png, open_mask
-from reportgen.readers.datasets.scratch import scratch_file
 from reportgen.stats.spacing import spread
+from reportgen.system.scratch import scratch_file
 
 _LOOKED_AT = 5
 _FLAT_SHARE = 0.75  # of pixels that equal their neighbour

@@ -17,8 +17,8 @@ from reportgen.imaging.masks import encode_png
 from reportgen.readers import names
 from reportgen.readers.datasets.draft import BACKGROUND, Draft, Shape
 from reportgen.readers.datasets.outlines import complete_shapes, corners_of
-from reportgen.readers.datasets.scratch import scratch_file
 from reportgen.readers.datasets.source import Source
+from reportgen.system.scratch import scratch_file
 from reportgen.system.threads import on_all_cores
 
 

@@ -11,7 +11,7 @@ import polars as pl
 
 from reportgen.core.dataset import Dataset, Floats, Mask
 from reportgen.core.errors import InputError
-from reportgen.core.kinds import Form, Kind, kinds_in
+from reportgen.core.kinds import Form, kinds_in
 from reportgen.core.predictions import ModelInfo, Predictions
 from reportgen.core.settings import Settings, Source
 from reportgen.core.wording import counted
@@ -33,17 +33,29 @@ FORMATS: Registry[Reader] = Registry(
         "box-table": "reportgen.readers.predictions.box_table:read",
         "class-table": "reportgen.readers.predictions.class_table:read",
         "value-table": "reportgen.readers.predictions.value_table:read",
+        "anomaly-scores": "reportgen.readers.predictions.anomaly_scores:read",
     },
 )
 # A table of masks is refused by the mask reader.
-_TABLE_FORMATS = {Form.OBJECT: "box-table", Form.VALUE: "value-table", Form.MASK: "masks", Form.CLASS: "class-table"}
+_TABLE_FORMATS = {
+    Form.OBJECT: "box-table",
+    Form.VALUE: "value-table",
+    Form.MASK: "masks",
+    Form.CLASS: "class-table",
+    Form.ANOMALY: "anomaly-scores",
+}
 
 
 def read_predictions(sources: Sequence[Source], dataset: Dataset, settings: Settings) -> Predictions:
     """One model's predictions, from one source or from several that cover different samples."""
     keyed = (keyed_by_index(source, dataset, settings) for source in sources)
     files = [FORMATS[_format_of(source, dataset)](source, dataset, settings) for source in keyed]
-    return _combined(files, ModelInfo(name=_name(sources), hash=_hash(sources, files)), dataset, settings)
+    model = ModelInfo(name=_name(sources), hash=_hash(sources, files))
+    if dataset.kind.has_defects:
+        from reportgen.readers.predictions.anomaly_scores import joined
+
+        files = joined(files)
+    return _combined(files, model, dataset, settings)
 
 
 def read_prediction_steps(source: Source, dataset: Dataset, settings: Settings) -> dict[str, dict[float, Predictions]]:
@@ -70,7 +82,7 @@ def read_prediction_steps(source: Source, dataset: Dataset, settings: Settings) 
 def _format_of(source: Source, dataset: Dataset) -> str:
     table_format = _TABLE_FORMATS[dataset.kind.form]
     path = as_path(source)
-    if path and path.is_dir():
+    if path and path.is_dir() and not dataset.kind.has_defects:
         if not dataset.kind.has_places:
             raise InputError("This is a folder, and this task's predictions are a table.", "Give its file.", file=path)
         return "masks" if dataset.kind.has_pixel_masks else "yolo"
@@ -85,9 +97,7 @@ def _combined(files: Sequence[PredictionFile], model: ModelInfo, dataset: Datase
     given = _given(files, dataset)
     classes = tuple(dict.fromkeys(name for file in files for name in file.classes))
     rows = (
-        files[0].rows
-        if len(files) == 1
-        else pl.concat([_relabelled(file, classes, dataset.kind) for file in files], how="diagonal")
+        files[0].rows if len(files) == 1 else pl.concat([_relabelled(file, classes) for file in files], how="diagonal")
     )
     ran, findings = coverage(files, given, rows, dataset, settings)
     if files[0].lists_objects:
@@ -117,8 +127,8 @@ def _given(files: Sequence[PredictionFile], dataset: Dataset) -> Mask:
     return given
 
 
-def _relabelled(file: PredictionFile, classes: tuple[str, ...], kind: Kind) -> pl.DataFrame:
-    if not kind.has_class_per_row:
+def _relabelled(file: PredictionFile, classes: tuple[str, ...]) -> pl.DataFrame:
+    if "label" not in file.rows.columns:
         return file.rows
     position = {name: number for number, name in enumerate(classes)}
     labels = pl.Series([position[name] for name in file.classes], dtype=pl.Int32)
@@ -155,7 +165,9 @@ def _hash(sources: Sequence[Source | Table], files: Sequence[PredictionFile]) ->
     """Of a single file's bytes; of what was read, where the source is a folder or a value in memory."""
     digests = []
     for source, file in zip(sources, files, strict=True):
-        if (path := as_path(source)) and path.is_file():
+        if file.digest:
+            digests.append(file.digest)
+        elif (path := as_path(source)) and path.is_file():
             with reading(path), path.open("rb") as stream:
                 digests.append(hashlib.file_digest(stream, "sha256").hexdigest())
         else:

@@ -21,6 +21,7 @@ class PredictionFile:
     classes: tuple[str, ...] = ()
     unknown_classes: tuple[str, ...] = ()
     lists_objects: bool = False  # so a sample with nothing found goes unmentioned
+    digest: str = ""  # of its content, where `rows` only names files
     notes: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
     assumptions: tuple[Assumption, ...] = ()

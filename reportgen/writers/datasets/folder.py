@@ -9,7 +9,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from reportgen.core.errors import InputError
-from reportgen.readers.datasets.scratch import is_scratch
+from reportgen.system.scratch import is_scratch
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Semantic segmentation: a mask image for each photograph, and perhaps a file that names the values or colours."""
+"""A mask image for each photograph, and perhaps a file that names the values or colours."""
 
 import re
 from collections import defaultdict
@@ -11,6 +11,7 @@ from reportgen.core.kinds import Kind, asked_kind
 from reportgen.core.wording import counted
 from reportgen.imaging.masks import encode_png, open_mask
 from reportgen.readers import names
+from reportgen.readers.datasets.defects import add_defects, in_good_folder
 from reportgen.readers.datasets.draft import Draft, Sample
 from reportgen.readers.datasets.image_files import image_size
 from reportgen.readers.datasets.image_sets import in_image_sets
@@ -18,8 +19,8 @@ from reportgen.readers.datasets.mask_files import are_masks_of, blank_mask, fold
 from reportgen.readers.datasets.mask_legends import add_legend
 from reportgen.readers.datasets.pairing import Pair, add_pairs, pair_up, photographs
 from reportgen.readers.datasets.rivals import refuse_unless_same
-from reportgen.readers.datasets.scratch import scratch_file
 from reportgen.readers.datasets.source import Source
+from reportgen.system.scratch import scratch_file
 
 _MASK_WORD = "masks?|gt|labels?|lab|seg(mentation)?|anno|L"
 _MARK = re.compile(
@@ -28,9 +29,6 @@ _MARK = re.compile(
 _PHOTO_MARK = re.compile(r"[-_](sat|img|image|rgb)$|^(img|image)[-_]")
 _LOSSLESS_SUFFIXES = (".png", ".bmp", ".tif", ".tiff", ".gif", ".pgm")
 _JPEG_SUFFIXES = (".jpg", ".jpeg")
-_FAULTLESS = re.compile(
-    r"good|ok|normal|negatives?|(\w+[-_ ])?free|(no|non)[-_ ]?(defect|anomal|fault)\w*", re.IGNORECASE
-)
 _MOST_PARTS = 6
 
 
@@ -39,7 +37,7 @@ def find(source: Source) -> list[str]:
 
 
 def read(source: Source, files: list[str]) -> Draft:
-    draft = Draft(kind=Kind.PIXEL_MASKS)
+    draft = Draft(kind=Kind.ANOMALIES if asked_kind(source.settings.task) is Kind.ANOMALIES else Kind.PIXEL_MASKS)
     pieces = defaultdict(list)
     aliases = _aliases(source)
     for name in files:
@@ -50,8 +48,11 @@ def read(source: Source, files: list[str]) -> Draft:
     pairs += [(Sample(names.key_of(name), source.split_of(name)), source.root / name) for name in orphans]
     paths = {source.root / alias: path for alias, path in real.items()}
     pairs = in_image_sets(draft, source, [(sample, file and paths[file]) for sample, file in pairs], "segmentation")
-    add_masks(draft, _with_blank_masks(draft, pairs))
-    add_legend(draft, source)
+    if draft.kind.has_defects:
+        add_defects(draft, pairs)
+    else:
+        add_masks(draft, _with_blank_masks(draft, pairs))
+        add_legend(draft, source)
     return draft
 
 
@@ -74,11 +75,12 @@ def _aliases(source: Source) -> dict[str, str]:
     if not source.is_folder:
         return {}
     images = [name for name in source.offered(*_LOSSLESS_SUFFIXES, *_JPEG_SUFFIXES) if not names.is_output(name)]
-    is_asked = asked_kind(source.settings.task) is Kind.PIXEL_MASKS
+    asked = asked_kind(source.settings.task)
     marked = {name: alias for name in images if (alias := _as_photograph(name))}
-    if marked and (is_asked or _are_masks(source, marked)):
+    if marked and (asked is Kind.PIXEL_MASKS or _are_masks(source, marked)):
         return marked
-    return _beside_photographs(source, images) or (_in_a_folder_of_any_name(source, images) if is_asked else {})
+    is_wanted = asked in (Kind.PIXEL_MASKS, Kind.ANOMALIES)
+    return _beside_photographs(source, images) or (_in_a_folder_of_any_name(source, images) if is_wanted else {})
 
 
 def _as_photograph(name: str) -> str | None:
@@ -181,12 +183,9 @@ def _one_mask(draft: Draft, source: Source, group: list[str]) -> Path:
 
 def _with_blank_masks(draft: Draft, pairs: list[Pair]) -> list[Pair]:
     """In MVTec AD and its kin, the images of a folder such as `good` have no mask because they have no defect."""
-
-    def is_faultless(sample: Sample) -> bool:
-        return any(map(_FAULTLESS.fullmatch, names.folders(sample.key)))
-
     sizes = [
-        image_size(sample.path) if not file and sample.path and is_faultless(sample) else None for sample, file in pairs
+        image_size(sample.path) if not file and sample.path and in_good_folder(sample) else None
+        for sample, file in pairs
     ]
     if count := sum(map(bool, sizes)):
         draft.notes.append(f"Scored as having no defect, as their folder says: {counted(count, 'image')} with no mask.")

@@ -1,4 +1,4 @@
-"""Images and masks that a dataset holds in another form, written out as files for the length of the process."""
+"""Files for the length of the process: images that a dataset holds in another form, and a model's score maps."""
 
 import atexit
 import shutil
@@ -21,7 +21,7 @@ def scratch_file(content: bytes, suffix: str) -> str:
         except OSError as error:
             path.unlink(missing_ok=True)
             fix = "Free some space, or set TMPDIR to a larger disk."
-            raise InputError(f"The dataset cannot be unpacked: {error.strerror}.", fix, file=path.parent) from None
+            raise InputError(f"A temporary file cannot be written: {error.strerror}.", fix, file=path.parent) from None
     return str(path)
 
 

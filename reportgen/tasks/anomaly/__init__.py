@@ -1,0 +1,1 @@
+"""Anomaly detection: a score for each part, high where it is defective, and perhaps a map of where."""
