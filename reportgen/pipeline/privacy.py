@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from reportgen.analysis.context import Embedded
+from reportgen.analysis.embedding.mapping import to_be_mapped
 from reportgen.analysis.embedding.sources import standardise_features
 from reportgen.core.dataset import Dataset
 from reportgen.stats.disclosure import slice_positions
@@ -18,6 +19,7 @@ def with_open_features(dataset: Dataset) -> Dataset:
 
 def for_the_map(embedded: Embedded, dataset: Dataset) -> Embedded:
     """A map and its principal components are stored, and give back what they are made of. So that is the slices."""
+    embedded = to_be_mapped(embedded)
     if embedded.source.kind != "features":
         return embedded
     features = with_open_features(dataset).features

@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 import reportgen
+from reportgen.analysis.embedding import mapping
 from reportgen.pages import listing
 from reportgen.record import packing, read_report
 from reportgen.record.script_elements import Part
@@ -78,6 +79,17 @@ def test_a_diff_pairs_a_sorted_table_under_one_key(old, table, errors, tmp_path)
     new = evaluated(table[order], (table["y"].to_numpy() + errors)[order], tmp_path / "new.html")
     summary = reportgen.diff(old, new, resamples=100).summary
     assert (summary.samples.compared, summary.metrics["rmse"].delta) == (ROWS, 0)
+
+
+def test_the_map_draws_a_sample_and_says_so(table, monkeypatch):
+    monkeypatch.setattr(mapping, "MOST_STORED_IN_FULL", 1000)
+    monkeypatch.setattr(mapping, "_POINTS_OF_VERY_MANY", 300)
+    labelled = table.with_columns(y=pl.when(pl.col("x") > 0).then(pl.lit("up")).otherwise(pl.lit("down")))
+    predictions = pl.DataFrame({"row": np.arange(ROWS), "label": labelled["y"].shuffle(0)})
+    output = reportgen.evaluate(labelled, target="y", predictions=predictions, reducer="pca", resamples=100)
+    assert len(output.report.embedding.samples) == 300
+    assert set(output.report.embedding.samples) <= set(output.page.samples.listed)
+    assert "Not placed: 1,700 rows, as the map draws a random sample" in output.html
 
 
 def test_columns_that_are_split_into_bytes_come_back_the_same():

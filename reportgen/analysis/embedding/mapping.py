@@ -15,12 +15,22 @@ from reportgen.analysis.embedding.out_of_sample import knn_interpolate, project_
 from reportgen.analysis.embedding.reducers import REDUCERS, choose_reducer, pca
 from reportgen.core.dataset import Floats
 from reportgen.core.embedding import StoredEmbedding
+from reportgen.core.limits import MOST_STORED_IN_FULL
 from reportgen.core.settings import Settings
 from reportgen.stats.vectors import PrincipalComponents
 from reportgen.system.progress import notify
 from reportgen.system.worker import Worker, WorkerStoppedError
 
 STORED_COMPONENTS = 32
+_POINTS_OF_VERY_MANY = 20_000
+
+
+def to_be_mapped(embedded: Embedded) -> Embedded:
+    """All points, or a random sample of very many, which is the same for any report on the same samples."""
+    if len(embedded.samples) <= MOST_STORED_IN_FULL:
+        return embedded
+    points = np.sort(np.random.default_rng(0).permutation(len(embedded.samples))[:_POINTS_OF_VERY_MANY])
+    return replace(embedded, samples=embedded.samples[points], vectors=embedded.vectors[points])
 
 
 class Mapper:

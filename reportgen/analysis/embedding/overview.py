@@ -20,7 +20,7 @@ from reportgen.analysis.embedding.drawing import layout_of, likeness_of
 from reportgen.analysis.embedding.examples import either
 from reportgen.analysis.embedding.fields import Grid
 from reportgen.analysis.embedding.main_class import main_classes
-from reportgen.analysis.embedding.points import hides_distances, single_labels
+from reportgen.analysis.embedding.points import hides_distances, per_sample, single_labels
 from reportgen.analysis.embedding.reducers import FEWEST_FOR_NEIGHBOURS, REDUCERS
 from reportgen.analysis.embedding.sources import describe_source
 from reportgen.core import column_ids
@@ -133,7 +133,7 @@ def _groupings(context: Context, stored: StoredEmbedding) -> list[_Grouping]:
         splits = context.dataset.samples["split"].rank("dense").to_numpy().astype(int)
         groupings.append(_Grouping("split", column_ids.SPLIT, splits[stored.samples]))
     if not isinstance(stored, TileMap) and (classes := single_labels(context)) is not None and classes.max() >= 0:
-        groupings.append(_Grouping("class", column_ids.LABEL, classes))
+        groupings.append(_Grouping("class", column_ids.LABEL, per_sample(context, classes, blank=-1)[stored.samples]))
     return groupings
 
 
@@ -167,13 +167,16 @@ def _method_note(context: Context, stored: StoredEmbedding) -> str:
 
 
 def _not_placed(context: Context, stored: StoredEmbedding) -> str:
-    dataset = context.dataset
-    missing = ~np.isin(np.arange(len(dataset)), stored.samples)
+    assert context.embedded
+    dataset, embedded = context.dataset, context.embedded.samples
+    missing = ~np.isin(np.arange(len(dataset)), embedded)
     unrun = missing & ~context.evaluation.predictions.ran if context.evaluation else np.zeros_like(missing)
     unrun &= context.settings.model is not None and context.settings.embeddings is None
     unrun &= dataset.in_split("train")
     broken = np.flatnonzero(missing & ~unrun)
     parts = [f"{counted(unrun.sum(), context.noun)} of train, which the model did not run on"] if unrun.any() else []
+    if (undrawn := len(embedded) - len(stored.samples)) > 0 and not isinstance(stored, TileMap):
+        parts.append(f"{counted(undrawn, context.noun)}, as the map draws a random sample of so many")
     if len(broken):
         parts.append(f"{counted(len(broken), context.noun)} with no finite embedding ({listed(dataset.keys(broken))})")
     return f"Not placed: {'; '.join(parts)}." if parts else ""
