@@ -12,7 +12,7 @@ from reportgen.core.sections import Axis, Column, Forest, Interval, Section, Sel
 from reportgen.core.wording import counted, show
 from reportgen.stats.resampling import FEWEST_GROUPS
 from reportgen.tasks.evaluation import Evaluation
-from reportgen.tasks.slice_scores import slice_estimates
+from reportgen.tasks.slice_scores import GroupSpread, slice_estimates
 
 _MOST_UNFOLDED = 2
 
@@ -26,7 +26,7 @@ def analyse(context: Context) -> Result:
     varied = [(column, rows, _worst(evaluation, rows, metric)) for column, rows in by_column if len(rows) > 1]
     varied.sort(key=lambda entry: -_shortfall(evaluation, entry[2], metric))
     sections = tuple(
-        _section(context, evaluation, index, column, rows, worst, scorer.by_sample)
+        _section(context, evaluation, index, column, rows, worst, scorer.in_few_groups)
         for index, (column, rows, worst) in enumerate(varied)
     )
     return Result(sections=sections, slices=tuple(row for _, rows in by_column for row in rows))
@@ -35,7 +35,8 @@ def analyse(context: Context) -> Result:
 class _SliceScorer:
     def __init__(self, evaluation: Evaluation) -> None:
         self._task, self._scored = evaluation.task, evaluation.headline
-        self.by_sample: set[tuple[str, str]] = set()  # slices with too few groups to resample them
+        self._spread = GroupSpread(self._task, self._scored)
+        self.in_few_groups: set[tuple[str, str]] = set()
 
     def slices(self, column: SampleColumn) -> list[SliceSummary]:
         scored, rows = self._scored, []
@@ -43,11 +44,12 @@ class _SliceScorer:
         for code in np.unique(codes[codes >= 0]):
             members = np.flatnonzero(codes == code)
             draws = scored.resampler.of_slice(members, fewest_groups=min(FEWEST_GROUPS, len(members)))
-            if draws.these_groups_only:
-                self.by_sample.add((column.name, column.levels[code]))
             metrics = slice_estimates(
                 self._task, scored.scorer, members, draws.weights, units=draws.unit_count, ranked=True
             )
+            if self._spread.applies_to(members):
+                self.in_few_groups.add((column.name, column.levels[code]))
+                metrics = self._spread.widened(metrics, members)
             rows.append(SliceSummary(column.name, column.levels[code], len(members), metrics))
         return rows
 
@@ -75,7 +77,7 @@ def _section(
     column: SampleColumn,
     rows: list[SliceSummary],
     worst: SliceSummary | None,
-    by_sample: set[tuple[str, str]],
+    in_few_groups: set[tuple[str, str]],
 ) -> Section:
     task = context.task
     metric = task.metric(task.decides_slices)
@@ -110,7 +112,7 @@ def _section(
     guide = f"Each row is {metric.label}{threshold} with its 95% interval, and the line is the overall score."
     if blank := len(evaluation.headline.members) - sum(row.samples for row in rows):
         guide += f" The column is blank for {counted(blank, context.noun)}."
-    if any((column.name, row.value) in by_sample for row in rows):
-        guide += f" Where a row has under {FEWEST_GROUPS} groups, its interval holds for those groups only."
+    if any((column.name, row.value) in in_few_groups for row in rows):
+        guide += f" Where a row has under {FEWEST_GROUPS} groups, its interval allows for how much the others differ."
     folded = index >= _MOST_UNFOLDED or (worst is None and index > 0)
     return Section(f"slices-{index + 1}", "Slices", title, f"Slices by {column.name}", guide, blocks, folded)

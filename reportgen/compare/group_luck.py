@@ -8,7 +8,7 @@ import numpy as np
 from reportgen.compare.permutation import PairedMetric
 from reportgen.core.dataset import Floats, Indices, Mask
 from reportgen.core.estimates import Metric
-from reportgen.stats.few_groups import GroupNoise
+from reportgen.stats.few_groups import GroupNoise, stabilised
 
 FEWEST_GROUPS_SWAPPED = 15  # swapping fewer cannot reach significance among many tests
 _NEARLY_ALONE = 0.8  # groups per sample, above which swapping groups loses nothing
@@ -75,13 +75,6 @@ def _luck(
     def noise(own: Floats, others: Floats) -> GroupNoise:
         return GroupNoise.borrowed(own[1] - own[0], sizes * 1.0, others[1] - others[0], other_sizes * 1.0)
 
-    old, new = _stabilised(metric, whole)
-    stable = noise(_stabilised(metric, own), _stabilised(metric, others))
+    old, new = stabilised(metric, whole)
+    stable = noise(stabilised(metric, own), stabilised(metric, others))
     return Luck(stable.p_value(new - old), noise(own, others).half_width)
-
-
-def _stabilised(metric: Metric, values: Floats) -> Floats:
-    """A variance-stabilising transform, since a score near 100% moves less than one near 50%, as does a small error."""
-    if metric.unit == "fraction":
-        return np.arcsin(np.sqrt(values.clip(0, 1)))
-    return np.sqrt(values.clip(0)) if metric.relative_margin else values

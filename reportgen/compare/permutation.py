@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.sparse import csc_array
 
 from reportgen.core.dataset import Floats, Indices
 from reportgen.core.estimates import Metric
 from reportgen.stats.permutation import swapped_sums
 from reportgen.stats.resampling import Weights
-from reportgen.tasks.scorer import Scorer, Scores, tally
+from reportgen.tasks.scorer import Scorer, Scores
+from reportgen.tasks.slice_scores import scores_by_group
 
 _COLUMNS_AT_ONCE = 256  # bounds the memory where there are thousands of classes
 _STEP = 1e-6  # of a quantity's total, for a derivative
@@ -50,14 +50,10 @@ class PairedMetric:
 
     def by_group(self, groups: Indices, members: Indices | slice = slice(None)) -> tuple[Floats, Floats]:
         """Old and new as rows × groups, for the groups that the members have, in order."""
-        present, numbers = np.unique(groups[members], return_inverse=True)
-        grouping = tally(numbers, np.arange(len(numbers)), shape=(len(numbers), len(present)))
-
-        def values(side: Scorer) -> Floats:
-            sums = csc_array(side.counts[:, members] @ grouping)
-            return np.hstack([self._values(side, sums[:, batch].toarray()) for batch in _batches(len(present))])
-
-        return values(self.old), values(self.new)
+        old, new = (
+            scores_by_group(side, self.metric, groups, members, by_class=self.by_class) for side in (self.old, self.new)
+        )
+        return old, new
 
     def slopes(self) -> Floats:
         """What one more of each quantity gains overall, midway between the versions, so that it favours neither."""

@@ -1,4 +1,4 @@
-"""Judges a change in a few groups by how much other groups change: a t-test with a borrowed variance.
+"""Judges a score or a change in a few groups by how much other groups vary: a t-test with a borrowed variance.
 
 Swapping four groups gives only 16 outcomes, so it can show nothing, and swapping their samples mistakes one lucky
 group for a real change. The rest of the test set tells how lucky a group can be.
@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from reportgen.core.dataset import Floats
+from reportgen.core.estimates import Metric
 
 _DEGREES_PER_GROUP = 10  # luck has heavier tails than a normal curve, which only averaging over groups tames
 
@@ -48,6 +49,20 @@ class GroupNoise:
         from scipy.special import stdtrit
 
         return float(stdtrit(self.degrees, 0.975) * self.standard_error) if self.degrees else np.inf
+
+
+def stabilised(metric: Metric, values: Floats) -> Floats:
+    """A variance-stabilising transform, since a score near 100% moves less than one near 50%, as does a small error."""
+    if metric.unit == "fraction":
+        return np.arcsin(np.sqrt(values.clip(0, 1)))
+    return np.sqrt(values.clip(0)) if metric.relative_margin else values
+
+
+def destabilised(metric: Metric, values: Floats) -> Floats:
+    """The inverse of `stabilised`, within what the metric can be."""
+    if metric.unit == "fraction":
+        return np.sin(values.clip(0, np.pi / 2)) ** 2
+    return values.clip(0) ** 2 if metric.relative_margin else values.clip(*metric.bounds)
 
 
 def _variance(values: Floats, weights: Floats) -> tuple[float, int]:

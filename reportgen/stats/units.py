@@ -62,7 +62,6 @@ class SliceDraws:
 
     whole: Draws
     members: Indices
-    these_groups_only: bool  # samples are drawn because the slice spans too few groups
 
     @property
     def unit_count(self) -> int:
@@ -92,4 +91,4 @@ class Resampler:
         [5, 40]
         """
         falls_back = self._has_groups and too_few_groups(self.groups[members], fewest_groups)
-        return SliceDraws(self.by_sample if falls_back else self.by_unit, members, falls_back)
+        return SliceDraws(self.by_sample if falls_back else self.by_unit, members)

@@ -10,7 +10,7 @@ from reportgen.core.findings import Severity
 from reportgen.core.severity import weakness_severity
 from reportgen.stats.units import Resampler
 from reportgen.tasks.evaluation import Evaluation
-from reportgen.tasks.slice_scores import slice_estimates
+from reportgen.tasks.slice_scores import GroupSpread, slice_estimates
 
 _RESAMPLES = 400
 
@@ -47,7 +47,8 @@ def part_score(evaluation: Evaluation, members: Indices) -> Estimate:
     task, headline = evaluation.task, evaluation.headline
     draws = Resampler(headline.units[members], _RESAMPLES).by_unit
     scores = slice_estimates(task, headline.scorer, members, draws.compact, units=draws.unit_count, ranked=False)
-    return scores[task.decides_slices]
+    spread = GroupSpread(task, headline)
+    return (spread.widened(scores, members) if spread.applies_to(members) else scores)[task.decides_slices]
 
 
 def shortfall(metric: Metric, score: Estimate, standard: Estimate) -> float:
