@@ -38,7 +38,8 @@ def check_diff(comparison: Comparison, settings: Settings) -> Release:
     scoring, new = comparison.scoring, comparison.new
     earlier = earlier_findings(comparison.old.summary, new.summary)
     findings, finding_waivers = accept_findings(new.summary.findings, settings.accept, earlier)
-    accepted, waivers = accept_regressions(_losses(scoring) if scoring else {}, settings.accept)
+    losses = _losses(scoring) if scoring else {}
+    accepted, waivers = accept_regressions(losses, settings.accept, comparison.old.summary.findings)
     checks = list(_paired_checks(comparison, scoring, settings, accepted) if scoring else _unscored(settings))
     if not scoring:
         checks += check_limits(Figures({}, {}, {}), comparison.task, settings, drops=True)

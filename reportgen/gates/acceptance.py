@@ -29,6 +29,8 @@ class Waiver(Struct, frozen=True):
         entry = self.entry
         subject = f"the finding “{entry.finding}”" if entry.finding else f"the regression “{entry.regression}”"
         reason = entry.reason.strip().removesuffix(".")
+        if self.status == "grown" and entry.regression and entry.up_to is None:
+            return f"The old report was already weak there, so {subject} may have grown. Give up_to to accept it."
         return {
             "accepted": f"Accepted until {entry.until}: {subject}. {reason}.",
             "expired": f"The acceptance of {subject} expired on {entry.until}, so it counts again.",
@@ -63,19 +65,31 @@ def accept_findings(
 
 
 def accept_regressions(
-    losses: Mapping[tuple[str, str], float], entries: Sequence[Acceptance]
+    losses: Mapping[tuple[str, str], float], entries: Sequence[Acceptance], earlier: Sequence[Finding]
 ) -> tuple[frozenset[str], tuple[Waiver, ...]]:
-    """The ids of those accepted. `losses` holds what each part lost, by its id and its name."""
+    """The ids of those accepted. `losses` holds what each part lost, by its id and its name.
+
+    `earlier` holds the old report's findings. Once a version with an accepted loss is the baseline, it shows there as
+    a weakness, and any loss on top of that is growth.
+    """
+    weak = _weak_parts(earlier)
     accepted, waivers = set(), []
     for entry in (entry for entry in entries if entry.regression):
         named = {names[0]: loss for names, loss in losses.items() if _key(entry.regression or "") in map(_key, names)}
         statuses = {
-            part_id: _status(entry, grown=entry.up_to is not None and loss > entry.up_to)
+            part_id: _status(entry, grown=(part_id in weak and loss > 0) if entry.up_to is None else loss > entry.up_to)
             for part_id, loss in named.items()
         }
         accepted |= {part_id for part_id, status in statuses.items() if status == "accepted"}
         waivers += [Waiver(entry, status) for status in dict.fromkeys(statuses.values())] or [Waiver(entry, "unused")]
     return frozenset(accepted), tuple(waivers)
+
+
+def _weak_parts(findings: Sequence[Finding]) -> set[str]:
+    """The ids of classes and slices, as a diff has them."""
+    serious = [one for one in findings if one.severity != "low"]
+    classes = {name for one in serious if one.code == "weak-class" for name in one.classes}
+    return classes | {one.id.partition(":")[2] for one in serious if one.code == "weak-slice"}
 
 
 def today() -> date:

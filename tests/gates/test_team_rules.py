@@ -50,6 +50,17 @@ def test_an_accepted_regression_passes_until_it_expires_or_grows(old, new, accep
     assert waiver.sentence in output.page.caveats
 
 
+def test_a_further_loss_counts_again_once_the_accepted_version_is_the_baseline(new):
+    worse = classified(LABELS, range(30), columns=SITES)
+    output = gated(new, worse, accept=[entry(regression="site=tundra")])
+    assert ([waiver.status for waiver in output.summary.waivers], output.summary.accepted) == (["grown"], ())
+    assert gated(new, worse, accept=[entry(regression="site=tundra", up_to=0.5)]).summary.accepted == ("site=tundra",)
+
+
+def test_the_acceptance_that_the_page_offers_has_a_limit_just_over_the_loss(old, new):
+    assert 'regression = "site=tundra" and up_to = 0.72.' in gated(old, new).page.findings[0].action
+
+
 def test_accept_and_the_list_that_must_stay_right_are_read_from_the_config(old, new, tmp_path):
     old.save(tmp_path / "old.html")
     new.save(tmp_path / "new.html")

@@ -19,6 +19,7 @@ from reportgen.gates.limits import OVERALL
 _MOST_REGRESSIONS = 3
 _MOST_UNSETTLED = 3
 _SAME_SAMPLES = 0.6  # of a weak slice, for a regression to have told of it already
+_ROOM_TO_GROW = 1.2
 _SECTIONS = {"metadata": "slices", "class": "classes", "search": "search", "objects": "search"}  # by source
 
 
@@ -147,7 +148,7 @@ def _regressions(diff: Diff) -> Iterator[Finding]:
             f"{metric.label} went from {old} to {new} {part.place} ({counted(part.samples, noun)}), "
             "more than chance explains.",
             f"Find out what changed in training for {like_these} like these, "
-            f'or accept the loss under [[accept]] with regression = "{part.id}".',
+            f'or accept the loss under [[accept]] with regression = "{part.id}" and up_to = {_allowance(part):g}.',
             _class_keys(diff, part) if part.source == "class" else _keys(comparison, part),
             section=_SECTIONS[part.source],
             headline="A collapse" if part.collapsed else "A regression",
@@ -155,6 +156,11 @@ def _regressions(diff: Diff) -> Iterator[Finding]:
             accepted=part.id in accepted,
             classes=(part.label,) if part.source == "class" else (),
         )
+
+
+def _allowance(part: PartChange) -> float:
+    """A little over today's loss, so that an acceptance copied from the page ends when the loss clearly grows."""
+    return float(f"{_ROOM_TO_GROW * abs(part.deciding.delta or 0):.2g}")
 
 
 def _possible_losses(diff: Diff) -> Iterator[Finding]:
