@@ -68,12 +68,34 @@ def test_true_is_1_and_yes(names, said):
     assert score(evaluated(table_of(names), predictions)) == np.mean((CHANCES > 0.5) == TRUTH)
 
 
-def test_regression_is_an_assumption_where_every_prediction_could_be_a_class():
-    labels = pl.DataFrame({"x": np.arange(ROWS) / 7, "target": np.arange(ROWS) % 4})
-    predictions = pl.DataFrame({"row": range(ROWS), "prediction": np.arange(ROWS) % 2})
-    assert [each.pin for each in evaluated(labels, predictions).dataset.assumptions] == [{"task": "regression"}]
-    assert evaluated(labels, predictions, task="regression").dataset.assumptions == ()
-    assert evaluated(labels, predictions.with_columns(prediction=1.5)).dataset.assumptions == ()
+@pytest.mark.parametrize(
+    ("target", "values", "task"),
+    [
+        ("target", 4, "classification"),
+        ("cultivar", 4, "classification"),
+        ("ClassId", 30, "classification"),
+        ("star_rating", 4, "regression"),
+    ],
+)
+def test_whole_numbers_that_are_predicted_as_such_are_classes_unless_named_as_amounts(target, values, task):
+    labels = pl.DataFrame({"x": np.arange(ROWS) / 7, target: np.arange(ROWS) % values})
+    predictions = pl.DataFrame({"row": range(ROWS), "prediction": np.minimum(np.arange(ROWS) % values, values - 2)})
+    guessed = evaluated(labels, predictions, target=target)
+    assert (guessed.task.name, [each.pin for each in guessed.dataset.assumptions]) == (task, [{"task": task}])
+    assert evaluated(labels, predictions, target=target, task="regression").dataset.assumptions == ()
+    assert evaluated(labels, predictions.with_columns(prediction=1.5), target=target).task.name == "regression"
+
+
+@pytest.mark.parametrize("names", [("cat", "dog"), (0, 1)], ids=str)
+def test_a_copy_of_the_labels_is_never_scored_as_the_predictions(names):
+    said = np.array(names)[(CHANCES > 0.5).astype(int)]
+    truth = pl.DataFrame({"row": range(ROWS), "label": np.array(names)[TRUTH]})
+    for column in ("prediction_label", "Pred Class"):
+        predictions = truth.with_columns(pl.Series(column, said))
+        assert score(evaluated(table_of(names), predictions)) == np.mean((CHANCES > 0.5) == TRUTH)
+    with pytest.raises(InputError, match='"label" equals the labels in every row, and "answer"'):
+        evaluated(table_of(names), truth.with_columns(answer=said))
+    assert score(evaluated(table_of(names), truth.with_columns(site=pl.lit("north")))) == 1
 
 
 def test_predictions_that_share_no_class_with_the_labels_are_refused_with_the_lines_that_pair_them():
@@ -202,3 +224,12 @@ def test_run_lengths_that_do_not_fill_their_mask_are_refused(counts):
     results[4]["segmentation"]["counts"] = counts
     with pytest.raises(InputError, match=r"at \[4\].*do not add up to its size, 200 × 100"):
         read(json.loads(json.dumps(results)), dataset)
+
+
+def test_a_stray_image_beside_the_splits_does_not_make_the_predictions_partial(tmp_path):
+    names = [f"{split}/{label}/{split}-{label}.png" for split in ("train", "test") for label in ("cat", "dog")]
+    for name in (*names, "preview.png"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        Image.new("RGB", (8, 8)).save(tmp_path / name)
+    found = evaluated(tmp_path, pl.DataFrame({"file_name": ["test-cat.png", "test-dog.png"], "label": ["cat", "dog"]}))
+    assert (found.split, found.predictions.findings) == ("test", ())

@@ -29,7 +29,9 @@ from reportgen.readers.predictions.value_table import PREDICTION
 from reportgen.readers.tables import Table, open_table
 
 # Where a table has both, "label" is the truth.
-_CHOICE = ("predicted_label", "predicted_class", *PREDICTION, *LABEL)
+_PREDICTED = ("predicted_label", "predicted_class", *PREDICTION)
+_CHOICE = (*_PREDICTED, *LABEL)
+_CALLED_PREDICTED = re.compile(r"(?i)(pred|predicted|prediction)[ _.]?(label|class|category)([ _.]?(name|id))?")
 _NOT_CLASSES = (*KEY_COLUMNS, *_CHOICE, *SCORE, "split", "id", "index", "column_1", "Unnamed: 0", "target", "y_true")
 _PROBABILITY = ("probability", "proba", "prob", "p", "y_prob", "y_proba", "y_score", "pred_proba", "logit")
 _PREFIX = re.compile(r"(?i)^(p|prob|proba|probability|score|logit)[_ :]")
@@ -57,7 +59,7 @@ def _lone_score(table: Table, dataset: Dataset, settings: Settings) -> str | Non
     """The column that holds a probability where a class was expected."""
     if _is_multilabel(dataset, settings):
         return None
-    if choice := "column_1" if table.is_bare else table.find(*_CHOICE):
+    if choice := "column_1" if table.is_bare else choice_column(table):
         return choice if holds_measures(table, choice, dataset) else None
     return table.find(*SCORE, *_PROBABILITY) if len(dataset.classes) == 2 else None
 
@@ -67,7 +69,7 @@ def _is_multilabel(dataset: Dataset, settings: Settings) -> bool:
 
 
 def _from_labels(table: Table, samples: Indices, dataset: Dataset, settings: Settings) -> PredictionFile:
-    if not (column := "column_1" if table.is_bare else table.find(*_CHOICE)):
+    if not (column := "column_1" if table.is_bare else choice_column(table)):
         fix = f"Add one, or a score column for each class: {listed(dataset.classes)}."
         raise InputError(
             f'There is no column "label" among {listed(table.frame.columns, most=12)}.', fix, file=table.file
@@ -85,6 +87,8 @@ def _from_labels(table: Table, samples: Indices, dataset: Dataset, settings: Set
     names, codes = factorize(frame["label"])
     pairs = _pairs(frame["sample"].to_numpy(), codes, dataset)
     classes = resolve_classes(names, pairs, dataset, settings, file=table.file, usual=OWN_IDS)
+    if column == table.find(*LABEL) and not multilabel:
+        _refuse_the_truth(table, column, samples, dataset)
     return PredictionFile(
         path=table.file,
         samples=np.unique(samples),
@@ -94,6 +98,22 @@ def _from_labels(table: Table, samples: Indices, dataset: Dataset, settings: Set
         findings=(*classes.findings, *(_missing_scores(frame, dataset) if score else ())),
         assumptions=(*scale, *classes.assumptions),
     )
+
+
+def _refuse_the_truth(table: Table, column: str, samples: Indices, dataset: Dataset) -> None:
+    """A "label" that is right in every row, beside another column of classes, is likely a copy of the labels."""
+    truth = np.full(len(dataset), "", object)
+    truth[dataset.labels["sample"].to_numpy()] = np.array(dataset.classes, object)[dataset.labels["label"].to_numpy()]
+    said, is_labelled = table.text(column), truth[samples] != ""
+    if not is_labelled.any() or (said.to_numpy() != truth[samples])[is_labelled].any():
+        return
+    for other in table.frame.columns:
+        if table.frame[other].dtype.is_nested():
+            continue
+        rival = table.text(other, required=False)
+        if rival.is_in(dataset.classes).fill_null(False).all() and 0 < (rival == said).sum() < len(said):
+            cause = f'"{column}" equals the labels in every row, and "{other}" holds classes too.'
+            raise InputError(cause, 'Name the column of the model\'s answers "prediction".', file=table.file)
 
 
 def _missing_scores(frame: pl.DataFrame, dataset: Dataset) -> Iterator[Finding]:
@@ -222,7 +242,7 @@ def holds_classes(source: Source, classes: Sequence[str]) -> bool:
     table = open_table(source, expected=("file_name", "row"))
     if table.is_bare or table.find(*PREDICTION):
         return table.is_bare and table.frame.width > 1
-    return bool(table.find(*_CHOICE)) or any(_PREFIX.sub("", name) in classes for name in table.frame.columns)
+    return bool(choice_column(table)) or any(_PREFIX.sub("", name) in classes for name in table.frame.columns)
 
 
 def holds_only(source: Source, values: Collection[float]) -> bool:
@@ -233,7 +253,8 @@ def holds_only(source: Source, values: Collection[float]) -> bool:
 
 
 def choice_column(table: Table) -> str | None:
-    return table.find(*_CHOICE)
+    called_predicted = filter(_CALLED_PREDICTED.fullmatch, table.frame.columns)
+    return table.find(*_PREDICTED) or next(called_predicted, None) or table.find(*LABEL)
 
 
 def scored_names(table: Table, *, prefixed: bool = False) -> tuple[str, ...]:

@@ -19,7 +19,7 @@ def coverage(
     files: Sequence[PredictionFile], given: Mask, rows: pl.DataFrame, dataset: Dataset, settings: Settings
 ) -> tuple[Mask, list[Finding]]:
     """A list of objects covers each split that it mentions as a whole; other formats cover only their rows."""
-    splits = [split for split in dataset.splits if given[dataset.in_split(split)].any()]
+    splits = [split for split in dataset.splits if given[_own(split, dataset)].any()]
     if not files[0].lists_objects:
         return given, [finding for split in splits for finding in _partly_covered(split, given, dataset)]
     counts = np.bincount(rows["sample"].to_numpy(), minlength=len(dataset))
@@ -45,7 +45,13 @@ def coverage(
                 id="setup:no-predictions",
             )
         )
-    return np.any([dataset.in_split(split) for split in (*splits, *blank)], axis=0), findings
+    covered = [*(_own(split, dataset) for split in splits), *map(dataset.in_split, blank)]
+    return np.any(covered, axis=0), findings
+
+
+def _own(split: str, dataset: Dataset) -> Mask:
+    """Beside named splits, a few samples that are in none do not stand for the whole dataset."""
+    return (dataset.samples["split"] == split).to_numpy()
 
 
 def _of(split: str) -> str:
@@ -53,7 +59,7 @@ def _of(split: str) -> str:
 
 
 def _partly_covered(split: str, given: Mask, dataset: Dataset) -> Iterator[Finding]:
-    inside = dataset.in_split(split) & dataset.samples["labelled"].to_numpy()
+    inside = _own(split, dataset) & dataset.samples["labelled"].to_numpy()
     missing = np.flatnonzero(inside & ~given)
     if len(missing) and split != "train":
         # A table without splits holds the training rows too, and nobody predicts those.
@@ -73,7 +79,7 @@ def _partly_covered(split: str, given: Mask, dataset: Dataset) -> Iterator[Findi
 def _stops_short(split: str, given: Mask, counts: Indices, dataset: Dataset) -> Iterator[Finding]:
     """Images without objects are left aside, since a good model finds nothing on them."""
     objects = np.bincount(dataset.labels["sample"].to_numpy(), minlength=len(dataset))
-    samples = np.flatnonzero(dataset.in_split(split) & (objects > 0))
+    samples = np.flatnonzero(_own(split, dataset) & (objects > 0))
     if given[samples].all() or not given[samples].any():
         return
     own = dataset.samples[samples]

@@ -22,6 +22,8 @@ from reportgen.readers.tables import Table
 _TARGETS = ("target", "label", "class")
 _INDEX = re.compile(r"column_1|Unnamed: 0(\.\d+)?|__index_level_\d+__")
 _FEW_VALUES = 20
+_CLASS_WORDS = {"label", "class", "category", "species", "type"}
+_AMOUNT_WORDS = {"age", "amount", "count", "n", "num", "price", "quality", "quantity", "rating", "score", "stars"}
 
 
 class NoTargetError(InputError):
@@ -110,13 +112,19 @@ def _kind(log: Draft, source: Source, table: Table, target: str) -> Kind:
         return Kind.ONE_CLASS
     if whole and distinct <= len(values) / 2 and _predicts_classes(source, values):
         return Kind.ONE_CLASS
-    if whole and distinct <= min(_FEW_VALUES, len(values) / 2):
-        if _predicts_its_values(source, values):
-            task = Kind.VALUES.task
-            words = f'the {distinct} values of "{target}" are amounts (for classes, add --task classification)'
-            log.assumptions.append(Assumption("task", task, "assumed", {"task": task}, words))
-        elif source.settings.model is None and not source.settings.predictions:
-            log.notes.append(f'"{target}" has only {distinct} values; if they are classes, add --task classification.')
+    if not whole or distinct > len(values) / 2:
+        return Kind.VALUES
+    name = set(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", target).lower()))
+    is_few, is_an_amount = distinct <= _FEW_VALUES, bool(name & _AMOUNT_WORDS)
+    if (is_few or name & _CLASS_WORDS) and _predicts_its_values(source, values):
+        # Accuracy is true of amounts too, whereas an RMSE between the codes of classes means nothing.
+        kind, other = (Kind.VALUES, Kind.ONE_CLASS) if is_an_amount else (Kind.ONE_CLASS, Kind.VALUES)
+        meaning = "amounts" if is_an_amount else "classes"
+        words = f'the {distinct} values of "{target}" are {meaning} (if not, add --task {other.task})'
+        log.assumptions.append(Assumption("task", kind.task, "assumed", {"task": kind.task}, words))
+        return kind
+    if is_few and source.settings.model is None and not source.settings.predictions:
+        log.notes.append(f'"{target}" has only {distinct} values; if they are classes, add --task classification.')
     return Kind.VALUES
 
 
