@@ -135,6 +135,10 @@ class ThresholdChanged:
             compared = "Each is compared at its own."
         else:
             compared = f"The old version is compared at {threshold_text(old)}, and the new at {threshold_text(new)}."
+        pairs = zip(("old", "new"), self.reported, self.compared, strict=True)
+        if moved := [side for side, own, used in pairs if not same_values(own, used)]:
+            whose = "each report's" if len(moved) > 1 else f"the {moved[0]} report's"
+            compared = f"{compared.removesuffix('.')}, so scores that depend on it differ from {whose} own."
         if same_values(*self.reported):
             return f"The reports were made with the threshold {threshold_value(self.reported[0])}. {compared}"
         was, now = map(threshold_text, self.reported)

@@ -27,7 +27,9 @@ class SettingChange:
     @property
     def sentence(self) -> str:
         label = {"option": OPTION_LABELS, "setup": ASPECT_LABELS, "run": _RUN_LABELS}[self.origin][self.id]
-        was, now = (self._in_words(value) or "not set" for value in (self.old, self.new))
+        was, now = (self._in_words(value) for value in (self.old, self.new))
+        if not was or not now:
+            return f"{label} is set only in the {'old' if was else 'new'} report: {was or now}."
         was, now = (f"“{text}”" if ", " in was + now else text for text in (was, now))
         return f"{label} changed from {was} to {now}."
 

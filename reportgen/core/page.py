@@ -61,8 +61,9 @@ class Page(Value, frozen=True, kw_only=True):
     subtitle: str = ""
     lead: str  # the summary in one sentence
     advice: str = ""  # what to do about it, in words that need no training
+    advised: tuple[str, ...] = ()  # ids of the findings whose headlines the advice has already told
     verdict: Verdict | None = None
-    preface: tuple[str, ...] = ()  # shown before the lead: what else differs between the things compared
+    preface: tuple[str, ...] = ()  # what else differs between the things compared
     caveats: tuple[str, ...] = ()  # shown beside the headline figures
     figures: tuple[Figure, ...] = ()
     checks: tuple[Check, ...] = ()

@@ -88,7 +88,7 @@ def _lead(runs: Sequence[Run], metric: Metric) -> str:
     first, last = best.versions[0], best.versions[-1]
     if others:
         rest = listed([f"{shown(run.versions[-1])} for {run.name}" for run in others])
-        return f"{best.name} ends with the best {metric.label}: {shown(last)}, against {rest}."
+        return f"The series {best.name} ends with the best {metric.label}: {shown(last)}, against {rest}."
     if first is last:
         return f"{metric.label} is {shown(last)} in {last.name}, the only version so far."
     setbacks = [f"; {step.name} regressed {_scope(step)}" for step in best.versions if step.regressed]

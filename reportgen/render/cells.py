@@ -12,6 +12,7 @@ from reportgen.core.page import Page
 from reportgen.core.sections import Cell, Chapter, Column, Map, Section
 from reportgen.core.wording import Unit, show, writer_for
 
+_MOST_LINES_BEFORE_THE_VERDICT = 3
 MOST_FINDINGS_SHOWN = 5  # on the first screen and in the terminal
 VERDICTS = {
     "better": "Better",
@@ -116,6 +117,11 @@ def opening(page: Page) -> list[str]:
     """A report says first how good the model is. A comparison says first what to do."""
     lines = (page.lead, page.advice) if page.kind == "report" else (page.advice, page.lead)
     return [line for line in lines if line]
+
+
+def has_long_preface(page: Page) -> bool:
+    """A few other changes stand before the verdict. More would bury it, and follow the findings."""
+    return len(page.preface) > _MOST_LINES_BEFORE_THE_VERDICT
 
 
 def checks_outcome(page: Page) -> str:

@@ -9,7 +9,7 @@ import msgspec
 
 from reportgen.core.page import Page
 from reportgen.render import assets
-from reportgen.render.cells import MOST_FINDINGS_SHOWN, VERDICTS, by_chapter, checks_outcome
+from reportgen.render.cells import MOST_FINDINGS_SHOWN, VERDICTS, by_chapter, checks_outcome, has_long_preface
 from reportgen.render.chapters import CHAPTER_NAMES, THRESHOLD_CHAPTERS, chapter_of_explorer
 
 # Runs before anything is painted, so that the stand-ins for scripts never flash by.
@@ -59,6 +59,7 @@ def render_html(page: Page) -> str:
         keys=frozenset(page.samples.keys),
         slider=context.slider,
         verdicts=VERDICTS,
+        long_preface=has_long_preface(page),
         most_findings=MOST_FINDINGS_SHOWN,
         checks_outcome=checks_outcome(page),
         lookups=base64.b64encode(gzip.compress(msgspec.json.encode(looked_up), 3, mtime=0)).decode(),

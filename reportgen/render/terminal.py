@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from reportgen.core.page import Page
 from reportgen.core.wording import counted
-from reportgen.render.cells import MOST_FINDINGS_SHOWN, checks_outcome, figure_text, opening
+from reportgen.render.cells import MOST_FINDINGS_SHOWN, checks_outcome, figure_text, has_long_preface, opening
 
 MOST_PASSED_CHECKS = 10
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -13,12 +13,14 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 def render_terminal(page: Page) -> str:
     """In the first screen's order on a phone: what it comes to, what to do, and then the figures."""
+    before, after = ((), ("What else changed:", *page.preface)) if has_long_preface(page) else (page.preface, ())
     paragraphs = [
         [page.subtitle] if page.kind == "diff" else [],
-        [*page.preface, *opening(page)],
+        [*before, *opening(page)],
         [*_findings(page)],
         [*_aligned([(figure.label, str(figure_text(figure.value, figure.unit))) for figure in page.figures])],
         page.caveats,
+        after,
         [*_checks(page)],
     ]
     return "\n\n".join("\n".join(map(printable, lines)) for lines in paragraphs if lines)
@@ -33,9 +35,8 @@ def _findings(page: Page) -> Iterator[str]:
     serious = [finding for finding in page.findings if finding.is_pressing][:MOST_FINDINGS_SHOWN]
     rows: list[tuple[str, str]] = []
     for finding in serious:
-        rows.append(
-            (finding.severity, f"{finding.headline}. {finding.message}" if finding.headline else finding.message)
-        )
+        headline = f"{finding.headline}. " if finding.headline and finding.id not in page.advised else ""
+        rows.append((finding.severity, headline + finding.message))
         rows += [("", f"-> {finding.action}")] if finding.action else []
     yield from _aligned(rows)
     if rest := page.findings[len(serious) :]:

@@ -23,6 +23,7 @@ def test_the_same_model_at_another_threshold_is_the_same_and_the_change_is_liste
     summary = gated(*(scored(versions["old"], threshold=value) for value in (0.4, 0.8))).summary
     assert (summary.verdict, set(summary.flips.values())) == ("same", {0})
     assert any("0.4" in change and "0.8" in change for change in summary.changes)
+    assert any("differ from the" in change for change in summary.changes)  # why a report's own figures are not these
 
 
 @pytest.mark.parametrize("scale", [0.5, 0.95])

@@ -216,9 +216,9 @@ def _method(context: Context, units: Indices, unprobed: list[str]) -> str:
     grouped = units.max() + 1 < len(units)
     text = (
         f"Cross-validated on {counted(len(units), noun)}"
-        f"{f', holding out whole groups ({units.max() + 1:,})' if grouped else ''}, in "
-        f"{counted(len(components.basis), 'principal component')} that hold {show(components.variance_kept)} of the "
-        f"variance. The table also says how often the nearest {noun} has the same value"
+        f"{f', holding out whole groups ({units.max() + 1:,})' if grouped else ''}, on a summary of the embedding "
+        f"that keeps {show(components.variance_kept)} of how they differ. "
+        f"The table also says how often the nearest {noun} has the same value"
         f"{f', among {RECALL_SAMPLE:,} chosen at random' if len(units) > RECALL_SAMPLE else ''}."
     )
     if unprobed:

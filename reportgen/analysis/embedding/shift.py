@@ -68,7 +68,7 @@ def analyse(context: Context) -> Result:
     method = f"The difference is measured in all dimensions of {describe_source(context.embedded.source)}"
     if any(len(points) > MOST_POINTS for points in sides.values()):
         method += f", on up to {MOST_POINTS} {context.noun}s of each side"
-    method += f", and its p-value comes from {PERMUTATIONS} shuffles that keep groups together."
+    method += f". “By chance” is how often {PERMUTATIONS} shuffles, which keep groups together, gave one as large."
     if any((shift.domain_classifier.estimate.high or 0) < 0.5 for shift in shifts):
         method += " A probe scores under 50% where splits are more alike than random ones, as stratified splits are."
     if small := [split for split in context.dataset.splits if split not in sides]:
@@ -138,7 +138,7 @@ def _table(context: Context, reference: str, shifts: list[Shift], clear: list[Sh
         Column(f"Against {reference}", tuple(shift.split for shift in shifts)),
         Column(f"{context.noun.capitalize()}s", tuple(len(shift.points) for shift in shifts), "count"),
         Column("Difference", plain([shift.energy for shift in shifts], 3), "number"),
-        Column("p-value", plain([shift.p_value for shift in shifts], 3), "number"),
+        Column("By chance", plain([shift.p_value for shift in shifts], 3), "fraction"),
         Column("Told apart", tuple(shift.domain_classifier.estimate for shift in shifts), "fraction"),
         Column("Shifted", tuple("yes" if shift.split in shifted else "not clearly" for shift in shifts)),
     )

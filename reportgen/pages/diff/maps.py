@@ -71,7 +71,7 @@ def _figures(neighbourhoods: Neighbourhoods) -> Figures:
     figures = [Figure("Neighbour overlap", similarity.neighbour_overlap, note=note)]
     if points.has_vectors:
         variance = " and ".join(show(side.variance_kept) for side in (points.old, points.new))
-        note = f"1 is the same geometry (linear CKA, on components that keep {variance} of the variance)"
+        note = f"1 is the same arrangement, 0 an unrelated one; measured on {variance} of their detail"
         figures.append(
             Figure(
                 "Likeness of the embeddings",

@@ -24,7 +24,7 @@ from reportgen.core.sections import (
     Selection,
     Table,
 )
-from reportgen.core.wording import listed, show
+from reportgen.core.wording import listed, show, show_together
 
 _ORDER = "Clear losses come first, then the rest from the largest loss down; those too small to judge are last."
 _VISIBLE_GAP = 0.02  # between two curves, as a share of their height
@@ -66,10 +66,11 @@ def _metrics(scoring: Scoring, featured: Sequence[str]) -> Section:
     if minor := [row for row in drawn if row not in main]:
         blocks.append(replace(_metric_forest(minor, judgement), title="Further metrics", folded=True))
     if others := [row for row in changes if row not in drawn]:
+        pairs = [show_together(change.old, change.new, unit=metric.unit) for metric, change in others]
         columns = (
             Column("Metric", tuple(metric.label for metric, _ in others)),
-            Column("Old", tuple(show(change.old, metric.unit) for metric, change in others)),
-            Column("New", tuple(show(change.new, metric.unit) for metric, change in others)),
+            Column("Old", tuple(old for old, _ in pairs)),
+            Column("New", tuple(new for _, new in pairs)),
             Column("Change", tuple(change.estimate for _, change in others), "change"),
             Column("Verdict", tuple("too few" if judgement.too_few_for(one) else one.verdict for _, one in others)),
         )
@@ -128,7 +129,7 @@ def _parts(name: str, chapter: Chapter, kind: str, parts: Sequence[Part], scorin
     else:
         better = sum(part.verdict == "better" for part in parts)
         title = f"No {kind} is clearly worse" + (f"; {better:,} of {len(parts):,} improved" if better else "")
-    guide = "Among many rows some miss zero by chance, so only the coloured ones have clearly changed."
+    guide = "Only the coloured rows have clearly changed: with this many, chance alone moves a few."
     forest = replace(parts_forest(ordered, scoring, noun), order=_ORDER)
     return Section(name, chapter, title, f"{metric.label} by {kind}", guide, (forest,))
 

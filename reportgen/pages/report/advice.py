@@ -17,17 +17,23 @@ def advice(context: Context, summary: Summary) -> str:
     return " ".join(_warnings(context, summary)) or _all_clear(context, summary)
 
 
+def leading_findings(context: Context, summary: Summary) -> list[Finding]:
+    """Those that the advice names."""
+    pressing = [finding for finding in summary.findings if finding.is_pressing]
+    faults = [finding for finding in pressing if _voids_the_scores(context, summary, finding)]
+    pressing = faults or pressing  # any weakness may be no more than a fault's symptom
+    return [*pressing[:1], *(finding for finding in pressing[1:] if finding.severity == "high")][:_MOST_PROBLEMS]
+
+
 def _warnings(context: Context, summary: Summary) -> Iterator[str]:
     if failed := sum(not check.passed for check in summary.gates):
         yield f"This fails {counted(failed, 'release check')}."
     if context.evaluation and summary.samples < FEWEST_TO_JUDGE:
         yield f"A model cannot be judged on {counted(summary.samples, context.noun)}."
-    pressing = [finding for finding in summary.findings if finding.is_pressing]
-    if faults := [finding for finding in pressing if _voids_the_scores(context, summary, finding)]:
+    leading = leading_findings(context, summary)
+    if any(_voids_the_scores(context, summary, finding) for finding in leading):
         yield "Do not trust these scores yet." if context.evaluation else "Do not train on this yet."
-        pressing = faults  # any weakness may be no more than their symptom
-    gravest = [*pressing[:1], *(finding for finding in pressing[1:] if finding.severity == "high")]
-    yield from list(dict.fromkeys(map(_in_one_sentence, gravest)))[:_MOST_PROBLEMS]
+    yield from dict.fromkeys(map(_in_one_sentence, leading))
 
 
 def _voids_the_scores(context: Context, summary: Summary, finding: Finding) -> bool:

@@ -9,7 +9,7 @@ from reportgen.core.page import Page, SampleColumn, SampleTable
 from reportgen.core.report import Summary
 from reportgen.core.result import Result
 from reportgen.pages.report import first_screen
-from reportgen.pages.report.advice import advice
+from reportgen.pages.report.advice import advice, leading_findings
 from reportgen.pages.report.assumptions import inferred_in_words
 from reportgen.pages.report.map_overlay import with_its_map
 from reportgen.pages.report.not_run import not_run_in_words
@@ -29,6 +29,7 @@ def report_page(context: Context, summary: Summary, result: Result) -> Page:
         f"{summary.dataset.name if evaluation else f'({summary.dataset.layout})'} · {summary.created[:10]}",
         lead=first_screen.lead(context, summary),
         advice=advice(context, summary),
+        advised=tuple(finding.id for finding in leading_findings(context, summary)),
         caveats=(
             *inferred_in_words(summary.assumptions),
             *first_screen.exclusions(context),

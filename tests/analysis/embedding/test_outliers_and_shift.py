@@ -80,7 +80,7 @@ def test_a_significant_but_slight_shift_is_no_finding():
     vectors = np.random.default_rng(0).normal(size=(1000, 16))
     vectors[500:] += 0.12
     result = shift.analyse(context_of(vectors, splits=split_at(500, 1000)))
-    p_values = next(column for column in result.sections[0].blocks[0].columns if column.name == "p-value")
+    p_values = next(column for column in result.sections[0].blocks[0].columns if column.name == "By chance")
     assert p_values.values[0] < 0.01
     assert not result.findings
 
