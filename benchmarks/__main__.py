@@ -20,6 +20,7 @@ NAMES = (
     "duplicates",
     "findings",
     "scenes",
+    "pool",
 )
 
 failed = []

@@ -11,6 +11,7 @@ import reportgen
 from reportgen.core.errors import InputError
 from reportgen.core.sections import Gallery
 from tests.command import QUICK, run
+from tests.test_docs import commands
 
 SAMPLE = Path(__file__).parents[2] / "sample_data"
 AERIAL, V1, V2 = SAMPLE / "aerial", SAMPLE / "models/v1.onnx", SAMPLE / "models/v2.onnx"
@@ -119,3 +120,14 @@ def test_a_function_tells_its_task_by_what_it_returns(tmp_path):
     for task, function in functions.items():
         summary = reportgen.evaluate(folder, function, **FAST).summary
         assert (summary.task, bool(summary.predicted.classes)) == (task, True)
+
+
+def test_the_commands_of_the_guide_run(tmp_path, monkeypatch, picked):
+    guide = SAMPLE.parent / "docs/unlabelled.md"
+    (tmp_path / "sample_data").symlink_to(SAMPLE)
+    (tmp_path / "reportgen.toml").write_text("no_map = true\nresamples = 100\nmax_size = '2MB'\n")
+    monkeypatch.chdir(tmp_path)
+    for arguments in commands(guide, "sh"):
+        run(*arguments)
+    assert len((tmp_path / "pool-v2.picked.txt").read_text().split()) == 20
+    assert (tmp_path / "batch.xml").read_text().count("<image ") == 20

@@ -79,10 +79,11 @@ def _give_benefit_of_doubt(context: Context, earlier: Indices, now: Indices, *, 
     assert context.baseline
     subjects = earlier_subjects(context.baseline)
     hidden, now = subjects[earlier[subjects] == rare], now[subjects_of(context)]
-    expected = np.bincount(now, minlength=fresh.stop) * len(subjects) / len(now)
-    for code in fresh:
-        count = min(round(expected[code]), FEWEST_SHARING - 1)
-        earlier[hidden[:count]], hidden = code, hidden[count:]
+    expected = np.bincount(now, minlength=fresh.stop)[fresh] * len(subjects) / len(now)
+    counts = np.minimum(expected, FEWEST_SHARING - 1)
+    counts *= min(len(hidden) / (counts.sum() or 1), 1)
+    taken = np.repeat(fresh, np.diff(np.cumsum([0, *counts]).round()).astype(int))
+    earlier[hidden[: len(taken)]] = taken
 
 
 def _shares(

@@ -28,7 +28,7 @@ FEWEST_SAMPLES = 10  # on each side
 EMBEDDING = "embedding"  # the id of its measure
 _FEWEST_HOLDERS = 5  # of a level, on both sides together, for it to be tested
 _TAIL = 0.1
-_POINTS_PER_REGION, _MOST_REGIONS = 25, 16
+_POINTS_PER_REGION, _REGION_COUNTS = 20, (2, 4, 8, 16)
 _LARGE_CHANGE, _SMALL_CHANGE, _LARGE_FACTOR = 0.1, 0.03, 2  # of a share
 
 
@@ -192,8 +192,7 @@ def _test_embedding(space: SharedSpace, trial: _Trial) -> _Test | None:
         scores = ratio_scores(csr_array(vectors - vectors.min(axis=0)), ones, deals).max(axis=0)
         sizeable = distance[0] >= SIZEABLE_ENERGY
     else:
-        count = int(np.clip(len(vectors) // _POINTS_PER_REGION, 1, _MOST_REGIONS))
-        regions = in_levels(np.arange(len(vectors)), k_means(vectors, count)[1], ones, (len(vectors), count))
+        regions = _regions(vectors)
         scores = np.vstack([standard_scores(distance), ratio_scores(regions, ones, deals).max(axis=0)])
         shares = (np.asarray(side.mean(axis=0)) for side in (regions[: len(old_rows)], regions[len(old_rows) :]))
         sizeable = distance[0] >= SIZEABLE_ENERGY or any(map(_is_sizeable, *shares))
@@ -207,6 +206,14 @@ def _test_embedding(space: SharedSpace, trial: _Trial) -> _Test | None:
         sizeable=bool(sizeable),
     )
     return moved, scores
+
+
+def _regions(vectors: Floats) -> csr_array:
+    """Points × regions, coarse and fine, so that some region holds a new group whole. No region knows the sides."""
+    points, ones = np.arange(len(vectors)), np.ones(len(vectors))
+    counts = [count for count in _REGION_COUNTS if count == 2 or count * _POINTS_PER_REGION <= len(vectors)]
+    parts = [in_levels(points, k_means(vectors, count)[1], ones, (len(vectors), count)) for count in counts]
+    return csr_array(hstack(parts))
 
 
 def _has_enough(known: Mask, trial: _Trial) -> bool:

@@ -38,6 +38,7 @@ from reportgen.stats.naming import name_samples
 _SIDES = ("Baseline", "Now")
 _MOST_CHARTS, _MOST_BARS, _BINS, _SHOWN = 6, 12, 16, 12
 _MOST_CHANGES_NAMED = 3
+_WORTH_SAYING = 0.05  # a share of new samples; alike data has about 0.01
 
 
 def analyse(context: Context) -> Result:
@@ -169,7 +170,7 @@ def _finding(context: Context, drift: Drift) -> Finding:
     told = sorted(drifted, key=lambda moved: (not moved.sizeable, moved.aspect == "embedding"))
     changes = listed([drift_words.change_in_words(drift, moved) for moved in told[:_MOST_CHANGES_NAMED]])
     message = f"Against {summary.baseline}, {changes}."
-    if summary.new and any(moved.aspect == "embedding" for moved in drifted):
+    if len(summary.new) > _WORTH_SAYING * summary.samples:
         message += f" Unlike any of the baseline's: {counted(len(summary.new), noun)}."
     action = f"The baseline's scores may not hold here. Label a random sample of these {noun}s to measure the model."
     if context.evaluation:

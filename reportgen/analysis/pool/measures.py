@@ -95,7 +95,9 @@ def of_answers(context: Context, samples: Indices) -> Iterator[Measure | NotComp
         if any(0 < side.rows.height == side.rows["score"].null_count() for side, _ in sides):
             yield NotCompared("confidence", "no-confidences")
         else:
-            yield amounts("confidence", "confidence", "Confidence", pl.col("score").mean(), "fraction")
+            yield amounts(
+                "confidence", "confidence", f"Confidence per {context.noun}", pl.col("score").mean(), "fraction"
+            )
     if kind.has_objects:
         yield amounts("objects", "objects", f"Objects per {context.noun}", pl.len(), "number", blank=0)
         yield amounts("object-size", "objects", "Object size in pixels", pl.col("side").median(), "number")

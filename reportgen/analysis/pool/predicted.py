@@ -103,15 +103,22 @@ def _classes(context: Context) -> Section:
         columns.append(Column("Mean confidence", tuple(one.confidence for one in classes), "fraction"))
     blocks: list[AnyBlock] = [bars, Table(tuple(columns), selections, title="Every predicted class", folded=True)]
     if context.dataset.has_images and not context.settings.no_images:
-        blocks.append(_pictured(context, _surest_of_each_class(context), "The clearest case of each class"))
+        blocks.append(_clearest_cases(context))
     title = f"The model predicts {quoted_class(names[0])} most: {percent(classes[0].share)} of {noun}s"
     return Section("predictions", "Predictions", title, "Predicted classes", guide, tuple(blocks))
 
 
-def _surest_of_each_class(context: Context) -> Indices:
-    rows = pool_answers(context).rows.with_columns(size=pl.sum("amount").over("label"))
+def _clearest_cases(context: Context) -> Gallery:
+    """Of the commonest classes."""
+    answers = pool_answers(context)
+    rows = answers.rows.with_columns(size=pl.sum("amount").over("label"))
     surest = rows.sort("size", "label", "score", "amount", descending=True, maintain_order=True)
-    return surest.unique("label", keep="first", maintain_order=True)["sample"].unique(maintain_order=True).to_numpy()
+    cases = surest.unique("label", keep="first", maintain_order=True).head(_SHOWN)["sample", "label", "score"]
+    items = (
+        GalleryItem((Panel(sample),), answers.classes[label] + (f" {score:.2f}" if score else ""), states_outcome=True)
+        for sample, label, score in cases.iter_rows()
+    )
+    return Gallery(tuple(items), title="The clearest case of each class")
 
 
 def _values(context: Context) -> Section:

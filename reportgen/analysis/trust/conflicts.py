@@ -121,7 +121,7 @@ def _conflicts(dataset: Dataset, groups: Indices) -> pl.DataFrame:
         gap, least = truth.n_unique() - 1, 0.0
     else:
         members = members.join(labels.select("sample", truth="value"), on="sample")
-        gap, least = truth.max() - truth.min(), _APART * float(np.nanstd(labels["value"].to_numpy()))
+        gap, least = truth.max() - truth.min(), _APART * (labels.select(pl.std("value", ddof=0)).item() or 0)
     sample = pl.col("sample")
     rows = members.sort(truth, sample).group_by("group")
     summary = rows.agg(first=sample.first(), second=sample.last(), samples=sample, gap=gap)
