@@ -122,3 +122,16 @@ def test_only_a_slow_step_is_named(monkeypatch):
         while not said and time.monotonic() < deadline:
             time.sleep(0.01)
     assert said[0].startswith("Slow...")
+
+
+def test_a_long_table_of_bare_names_reads_as_a_short_one_does(tmp_path, monkeypatch):
+    names = [f"{row}.jpg" for row in range(1200)]
+    labels = pl.DataFrame({"file_name": names, "label": ["cat", "dog"] * 600, "split": ["val"] * 900 + ["train"] * 300})
+    labels.write_csv(tmp_path / "labels.csv")
+
+    def index():
+        return reportgen.evaluate(tmp_path / "labels.csv", **QUICK).report.samples
+
+    quick = index()
+    monkeypatch.setattr("reportgen.readers.datasets.label_tables._MANY_ROWS", 10**6)
+    assert quick.equals(index())
