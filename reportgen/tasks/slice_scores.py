@@ -34,7 +34,8 @@ def slice_estimates(
 ) -> Estimates:
     once = ones(len(members))
     exact = scorer.score(once, members) if ranked else slice_replicates(scorer, members, once, ranked=False)
-    return overall_estimates(task, exact, slice_replicates(scorer, members, weights, ranked=ranked), units=units)
+    resampled = slice_replicates(scorer, members, weights, ranked=ranked)
+    return overall_estimates(task, exact, resampled, units=units, units_per_sample=units / len(members))
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from reportgen.core.kinds import Kind, asked_kind
 from reportgen.core.unlabelled import NO_TARGET
 from reportgen.core.wording import counted, listed
 from reportgen.readers import names
+from reportgen.readers.datasets.defects import defect_folder
 from reportgen.readers.datasets.draft import Draft, Sample
 from reportgen.readers.datasets.mask_files import folder_of_masks
 from reportgen.readers.datasets.source import Source
@@ -32,8 +33,8 @@ def find(source: Source) -> list[str]:
 
 def read(source: Source, files: list[str]) -> Draft:
     asked = asked_kind(source.settings.task)
-    wants_classes = asked is not None and asked.has_sample_classes
-    depth = _depth_of_classes(files, may_be_one_class=wants_classes)
+    wants_classes = asked is not None and (asked.has_sample_classes or asked.has_defects)
+    depth = _depth_of_classes(files, may_be_one_class=wants_classes and asked is not Kind.ANOMALIES)
     draft = Draft(kind=Kind.ONE_CLASS)
     draft.left_out(sorted(set(source.images) - set(files)), "image", "in a folder of results")
     folders = {}
@@ -43,7 +44,7 @@ def read(source: Source, files: list[str]) -> Draft:
         key = "/".join(parts[len(above) :])
         index = draft.add(Sample(key, _split(source, above, key), str(source.root / name), labelled=False))
         if len(parts) > depth + 1 and parts[depth].lower() not in _NO_CLASS:
-            folders[index] = parts[depth]
+            folders[index] = (asked is Kind.ANOMALIES and defect_folder(key)) or parts[depth]
     folders = {} if source.settings.target == NO_TARGET else _without_holding_folders(draft, folders)
     classes = sorted(set(folders.values()))
     if not wants_classes:
