@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from reportgen.analysis.pool.answers import at_threshold, kind_of
+from reportgen.analysis.pool.answers import VERDICTS, at_threshold, kind_of, verdicts_of
 from reportgen.analysis.pool.masks import on_grid
 from reportgen.analysis.pool.profile import FAINTEST_STORED
 from reportgen.compare.comparison import Comparison
@@ -49,6 +49,9 @@ def disagreement_of(comparison: Comparison, settings: Settings) -> Disagreement:
         raise InputError("The two models answered no sample in common.", "Run both on the same samples and split.")
     kind = _shared_kind(old, new)
     first, second = _stored(old, pairs.old, pairs, new, kind), _stored(new, pairs.new, pairs, new, kind)
+    if kind.has_defects:
+        first, second = _as_verdicts(first, second, old.summary.threshold, new.summary.threshold)
+        kind = first.kind
     first, second = _as_masks_alike(first, second) if kind.has_pixel_masks else in_shared_classes(first, second)
 
     thresholds = _thresholds(old, new, first, settings)
@@ -99,6 +102,18 @@ def _stored(report: Report, own: Indices, pairs: SamplePairs, new: Report, kind:
         ran=np.isin(np.arange(new.samples.height), pairs.new),
         rows=rows.sort("sample", maintain_order=True),
         classes=report.profile.header.classes,
+    )
+
+
+def _as_verdicts(
+    first: Predictions, second: Predictions, before: Threshold | None, after: Threshold | None
+) -> tuple[Predictions, Predictions]:
+    """Two models' anomaly scores are on different scales, so each is cut at its own threshold where both have one."""
+    if before is None or after is None or before.value is None or after.value is None:
+        return replace(first, kind=Kind.VALUES), replace(second, kind=Kind.VALUES)
+    return (
+        replace(first, kind=Kind.ONE_CLASS, rows=verdicts_of(first.rows, before.value), classes=VERDICTS),
+        replace(second, kind=Kind.ONE_CLASS, rows=verdicts_of(second.rows, after.value), classes=VERDICTS),
     )
 
 

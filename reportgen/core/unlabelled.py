@@ -38,7 +38,8 @@ class Predicted(Struct, frozen=True, kw_only=True):
     answers: int  # detections, tags, choices or numbers; for masks, classes found in an image
     empty: int  # samples with no answer
     confidence: float | None = None
-    mean_value: float | None = None
+    mean_value: float | None = None  # of predicted numbers or anomaly scores
+    rejected: int | None = None  # samples whose anomaly score reaches the threshold
     classes: tuple[PredictedClass, ...] = ()  # commonest first
 
 

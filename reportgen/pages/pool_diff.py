@@ -145,8 +145,9 @@ def _caveats(summary: DiffSummary, agreement: Agreement, kind: Kind) -> Iterator
         yield f"Two detections agree when they have one class and {measure} of {agreement.iou:g} or more."
     if agreement.threshold is not None:
         yield f"An answer counts from a score of {agreement.threshold:g}."
-    elif summary.old.threshold and summary.old.threshold != summary.new.threshold:
-        yield "Each model's answers count from its own report's threshold."
+    elif (old := summary.old.threshold) and (new := summary.new.threshold) and old != new:
+        own = ("by class" if one.by_class else f"{one.value:g}" for one in (old, new))
+        yield f"Each model's answers count from its own report's threshold: {' and '.join(own)}."
     if agreement.value_tolerance is not None:
         tolerance = show(agreement.value_tolerance, "number")
         yield f"Two predictions agree when they are within {tolerance}: a tenth of the old ones' standard deviation."
@@ -185,6 +186,8 @@ def _by_class(shown: SideBySide) -> Iterator[Section]:
     selections = tuple(Selection(" against ".join(pair), tuple(members[pair]), ranked=True) for pair in pairs)
     title = f"Most often, {shown.names[0]} says {pairs[0][0]} and {shown.names[1]} says {pairs[0][1]}"
     guide = f"A row counts the {shown.noun}s with at least one such difference."
+    if shown.kind.has_objects:
+        guide += " A second detection of one object has no partner, so the other model says nothing to it."
     yield Section("by-class", "Changes", title, "Kinds of disagreement", guide, (Table(columns, selections),))
 
 

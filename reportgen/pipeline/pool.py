@@ -13,7 +13,7 @@ from reportgen.core.assumptions import Assumption
 from reportgen.core.dataset import CLASS_SCHEMA, DEFECT_SCHEMA, OBJECT_SCHEMA, VALUE_SCHEMA, Dataset, Mask
 from reportgen.core.errors import InputError
 from reportgen.core.image_facts import ImageFacts
-from reportgen.core.kinds import Kind, asked_kind, kinds_in
+from reportgen.core.kinds import KEYPOINT_COLUMN, Kind, asked_kind, kinds_in
 from reportgen.core.names import class_key
 from reportgen.core.pool import Pool
 from reportgen.core.predictions import Predictions
@@ -30,6 +30,10 @@ from reportgen.tasks.thresholds import UNINFORMED, given_threshold
 
 USUAL_FOR_OBJECTS = 0.25
 _PROBED_ROWS = 200
+_NEEDS_LABELS = (
+    "A target cannot be met without labels.",
+    "Give a number, or a labelled report that was made with this target as --baseline.",
+)
 
 
 def is_pool(dataset: Dataset, settings: Settings) -> bool:
@@ -123,7 +127,7 @@ def _of_a_function(dataset: Dataset, settings: Settings) -> tuple[Kind, tuple[st
         answer = settings.model(load_image(str(path), settings=settings.inference))
     if isinstance(answer, Mapping):
         kinds = {
-            "keypoints": Kind.KEYPOINTS,
+            KEYPOINT_COLUMN: Kind.KEYPOINTS,
             "corners": Kind.ROTATED_BOXES,
             "masks": Kind.INSTANCE_MASKS,
             "boxes": Kind.BOXES,
@@ -142,18 +146,19 @@ def _threshold(
 ) -> tuple[Threshold | None, tuple[Assumption, ...]]:
     """The one given, else the baseline's, else the usual one: with no labels there is nothing to tune it on."""
     kind, scores = predictions.kind, predictions.scores
+    earlier = baseline.summary if baseline else None
+    lent = earlier.threshold if earlier and is_same_model(earlier.model, predictions.model) is not False else None
+    if kind.has_defects:
+        return _anomaly_threshold(predictions, settings, lent), ()
     has_scores = scores is not None or ("score" in predictions.rows.columns and predictions.rows["score"].count() > 0)
     is_binary = kind is Kind.ONE_CLASS and scores is not None and scores.shape[1] == 2
     if not (kind.has_objects or is_binary or (kind is Kind.SEVERAL_CLASSES and has_scores)):
         if settings.threshold is not None:
             raise InputError(f"These {kind.task} predictions have no threshold.", "Leave it out.", place="--threshold")
         return None, ()
-    earlier = baseline.summary if baseline else None
-    lent = earlier.threshold if earlier and is_same_model(earlier.model, predictions.model) is not False else None
     given = given_threshold(settings.threshold, predictions.classes)
     if given is None and settings.threshold is not None and not (lent and lent.kind == "target"):
-        fix = "Give a number, or a labelled report that was made with this target as --baseline."
-        raise InputError("A target cannot be met without labels.", fix, place="--threshold")
+        raise InputError(*_NEEDS_LABELS, place="--threshold")
     if given and is_binary and given.by_class:
         raise InputError("With two classes there is one threshold.", "Give one number.", place="--threshold")
     if given and given.value is not None:
@@ -166,6 +171,18 @@ def _threshold(
     usual = USUAL_FOR_OBJECTS if kind.has_objects else UNINFORMED
     guess = Assumption("threshold", usual, "assumed", {"threshold": usual}, f"an answer counts from a score of {usual}")
     return Threshold(usual, None, "given", by_class), () if len(by_class) == len(predictions.classes) > 0 else (guess,)
+
+
+def _anomaly_threshold(predictions: Predictions, settings: Settings, lent: Threshold | None) -> Threshold | None:
+    """Anomaly scores have no scale of their own, and so no usual threshold."""
+    if settings.threshold is None:
+        return lent or (None if predictions.threshold is None else Threshold(predictions.threshold, None, "given"))
+    try:
+        return Threshold(float(str(settings.threshold)), None, "given")
+    except ValueError:
+        if lent and lent.kind == "target":
+            return lent
+        raise InputError(*_NEEDS_LABELS, place="--threshold") from None
 
 
 def _mask_values(settings: Settings, baseline: Report | None) -> Mapping[int, str]:

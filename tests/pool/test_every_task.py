@@ -33,9 +33,11 @@ def without_labels(report, options, folder):
         (folder / "pool" / "images.json").write_text(
             json.dumps({"images": images, "categories": listing["categories"]})
         )
-    for path in dataset.samples["path"]:
-        shutil.copy(path, folder / "pool")
-    return {"data": folder / "pool", "metadata": options["metadata"]}
+    for key, path in dataset.samples["key", "path"].iter_rows():
+        (folder / "pool" / key).parent.mkdir(exist_ok=True)
+        shutil.copy(path, folder / "pool" / key)
+    has_folders = {"target": "none"} if dataset.samples["key"].str.contains("/").any() else {}
+    return {"data": folder / "pool", "metadata": options["metadata"], **has_folders}
 
 
 def read(options):

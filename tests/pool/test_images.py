@@ -131,3 +131,20 @@ def test_the_commands_of_the_guide_run(tmp_path, monkeypatch, picked):
         run(*arguments)
     assert len((tmp_path / "pool-v2.picked.txt").read_text().split()) == 20
     assert (tmp_path / "batch.xml").read_text().count("<image ") == 20
+
+
+def test_saved_predictions_tell_their_task_by_their_columns(tmp_path):
+    folder = copied(tmp_path / "new", sorted((AERIAL / "val").iterdir())[:4])
+    names, scores = sorted(file.name for file in folder.iterdir()), [0.9, 0.8, 0.7, 0.6]
+    box = {"x_min": 1, "y_min": 1, "x_max": 30, "y_max": 30}
+    tables = [
+        ("classification", {"label": "car", "score": scores}),
+        ("classification", {"car": scores, "boat": [1 - score for score in scores]}),
+        ("detection", {"label": "car", "score": scores, **box}),
+        ("anomaly", {"score": scores}),
+        ("regression", {"prediction": scores}),
+    ]
+    for task, columns in tables:
+        summary = reportgen.evaluate(folder, predictions=pl.DataFrame({"file_name": names, **columns}), **FAST).summary
+        assert (summary.task, summary.predicted.answers) == (task, 4)
+        assert summary.predicted.mean_value == pytest.approx(0.75) or summary.predicted.classes[0].name == "car"

@@ -15,6 +15,7 @@ from reportgen.tasks import TASKS
 
 PACKAGE = Path(reportgen.__file__).parent
 SAME_WORD_ELSEWHERE = {
+    "analysis/pool/captions.py": {"detection"},  # a noun
     "core/findings.py": {"regression"},  # a score that got worse
     "inference/families/geti.py": {"classification", "multilabel"},  # Geti's own metadata
     "pages/diff/advice.py": {"regression"},  # a score that got worse

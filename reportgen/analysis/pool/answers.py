@@ -8,7 +8,7 @@ from reportgen.analysis.embedding.distances import cached_by_identity
 from reportgen.analysis.pool.masks import predicted_masks
 from reportgen.core.dataset import Floats, Indices
 from reportgen.core.kinds import Kind
-from reportgen.core.predictions import Predictions
+from reportgen.core.predictions import CHOICE_SCHEMA, Predictions
 from reportgen.core.profile import ANSWER_SCHEMA, Answers
 from reportgen.core.report import Report, Threshold
 from reportgen.imaging.masks import NO_CLASS, runs_of
@@ -16,6 +16,7 @@ from reportgen.system.threads import on_all_cores
 from reportgen.tasks.classification.choices import positive_class
 from reportgen.tasks.thresholds import UNINFORMED, thresholds_of
 
+VERDICTS = ("passed", "rejected")
 _SIDE = (pl.col("width") * pl.col("height")).sqrt()
 
 
@@ -42,6 +43,11 @@ def answers_of(context: Context, samples: Indices, threshold: Threshold | None) 
     else:
         rows = _choices(predictions, samples, threshold)
     return Answers(samples, classes, _as_answers(rows))
+
+
+def verdicts_of(numbers: pl.DataFrame, threshold: float) -> pl.DataFrame:
+    """From `numbers_of` anomaly scores, a choice between the VERDICTS."""
+    return numbers.select("sample", label=pl.col("value") >= threshold, score=None).cast(CHOICE_SCHEMA)
 
 
 def rows_of(predictions: Predictions, samples: Indices) -> pl.DataFrame:

@@ -59,11 +59,17 @@ def predicted_of(context: Context) -> Predicted:
     rows = answers.rows.cast({"score": pl.Float64})
     empty = len(answers.samples) - rows["sample"].n_unique()
     if context.dataset.kind.predicts_numbers:
-        return Predicted(answers=rows.height, empty=empty, mean_value=rows.select(pl.mean("amount")).item())
+        mean = rows.select(pl.mean("amount")).item()
+        return Predicted(answers=rows.height, empty=empty, mean_value=mean, rejected=_rejected(context))
     by_class = rows.group_by("label").agg(pl.sum("amount"), pl.n_unique("sample"), pl.mean("score"))
     ordered = by_class.with_columns(pl.col("amount") / pl.sum("amount")).sort(-pl.col("amount"), "label")
     classes = tuple(PredictedClass(answers.classes[label], *figures) for label, *figures in ordered.iter_rows())
     return Predicted(answers=rows.height, empty=empty, confidence=rows.select(pl.mean("score")).item(), classes=classes)
+
+
+def _rejected(context: Context) -> int | None:
+    threshold = context.threshold.value if context.threshold else None
+    return None if threshold is None else pool_answers(context).rows.filter(pl.col("amount") >= threshold).height
 
 
 def nothing_found(context: Context) -> Selection:

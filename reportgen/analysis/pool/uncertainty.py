@@ -5,7 +5,7 @@ import polars as pl
 
 from reportgen.analysis.context import Context
 from reportgen.analysis.embedding.distances import cached_by_identity
-from reportgen.analysis.pool.answers import rows_of, scores_of, tags_of
+from reportgen.analysis.pool.answers import numbers_of, rows_of, scores_of, tags_of
 from reportgen.analysis.pool.masks import on_grid, predicted_masks
 from reportgen.core.dataset import Floats, Indices
 from reportgen.core.kinds import Kind
@@ -24,10 +24,14 @@ def uncertainty(context: Context) -> Floats:
     """Per sample; NaN where it has labels or no answer, and where the model's output cannot tell."""
     values = np.full(len(context.dataset), np.nan)
     predictions = context.predictions
-    if predictions is None or predictions.kind.predicts_numbers:
+    if predictions is None or predictions.kind.has_values:
         return values
     samples = np.flatnonzero(predictions.ran & ~context.dataset.samples["labelled"].to_numpy())
-    if predictions.kind.has_pixel_masks:
+    if predictions.kind.has_defects:
+        if context.threshold and context.threshold.value is not None:
+            scored, scores = (column.to_numpy() for column in numbers_of(predictions, samples))
+            values[scored] = _nearness(scores, context.threshold.value)
+    elif predictions.kind.has_pixel_masks:
         masks = predicted_masks(context)
         values[samples] = list(on_all_cores(lambda sample: _raggedness(masks[sample]), samples.tolist()))
     elif predictions.kind is Kind.ONE_CLASS:
@@ -42,6 +46,8 @@ def uncertainty(context: Context) -> Floats:
 def uncertainty_in_words(kind: Kind) -> str:
     if kind.has_pixel_masks:
         return "A mask holds no scores, so uncertainty is how ragged it is: the share of it that lies on a border."
+    if kind.has_defects:
+        return "Uncertainty is 1 for the score nearest the threshold, and 0 for the farthest."
     if kind is Kind.ONE_CLASS:
         return "Uncertainty is 1 where the model cannot choose between the classes, and 0 where one takes everything."
     things = "detections" if kind.has_objects else "tags"
@@ -70,6 +76,11 @@ def _of_candidates(rows: pl.DataFrame, size: int) -> Floats:
     samples, scores = candidates["sample"].to_numpy(), candidates["score"].to_numpy().clip(max=1)
     impurity = np.bincount(samples, 4 * scores * (1 - scores), size)
     return impurity / (impurity + np.bincount(samples, scores**2, size) + _SURE_ANSWERS)
+
+
+def _nearness(scores: Floats, threshold: float) -> Floats:
+    """By rank, as anomaly scores are on any scale."""
+    return 1 - (pl.Series(np.abs(scores - threshold)).rank().to_numpy() - 1) / max(len(scores) - 1, 1)
 
 
 def _raggedness(mask: Indices) -> float:

@@ -34,6 +34,10 @@ def as_a_pool(page: Page, context: Context, summary: Summary) -> Page:
 def _said(context: Context, summary: Summary) -> str:
     predicted, kind = summary.predicted, context.dataset.kind
     assert predicted
+    if predicted.rejected is not None:
+        return f"the model rejects {predicted.rejected:,} ({percent(predicted.rejected / summary.samples)})"
+    if kind.has_defects:
+        return f"the model's anomaly score averages {show(predicted.mean_value, 'number')}"
     if kind.has_values:
         return f"the model predicts {show(predicted.mean_value, 'number')} on average"
     if not predicted.classes:
@@ -74,7 +78,7 @@ def _figures(context: Context, summary: Summary) -> Iterator[Figure]:
         yield Figure(f"{answer_noun(kind).capitalize()}s", predicted.answers, "count", each)
         empty = nothing_found(context) if predicted.empty else None
         yield Figure("Nothing found", predicted.empty, "count", f"{noun.capitalize()}s with no answer", selection=empty)
-    elif kind.has_values:
+    elif kind.predicts_numbers:
         yield Figure("Mean prediction", predicted.mean_value, "number")
     else:
         yield Figure("Classes predicted", len(predicted.classes), "count")

@@ -7,6 +7,7 @@ from reportgen.core.kinds import Kind
 from reportgen.core.settings import Source
 from reportgen.readers import names
 from reportgen.readers.keys import KEY_COLUMNS
+from reportgen.readers.predictions.anomaly_scores import are_anomaly_scores
 from reportgen.readers.predictions.box_table import box_columns
 from reportgen.readers.predictions.class_table import choice_column, scored_names
 from reportgen.readers.predictions.value_table import PREDICTION
@@ -28,6 +29,8 @@ def kind_of_predictions(source: Source, dataset: Dataset) -> Kind:
     table = open_table(source, expected=KEY_COLUMNS)
     if box_columns(table) and not dataset.is_table:
         return Kind.BOXES
+    if not (dataset.is_table or table.is_bare or choice_column(table)) and are_anomaly_scores(source, dataset):
+        return Kind.ANOMALIES
     column = "column_1" if table.is_bare and table.frame.width == 1 else table.find(*PREDICTION)
     is_number = column is not None and table.holds_numbers(column) and len(scored_names(table)) < 2
     return Kind.VALUES if is_number and _are_amounts(table, column or "") else Kind.ONE_CLASS
