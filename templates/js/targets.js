@@ -4,7 +4,9 @@ const TARGET = /^(p|r)[a-z]*\s*(?:>=|≥|>|=|:)?\s*([\d.,]+\s*%?)$/i;
 
 /** @param {string} text */
 function shareIn(text) {
-  const number = /^-?[\d.,]+(e[-+]?\d+)?\s*%?$/.test(text) ? Number(text.replace(",", ".").replace("%", "")) : Number.NaN;
+  const number = /^-?[\d.,]+(e[-+]?\d+)?\s*%?$/.test(text)
+    ? Number(text.replace(",", ".").replace("%", ""))
+    : Number.NaN;
   return text.includes("%") ? number / 100 : number;
 }
 
@@ -21,7 +23,9 @@ function stepAskedFor(text) {
   const wanted = shareIn(level ?? text.trim());
   const isShare = initial || (steps[0] >= 0 && steps[steps.length - 1] <= 1); // an anomaly score has any scale
   if (!(isShare ? wanted >= 0 && wanted <= 1 : Number.isFinite(wanted)) || (initial && !(precision && recall))) {
-    return { problem: `Give a number${isShare ? " from 0 to 1" : ""}${precision ? ", or a target such as precision>=0.9" : ""}.` };
+    return {
+      problem: `Give a number${isShare ? " from 0 to 1" : ""}${precision ? ", or a target such as precision>=0.9" : ""}.`,
+    };
   }
   if (!initial || !precision || !recall) {
     return { step: highestFirst(positions, (step) => -Math.abs(steps[step] - wanted))[0] };

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+import reportgen
 from reportgen.core.errors import InputError
 from reportgen.core.kinds import Kind
 from reportgen.core.settings import Settings
@@ -129,3 +130,11 @@ def test_the_predictions_tell_anomalies_from_classes_and_masks(tmp_path):
         save(tmp_path / "data/masks" / key, square())
     assert kind() is kind(tmp_path / "binary") is Kind.PIXEL_MASKS
     assert kind(probabilities) is kind(tmp_path / "graded") is Kind.ANOMALIES
+
+
+def test_a_new_split_never_puts_defects_into_train(tmp_path):
+    folders(tmp_path / "data", {"train/good": 10, "test/good": 5, "test/crack": 10})
+    with pytest.raises(InputError, match="defects into train"):
+        reportgen.split(tmp_path / "data", task="anomaly", output=tmp_path / "mixed")
+    reportgen.split(tmp_path / "data", task="anomaly", output=tmp_path / "new", keep_test=True)
+    assert [folder.name for folder in (tmp_path / "new/train").iterdir()] == ["good"]

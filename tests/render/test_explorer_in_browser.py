@@ -236,3 +236,16 @@ def test_a_classifiers_lightbox_offers_no_shapes_and_zooms_within_the_image(page
     _, top, _, height = map(float, picture.get_attribute("viewBox").split())
     assert height < whole[3]
     assert top + height == pytest.approx(whole[3], abs=0.2)
+
+
+def test_an_anomaly_threshold_is_typed_on_its_own_scale_and_escapes_show_their_heat(pages, visit):
+    opened = visit(pages.saved(pages.report("anomaly")))
+    page = opened.page
+    box, title = page.locator(".bar [data-role=threshold]"), page.locator("#threshold h3")
+    for text, outcome in (("255", "24 of 24 defects escape and 0 of 36"), ("recall>=0.99", ", 0 of 24 defects escape")):
+        box.fill(text)
+        box.press("Enter")
+        expect(title).to_contain_text(outcome)
+    page.locator("#escapes").scroll_into_view_if_needed()
+    expect(page.locator("#escapes .picture").first.locator("image")).to_have_count(2)
+    assert opened.errors == []
