@@ -4,4 +4,6 @@ SPLIT = "split"
 LABEL = "label"
 PREDICTED = "predicted-classes"
 MAIN_PREDICTION = "main-prediction"
+PREDICTED_CLASS = "predicted"  # of a classifier that was scored
+CONFIDENCE = "confidence"
 PICKED = "picked"

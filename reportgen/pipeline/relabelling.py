@@ -10,6 +10,7 @@ import polars as pl
 from msgspec import structs
 
 from reportgen.analysis.pool.answers import at_threshold
+from reportgen.core import column_ids
 from reportgen.core.dataset import Dataset, Indices
 from reportgen.core.errors import InputError, closest
 from reportgen.core.kinds import Kind, asked_kind
@@ -111,7 +112,7 @@ def _from_dataset(report: Report, chosen: Indices, settings: Settings) -> tuple[
 
 
 def _add_suggestions(batch: Batch, report: Report, chosen: Indices) -> None:
-    """The labels that the model disputes, and then its other detections that match no label."""
+    """The labels that the model disputes, and then its other answers that match no label."""
     images = {image.name: image for image in batch.images}
     suspects = report.tables.get("label_suspects", pl.DataFrame())
     if "suggested_class" in suspects.columns:
@@ -120,6 +121,10 @@ def _add_suggestions(batch: Batch, report: Report, chosen: Indices) -> None:
     for key, suggestion in _unmatched_detections(report, chosen):
         if suggestion.box is None or not any(_is_same(suggestion.box, other.box) for other in images[key].suggestions):
             images[key].suggestions.append(suggestion)
+    if batch.kind.has_sample_classes:
+        for image, suggestion in zip(batch.images, _predicted_classes(report, chosen), strict=False):
+            if suggestion and not image.suggestions and all(label.name != suggestion.name for label in image.labels):
+                image.suggestions.append(suggestion)
 
 
 def _mark(image: Image, suspect: dict[str, Any]) -> None:
@@ -156,6 +161,19 @@ def _answers_on_a_pool(report: Report, chosen: Indices) -> Iterator[tuple[str, S
     for row in (rows if is_choice else at_threshold(rows, classes, report.summary.threshold)).iter_rows(named=True):
         name = classes[row["label"]]
         yield report.page.samples.keys[row["sample"]], Suggestion(name, _box(row), row["score"], f"Seen as {name}")
+
+
+def _predicted_classes(report: Report, chosen: Indices) -> Iterator[Suggestion | None]:
+    """Per sample, the model's first choice."""
+    columns = {column.id: column for column in report.page.samples.columns}
+    predicted = columns.get(column_ids.PREDICTED_CLASS) or columns.get(column_ids.MAIN_PREDICTION)
+    if predicted is None or predicted.kind != "category":
+        return
+    confidence = columns.get(column_ids.CONFIDENCE)
+    for sample in chosen.tolist():
+        name = predicted.levels[code] if (code := predicted.codes[sample]) >= 0 else None
+        score = confidence.values[sample] if confidence else None
+        yield Suggestion(name, None, score, f"Seen as {name}") if name else None
 
 
 def _box(row: dict[str, Any], prefix: str = "") -> Box | None:

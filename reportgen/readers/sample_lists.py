@@ -45,6 +45,8 @@ def _found(source: Source, finder: "_Finder") -> list[int]:
     if unknown and not found:
         fix = f"It holds {listed(unknown, most=3)}; the samples are called {listed(finder.keys[:3])}."
         raise InputError("The list names no sample of the dataset.", fix, file=file)
+    if not found and file:
+        notify(f"{file} lists no samples.")
     if unknown:
         notify(f"No sample matches {counted(len(unknown), 'name')} in {file or 'the list'}: {listed(unknown, most=3)}.")
     return found

@@ -144,6 +144,15 @@ def test_keypoints_and_their_skeleton_come_back_from_coco(has_areas, tmp_path):
         reportgen.export(report, samples=["0001.jpg"], to="cvat", output=tmp_path / "out")
 
 
+def test_a_classifier_s_other_answer_is_a_suggestion(tmp_path):
+    data = image_folders(tmp_path / "data", {f"{name}/{name}.png": texture(len(name)) for name in ("cat", "horse")})
+    predictions = [{"file_name": f"{name}.png", "label": "cat", "score": 0.6} for name in ("cat", "horse")]
+    report = evaluated(data, predictions=predictions)
+    file, _ = reportgen.export(report, samples=["cat.png", "horse.png"], to="cvat", output=tmp_path / "out")
+    tags = [[tag.get("label") for tag in image] for image in ElementTree.parse(file).iterfind("image")]
+    assert tags == [["cat"], ["horse", "suggested: cat"]]
+
+
 def test_labels_are_exported_as_they_were_before_classes_were_merged(outlined, tmp_path):
     data, names, _ = outlined
     report = evaluated(data, class_map={'bus & "coach"': "car"}, exclude=names[:1])

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from reportgen.core import column_ids
 from reportgen.core.columns import category_column, number_column, plain
 from reportgen.core.dataset import Dataset, Floats
 from reportgen.core.outcomes import Outcomes
@@ -71,11 +72,17 @@ def sample_columns(outcomes: Outcomes) -> tuple[SampleColumn, ...]:
             id="outcome",
         ),
         category_column(
-            "Predicted", [outcomes.classes[label] for label in used[1:]], codes[:-1] - 1, origin="model", id="predicted"
+            "Predicted",
+            [outcomes.classes[label] for label in used[1:]],
+            codes[:-1] - 1,
+            origin="model",
+            id=column_ids.PREDICTED_CLASS,
         ),
     ]
     if not np.isnan(confidence := per_sample(outcomes, SURENESS)).all():
-        columns.append(SampleColumn("Confidence", "number", "model", plain(confidence, 3), "fraction", id="confidence"))
+        columns.append(
+            SampleColumn("Confidence", "number", "model", plain(confidence, 3), "fraction", id=column_ids.CONFIDENCE)
+        )
     return tuple(columns)
 
 
