@@ -122,9 +122,9 @@ def _add_suggestions(batch: Batch, report: Report, chosen: Indices) -> None:
         if suggestion.box is None or not any(_is_same(suggestion.box, other.box) for other in images[key].suggestions):
             images[key].suggestions.append(suggestion)
     if batch.kind.has_sample_classes:
-        for image, suggestion in zip(batch.images, _predicted_classes(report, chosen), strict=False):
-            if suggestion and not image.suggestions and all(label.name != suggestion.name for label in image.labels):
-                image.suggestions.append(suggestion)
+        for image, answer in zip(batch.images, _predicted_classes(report, chosen), strict=False):
+            if answer and not image.suggestions and all(label.name != answer.name for label in image.labels):
+                image.suggestions.append(answer)
 
 
 def _mark(image: Image, suspect: dict[str, Any]) -> None:

@@ -1,5 +1,7 @@
 """The exact labels that a report keeps, so that `export --to` needs no dataset. The page's own are rounded."""
 
+from dataclasses import replace
+
 import msgspec
 import numpy as np
 import polars as pl
@@ -23,6 +25,7 @@ def stored_labels(dataset: Dataset, report: Report, budget: int) -> dict[str, pl
     """
     if dataset.is_table or not dataset.kind.has_class_per_row:
         return {}
+    dataset = replace(dataset, labels=dataset.labels.drop("mask", strict=False))  # paths, which no report holds
     originals = rows_by_key(dataset.samples, report.samples["key"])
     order = _by_priority(report)
     fitting = order[np.cumsum(_bytes_by_sample(dataset)[originals[order]]) <= _SHARE_OF_THE_BUDGET * budget]
