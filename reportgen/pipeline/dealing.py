@@ -10,6 +10,7 @@ from reportgen.analysis.trust.match_search import find_matches
 from reportgen.core.dataset import SPLITS, Dataset, Indices, Mask
 from reportgen.core.errors import InputError
 from reportgen.core.image_facts import ImageFacts
+from reportgen.core.names import faultless_classes
 from reportgen.core.settings import Settings
 from reportgen.core.subsets import dataset_subset
 from reportgen.core.wording import counted
@@ -18,6 +19,8 @@ from reportgen.stats.stratification import deal
 
 DROPPED = -1
 LEAKS_INTO_TEST, UNLABELLED, LISTED_TWICE = "leaks into test", "unlabelled", "listed twice"
+_UNSEARCHED = "There are no images to compare, so only groups were kept together; see --images."
+_DEFECTS_HELD_OUT = "Defects are kept out of train, so the ratios divide the good parts alone."
 _TEST = SPLITS.index("test")
 _MOST_ROUNDS = 8
 _VALUE_BINS = 10
@@ -30,6 +33,7 @@ class Dealt:
     parts: Indices  # per sample, an index into SPLITS, or DROPPED
     scenes: Indices  # per sample, the lowest sample that it has to stay with
     reasons: dict[int, str]  # why each dropped sample was
+    by_ratios: Mask  # the samples that the ratios divide
     notes: tuple[str, ...] = ()
 
     @property
@@ -46,15 +50,19 @@ def deal_samples(dataset: Dataset, images: ImageFacts | None, shares: tuple[floa
     reasons = _set_aside(dataset, fixed)
     matches = find_matches(dataset, images, settings, thorough=True)
     links = [_group_links(dataset), *([matches.pairs.select("sample", "other").to_numpy()] if matches else [])]
-    unsearched = "There are no images to compare, so only groups were kept together; see --images."
     for _ in range(_MOST_ROUNDS):
         scenes = connected_components(len(dataset), *np.concatenate(links).T)
         leaking = np.flatnonzero(np.isin(scenes, scenes[fixed]) & ~fixed)
         dropped = dict.fromkeys(leaking.tolist(), LEAKS_INTO_TEST) | reasons
         free = ~fixed & ~np.isin(np.arange(len(dataset)), list(dropped))
         parts = np.where(fixed, _TEST, DROPPED)
-        parts[free] = _dealt(dataset_subset(dataset, free), scenes[free], shares, settings)
-        dealt = Dealt(parts, scenes, dropped, () if matches else (unsearched,))
+        _refuse_too_few(len(np.unique(scenes[free])), settings)
+        defective = free & _defective(dataset, scenes) & any(shares[1:])
+        for members, own_shares in ((free & ~defective, shares), (defective, (0.0, *shares[1:]))):
+            if members.any():
+                parts[members] = _dealt(dataset_subset(dataset, members), scenes[members], own_shares)
+        notes = (*([] if matches else [_UNSEARCHED]), *([_DEFECTS_HELD_OUT] if defective.any() else []))
+        dealt = Dealt(parts, scenes, dropped, free & ~defective, notes)
         if not matches or not len(crossing := _crossing(dataset, images, dealt, settings)):
             return dealt
         links.append(crossing)
@@ -80,13 +88,24 @@ def _group_links(dataset: Dataset) -> Indices:
     return members.select("sample", first=pl.col("sample").min().over("group")).to_numpy().astype(np.int64)
 
 
-def _dealt(dataset: Dataset, scenes: Indices, shares: tuple[float, ...], settings: Settings) -> Indices:
-    wanted = np.flatnonzero(shares)
-    distinct, scene_of = np.unique(scenes, return_inverse=True)
-    if len(distinct) < (1 if settings.keep_test else 2):
+def _defective(dataset: Dataset, scenes: Indices) -> Mask:
+    """The samples whose scene shows a defect. An anomaly detector learns from good parts alone."""
+    if not dataset.kind.has_defects or not (good := faultless_classes(dataset.classes)):
+        return np.zeros(len(dataset), bool)
+    defects = dataset.labels.filter(~pl.col("label").is_in([dataset.classes.index(name) for name in good]))
+    return np.isin(scenes, scenes[defects["sample"].to_numpy()])
+
+
+def _refuse_too_few(scenes: int, settings: Settings) -> None:
+    if scenes < (1 if settings.keep_test else 2):
         cause = "Everything outside test leaks into it." if settings.keep_test else "It is all one scene or group."
         fix = "Leave out --keep-test." if settings.keep_test else "Add other scenes, or name a finer --group."
         raise InputError(f"The dataset cannot be split. {cause}", fix)
+
+
+def _dealt(dataset: Dataset, scenes: Indices, shares: tuple[float, ...]) -> Indices:
+    wanted = np.flatnonzero(shares)
+    distinct, scene_of = np.unique(scenes, return_inverse=True)
     everything = np.arange(len(dataset))
     conditions = [(everything, codes) for codes in _conditions(dataset)]
     weighted = [(_SIZE_WEIGHT, (everything, np.zeros_like(everything))), (_CLASS_WEIGHT, _strata(dataset))]

@@ -107,7 +107,8 @@ def split_result(
 
 def _unmet_ratios(dealt: Dealt, shares: tuple[float, ...], noun: str) -> Iterator[str]:
     wanted = np.flatnonzero(shares)
-    inside = np.isin(dealt.parts, wanted)
+    if not (inside := dealt.by_ratios).any():
+        return
     total, sizes = int(inside.sum()), np.bincount(dealt.parts[inside], minlength=len(shares))[wanted]
     if sizes.all() and np.abs(sizes - total * np.take(shares, wanted)).max() <= max(_NEAR_ENOUGH * total, 1):
         return

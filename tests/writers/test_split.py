@@ -230,6 +230,19 @@ def test_mask_values_keep_their_classes(tmp_path):
     assert evaluated(tmp_path / "new").summary.dataset.labels == {"road": 6 * 40 * 120, "kerb": 6 * 80 * 120}
 
 
+def test_defects_stay_out_of_train_and_their_masks_paths_out_of_the_report(tmp_path):
+    pictures = {f"{'test' if n % 2 else 'train'}/good/{n}.png": texture(n) for n in range(20)}
+    pictures |= {f"test/crack/{n}.png": texture(50 + n) for n in range(6)}
+    masks = {f"ground_truth/crack/{n}_mask.png": np.eye(120, 160, dtype=np.uint8) * 255 for n in range(6)}
+    result = reportgen.split(image_folders(tmp_path / "data", pictures | masks), tmp_path / "new", task="anomaly")
+    after = evaluated(tmp_path / "new", task="anomaly")
+    counts = {
+        split: (labels["good"], labels["crack"]) for split, labels in after.summary.dataset.labels_by_split.items()
+    }
+    assert result.ratios_met and counts == {"train": (14, 0), "val": (3, 3), "test": (3, 3)}
+    assert after.report.tables["exact/labels"].columns == ["sample", "label"]
+
+
 def test_a_result_that_does_not_read_back_is_not_left_behind(tmp_path, monkeypatch):
     WRITERS["yolo"](tmp_path / "data")
     monkeypatch.setattr(Folder, "copy", lambda folder, name, original: folder.write(name, ""))
