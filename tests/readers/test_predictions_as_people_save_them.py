@@ -93,6 +93,10 @@ def test_a_copy_of_the_labels_is_never_scored_as_the_predictions(names):
     for column in ("prediction_label", "Pred Class"):
         predictions = truth.with_columns(pl.Series(column, said))
         assert score(evaluated(table_of(names), predictions)) == np.mean((CHANCES > 0.5) == TRUTH)
+    by_class = {f"{names[0]}_prob": 1 - CHANCES, f"{names[1]}_prob": CHANCES}
+    for scores in ({"probability": CHANCES}, by_class):
+        assert score(evaluated(table_of(names), truth.with_columns(**scores))) == np.mean((CHANCES > 0.5) == TRUTH)
+    assert score(evaluated(table_of(names), truth.with_columns(confidence=0.5 + CHANCES / 2))) == 1
     with pytest.raises(InputError, match='"label" equals the labels in every row, and "answer"'):
         evaluated(table_of(names), truth.with_columns(answer=said))
     assert score(evaluated(table_of(names), truth.with_columns(site=pl.lit("north")))) == 1

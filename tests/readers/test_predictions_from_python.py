@@ -54,14 +54,16 @@ def test_an_index_that_leaves_a_doubt_is_refused(data, predictions):
         {"row": np.arange(30)} | {f"p_{label}": np.eye(3)[np.arange(30) % 3, label] for label in range(3)},
         np.eye(3)[np.arange(30) % 3],
         pd.DataFrame(np.eye(3)[np.arange(30) % 3]),
+        {"prediction": np.arange(30) % 3},
+        pd.Series(np.arange(30) % 3, name="label"),
     ],
 )
 def test_whole_numbers_are_classes_when_the_predictions_are(predictions):
     assert scored(THREE, predictions).metrics["accuracy"].value == 1
 
 
-@pytest.mark.parametrize("predictions", [{"prediction": np.arange(30) % 3}, pd.Series(np.arange(30) % 3, name="label")])
-def test_whole_numbers_stay_numbers_when_a_number_is_predicted(predictions):
+@pytest.mark.parametrize("predictions", [{"prediction": np.arange(30) / 9}, pd.Series(np.arange(30) / 9, name="label")])
+def test_whole_numbers_stay_numbers_when_a_fraction_is_predicted(predictions):
     assert scored(THREE, predictions).task == "regression"
 
 

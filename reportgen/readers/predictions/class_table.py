@@ -34,6 +34,7 @@ _CHOICE = (*_PREDICTED, *LABEL)
 _CALLED_PREDICTED = re.compile(r"(?i)(pred|predicted|prediction)[ _.]?(label|class|category)([ _.]?(name|id))?")
 _NOT_CLASSES = (*KEY_COLUMNS, *_CHOICE, *SCORE, "split", "id", "index", "column_1", "Unnamed: 0", "target", "y_true")
 _PROBABILITY = ("probability", "proba", "prob", "p", "y_prob", "y_proba", "y_score", "pred_proba", "logit")
+_SUFFIX = re.compile(r"(?i)[_ ](prob|proba|probability|score|logit)$")
 _PREFIX = re.compile(r"(?i)^(p|prob|proba|probability|score|logit)[_ :]")
 
 
@@ -42,7 +43,7 @@ def read(source: Source, dataset: Dataset, settings: Settings) -> PredictionFile
     samples, notes = samples_of_rows(table, dataset, settings)
     columns = _score_columns(table, dataset, settings)
     assumptions: tuple[Assumption, ...] = ()
-    if not columns and (lone := _lone_score(table, dataset, settings)):
+    if not columns and (lone := _lone_score(table, samples, dataset, settings)):
         name, assumptions = scored_class(table, lone, samples, dataset)
         columns = {lone: name}
     predictions = (
@@ -55,13 +56,36 @@ def read(source: Source, dataset: Dataset, settings: Settings) -> PredictionFile
     )
 
 
-def _lone_score(table: Table, dataset: Dataset, settings: Settings) -> str | None:
+def _lone_score(table: Table, samples: Indices, dataset: Dataset, settings: Settings) -> str | None:
     """The column that holds a probability where a class was expected."""
     if _is_multilabel(dataset, settings):
         return None
-    if choice := "column_1" if table.is_bare else choice_column(table):
-        return choice if holds_measures(table, choice, dataset) else None
-    return table.find(*SCORE, *_PROBABILITY) if len(dataset.classes) == 2 else None
+    choice = "column_1" if table.is_bare else choice_column(table)
+    if choice and holds_measures(table, choice, dataset):
+        return choice
+    score = table.find(*SCORE, *_PROBABILITY) if len(dataset.classes) == 2 else None
+    if not score or not choice:
+        return score
+    return score if _may_be_the_truth(table, choice, samples, dataset) and _tells_apart(table, score, choice) else None
+
+
+def _tells_apart(table: Table, score: str, choice: str) -> bool:
+    """The confidence in a choice between two is over a half. One class's probability is under it for the other."""
+    if not table.holds_numbers(score):
+        return False
+    rows = pl.DataFrame({"choice": table.text(choice), "score": table.numbers(score, required=False)})
+    medians = rows.group_by("choice").median()["score"].to_numpy()
+    return bool(medians.min() < 0.5 < medians.max())
+
+
+def _may_be_the_truth(table: Table, column: str, samples: Indices, dataset: Dataset) -> bool:
+    """Whether it is called "label" or the like, and is right in every row."""
+    if column != table.find(*LABEL):
+        return False
+    truth = np.full(len(dataset), "", object)
+    truth[dataset.labels["sample"].to_numpy()] = np.array(dataset.classes, object)[dataset.labels["label"].to_numpy()]
+    is_labelled = truth[samples] != ""
+    return bool(is_labelled.any() and (table.text(column).to_numpy() == truth[samples])[is_labelled].all())
 
 
 def _is_multilabel(dataset: Dataset, settings: Settings) -> bool:
@@ -87,8 +111,8 @@ def _from_labels(table: Table, samples: Indices, dataset: Dataset, settings: Set
     names, codes = factorize(frame["label"])
     pairs = _pairs(frame["sample"].to_numpy(), codes, dataset)
     classes = resolve_classes(names, pairs, dataset, settings, file=table.file, usual=OWN_IDS)
-    if column == table.find(*LABEL) and not multilabel:
-        _refuse_the_truth(table, column, samples, dataset)
+    if not multilabel and _may_be_the_truth(table, column, samples, dataset):
+        _refuse_a_rival(table, column, dataset)
     return PredictionFile(
         path=table.file,
         samples=np.unique(samples),
@@ -100,15 +124,11 @@ def _from_labels(table: Table, samples: Indices, dataset: Dataset, settings: Set
     )
 
 
-def _refuse_the_truth(table: Table, column: str, samples: Indices, dataset: Dataset) -> None:
-    """A "label" that is right in every row, beside another column of classes, is likely a copy of the labels."""
-    truth = np.full(len(dataset), "", object)
-    truth[dataset.labels["sample"].to_numpy()] = np.array(dataset.classes, object)[dataset.labels["label"].to_numpy()]
-    said, is_labelled = table.text(column), truth[samples] != ""
-    if not is_labelled.any() or (said.to_numpy() != truth[samples])[is_labelled].any():
-        return
-    for other in table.frame.columns:
-        if table.frame[other].dtype.is_nested():
+def _refuse_a_rival(table: Table, column: str, dataset: Dataset) -> None:
+    """Beside another column of classes, one that is always right is likely a copy of the labels."""
+    said = table.text(column)
+    for other, dtype in table.frame.schema.items():
+        if dtype.is_nested() or dtype in (pl.Object, pl.Binary, pl.Duration):
             continue
         rival = table.text(other, required=False)
         if rival.is_in(dataset.classes).fill_null(False).all() and 0 < (rival == said).sum() < len(said):
@@ -160,7 +180,7 @@ def _score_columns(table: Table, dataset: Dataset, settings: Settings) -> dict[s
     key = key_column(table, dataset) if table.find(*KEY_COLUMNS) else None
     reserved = {key, *(table.find(n) for n in _NOT_CLASSES if class_key(n) not in known)}
     columns = {
-        name: name if class_key(name) in known else _PREFIX.sub("", name)
+        name: name if class_key(name) in known else _SUFFIX.sub("", _PREFIX.sub("", name))
         for name in table.frame.columns
         if name not in reserved
     }
