@@ -13,7 +13,7 @@ _ASPECTS: Mapping[Aspect, str] = {
     "objects": "the number of objects",
     "values": "predicted values",
     "embedding": "the embedding",
-    "image": "brightness and other properties of the images",
+    "image": "image properties",
     "columns": "columns",
 }
 _REASONS: Mapping[NotComparedReason, str] = {
