@@ -34,10 +34,8 @@ def standardised(points: Floats) -> Floats:
 
 def procrustes_align(points: Floats, target: Floats) -> Floats:
     """Orthogonal Procrustes: rotated or mirrored to lie as close to the target as they can."""
-    from scipy.linalg import orthogonal_procrustes  # slow to import, and most diffs never get here
-
-    rotation, _ = orthogonal_procrustes(points, target)
-    return points @ rotation
+    left, _, right = np.linalg.svd(points.T @ target)  # scipy.linalg has it, but is slow to import
+    return points @ (left @ right)
 
 
 def refine_layout(start: Floats, neighbours: Indices) -> Floats:
