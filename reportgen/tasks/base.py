@@ -213,7 +213,7 @@ class Task(ABC):
         return LabelReview()
 
     def worth_drawing(self, outcomes: Outcomes, crops: Mapping[int, Sequence[Region]], *, most: int) -> Outcomes:
-        """For the samples of `crops`. One with more shapes than `most` loses what is right and outside its crops."""
+        """For the samples of `crops`. One with more shapes than `most` is thinned outside its crops."""
         return outcomes
 
     def shapes(self, outcomes: Outcomes, samples: Indices) -> dict[int, tuple[Shape, ...]]:

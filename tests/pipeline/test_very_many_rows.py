@@ -1,5 +1,6 @@
 """A report keeps less of each sample where there are very many. Here the limits are lowered, to keep it quick."""
 
+import base64
 import time
 
 import numpy as np
@@ -12,6 +13,7 @@ from reportgen.pages import listing
 from reportgen.record import packing, read_report
 from reportgen.record.script_elements import Part
 from reportgen.system import progress
+from tests.record import independent_reader
 
 ROWS = 2000
 QUICK = {"no_map": True, "resamples": 100}
@@ -109,6 +111,7 @@ def test_columns_that_are_split_into_bytes_come_back_the_same():
     restored = Part.table(table).as_table()
     assert restored.schema == table.schema
     assert restored.equals(table)
+    assert independent_reader.unpacked(base64.b64decode(Part.table(table).text)).equals(table)
 
 
 def test_only_a_slow_step_is_named(monkeypatch):

@@ -37,6 +37,14 @@ def decoded(encoding, text):
 
 def unpacked(file):
     table, packing = pl.read_parquet(file), json.loads(pl.read_parquet_metadata(file)["reportgen"])
+    for name, split in packing.get("splits", {}).items():
+        rows = [bytes(row) for row in table[[f"{name}/{place}" for place in range(split["width"])]].iter_rows()]
+        if split["kind"] == "hex":
+            column = pl.Series(name, [row.hex() for row in rows])
+        else:
+            numbers = [(int.from_bytes(row, "little") + split["lowest"]) / 10 ** split["decimals"] for row in rows]
+            column = pl.Series(name, numbers, pl.Float32 if split["kind"] == "<f4" else pl.Float64)
+        table = table.with_columns(column)
     if packing["modulus"]:
         steps = table["sample"].cast(pl.Int64) * 256 + table["sample_low"]
         table = table.with_columns(sample=steps.cum_sum() % packing["modulus"])

@@ -87,9 +87,10 @@ def test_rotations_seldom_name_a_slice_by_chance_and_find_a_weak_one(group_size)
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_the_sweep_finds_the_pairs_that_pycocotools_does_in_order(seed):
+def test_the_sweep_finds_the_pairs_that_pycocotools_does_in_order(seed, monkeypatch):
     from pycocotools.mask import iou
 
+    monkeypatch.setattr("reportgen.tasks.objects.pairs._CROWDED", seed * 1000)
     random = np.random.default_rng(seed)
 
     def scattered():

@@ -11,6 +11,7 @@ from reportgen.imaging.boxes import boxes_of
 from reportgen.tasks.objects import kernels
 
 _USUAL_PAIRS = 4  # for each detection; where there are more, the search is made twice
+_CROWDED = 1000  # targets in an image
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,10 @@ def box_pairs(detections: pl.DataFrame, targets: pl.DataFrame, *, floor: float) 
     order = targets.select(pl.arg_sort_by("sample", "x")).to_series().to_numpy().astype(np.int32)
     swept, links = np.ascontiguousarray(boxes_of(targets)[order]), np.empty(len(targets), np.int64)
     kernels.link_further_reaching(swept[:, 0] + swept[:, 2], starts, links)
+    visits = np.arange(len(boxes), dtype=np.int32)
+    if np.diff(starts).max() > _CROWDED:  # neighbours then find the same targets in the processor's cache
+        visits = detections.select(pl.arg_sort_by("sample", "x")).to_series().to_numpy().astype(np.int32)
+        boxes, samples = boxes[visits], samples[visits]
     inputs = (boxes, samples, swept, starts, links, crowd[order], float(floor))
     room = _USUAL_PAIRS * len(detections)
     while True:
@@ -60,6 +65,6 @@ def box_pairs(detections: pl.DataFrame, targets: pl.DataFrame, *, floor: float) 
         if (count := kernels.overlapping_boxes(*inputs, rows, overlaps)) <= room:
             break
         room = count
-    pairs = CandidatePairs(rows[0, :count], order[rows[1, :count]], overlaps[:count])
+    pairs = CandidatePairs(visits[rows[0, :count]], order[rows[1, :count]], overlaps[:count])
     # Ties in matching go by the order of the targets.
     return pairs[np.argsort(pairs.detections.astype(np.int64) * len(targets) + pairs.targets, kind="stable")]

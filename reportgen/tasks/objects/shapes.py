@@ -44,13 +44,18 @@ def without_distant_hits(outcomes: Outcomes, crops: Mapping[int, Sequence[Region
     for name, score in (("labels", "found_score"), ("detections", "score")):
         table = tables[name]
         samples, boxes = table["sample"].to_numpy(), boxes_of(table)
-        spared = crowded[samples] & (table[score].to_numpy() >= thresholds[table["label"].to_numpy()])
+        is_hit = table[score].to_numpy() >= thresholds[table["label"].to_numpy()]
         if name == "detections":
-            spared &= table["state"].to_numpy() == metrics.CORRECT
-        for sample in filter(crops.get, np.flatnonzero(crowded).tolist()):
+            is_hit &= table["state"].to_numpy() == metrics.CORRECT
+        spared = np.zeros(len(table), bool)
+        for sample in np.flatnonzero(crowded).tolist():
             rows = np.flatnonzero(samples == sample)
             for crop in crops[sample]:
-                spared[rows] &= box_iou(boxes[rows], crop) == 0
+                rows = rows[box_iou(boxes[rows], crop) == 0]
+            spared[rows] = is_hit[rows]
+            errors = rows[~is_hit[rows]]
+            if len(errors) > most:  # the picture shows only a sample of so many
+                spared[np.random.default_rng(0).permutation(errors)[most:]] = True
         tables[name] = table.filter(~spared)
     return replace(outcomes, tables=tables)
 
