@@ -100,7 +100,7 @@ def image_trials(run, trials):
 def table_trials(trials):
     """Through the whole program, since a baseline's slices depend on its own half. A feature stands in for a model."""
     table, alarms = pl.read_csv(SHARED / "data/casp/CASP.csv", has_header=False), []
-    table = table.rename({name: name.replace("column_", "f") for name in table.columns}).rename({"f10": "target"})
+    table.columns = [*(f"f{number}" for number in range(1, table.width)), "target"]
     options = {"model": lambda rows: rows["f3"].to_numpy(), "no_map": True, "resamples": 100}
     for seed in range(trials):
         rows = table.sample(2 * TABLE_ROWS, seed=seed, shuffle=True)
