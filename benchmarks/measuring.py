@@ -1,6 +1,7 @@
 """Times a command in a new process, and watches its memory."""
 
 import contextlib
+import os
 import subprocess
 import time
 from dataclasses import dataclass
@@ -22,6 +23,8 @@ class Measurement:
 
 def measured(command, *, cwd=None, env=None):
     """CPU time and memory are those of the process itself, without any that it starts."""
+    env = dict(env or os.environ)
+    env.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode, so a warm-up must leave it
     start, cpu, peak = time.perf_counter(), 0.0, 0
     process = psutil.Popen(command, stdout=subprocess.DEVNULL, cwd=cwd, env=env)
     while process.poll() is None:
