@@ -1,5 +1,6 @@
 """Builds of one model, each against the first: which to pick, and which are Pareto-dominated."""
 
+import gc
 import math
 from collections.abc import Sequence
 
@@ -65,7 +66,10 @@ def summarise_variants(reports: Sequence[Report], settings: Settings) -> Variant
     task = shared_task(reports)
     names = distinct([report.summary.name for report in reports])
     reference = Reference()
-    diffs = [summarise(compare(reports[0], report, settings, reference=reference), settings) for report in reports[1:]]
+    diffs = []
+    for report in reports[1:]:
+        diffs.append(summarise(compare(reports[0], report, settings, reference=reference), settings))
+        gc.collect()  # a comparison's caches refer to each other, and would pile up
     metric = deciding_metric(task, diffs)
     rows = [_variant(*parts, metric) for parts in zip(names, reports, (None, *diffs), strict=True)]
     rows = [replace(row, dominated_by=tuple(one.name for one in rows if _dominates(one, row, metric))) for row in rows]
