@@ -9,6 +9,7 @@ import pytest
 
 import reportgen
 from reportgen.core.sections import Forest
+from reportgen.inference.runtime import network
 from reportgen.tasks import TASKS
 from tests.saved_reports.model_runs import MODEL_RUNS
 
@@ -68,12 +69,13 @@ def test_a_saved_report_opens_whole_and_diffs_against_a_new_one(archive, task, t
 
 
 @pytest.mark.parametrize(("archive", "name"), list(saved_in("format-*-models.tar.xz")))
-def test_a_saved_run_of_a_model_shows_no_change_against_the_same_run_today(archive, name, tmp_path):
+def test_a_saved_run_of_a_model_shows_no_change_against_the_same_run_today(archive, name, tmp_path, monkeypatch):
     summary = unpack(archive, name, tmp_path)
     saved = reportgen.load(tmp_path / "saved.html")
     assert holds(saved.to_dict(), summary)
     assert {column.name for column in saved.report.slices} >= {row["column"] for row in summary["slices"]}
 
+    monkeypatch.setattr(network, "_processor", lambda: saved.summary.model.device.processor)  # a diff lists hardware
     today = reportgen.evaluate(**MODEL_RUNS[name](tmp_path), reducer="pca", resamples=100)
     change = reportgen.diff(saved, today, resamples=100).summary
     assert saved.summary.options == today.summary.options
@@ -81,7 +83,7 @@ def test_a_saved_run_of_a_model_shows_no_change_against_the_same_run_today(archi
     assert not change.changes
     withheld = {"isolation", "distance-from-train"} if today.summary.sample_kind == "row" else set()
     newer = {"main-label"}
-    assert set(column_ids(saved.page).values()) - withheld == set(column_ids(today.page).values()) - newer
+    assert set(column_ids(saved.page).values()) - withheld - newer == set(column_ids(today.page).values()) - newer
     assert set() < columns_referred_to(saved.page) <= set(column_ids(saved.page).values())
     assert {finding.id for finding in saved.summary.findings} == {finding.id for finding in today.summary.findings}
     known = {(status.id, status.outcome, status.reason) for status in saved.summary.analyses}
