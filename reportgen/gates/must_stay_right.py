@@ -15,7 +15,7 @@ from reportgen.core.names import folded
 from reportgen.core.outcomes import Outcomes
 from reportgen.core.wording import listed
 from reportgen.gates.gate import Gate
-from reportgen.readers.text import read_text
+from reportgen.system.text import read_text
 from reportgen.tasks.base import Task
 
 

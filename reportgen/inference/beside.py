@@ -6,8 +6,8 @@ from typing import Any
 from reportgen.core.errors import InputError
 from reportgen.core.limits import MAX_SMALL_FILE_BYTES
 from reportgen.inference.runtime.graph import Graph
-from reportgen.readers.documents import decode_json, read_yaml
-from reportgen.readers.text import read_text
+from reportgen.system.documents import decode_json, read_yaml
+from reportgen.system.text import read_text
 
 
 def files_beside(graph: Graph) -> dict[str, Path]:

@@ -12,7 +12,7 @@ import msgspec
 from reportgen.core.errors import InputError, closest
 from reportgen.core.limits import MAX_SMALL_FILE_BYTES
 from reportgen.core.settings import Settings
-from reportgen.readers.text import read_text
+from reportgen.system.text import read_text
 
 CONFIG_NAME = "reportgen.toml"
 FEWEST_RESAMPLES, MOST_RESAMPLES = 100, 20_000

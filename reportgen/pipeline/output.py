@@ -20,9 +20,9 @@ from reportgen.core.settings import Settings
 from reportgen.pipeline.options import CONFIG_NAME
 from reportgen.readers.datasets.source import Source
 from reportgen.readers.tables import as_path
-from reportgen.readers.text import read_bytes
 from reportgen.render.markdown import render_markdown
 from reportgen.render.terminal import render_terminal
+from reportgen.system.text import read_bytes
 from reportgen.system.writing import write_files
 
 _LARGEST_LOGO_BYTES = 1_000_000

@@ -7,7 +7,7 @@ from reportgen.core.dataset import Dataset
 from reportgen.core.report import InputFile, InputRole
 from reportgen.core.settings import Settings
 from reportgen.readers.tables import as_path
-from reportgen.readers.text import reading
+from reportgen.system.text import reading
 
 
 def input_files(dataset: Dataset, settings: Settings) -> tuple[InputFile, ...]:

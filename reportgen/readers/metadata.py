@@ -15,9 +15,9 @@ from reportgen.core.wording import counted, listed
 from reportgen.readers.keys import KEY_COLUMNS, first_rows, key_column, optional_samples
 from reportgen.readers.private_columns import reason_to_leave_out
 from reportgen.readers.tables import Table, as_path, cells, open_table
-from reportgen.readers.text import encoding_hint
 from reportgen.stats.disclosure import FEWEST_SHARING, shared_slices
 from reportgen.system.progress import notify
+from reportgen.system.text import encoding_hint
 
 EVERY_COLUMN = "*"
 MOST_FEATURES = 100  # a table with more inputs than this holds pixels or embeddings, which make no slices

@@ -17,8 +17,8 @@ from reportgen.readers import names
 from reportgen.readers.keys import NAME_COLUMNS
 from reportgen.readers.tables import FORMATS, open_table
 from reportgen.readers.tables.table import column_key
-from reportgen.readers.text import read_lines
 from reportgen.system.progress import notify
+from reportgen.system.text import read_lines
 
 _COLUMNS = ("key", *NAME_COLUMNS, "row")
 

@@ -10,9 +10,9 @@ import pytest
 import xlsxwriter
 
 from reportgen.core.errors import InputError
-from reportgen.readers.documents import read_json
 from reportgen.readers.tables import FORMATS, open_table, read_table, typed
-from reportgen.readers.text import decode_text, read_text
+from reportgen.system.documents import read_json
+from reportgen.system.text import decode_text, read_text
 from tests.readers.examples import saved
 
 CLEAN = "file_name,site,cover\n007,Café,0.5\n010,São Paulo,12.25\n"

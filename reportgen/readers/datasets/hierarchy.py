@@ -9,7 +9,7 @@ from reportgen.core.dataset import Dataset
 from reportgen.core.errors import InputError
 from reportgen.core.limits import MAX_CLASSES, MAX_NESTING
 from reportgen.core.wording import counted, listed
-from reportgen.readers.documents import read_json, read_yaml
+from reportgen.system.documents import read_json, read_yaml
 
 Links = list[tuple[str, str]]  # child and parent
 

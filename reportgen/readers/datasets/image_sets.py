@@ -9,7 +9,7 @@ from reportgen.readers.datasets.draft import Draft
 from reportgen.readers.datasets.pairing import Pair, pairing_key
 from reportgen.readers.datasets.source import Source
 from reportgen.readers.datasets.split_files import splits_of_files
-from reportgen.readers.text import read_lines
+from reportgen.system.text import read_lines
 
 
 def in_image_sets(

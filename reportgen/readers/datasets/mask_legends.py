@@ -9,9 +9,9 @@ from reportgen.core.errors import InputError
 from reportgen.readers import names
 from reportgen.readers.datasets.draft import Draft, check_class_names
 from reportgen.readers.datasets.source import Source
-from reportgen.readers.documents import read_json
 from reportgen.readers.tables import open_table
-from reportgen.readers.text import read_lines
+from reportgen.system.documents import read_json
+from reportgen.system.text import read_lines
 
 _LEGEND = re.compile(r"(_?classes|labels|names|label_?map|label_colou?rs|class_(dict|names))\.(txt|csv)|id2label\.json")
 _VOID_NAMES = ("void", "ignore", "ignored", "unlabelled", "unlabeled")

@@ -8,7 +8,7 @@ from reportgen.readers.datasets.draft import Draft, Sample
 from reportgen.readers.datasets.image_files import ImageFinder
 from reportgen.readers.datasets.pairing import Pair, is_photograph, report_orphans
 from reportgen.readers.datasets.source import Source, list_files
-from reportgen.readers.text import read_lines
+from reportgen.system.text import read_lines
 
 
 def locate(written: str, bases: list[Path]) -> Path | None:

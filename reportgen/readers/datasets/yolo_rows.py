@@ -17,8 +17,8 @@ from reportgen.readers.datasets.image_files import image_size
 from reportgen.readers.datasets.outlines import polygon
 from reportgen.readers.datasets.pairing import Pair, add_pairs
 from reportgen.readers.datasets.source import Source
-from reportgen.readers.text import read_lines
 from reportgen.system.git_lfs import refuse_lfs_pointer
+from reportgen.system.text import read_lines
 
 _CLIPPED = "shapes that leave the image (clipped to it)"
 _ROUNDING = 1e-3

@@ -21,8 +21,8 @@ from reportgen.readers.predictions.pandas_index import keyed_by_index
 from reportgen.readers.predictions.prediction_file import PredictionFile, Reader
 from reportgen.readers.predictions.scores import confidence_floor
 from reportgen.readers.tables import Table, as_path, open_table
-from reportgen.readers.text import reading
 from reportgen.system.registry import Registry
+from reportgen.system.text import reading
 
 FORMATS: Registry[Reader] = Registry(
     "format of predictions",

@@ -20,7 +20,6 @@ from reportgen.core.kinds import KEYPOINT_COLUMN, Kind
 from reportgen.core.settings import Settings, Source
 from reportgen.imaging.boxes import BOX, corner_points, enclosing_boxes
 from reportgen.imaging.run_lengths import RunLengths, box_and_area, is_well_formed
-from reportgen.readers.documents import decode_json
 from reportgen.readers.predictions import box_table
 from reportgen.readers.predictions.detections import Detections, match_to_dataset, no_detections
 from reportgen.readers.predictions.images import ImageNames
@@ -28,7 +27,8 @@ from reportgen.readers.predictions.keypoints import boxes_around, labelled_point
 from reportgen.readers.predictions.prediction_file import PredictionFile
 from reportgen.readers.predictions.scores import RowError
 from reportgen.readers.tables import as_path
-from reportgen.readers.text import read_text
+from reportgen.system.documents import decode_json
+from reportgen.system.text import read_text
 
 _BATCH_CHARACTERS = 1_000_000
 _BETWEEN_RESULTS = re.compile(r"\}\s*,\s*\{")

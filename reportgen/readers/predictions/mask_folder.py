@@ -13,7 +13,7 @@ from reportgen.imaging.masks import open_mask
 from reportgen.readers.predictions.folders import files_in, one_for_each_image
 from reportgen.readers.predictions.prediction_file import PredictionFile
 from reportgen.readers.tables import as_path
-from reportgen.readers.text import read_bytes
+from reportgen.system.text import read_bytes
 
 _SUFFIXES = (".png", ".tif", ".tiff", ".bmp")
 _JPEG_SUFFIXES = (".jpg", ".jpeg")  # beside lossless masks, these are overlays

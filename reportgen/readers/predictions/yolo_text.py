@@ -21,7 +21,7 @@ from reportgen.readers.predictions.keypoints import labelled_point_count
 from reportgen.readers.predictions.overlap import YOLO, fits, image_sizes, most_confident
 from reportgen.readers.predictions.prediction_file import PredictionFile
 from reportgen.readers.predictions.scores import RowError
-from reportgen.readers.text import read_lines, read_text
+from reportgen.system.text import read_lines, read_text
 
 _NOT_PREDICTIONS = ("classes.txt", "labels.txt", "readme.txt")
 _SCORE_FIRST = ("These rows seem to have the confidence before the box.", "Write it last.")

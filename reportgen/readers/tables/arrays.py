@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from reportgen.core.errors import InputError
 from reportgen.core.settings import Source
-from reportgen.readers.text import reading
+from reportgen.system.text import reading
 
 
 def read_array(path: Path) -> NDArray[Any]:

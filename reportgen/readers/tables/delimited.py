@@ -14,7 +14,7 @@ import polars as pl
 from reportgen.core.errors import InputError
 from reportgen.readers.tables.grids import TOP_ROWS, is_mostly_blank, under_header
 from reportgen.readers.tables.table import Table
-from reportgen.readers.text import decode_text, read_bytes
+from reportgen.system.text import decode_text, read_bytes
 
 _SEPARATORS = "\t;|,"  # in a tie, commas are the likeliest to be part of the values
 _QUOTED = r'"[^"]*(?:""[^"]*)*"'

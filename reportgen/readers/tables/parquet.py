@@ -11,7 +11,7 @@ from reportgen.core.errors import InputError
 from reportgen.core.limits import MAX_TABLE_CELLS
 from reportgen.readers.tables.grids import check_cell_count
 from reportgen.readers.tables.table import Table
-from reportgen.readers.text import reading
+from reportgen.system.text import reading
 
 
 def read_parquet(path: Path, expected: Collection[str]) -> Table:

@@ -9,10 +9,10 @@ import msgspec
 import polars as pl
 
 from reportgen.core.errors import InputError
-from reportgen.readers.documents import decode_json
 from reportgen.readers.tables.grids import is_mostly_blank
 from reportgen.readers.tables.table import Table
-from reportgen.readers.text import decode_text, read_bytes
+from reportgen.system.documents import decode_json
+from reportgen.system.text import decode_text, read_bytes
 
 
 def read_json_lines(path: Path, expected: Collection[str]) -> Table:

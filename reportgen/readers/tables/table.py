@@ -15,7 +15,7 @@ from reportgen.core.errors import InputError, closest
 from reportgen.core.names import folded
 from reportgen.core.wording import listed
 from reportgen.readers.tables import cells
-from reportgen.readers.text import encoding_hint
+from reportgen.system.text import encoding_hint
 
 _COLUMNS_AT_ONCE = 64
 _FIRST_VALUES = 20  # enough to tell what a column is meant to hold

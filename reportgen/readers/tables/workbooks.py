@@ -13,7 +13,7 @@ from reportgen.core.errors import InputError
 from reportgen.core.limits import MAX_FILE_BYTES, MAX_SHEET_CELLS
 from reportgen.readers.tables.grids import TOP_ROWS, check_cell_count, count_expected, under_header
 from reportgen.readers.tables.table import Table
-from reportgen.readers.text import read_bytes
+from reportgen.system.text import read_bytes
 
 
 def read_workbook(path: Path, expected: Collection[str]) -> Table:

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 from msgspec import Struct
 
-from reportgen.readers.documents import read_json
+from reportgen.system.documents import read_json
 
 
 class TrainerState(Struct):

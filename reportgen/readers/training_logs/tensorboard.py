@@ -13,8 +13,8 @@ from tensorboardX.proto.event_pb2 import Event
 
 from reportgen.core.errors import InputError
 from reportgen.core.wording import listed
-from reportgen.readers.text import read_bytes
 from reportgen.readers.training_logs.series import names_a_split, without_splits
+from reportgen.system.text import read_bytes
 
 _FLOAT_LAYOUTS = {1: "<f", 2: "<d"}  # by TensorFlow's DT_FLOAT and DT_DOUBLE
 # Whole-run averages of Hugging Face, Lightning's placeholder, and Keras' copies of its curves on another axis.

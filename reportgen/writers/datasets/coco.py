@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from reportgen.readers.datasets.layouts.coco import plain_id
-from reportgen.readers.documents import read_json
+from reportgen.system.documents import read_json
 from reportgen.writers.datasets.folder import Folder
 from reportgen.writers.datasets.plan import Placed, Plan
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import msgspec
 
 from reportgen.readers import names
-from reportgen.readers.documents import read_json
+from reportgen.system.documents import read_json
 from reportgen.writers.datasets.folder import Folder
 from reportgen.writers.datasets.plan import Plan
 

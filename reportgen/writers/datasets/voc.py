@@ -4,7 +4,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from reportgen.readers import names
-from reportgen.readers.documents import read_xml
+from reportgen.system.documents import read_xml
 from reportgen.writers.datasets.folder import Folder
 from reportgen.writers.datasets.plan import Placed, Plan
 

@@ -7,7 +7,7 @@ import yaml
 
 from reportgen.readers import names
 from reportgen.readers.datasets.layouts.yolo import classes_of
-from reportgen.readers.documents import read_yaml
+from reportgen.system.documents import read_yaml
 from reportgen.writers.datasets.folder import Folder
 from reportgen.writers.datasets.plan import Plan
 

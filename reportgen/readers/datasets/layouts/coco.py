@@ -17,7 +17,7 @@ from reportgen.readers.datasets.draft import Draft, Sample, Shape
 from reportgen.readers.datasets.image_files import ImageFinder
 from reportgen.readers.datasets.source import Source
 from reportgen.readers.datasets.split_files import splits_of_files
-from reportgen.readers.documents import read_json
+from reportgen.system.documents import read_json
 
 _KEYWORDS = re.compile(rb'"(images|annotations|categories)"\s*:\s*\[')
 _DIFFICULT = re.compile(rb'"difficult"\s*:\s*"?true')

@@ -12,7 +12,7 @@ from reportgen.readers.datasets.draft import Draft, Sample, Shape
 from reportgen.readers.datasets.image_files import ImageFinder
 from reportgen.readers.datasets.source import Source
 from reportgen.readers.datasets.split_files import splits_of_files
-from reportgen.readers.documents import read_json
+from reportgen.system.documents import read_json
 
 _KEYWORDS = re.compile(rb'\[(?=.*"annotations?"\s*:).*"coordinates"\s*:\s*\{', re.DOTALL)
 

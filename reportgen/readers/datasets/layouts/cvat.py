@@ -20,7 +20,7 @@ from reportgen.readers.datasets.fields import is_true, number, size_in
 from reportgen.readers.datasets.image_files import ImageFinder
 from reportgen.readers.datasets.source import Source
 from reportgen.readers.datasets.split_files import splits_of_files
-from reportgen.readers.documents import read_xml
+from reportgen.system.documents import read_xml
 
 _ROOT = re.compile(rb".{0,2000}?<annotations[\s>]", re.DOTALL)
 _MOST_FILES = 50

@@ -10,7 +10,7 @@ from reportgen.readers.datasets.layouts.yolo_folders import class_names
 from reportgen.readers.datasets.source import Source
 from reportgen.readers.datasets.yolo_paths import listed_pairs, locate, note_unlisted, report_missing_splits
 from reportgen.readers.datasets.yolo_rows import add_label_files
-from reportgen.readers.text import read_lines
+from reportgen.system.text import read_lines
 
 _KEYWORD = re.compile(rb"(.*[\r\n])?\s*(classes|names|train|valid)\s*=", re.DOTALL)
 

@@ -13,7 +13,7 @@ from reportgen.readers.datasets.draft import Draft, Sample, Shape
 from reportgen.readers.datasets.image_files import ImageFinder
 from reportgen.readers.datasets.source import Source
 from reportgen.readers.datasets.split_files import splits_of_files
-from reportgen.readers.documents import read_json
+from reportgen.system.documents import read_json
 
 _KEYWORD = re.compile(rb'\{.*("dm_format_version"|"items"\s*:\s*\[.*"annotations"|"label_id")', re.DOTALL)
 _EMPTY_LABELS = ("no object", "no class", "empty")  # Geti's marks for an image with nothing in it

@@ -8,7 +8,7 @@ from reportgen.readers.datasets.draft import Draft, Shape
 from reportgen.readers.datasets.fields import number
 from reportgen.readers.datasets.pairing import add_text_pairs, text_label_files
 from reportgen.readers.datasets.source import Source
-from reportgen.readers.text import read_lines
+from reportgen.system.text import read_lines
 
 _HEADERS = ("imagesource:", "gsd:")
 _ROW = re.compile(rb"imagesource:|gsd:|(-?[0-9.]+[ \t]+){8}[^-+.0-9\s]")

@@ -21,9 +21,9 @@ from reportgen.readers.datasets.label_tables import LABEL_COLUMNS, add_metadata
 from reportgen.readers.datasets.layouts import cell_table, class_table
 from reportgen.readers.datasets.mask_legends import add_legend
 from reportgen.readers.datasets.source import Source
-from reportgen.readers.documents import decode_json
 from reportgen.readers.tables import Table, open_table
 from reportgen.readers.tables.parquet import read_parquet_schema
+from reportgen.system.documents import decode_json
 from reportgen.system.progress import notify
 from reportgen.system.scratch import scratch_file
 

@@ -11,7 +11,7 @@ from reportgen.readers.datasets.fields import number
 from reportgen.readers.datasets.image_sets import in_image_sets
 from reportgen.readers.datasets.pairing import Pair, add_pairs, pair_by_name, photographs, text_label_files
 from reportgen.readers.datasets.source import Source
-from reportgen.readers.text import read_lines
+from reportgen.system.text import read_lines
 
 _NUMBERS = 14
 _CORNERS = slice(3, 7)

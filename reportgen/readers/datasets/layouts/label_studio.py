@@ -20,7 +20,7 @@ from reportgen.readers.datasets.draft import ONLY_CLASS, Draft, Sample, Shape
 from reportgen.readers.datasets.image_files import ImageFinder
 from reportgen.readers.datasets.source import Source
 from reportgen.readers.datasets.split_files import splits_of_files
-from reportgen.readers.documents import decode_json, read_json
+from reportgen.system.documents import decode_json, read_json
 
 _FULL = re.compile(
     rb'[\[{](?=.*"(annotations|completions)"\s*:\s*\[)(?=.*"result"\s*:\s*\[).*"data"\s*:\s*\{', re.DOTALL

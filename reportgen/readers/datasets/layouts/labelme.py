@@ -14,7 +14,7 @@ from reportgen.readers.datasets import outlines
 from reportgen.readers.datasets.draft import Draft, Shape
 from reportgen.readers.datasets.pairing import add_pairs, pair_by_name, photographs
 from reportgen.readers.datasets.source import Source
-from reportgen.readers.documents import read_json
+from reportgen.system.documents import read_json
 
 _KEYWORD = re.compile(rb'\{.*"shapes"\s*:\s*\[', re.DOTALL)
 _VOID = "__ignore__"  # its converters write this class as -1 or 255

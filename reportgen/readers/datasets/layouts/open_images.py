@@ -17,7 +17,7 @@ from reportgen.readers.datasets.source import Source
 from reportgen.readers.datasets.split_files import splits_of_files
 from reportgen.readers.tables import Table
 from reportgen.readers.tables.table import column_key
-from reportgen.readers.text import read_lines
+from reportgen.system.text import read_lines
 
 _KEYWORD = re.compile(rb"Label[ _]?Name", re.IGNORECASE)
 _TOP_BYTES = 2000

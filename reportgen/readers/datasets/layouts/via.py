@@ -18,8 +18,8 @@ from reportgen.readers.datasets.image_files import ImageFinder
 from reportgen.readers.datasets.label_tables import LABEL_COLUMNS, load
 from reportgen.readers.datasets.source import Source
 from reportgen.readers.datasets.split_files import splits_of_files
-from reportgen.readers.documents import decode_json, read_json
 from reportgen.readers.tables.table import column_key
+from reportgen.system.documents import decode_json, read_json
 
 _KEYWORDS = re.compile(
     rb'\{.*"(shape_attributes|_via_img_metadata|file_attributes)"|[^\r\n]*region_shape_attr', re.DOTALL

@@ -12,7 +12,7 @@ from reportgen.readers.datasets.fields import is_true, number, size_in
 from reportgen.readers.datasets.image_sets import in_image_sets
 from reportgen.readers.datasets.pairing import add_pairs, pair_by_name, photographs
 from reportgen.readers.datasets.source import Source
-from reportgen.readers.documents import read_xml
+from reportgen.system.documents import read_xml
 
 _ROOT = re.compile(rb".{0,2000}?<annotation[\s>/]", re.IGNORECASE | re.DOTALL)
 

@@ -22,7 +22,7 @@ from reportgen.readers.datasets.yolo_paths import (
     report_missing_splits,
 )
 from reportgen.readers.datasets.yolo_rows import add_label_files
-from reportgen.readers.documents import read_yaml
+from reportgen.system.documents import read_yaml
 
 _SPLIT_KEYS = {"train": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
 _NULLS = ("", "null", "Null", "NULL", "None", "~")

@@ -8,7 +8,7 @@ from reportgen.readers.datasets.draft import Draft, check_class_names
 from reportgen.readers.datasets.pairing import NAME_LISTS, pair_up, photographs, report_orphans, text_label_files
 from reportgen.readers.datasets.source import Source
 from reportgen.readers.datasets.yolo_rows import add_label_files
-from reportgen.readers.text import read_lines
+from reportgen.system.text import read_lines
 
 _ROW = re.compile(rb"[0-9.]+([ \t,;]+[-+0-9.e]+){4,}[ \t]*([\r\n]|$)")
 

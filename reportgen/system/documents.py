@@ -11,7 +11,7 @@ from charset_normalizer.utils import any_specified_encoding
 
 from reportgen.core.errors import InputError
 from reportgen.core.limits import MAX_FILE_BYTES, MAX_NESTING, MAX_SMALL_FILE_BYTES
-from reportgen.readers.text import WESTERN_CODE_PAGE, decode_text, read_bytes, read_text
+from reportgen.system.text import WESTERN_CODE_PAGE, decode_text, read_bytes, read_text
 
 _DECLARATION_BYTES = 100
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
