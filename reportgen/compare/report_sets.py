@@ -18,7 +18,7 @@ def shared_task(reports: Sequence[Report]) -> Task:
     for position, report in enumerate(reports, 1):
         if not report.outcomes:
             cause = f"Report {position} of {len(reports)} ({report.summary.name}) has no scores."
-            raise InputError(cause, "Leave it out, or evaluate it with --model or --predictions.")
+            raise InputError(cause, "Leave it out, or evaluate a model or its predictions on labelled data.")
     names = sorted({report.summary.task for report in reports})
     if len(names) > 1:
         raise InputError(f"The reports are of different tasks: {', '.join(names)}.", "Compare reports of one task.")

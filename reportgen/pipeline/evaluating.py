@@ -44,7 +44,7 @@ def run_evaluate(settings: Settings, *, name_output: bool = False) -> tuple[Outp
         refuse_to_overwrite(destinations(settings), _inputs(dataset, settings))
         if settings.model is not None:
             background.submit(lambda: TASKS[dataset.kind.task].warm_up())
-        with step("Scoring the predictions"):
+        with step("Reading and scoring" if settings.model is None else "Running and scoring the model"):
             context = build_context(dataset, settings, mapper)
         if settings.strict:
             refuse_to_infer(assumptions_of(context))
