@@ -66,7 +66,8 @@ def meets_targets(browser, path):
 
 def made_report(folder, images):
     synthetic_coco(folder, images=images)
-    command = report_command(folder, "b", "--embeddings", folder / "b.npy", "--reducer", "pca")
+    room = ("--max-size", "40MB")  # the default has no room to list the objects of 50,000 images
+    command = report_command(folder, "b", "--embeddings", folder / "b.npy", "--reducer", "pca", *room)
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     return folder / "b.html"
 

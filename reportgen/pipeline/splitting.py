@@ -2,7 +2,6 @@
 
 import math
 import os
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +12,6 @@ from msgspec import structs
 from reportgen.core.csv_text import csv_text
 from reportgen.core.dataset import SPLITS, Dataset
 from reportgen.core.errors import InputError
-from reportgen.core.names import faultless_classes
 from reportgen.core.settings import Settings
 from reportgen.core.wording import listed
 from reportgen.inference.run import as_read, scan
@@ -47,8 +45,6 @@ def run_split(settings: Settings) -> SplitResult:
         images = scan(dataset, settings, None, dataset.samples["labelled"].to_numpy())[0]
         dataset = images.with_sizes(dataset)
     dealt = deal_samples(dataset, images, shares, settings)
-    if dataset.kind.has_defects:
-        _refuse_defects_in_train(dataset, dealt.splits)
     plan = Plan(replace(as_given, samples=dataset.samples), dealt.splits, settings)
     with new_folder(place, copies_images=settings.copy_images) as folder:
         writer_for(as_given).write(plan, folder)
@@ -77,14 +73,6 @@ def _shares(settings: Settings) -> tuple[float, ...]:
     train, val, test = (*ratios, 0.0)[: len(SPLITS)]
     dealt = (train, val, 0.0 if settings.keep_test else test)
     return tuple(ratio / sum(dealt) for ratio in dealt)
-
-
-def _refuse_defects_in_train(dataset: Dataset, splits: Sequence[str | None]) -> None:
-    good = faultless_classes(dataset.classes)
-    labels = dataset.labels.select("sample", "label").iter_rows()
-    if any(splits[sample] == "train" and dataset.classes[label] not in good for sample, label in labels):
-        cause = "An anomaly model learns from good parts alone, and this split would put defects into train."
-        raise InputError(cause, "Keep every defect in test, and add --keep-test to divide only the good parts.")
 
 
 def _refuse_a_used_folder(place: Path) -> None:

@@ -70,6 +70,7 @@ async function drawWaiting() {
     const box = [...waiting].reduce((nearest, other) => (distance(other) < distance(nearest) ? other : nearest));
     waiting.delete(box);
     await drawSpec(box, lookups.charts[box.dataset.chart].spec, chartWidth(box), chartChoices(box)).catch(reportError);
+    updateChart(box); // the reader may have chosen again while it was being drawn
     await breathe();
   }
   drawing = false;

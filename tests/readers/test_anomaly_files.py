@@ -132,9 +132,8 @@ def test_the_predictions_tell_anomalies_from_classes_and_masks(tmp_path):
     assert kind(probabilities) is kind(tmp_path / "graded") is Kind.ANOMALIES
 
 
-def test_a_new_split_never_puts_defects_into_train(tmp_path):
+@pytest.mark.parametrize("keep_test", [False, True])
+def test_a_new_split_never_puts_defects_into_train(keep_test, tmp_path):
     folders(tmp_path / "data", {"train/good": 10, "test/good": 5, "test/crack": 10})
-    with pytest.raises(InputError, match="defects into train"):
-        reportgen.split(tmp_path / "data", task="anomaly", output=tmp_path / "mixed")
-    reportgen.split(tmp_path / "data", task="anomaly", output=tmp_path / "new", keep_test=True)
+    reportgen.split(tmp_path / "data", task="anomaly", output=tmp_path / "new", keep_test=keep_test)
     assert [folder.name for folder in (tmp_path / "new/train").iterdir()] == ["good"]

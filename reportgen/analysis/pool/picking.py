@@ -77,8 +77,8 @@ def varied(places: Floats, count: int, *, conflicts: Indices | None = None) -> I
 
     Of the two rows in each pair of `conflicts`, the second is chosen only when nothing else is left.
 
-    >>> varied(np.array([[0.0], [0.1], [0.2], [9.0], [9.5], [20], [21]]), 3).tolist()
-    [0, 3, 2]
+    >>> varied(np.array([[0.0], [0.01], [9.0], [9.5], [20], [21]]), 2).tolist()
+    [0, 2]
     """
     if not len(places):
         return np.empty(0, int)
