@@ -102,6 +102,8 @@ def test_the_slider_moves_figures_columns_matrix_and_boxes(page, step, recall, m
 def test_the_slider_moves_markers_and_reset_restores_the_intervals(page):
     marker = page.locator("#threshold .chart").last.locator(".role-mark.mark-rule line")
     page.locator("#threshold .chart").last.scroll_into_view_if_needed()
+    for _ in range(4):  # frames, in which a chart that was out of sight catches up
+        page.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done, 50)))")
     before = marker.get_attribute("transform")
     page.locator(SLIDER).fill("4")
     expect(marker).not_to_have_attribute("transform", before)
